@@ -9,12 +9,11 @@ RUNS = 60
 
 
 def main():
-    with_it = ONLY_OURS | {"PYTHONDONTWRITEBYTECODE": ""}  # Or each run compiles the plugin anew.
-    without = with_it | {"PYTEST_PLUGINS": ""}
+    without = ONLY_OURS | {"PYTEST_PLUGINS": ""}
     with tempfile.TemporaryDirectory() as folder:
         # Alternating runs share whatever else the machine is doing.
         pairs = [
-            [timed(PYTEST, folder, environment).seconds for environment in (without, with_it)]
+            [timed(PYTEST, folder, environment).seconds for environment in (without, ONLY_OURS)]
             for _ in range(RUNS)
         ]
     alone, loaded = (statistics.median(times) for times in zip(*pairs, strict=True))

@@ -12,7 +12,11 @@ from pytest_gpuinterop.results.file import read_results
 
 # Only the plugins that a user of this package is sure to have.
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
-ONLY_OURS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_gpuinterop.plugin"}
+ONLY_OURS = {
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "PYTEST_PLUGINS": "pytest_gpuinterop.plugin",
+    "PYTHONDONTWRITEBYTECODE": "",  # Python's default: an installed package is compiled once.
+}
 
 
 @dataclass

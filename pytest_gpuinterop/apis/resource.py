@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_gpuinterop.formats import Format, Target
@@ -63,7 +64,11 @@ class Spec:
     def box(self, level: int | None = None) -> Box:
         """The whole of a level, by default the shared one."""
         level = self.level if level is None else level
-        width, height, depth = self.size
-        if self.target.gl == "GL_TEXTURE_3D":
-            depth = max(1, depth >> level)
-        return Box(level, 0, 0, 0, max(1, width >> level), max(1, height >> level), depth)
+        return _whole_level(*self.size, level, self.target.gl == "GL_TEXTURE_3D")
+
+
+@lru_cache(maxsize=256)
+def _whole_level(width: int, height: int, depth: int, level: int, depth_shrinks: bool) -> Box:
+    if depth_shrinks:
+        depth = max(1, depth >> level)
+    return Box(level, 0, 0, 0, max(1, width >> level), max(1, height >> level), depth)

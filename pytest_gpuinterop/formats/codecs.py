@@ -30,6 +30,7 @@ def code_dtype(fmt: Format) -> np.dtype[Any]:
     return np.dtype(f"{letter}{next(size for size in (1, 2, 4) if size * 8 >= max(fmt.bits))}")
 
 
+@cache
 def value_dtype(fmt: Format) -> np.dtype[Any]:
     return np.dtype({Kind.INT: np.int32, Kind.UINT: np.uint32}.get(fmt.kind, np.float32))
 
@@ -41,6 +42,7 @@ def highest_codes(fmt: Format) -> Array:
     return np.array([2 ** (bits - signed) - 1 for bits in fmt.bits], np.int64)
 
 
+@cache
 def texel_bytes(fmt: Format) -> int:
     if fmt.packing:
         return fmt.packing.word_bits // 8

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 
 class Kind(Enum):
@@ -49,32 +50,32 @@ class Format:
     def __hash__(self) -> int:
         return hash(self.name)
 
-    @property
+    @cached_property
     def gl(self) -> str:
         return f"GL_{self.name.upper()}"
 
-    @property
+    @cached_property
     def is_depth(self) -> bool:
         return self.channels[0] == "d"
 
-    @property
+    @cached_property
     def has_stencil(self) -> bool:
         return self.channels == "ds"
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         return self.kind in (Kind.UINT, Kind.INT)
 
-    @property
+    @cached_property
     def is_normalised(self) -> bool:
         return self.kind in (Kind.UNORM, Kind.SNORM, Kind.SRGB)
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether a texel is a row of ordinary 8-, 16- or 32-bit colour components."""
         return self.packing is None and not self.is_depth and self.bits[0] in (8, 16, 32)
 
-    @property
+    @cached_property
     def typed_channels(self) -> int:
         """How many channels typed access reaches: all but stencil."""
         return 1 if self.is_depth else len(self.channels)

@@ -1,6 +1,7 @@
 """The kinds of GL object that can be shared, and which formats each can hold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from pytest_gpuinterop.formats.format import Format, Kind
 
@@ -30,24 +31,24 @@ class Target:
     def __hash__(self) -> int:
         return hash(self.name)
 
-    @property
+    @cached_property
     def axes(self) -> tuple[int, ...]:
         """Which of x, y and z GL's calls take for an image. Cube faces are not among them."""
         return _AXES.get(self.gl, (0, 1))
 
-    @property
+    @cached_property
     def is_buffer(self) -> bool:
         return self.gl == "GL_ARRAY_BUFFER"
 
-    @property
+    @cached_property
     def is_texture_buffer(self) -> bool:
         return self.gl == "GL_TEXTURE_BUFFER"
 
-    @property
+    @cached_property
     def is_renderbuffer(self) -> bool:
         return self.gl == "GL_RENDERBUFFER"
 
-    @property
+    @cached_property
     def is_image(self) -> bool:
         """Whether the driver chooses the layout, as it does for all but the two buffer targets."""
         return not (self.is_buffer or self.is_texture_buffer)

@@ -1,6 +1,7 @@
 """A fresh Python process that runs calls in order, and what is known when it dies or hangs."""
 
 import contextlib
+import io
 import json
 import mmap
 import os
@@ -27,6 +28,9 @@ _BOOTSTRAP = (
 _TAIL_BYTES = 4000
 _TAIL_LINES = 12
 _POLL_SECONDS = 0.1
+_READ_BYTES = 1 << 16
+_LONG_BACKLOG = 32  # Unanswered calls.
+_GATHERING_SECONDS = 0.02
 _REAP_SECONDS = 5  # A process stuck in a kernel driver ignores even SIGKILL.
 
 
@@ -72,6 +76,7 @@ class Child:
         self._files = contextlib.ExitStack()
         self._output = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._output_seen = 0
+        self._asked = 0
         apart: dict[str, Any]
         if sys.platform == "win32":
             name = f"gpuinterop-{uuid.uuid4().hex}"
@@ -90,7 +95,8 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output if capture else None,
-            env={**os.environ, **environment},
+            # Nothing here needs numpy's BLAS threads, which spin when they start.
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment},
             **apart,
         )
         self._tether: Tether | None = Tether(self._process.pid)
@@ -103,9 +109,9 @@ class Child:
     def send(self, function: Callable[..., Any], argument_lists: Iterable[Sequence[Any]]) -> None:
         """Ask for one call of `function` with each list of arguments."""
         reference = reference_to(function)
-        lines = "".join(json.dumps([reference, arguments]) + "\n" for arguments in argument_lists)
-        if lines:
-            self._requests.put(lines.encode())
+        if lines := [json.dumps([reference, arguments]) + "\n" for arguments in argument_lists]:
+            self._asked += len(lines)
+            self._requests.put("".join(lines).encode())
 
     def receive(self, timeout: float) -> Any:
         """The result of the oldest unanswered call. After `ChildDied` the child is closed."""
@@ -170,12 +176,18 @@ class Child:
                 pipe.write(lines)
                 pipe.flush()
 
-    def _read(self, pipe: IO[bytes]) -> None:
+    def _read(self, pipe: io.BufferedReader) -> None:
+        answered, unfinished = 0, b""
         with pipe:
-            for line in pipe:
-                reply = line.partition(REPLY_MARK)[2]
-                if reply.endswith(b"\n"):
-                    self._replies.put(reply)
+            while chunk := pipe.read1(_READ_BYTES):
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                for line in lines:
+                    if reply := line.partition(REPLY_MARK)[2]:
+                        answered += 1
+                        self._replies.put(reply)
+                # Waking for every reply would take the processor from the driver's threads.
+                if self._asked - answered > _LONG_BACKLOG and len(chunk) < _READ_BYTES // 2:
+                    time.sleep(_GATHERING_SECONDS)
         self._replies.put(b"")
 
 

@@ -51,6 +51,12 @@ class RouteRunner:
             raise
         return verdict
 
+    def send(self, case_ids: list[str]) -> None:
+        """Let the child run these cases now. `verdict` collects them later, in this order."""
+        self.host.child().send(holder.run, ([each, self._seed] for each in case_ids))
+        self._sent.extend(case_ids)
+        self._refill_at = len(self._sent) * 3 // 4
+
     def rerun(self, cases: Iterable[Case], timeout: float) -> dict[str, str]:
         """The statuses of a second run in a fresh child, as far as that can be afforded."""
         self._discard()
@@ -83,10 +89,7 @@ class RouteRunner:
             self._receive(timeout)  # Work done ahead for a case that pytest passed over.
         if len(self._sent) <= self._refill_at:
             sent = set(self._sent)
-            wanted = [each for each in (case.id, *upcoming()) if each not in sent]
-            self.host.child().send(holder.run, ([each, self._seed] for each in wanted))
-            self._sent.extend(wanted)
-            self._refill_at = len(self._sent) * 3 // 4
+            self.send([each for each in (case.id, *upcoming()) if each not in sent])
         return self._receive(timeout)
 
     def _receive(self, timeout: float) -> Verdict:

@@ -129,6 +129,8 @@ class Executor:
         if self._is_worker:
             return  # It opens a route when it first needs it, and may never need some.
         self._fleet.open_only({item.case.route for item in items})
+        if not self._plan.settings.resume:
+            self._fleet.start_software_routes([i.case for i in items if not i.skipped_by_mark])
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
         if terminal and terminal.verbosity >= 0 and not terminal.no_header:
             terminal.write_line("")

@@ -3,8 +3,9 @@
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.isolation.host import RouteHost, RouteLost, open_together
@@ -14,6 +15,7 @@ from pytest_gpuinterop.session.news import Listener, Opened, Remark, Rerun
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.selection import Routes
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.variants import HUGE
 
 
 class Fleet:
@@ -53,6 +55,19 @@ class Fleet:
         for name in self._runners.keys() - names:
             self._runners[name].host.discard()
         self._open([name for name in self._runners if name in names])
+
+    def start_software_routes(self, cases: Sequence[Case]) -> None:
+        """Let routes run side by side, where no device is shared.
+
+        On a GPU they wait for their turn: a reset that one causes would be blamed on another.
+        Huge cases wait too, since several at once could use up the memory.
+        """
+        for name, route in self._run.routes.items():
+            software = route.available and all(driver["software"] for driver in route.drivers)
+            if software and not self.wrong_renderer:
+                own = (case for case in cases if case.route == name)
+                modest = takewhile(lambda case: case.spec.variant != HUGE, own)
+                self._runners[name].send([case.id for case in modest])
 
     def record_of(
         self, case: Case, upcoming: Callable[[], Iterable[str]], time_limit: float | None

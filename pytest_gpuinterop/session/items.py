@@ -38,6 +38,7 @@ class CaseItem(pytest.Item):
         self.case = case
         self.record: CaseRecord | None = None
         self.time_limit: float | None = None  # From pytest-timeout.
+        self.early: pytest.CallInfo[CaseRecord] | None = None  # For `setup`, if the case has run.
         self._executor = executor
         # With the bare id as its third part, -v would print the id's dots as "::".
         self.location = (SUITE, None, f"[{SUITE}] {case.id}")
@@ -46,18 +47,36 @@ class CaseItem(pytest.Item):
     def skipped_by_mark(self) -> bool:
         return any(mark.name in ("skip", "skipif") for mark in self.own_markers)
 
+    @property
+    def why_skipped(self) -> str:
+        assert self.record
+        return printable(self.record.diagnosis or self.record.status)
+
+    def set_up_early(self) -> pytest.CallInfo[CaseRecord]:
+        """Run the case now. A later `setup` only repeats how that went."""
+        stops = (KeyboardInterrupt, pytest.exit.Exception)
+        self.early = pytest.CallInfo.from_call(self._run_case, "setup", reraise=stops)
+        return self.early
+
     def setup(self) -> None:
+        if not self.early:
+            self._run_case()
+        elif self.early.excinfo:
+            raise self.early.excinfo.value
+
+    def _run_case(self) -> CaseRecord:
         self.record = record = self._executor.record_of(self)
         if self.config.getoption("xmlpath", None):
             self.user_properties += _junit_properties(record, self._executor.run)
         if record.outcome == "error":
             pytest.fail(failure_text(record, self._executor.run), pytrace=False)
+        return record
 
     def runtest(self) -> None:
         record = self.record
         assert record
         if record.outcome == "skipped":
-            pytest.skip(printable(record.diagnosis or record.status))
+            pytest.skip(self.why_skipped)
         if record.outcome == "xfailed":
             pytest.xfail(printable(f"{explain(record)}: {record.diagnosis}"))
         if record.outcome in ("failed", "xfailed"):  # --runxfail disarms the call above.

@@ -107,6 +107,13 @@ class Recorder:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None]:
+        # For each failure, pytest searches all the passed set-ups and teardowns for output.
+        if uneventful := terminalreporter.stats.get(""):
+            uneventful[:] = [
+                report
+                for report in uneventful
+                if not report.nodeid.startswith(_CASE_PREFIX) or report.sections
+            ]
         yield  # After pytest's own sections, however long those are.
         if self._verdict and (self._selected or self._verdict.problems):
             terminalreporter.write_sep("=", "GPU interop")

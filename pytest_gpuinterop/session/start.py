@@ -20,6 +20,7 @@ from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
 from pytest_gpuinterop.session.selection import known_routes, named_routes, select_cases
 from pytest_gpuinterop.session.settings import read_settings
+from pytest_gpuinterop.session.shortcut import Shortcut
 from pytest_gpuinterop.session.workers import WORKER_KEY, Outbox, WorkerLink
 
 _CANNOT_BE_JUDGED = 125
@@ -109,6 +110,7 @@ class _Starter:
             config.pluginmanager.register(WorkerLink(plan, self.recorder))
         if suite and not distributed:
             config.pluginmanager.register(Executor(config, plan, cases, self.recorder))
+            config.pluginmanager.register(Shortcut())
 
 
 def _start_worker(config: pytest.Config, plan: Plan) -> None:
@@ -119,3 +121,4 @@ def _start_worker(config: pytest.Config, plan: Plan) -> None:
         if outbox:
             config.pluginmanager.register(outbox)
         config.pluginmanager.register(Executor(config, plan, cases, outbox))
+        config.pluginmanager.register(Shortcut())

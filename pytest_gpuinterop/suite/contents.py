@@ -25,10 +25,12 @@ class WrongData(Mismatch):
         self.diagnosis = diagnosis
 
 
-def _bands(box: Box) -> Iterator[Box]:
+def _bands(box: Box) -> list[Box]:
     rows = max(1, BAND_TEXELS // (box.width * box.depth))
-    for y in range(box.y, box.y + box.height, rows):
-        yield box._replace(y=y, height=min(rows, box.y + box.height - y))
+    if rows >= box.height:
+        return [box]
+    end = box.y + box.height
+    return [box._replace(y=y, height=min(rows, end - y)) for y in range(box.y, end, rows)]
 
 
 class Contents:
@@ -72,7 +74,7 @@ class Contents:
             self._tolerance + method.tolerance(self.format),
             typed_write=self._writes[-1].typed,
         )
-        bands = list(_bands(self.whole))
+        bands = _bands(self.whole)
         for band in bands:
             actual = view.read(method.name, band)
             if not rule.accepts(self.expected[band.slices], actual):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format, Target
@@ -51,7 +52,7 @@ def _resource_cases(
     breadth = _breadth(level, fmt, target, variant)
     if breadth is None:
         return
-    shape = {"size": target.size, "levels": target.levels, "level": target.level}
+    shape: dict[str, Any] = {"size": target.size, "levels": target.levels, "level": target.level}
     suffix = only_method = only_writer = ""
     if variant:
         shape |= {"variant": variant.name, **variant.changes}
@@ -59,15 +60,17 @@ def _resource_cases(
         only_writer = route.owner if variant.writer == "owner" else variant.writer
     start = f"{route.name}/{fmt.name}/{target.name}/"
     for peer in route.peers:
-        for writer, reader in pairs(peer, fmt, target, breadth, only_method):
+        specs: dict[str, Spec] = {}
+        for pair, (writer, reader) in pairs(peer, fmt, target, breadth, only_method).items():
             if only_writer not in ("", "gl" if writer.is_gl else "peer"):
                 continue
             if suffix == f"/{PARTIAL}" and not writer.method.partial:
                 continue
             method = (reader if writer.is_gl else writer).method.name
-            spec = Spec(fmt, target, peer=peer.prefix, peer_method=method, **shape)  # type: ignore[arg-type]
-            case_id = f"{start}{writer}-to-{reader}{suffix}"
-            yield Case(case_id, route.name, fmt.name, target.name, spec, writer, reader)
+            if method not in specs:
+                specs[method] = Spec(fmt, target, peer=peer.prefix, peer_method=method, **shape)
+            case_id = f"{start}{pair}{suffix}"
+            yield Case(case_id, route.name, fmt.name, target.name, specs[method], writer, reader)
 
 
 def _shares(route: type[Route], fmt: Format, target: Target) -> bool:

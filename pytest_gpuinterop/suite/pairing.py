@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 from itertools import product
 
 from pytest_gpuinterop.apis.gl import GL
@@ -38,15 +39,17 @@ def _meetings(
             yield our, their
 
 
+@lru_cache(maxsize=64)
 def pairs(
     peer: Api, fmt: Format, target: Target, breadth: Breadth, peer_method: str = ""
-) -> Iterator[tuple[End, End]]:
-    """Writers and readers, in both directions."""
+) -> dict[str, tuple[End, End]]:
+    """Writers and readers, in both directions, by their part of a case id."""
 
     def usable(methods: tuple[Method, ...], only: str = "") -> list[Method]:
         return [m for m in methods if only in ("", m.name) and m.applies(fmt, target)]
 
-    for our, their in _meetings(usable(GL.writers), usable(peer.readers, peer_method), breadth):
-        yield End(GL, our), End(peer, their)
-    for our, their in _meetings(usable(GL.readers), usable(peer.writers, peer_method), breadth):
-        yield End(peer, their), End(GL, our)
+    from_gl = _meetings(usable(GL.writers), usable(peer.readers, peer_method), breadth)
+    to_gl = _meetings(usable(GL.readers), usable(peer.writers, peer_method), breadth)
+    ends = [(End(GL, our), End(peer, their)) for our, their in from_gl]
+    ends += [(End(peer, their), End(GL, our)) for our, their in to_gl]
+    return {f"{writer}-to-{reader}": (writer, reader) for writer, reader in ends}

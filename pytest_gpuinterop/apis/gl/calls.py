@@ -90,10 +90,10 @@ def _entry_point(name: str) -> Any:
 
 
 def _checked(name: str) -> Callable[..., Any]:
-    function, get_error = _entry_point(name), gl.glGetError
+    function, get_error, crumb = _entry_point(name), gl.glGetError, breadcrumb.padded(name)
 
     def call(*arguments: Any) -> Any:
-        breadcrumb.note(name)
+        breadcrumb.slot[:] = crumb
         result = function(*arguments)
         if code := get_error():
             error = _ERRORS.get(code, "an unknown error")

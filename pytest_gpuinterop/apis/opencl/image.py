@@ -25,6 +25,10 @@ _SHAPES = {
     "GL_TEXTURE_3D": "image3d",
     "GL_TEXTURE_BUFFER": "image1d_buffer",
 }
+_OBJECT_TYPES = {
+    shape: int(getattr(cl.mem_object_type, shape.upper()))
+    for shape in ("image2d", *_SHAPES.values())
+}
 
 
 def shape_of(spec: Spec) -> str:
@@ -33,7 +37,7 @@ def shape_of(spec: Spec) -> str:
 
 
 def object_type(spec: Spec) -> int:
-    return int(getattr(cl.mem_object_type, shape_of(spec).upper()))
+    return _OBJECT_TYPES[shape_of(spec)]
 
 
 def image_count(spec: Spec) -> int:

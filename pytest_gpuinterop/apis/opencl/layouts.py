@@ -41,6 +41,7 @@ _PACKED = {
 }
 
 
+@cache
 def format_names(order: int, data_type: int) -> ClFormat:
     """Names for the two numbers. A vendor's own is given in hex."""
     return (

@@ -35,9 +35,10 @@ def _binding() -> Any:
 
 def checked(name: str, function: Any) -> Callable[..., Any]:
     returns_status = vk.ffi.typeof(function).result is vk.ffi.typeof("VkResult")
+    crumb = breadcrumb.padded(name)
 
     def call(*arguments: Any) -> Any:
-        breadcrumb.note(name)
+        breadcrumb.slot[:] = crumb
         result = function(*arguments)
         if returns_status and result < 0:
             word = vk.ffi.string(vk.ffi.cast("VkResult", result))
