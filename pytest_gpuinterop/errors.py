@@ -39,6 +39,15 @@ class DriverError(Refused):
         self.sticky = sticky  # The process cannot use this driver again.
 
 
+def is_sticky(error: BaseException | None) -> bool:
+    """Whether this error, or one that led to it, left the driver unusable."""
+    while error is not None:
+        if isinstance(error, DriverError) and error.sticky:
+            return True
+        error = error.__context__
+    return False
+
+
 class Mismatch(InteropError):
     """A driver broke a promise: wrong data, a wrong descriptor, a leak, a wrong error code."""
 

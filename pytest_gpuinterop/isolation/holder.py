@@ -8,7 +8,7 @@ from pytest_gpuinterop.errors import InteropError, Unavailable
 from pytest_gpuinterop.isolation.reference import resolve
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.routes.route import Route
-from pytest_gpuinterop.suite.blame import run_control
+from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
@@ -50,11 +50,14 @@ def run(case_id: str, seed: int) -> dict[str, Any]:
         return {}
     verdict = run_case(_route, _case(case_id), seed)
     _spoiled = verdict.sticky
-    return vars(verdict)
+    return {name: value for name, value in vars(verdict).items() if value}  # The rest is default.
 
 
 def control(case_id: str, api_name: str, seed: int) -> bool | None:
-    return run_control(_route, _case(case_id), api_name, seed)
+    try:
+        return run_control(_route, _case(case_id), api_name, seed)
+    except Spoiled:
+        return False  # The parent replaces this process after any failed control.
 
 
 def close() -> None:

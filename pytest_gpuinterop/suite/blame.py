@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.resource import Access, Spec
-from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported
+from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.route import Route
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.contents import Contents
 from pytest_gpuinterop.suite.exchange import owning, part_to_write, plainest
+
+
+class Spoiled(Exception):
+    """A control left the driver unusable, or found it so."""
 
 
 def control_apis(case: Case) -> list[str]:
@@ -39,10 +43,10 @@ def run_control(route: Route, case: Case, api_name: str, seed: int) -> bool | No
         for end in (case.writer, case.reader):
             if end.api.name == api_name:
                 control(route, case, end, derive_seed(seed, case.id))
-    except Unsupported:
-        return None
-    except (Mismatch, Refused):
-        return False
+    except (Mismatch, Refused, Unsupported) as error:
+        if is_sticky(error):
+            raise Spoiled from error
+        return None if isinstance(error, Unsupported) else False
     return True
 
 

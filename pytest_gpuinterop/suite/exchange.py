@@ -30,6 +30,9 @@ def owning(resource: _Resource) -> Iterator[_Resource]:
     """Close it afterwards. A failure to close does not hide an earlier failure."""
     try:
         yield resource
+    except Unsupported:  # No failure, so it must not hide one.
+        resource.close()
+        raise
     except BaseException:
         with suppress(DriverError):
             resource.close()

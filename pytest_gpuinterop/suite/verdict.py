@@ -5,10 +5,10 @@ import traceback
 from dataclasses import dataclass, field
 
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported
+from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.route import Route
-from pytest_gpuinterop.suite.blame import blame_of, control_apis, run_control
+from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.contents import WrongData
 from pytest_gpuinterop.suite.exchange import run_exchange
@@ -27,19 +27,11 @@ class Verdict:
     sticky: bool = False  # This process is of no more use, and blame must be found in another.
 
 
-def _is_sticky(error: BaseException | None) -> bool:
-    while error is not None:
-        if isinstance(error, DriverError) and error.sticky:
-            return True
-        error = error.__context__
-    return False
-
-
 def _failure(error: Mismatch | Refused) -> Verdict:
     status, cause = "refused", Cause.REFUSED
     if isinstance(error, Mismatch):
         status, cause = "mismatch", error.cause
-    verdict = Verdict(status, None, str(error), cause.value, cause.kind, sticky=_is_sticky(error))
+    verdict = Verdict(status, None, str(error), cause.value, cause.kind, sticky=is_sticky(error))
     if isinstance(error, WrongData):
         verdict.details, verdict.pictures = error.diagnosis.details, error.diagnosis.pictures
     return verdict
@@ -50,7 +42,7 @@ def _judge(route: Route, case: Case, seed: int) -> Verdict:
     try:
         run(route, case, derive_seed(seed, case.id))
     except Unsupported as declined:
-        if not _is_sticky(declined):
+        if not is_sticky(declined):
             return Verdict("unsupported", diagnosis=str(declined))
         verdict = _failure(Refused(f"{declined}, and the driver is no longer usable"))
         verdict.sticky = True
@@ -59,8 +51,11 @@ def _judge(route: Route, case: Case, seed: int) -> Verdict:
     else:
         return Verdict("pass")
     if not verdict.sticky:
-        controls = {name: run_control(route, case, name, seed) for name in control_apis(case)}
-        verdict.blame = blame_of(controls)
+        try:
+            controls = {name: run_control(route, case, name, seed) for name in control_apis(case)}
+            verdict.blame = blame_of(controls)
+        except Spoiled:
+            verdict.sticky = True
     return verdict
 
 
@@ -73,7 +68,7 @@ def run_case(route: Route, case: Case, seed: int) -> Verdict:
             "error",
             diagnosis=f"a fault in pytest-gpuinterop, not in the driver: {error!r}",
             details=traceback.format_exc().splitlines(),
-            sticky=_is_sticky(error),
+            sticky=is_sticky(error),
         )
     verdict.seconds = round(time.perf_counter() - start, 6)
     return verdict
