@@ -33,7 +33,7 @@ class RouteLost(Exception):
 
 
 class RouteHost:
-    """One route's child. Making this object starts the child, which loads no driver until asked."""
+    """One route's child, which loads no driver until asked."""
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ class RouteRunner:
                 self._deaths.clear()
                 self._survivor = case
         except BaseException:
-            self._discard()  # Its answers may be out of step with `_sent` now.
+            self.discard()  # Its answers may be out of step with `_sent` now.
             raise
         return verdict
 
@@ -59,7 +59,7 @@ class RouteRunner:
 
     def rerun(self, cases: Iterable[Case], timeout: float) -> dict[str, str]:
         """The statuses of a second run in a fresh child, as far as that can be afforded."""
-        self._discard()
+        self.discard()
         statuses: dict[str, str] = {}
         hangs = 0
         try:
@@ -75,10 +75,11 @@ class RouteRunner:
     def close(self) -> str | None:
         """End the child, and say what went wrong in its teardown, if anything."""
         if self._sent:
-            self._discard()
+            self.discard()
         return self.host.close()
 
-    def _discard(self) -> None:
+    def discard(self) -> None:
+        """End the child at once, with whatever it was sent."""
         self._sent.clear()
         self.host.discard()
 
@@ -97,12 +98,14 @@ class RouteRunner:
         self._sent.popleft()
         try:
             verdict = Verdict(**self.host.child().receive(timeout))
+            if verdict.seconds > timeout:  # It ran ahead, while nobody was waiting for it.
+                verdict = _too_slow(verdict.seconds, timeout)
         except ChildRaised as error:
             return Verdict(status="error", diagnosis=str(error), details=error.traceback)
         except ChildDied as death:
             verdict = _verdict_on(death, time.monotonic() - started)
         if verdict.sticky:
-            self._discard()
+            self.discard()
         return verdict
 
     def _blame(self, case: Case, timeout: float) -> str:
@@ -119,7 +122,7 @@ class RouteRunner:
             except (ChildRaised, RouteLost):
                 break
             if passed[api] is False:
-                self._discard()  # It may have met the sticky error again.
+                self.discard()  # It may have met the sticky error again.
         return blame_of(passed)
 
     def _check_for_life(self, timeout: float) -> None:
@@ -139,6 +142,17 @@ class RouteRunner:
                     f"the driver crashed or hung on {len(dead)} cases in a row, "
                     f"and then on {dead_canaries} others that are unlike them"
                 )
+
+
+def _too_slow(seconds: float, timeout: float) -> Verdict:
+    return Verdict(
+        status="timeout",
+        diagnosis=f"it took {seconds:.3g} s, and the limit is {timeout:g} s",
+        cause=Cause.HANG.value,
+        kind=Cause.HANG.kind,
+        seconds=seconds,
+        sticky=True,
+    )
 
 
 def _verdict_on(death: ChildDied, seconds: float) -> Verdict:

@@ -1,21 +1,26 @@
 """One process's routes: opening and checking them, and turning their verdicts into records."""
 
 import contextlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from functools import partial
 
 from pytest_gpuinterop.emulator.faults import FAULTS
+from pytest_gpuinterop.isolation.crew import Crew
 from pytest_gpuinterop.isolation.host import RouteHost, RouteLost, open_together
 from pytest_gpuinterop.isolation.runner import RouteRunner
 from pytest_gpuinterop.results.records import CaseRecord, RouteRecord, RunRecord
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.route import Route
 from pytest_gpuinterop.session.news import Listener, Opened, Remark, Rerun
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.selection import Routes
 from pytest_gpuinterop.suite.case import Case
-from pytest_gpuinterop.suite.variants import HUGE
+
+_WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid for its start.
 
 
 class Fleet:
@@ -30,44 +35,36 @@ class Fleet:
         self._lost: dict[str, str] = {}
         self._unexpected: dict[str, list[Case]] = defaultdict(list)
         self._timeout = plan.settings.timeout
-        self._runners = {
-            name: RouteRunner(
-                RouteHost(
-                    route,
-                    windows=plan.windows(route),
-                    device=plan.settings.device,
-                    environment=self.environment,
-                    timeout=plan.settings.timeout,
-                    capture=plan.settings.capture,
-                ),
-                plan.settings.seed,
-                allowed=lambda case_id: case_id not in plan.gate.skips,
-            )
-            for name, route in routes.items()
+        self._crews = {
+            name: Crew(partial(self._new_runner, plan, route)) for name, route in routes.items()
         }
 
     def warm_up(self, names: Iterable[str]) -> None:
         for name in names:
             with contextlib.suppress(OSError):  # Opening the route will say so.
-                self._runners[name].host.start()
+                self._crews[name].first.host.start()
 
     def open_only(self, names: Collection[str]) -> None:
-        for name in self._runners.keys() - names:
-            self._runners[name].host.discard()
-        self._open([name for name in self._runners if name in names])
+        for name in self._crews.keys() - names:
+            self._crews[name].first.host.discard()
+        self._open([name for name in self._crews if name in names])
 
     def start_software_routes(self, cases: Sequence[Case]) -> None:
         """Let routes run side by side, where no device is shared.
 
         On a GPU they wait for their turn: a reset that one causes would be blamed on another.
-        Huge cases wait too, since several at once could use up the memory.
         """
-        for name, route in self._run.routes.items():
-            software = route.available and all(driver["software"] for driver in route.drivers)
-            if software and not self.wrong_renderer:
-                own = (case for case in cases if case.route == name)
-                modest = takewhile(lambda case: case.spec.variant != HUGE, own)
-                self._runners[name].send([case.id for case in modest])
+        names = [
+            name
+            for name, route in self._run.routes.items()
+            if route.available and all(driver["software"] for driver in route.drivers)
+        ]
+        cores_to_spare = (os.cpu_count() or 1) >= 2 * len(names)
+        for name in () if self.wrong_renderer else names:
+            crew, own = self._crews[name], [case for case in cases if case.route == name]
+            # An added route need not expect to be open twice.
+            built_in = crew.first.host.route_class in BUILTIN_ROUTES
+            crew.start_on(own, divide=cores_to_spare and built_in and len(own) >= _WORTH_DIVIDING)
 
     def record_of(
         self, case: Case, upcoming: Callable[[], Iterable[str]], time_limit: float | None
@@ -99,21 +96,33 @@ class Fleet:
     def finish(self) -> None:
         """Run unexpected results again, and let the drivers close."""
         reruns = self._gate.baseline or self._gate.flakes.ids or self._gate.flakes.patterns
-        for name, runner in self._runners.items():
-            self._report_teardown(name, runner.close())
+        for name, crew in self._crews.items():
+            self._report_teardown(name, crew.close())
             if reruns and self._unexpected[name] and name not in self._lost:
-                self._listener.hear(Rerun(runner.rerun(self._unexpected[name], self._timeout)))
-                runner.host.discard()
+                self._listener.hear(Rerun(crew.first.rerun(self._unexpected[name], self._timeout)))
+                crew.discard()
 
     def abandon(self) -> None:
-        for runner in self._runners.values():
-            runner.host.discard()
+        for crew in self._crews.values():
+            crew.discard()
+
+    def _new_runner(self, plan: Plan, route: type[Route]) -> RouteRunner:
+        settings = plan.settings
+        host = RouteHost(
+            route,
+            windows=plan.windows(route),
+            device=settings.device,
+            environment=self.environment,
+            timeout=settings.timeout,
+            capture=settings.capture,
+        )
+        return RouteRunner(host, settings.seed, lambda case_id: case_id not in plan.gate.skips)
 
     def _fresh_record(self, case: Case, upcoming: Callable[[], Iterable[str]]) -> CaseRecord:
         if case.route in self._lost:
             raise RouteLost(self._lost[case.route])
         try:
-            verdict = self._runners[case.route].verdict(case, upcoming, self._timeout)
+            verdict = self._crews[case.route].verdict(case, upcoming, self._timeout)
         except RouteLost as reason:
             self._lost[case.route] = f"{case.route} ended early"
             text = f"{case.route} ended early: {reason}."
@@ -123,9 +132,11 @@ class Fleet:
         return CaseRecord(case.id, case.route, case.format, case.target, **fields)
 
     def _open(self, names: list[str]) -> None:
-        open_together(self._runners[name].host for name in names)
+        open_together(self._crews[name].first.host for name in names)
         for name in names:
-            route = self._run.routes[name] = RouteRecord(**vars(self._runners[name].host.identity))
+            route = self._run.routes[name] = RouteRecord(
+                **vars(self._crews[name].first.host.identity)
+            )
             self._listener.hear(Opened(name, route))
             for remark in self._objections(name, route):
                 self._listener.hear(remark)

@@ -38,22 +38,23 @@ def _replaces(implementation: Any) -> bool:
 
 class Shortcut:
     def __init__(self) -> None:
-        self._open = False
+        self._hook: Any = None  # The hooks that apply to cases, if the shortcut may be taken.
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
-        self._open = not _someone_needs_the_steps(session.config)
+        if not _someone_needs_the_steps(session.config):
+            self._hook = session.ihook
         return (yield)
 
     def pytest_runtest_protocol(
         self, item: pytest.Item, nextitem: pytest.Item | None
     ) -> bool | None:
+        hook = self._hook
         # The last case before other tests, or the end, must tear down what they had set up.
-        if not (self._open and isinstance(item, CaseItem) and isinstance(nextitem, CaseItem)):
+        if not (hook and isinstance(item, CaseItem) and isinstance(nextitem, CaseItem)):
             return None
         if any(mark.name in _MARKS_THAT_DECIDE for mark in item.iter_markers()):
             return None
-        hook = item.ihook
         hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         early = item.set_up_early()
         if not early.excinfo and early.result.outcome in ("passed", "skipped"):

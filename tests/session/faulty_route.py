@@ -5,9 +5,11 @@ That file maps a step to an action. A step is "open", "close", "alone" (a contro
 """
 
 import ctypes
+import fcntl
 import json
 import os
 import subprocess
+import time
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
@@ -49,7 +51,14 @@ def take_step(step):
         (FOLDER / "pids").write_text(f"{os.getpid()} {helper.pid}")
         (FOLDER / "pids").replace(FOLDER / "hanging")
         ctypes.PyDLL(None).sleep(600)  # With the interpreter's lock held, as a driver may.
-    if action:
+    if action == "dawdle":
+        time.sleep(3)
+    elif action == "lock":  # Only one process at a time gets past this.
+        try:
+            fcntl.flock(os.open(__file__, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise EXCEPTIONS["unavailable"] from None
+    elif action:
         raise EXCEPTIONS[action]
 
 
@@ -77,7 +86,7 @@ class FaultyRoute(EGLImageRoute):
 
     def drivers(self):
         vendor = os.environ.get("FAKE_VENDOR", "Acme")
-        return [replace(self.gl.driver, vendor=vendor)]
+        return [replace(self.gl.driver, vendor=vendor, software="FAKE_GPU" not in os.environ)]
 
     def share(self, spec, before=None):
         take_step(f"{spec.format.name}/{spec.target.name}")

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from pytest_gpuinterop.isolation import host
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, only
 from tests.support import RESULTS, Run, is_running, run_gpu, start_pytest, wait_until
 
@@ -34,6 +35,28 @@ def test_a_control_that_dies_blames_its_api(project):
     assert project.gpu(only(R8)).cases[R8].blame == "opengl"
 
 
+def test_a_sticky_error_in_a_control_does_not_reach_the_next_case(project):
+    project.misbehave({"r8/*": "mismatch", "alone": "sticky"})
+    run = project.gpu(only(R8, RGBA8))
+    assert run.statuses == {R8: "mismatch", RGBA8: "pass"}
+    assert run.cases[R8].blame == "opengl"
+    spoiled = {pid for pid, step in project.steps if step == "alone"}
+    assert spoiled.isdisjoint(pid for pid, step in project.steps if step == "rgba8/2d")
+
+
+def test_a_slow_case_times_out_though_it_ran_ahead_of_pytest(project):
+    project.misbehave({"rg8/*": "dawdle"})
+    wait_for_the_last_case = """
+def pytest_runtest_logfinish():
+    from tests.support import wait_until
+    wait_until(lambda: "rgba8/2d" in (FOLDER / "steps.log").read_text())
+"""
+    project.write("conftest.py", project.read("conftest.py") + wait_for_the_last_case)
+    run = project.gpu(only(R8, RG8, RGBA8), "--gpu-timeout=2")
+    assert run.statuses == {R8: "pass", RG8: "timeout", RGBA8: "pass"}
+    assert "the limit is 2 s" in run.cases[RG8].diagnosis
+
+
 def test_pytest_timeouts_limit_ends_the_case_and_not_the_run(project):
     project.misbehave({"r8/*": "hang"})
     run = project.gpu(only(R8, RGBA8), "--timeout=2", "--timeout-method=thread")
@@ -50,6 +73,29 @@ def test_a_driver_that_dies_on_everything_ends_its_route_and_saves_no_baseline(p
     assert "did not run" in run.output
     assert not run.results.complete
     assert not (project.folder / "base.txt").exists()
+
+
+def test_a_driver_that_hangs_on_everything_costs_a_bounded_number_of_time_limits(project):
+    project.misbehave({"*/*": "hang", "alone": "hang"})
+    run = project.gpu("--gpu-route=fake", "--gpu-timeout=0.5")
+
+    assert (run.code, [*run.statuses.values()]) == (1, ["timeout"] * 3)
+    assert run.results.run.selected > 500
+    assert len([step for _, step in project.steps if step != "open"]) <= 9
+    assert "fake ended early" in run.output
+
+
+@pytest.mark.parametrize(
+    ("step", "message"), [("open", "while opening the drivers"), ("close", "while closing")]
+)
+def test_a_hang_while_opening_or_closing_fails_the_run(project, monkeypatch, step, message):
+    monkeypatch.setattr(host, "_LEAST_OPENING_SECONDS", 5)
+    project.misbehave({step: "hang"})
+    run = project.gpu(only(R8), "--gpu-timeout=5")
+    assert run.code == 1
+    assert message in run.output
+    assert "gave no answer in 5 s" in run.output
+    assert not any(map(is_running, project.read("hanging").split()))
 
 
 @pytest.mark.parametrize("broken", ["r8/*", "*/2d"])

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.session.ids import SMOKE
-from tests.support import run_gpu
+from tests.support import RESULTS, run_gpu
 
 # A worker for `--tx socket=`: it listens on a free loopback port, and serves one run.
 SOCKET_WORKER = """
@@ -50,6 +50,11 @@ def test_every_way_to_run_gives_the_same_verdicts(project):
         assert run.results.run.selection == selection
         shards += verdicts(run)
     assert sorted(shards) == expected
+
+    (project.folder / RESULTS).unlink()
+    assert not project.gpu(*gated, "--gpu-resume", "-x").results.complete
+    resumed = project.gpu(*gated, "--gpu-resume")
+    assert (resumed.code, verdicts(resumed)) == (1, expected)
 
 
 def test_workers_with_different_drivers_fail_the_run_and_are_not_mixed(project):
