@@ -1,5 +1,6 @@
 """Compile C sources on first use, into the user's cache."""
 
+import errno
 import hashlib
 import os
 import platform
@@ -63,6 +64,8 @@ def _compile(arguments: list[str]) -> None:
         reason = f"The emulator needs a C compiler, and {compiler!r} cannot be run"
         raise Unavailable(reason, _INSTALL) from None
     if done.returncode:
+        if os.strerror(errno.ENOSPC) in done.stderr:
+            raise Unavailable("The emulator did not compile: the disk is full", "Free some space")
         lines = done.stderr.splitlines() or [f"{compiler} ended with status {done.returncode}"]
         first = next((line.split("error: ", 1)[1] for line in lines if "error: " in line), lines[0])
         raise Unavailable(f"The emulator did not compile: {first}", _INSTALL)

@@ -15,6 +15,7 @@ from pytest_gpuinterop.isolation.runner import RouteRunner
 from pytest_gpuinterop.results.records import CaseRecord, RouteRecord, RunRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.session.disks import remarks_on_full_disks
 from pytest_gpuinterop.session.news import Listener, Opened, Remark, Rerun
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.selection import Routes
@@ -90,6 +91,9 @@ class Fleet:
         settled = earlier and (earlier.rerun or earlier.status in ("crash", "timeout"))
         if self._gate.unexpected(record) and not settled:
             self._unexpected[case.route].append(case)
+        if record.status in ("crash", "refused") and self._is_news(record):
+            for remark in remarks_on_full_disks():
+                self._listener.hear(remark)
         self._listener.hear(record)
         return record
 
@@ -117,6 +121,10 @@ class Fleet:
             capture=settings.capture,
         )
         return RouteRunner(host, settings.seed, lambda case_id: case_id not in plan.gate.skips)
+
+    def _is_news(self, record: CaseRecord) -> bool:
+        """Whether this failure fails the run, or would enter a baseline."""
+        return record.fails_run or (self._gate.saving and record.status != record.expected)
 
     def _fresh_record(self, case: Case, upcoming: Callable[[], Iterable[str]]) -> CaseRecord:
         if case.route in self._lost:

@@ -21,11 +21,13 @@ def read_earlier_run(settings: Settings) -> Results | None:
     earlier = read_results(path)
     recorded = {case.id for case in earlier.cases}
     suspects = [each for each in cases_left_running(path) if each not in recorded]
-    earlier.cases += [_crash(each, len(suspects)) for each in suspects if each.count("/") >= 2]
+    earlier.cases += [
+        _crash(each, len(suspects), earlier.run) for each in suspects if each.count("/") >= 2
+    ]
     return replace(earlier, end=None) if earlier.cases else None
 
 
-def _crash(case_id: str, suspects: int) -> CaseRecord:
+def _crash(case_id: str, suspects: int, run: RunRecord) -> CaseRecord:
     route, format_name, rest = case_id.split("/", 2)
     target = rest if format_name == "scenario" else rest.partition("/")[0]
     among = f", as one of {suspects} at once" if suspects > 1 else ""
@@ -37,6 +39,7 @@ def _crash(case_id: str, suspects: int) -> CaseRecord:
         status="crash",
         blame="unknown",
         diagnosis=f"pytest was killed or the machine went down while this case ran{among}",
+        emulated=route in run.routes and run.routes[route].emulated,
         cause=Cause.CRASH.value,
         kind=Cause.CRASH.kind,
     )

@@ -61,6 +61,12 @@ def test_a_missing_header_is_named_in_one_line_and_nothing_is_cached(source, cac
     assert not list(cache.rglob("*.so"))
 
 
+def test_a_full_disk_is_not_taken_for_a_missing_compiler(source, monkeypatch):
+    monkeypatch.setenv("CC", "sh -c 'echo text | cat >/dev/full'")
+    with pytest.raises(Unavailable, match="the disk is full"):
+        built(source)
+
+
 def test_a_cache_that_cannot_be_written_is_explained(source, cache):
     cache.write_text("a file, where a folder is needed")
     with pytest.raises(Unavailable, match="XDG_CACHE_HOME"):

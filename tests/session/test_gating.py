@@ -4,6 +4,7 @@ import resource
 
 import pytest
 
+from pytest_gpuinterop.session import disks
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, UNNAMED, only
 from tests.support import RESULTS, run_pytest
 
@@ -121,3 +122,15 @@ def test_a_full_disk_keeps_what_was_written_and_fails_with_one_message(project):
     assert set(run.statuses.values()) == {"pass"}
     assert not run.results.complete
     assert not (project.folder / "base.txt").exists()
+
+
+def test_crashes_beside_a_full_cache_disk_enter_no_baseline(project, monkeypatch):
+    project.misbehave({"r8/*": "crash"})
+    assert project.gpu(only(R8, RGBA8), "--gpu-save-baseline=known.txt").code == 0
+
+    monkeypatch.setattr(disks, "LEAST_FREE_BYTES", float("inf"))
+    run = project.gpu(only(R8, RGBA8), "--gpu-save-baseline=base.txt")
+    assert (run.code, run.output.count("is full. Drivers compile there")) == (1, 1)
+    assert not (project.folder / "base.txt").exists()
+    assert project.gpu(only(R8), "--gpu-bisect").code == 125
+    assert project.gpu(only(R8, RGBA8), "--gpu-baseline=known.txt").code == 0
