@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import ONLY_OURS, PYTEST, checks, gpu_run, timed, warm_gpu_run
+from measure import ONLY_OURS, PYTEST, checks, gpu_run, timed
 
 EMPTY_TESTS = """
 import pytest
@@ -26,24 +26,25 @@ def main(options):
     _, smoke = gpu_run("--gpu-level=smoke", *options)
     routes = [name for name, route in smoke.run.routes.items() if route.available]
     options = [f"--gpu-route={','.join(routes)}", *options]
-    all_seconds, everything = warm_gpu_run(*options)
+    gpu_run(*options)  # Fills the drivers' caches.
+    whole_run, everything = gpu_run(*options)
     with tempfile.TemporaryDirectory() as folder:
         skips = Path(folder, "skips.txt")
         skips.write_text("/large$\n/scenario/\n")
-        small_seconds, small = gpu_run(*options, f"--gpu-skips={skips}")
-    smoke_seconds, smoke = gpu_run("--gpu-level=smoke", *options)
+        small_run, small = gpu_run(*options, f"--gpu-skips={skips}")
+    smoke_run, smoke = gpu_run("--gpu-level=smoke", *options)
     empty_seconds = empty_tests(len(small.cases))
     print(f"routes: {', '.join(routes)}")
     print(f"{len(small.cases)} empty tests: {empty_seconds:.1f} s")
     print(
-        f"as many cases ({checks(small)} supported): {small_seconds:.1f} s, "
-        f"{small_seconds / empty_seconds:.2f} times as long"
+        f"as many cases ({checks(small)} supported): {small_run.seconds:.1f} s, "
+        f"{small_run.seconds / empty_seconds:.2f} times as long"
     )
     print(
         f"with {len(everything.cases) - len(small.cases)} large variants and scenarios: "
-        f"{all_seconds:.1f} s, {all_seconds / small_seconds - 1:.0%} more"
+        f"{whole_run.seconds:.1f} s, {whole_run.seconds / small_run.seconds - 1:.0%} more"
     )
-    print(f"smoke, {len(smoke.cases)} cases: {smoke_seconds:.1f} s")
+    print(f"smoke, {len(smoke.cases)} cases: {smoke_run.seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -22,13 +22,18 @@ ONLY_OURS = {
 @dataclass
 class Timed:
     seconds: float
+    cpu_seconds: float  # Of all its processes and threads.
     output: str
+
+
+def _cpu_seconds_of_children():
+    return os.times().children_user + os.times().children_system
 
 
 def timed(command, folder, environment=None, watch=None):
     """`watch(pid)` is called about fifty times a second while the command runs."""
     with tempfile.TemporaryFile("w+", errors="replace") as output:
-        start = time.perf_counter()
+        start, cpu_before = time.perf_counter(), _cpu_seconds_of_children()
         process = subprocess.Popen(
             command,
             cwd=folder,
@@ -42,11 +47,11 @@ def timed(command, folder, environment=None, watch=None):
         process.wait()
         seconds = time.perf_counter() - start
         output.seek(0)
-        return Timed(seconds, output.read())
+        return Timed(seconds, _cpu_seconds_of_children() - cpu_before, output.read())
 
 
 def gpu_run(*options, environment=None, watch=None):
-    """The time and the results of `pytest --gpu` in an empty folder."""
+    """The `Timed` run and the results of `pytest --gpu` in an empty folder."""
     with tempfile.TemporaryDirectory() as folder:
         command = (*PYTEST, "--gpu", "--gpu-emulate", "--gpu-results=results.jsonl", *options)
         run = timed(command, folder, ONLY_OURS | (environment or {}), watch)
@@ -54,13 +59,7 @@ def gpu_run(*options, environment=None, watch=None):
         results = read_results(path) if path.exists() else None
         if not (results and results.complete):
             sys.exit(f"the run did not complete:\n{run.output[-2000:]}")
-        return run.seconds, results
-
-
-def warm_gpu_run(*options):
-    """The second of two runs. The first fills the drivers' caches."""
-    gpu_run(*options)
-    return gpu_run(*options)
+        return run, results
 
 
 def checks(results):

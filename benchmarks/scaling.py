@@ -1,9 +1,16 @@
 """Time and the child's memory for ten times the cases, and the peak for one very large image."""
 
+import os
 import tempfile
 from pathlib import Path
 
 from measure import child_memory, gpu_run
+
+from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.isolation.host import RouteHost, open_together
+from pytest_gpuinterop.isolation.runner import RouteRunner
+from pytest_gpuinterop.routes.cl_gl import CLGLRoute
+from pytest_gpuinterop.suite.matrix import cases
 
 MIB = 1 << 20
 HUGE_IMAGE = 4096 * 4096 * 16
@@ -20,8 +27,8 @@ HUGE_CASES = (
 def watched(*options):
     """The time, the number of cases, and readings of the child's memory."""
     readings = []
-    seconds, results = gpu_run(*options, watch=lambda pid: readings.append(child_memory(pid)))
-    return seconds, len(results.cases), [reading for reading in readings if reading[0]]
+    run, results = gpu_run(*options, watch=lambda pid: readings.append(child_memory(pid)))
+    return run.seconds, len(results.cases), [reading for reading in readings if reading[0]]
 
 
 def ten_times_the_cases(skips):
@@ -37,11 +44,30 @@ def ten_times_the_cases(skips):
         )
 
 
+def the_same_cases_ten_times():
+    """In one child. Unlike more cases, this compiles no further shaders."""
+    small = (c for c in cases(CLGLRoute, "full") if c.spec.variant not in ("large", "huge"))
+    tenth = sorted((case for case in small if not case.scenario), key=lambda case: case.id)[::10]
+    environment = emulation_environment(os.environ)
+    host = RouteHost(
+        CLGLRoute, windows=["egl"], device="", environment=environment, timeout=60, capture=True
+    )
+    open_together([host])
+    runner, resident = RouteRunner(host, seed=0, allowed=lambda _: True), []
+    for _ in range(10):
+        for case in tenth:
+            runner.verdict(case, tuple, timeout=60)
+        resident.append(child_memory(os.getpid())[0] // MIB)
+    runner.close()
+    print(f"after each of ten rounds of {len(tenth)} cases, the child holds {resident} MiB")
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         skips = Path(folder, "skips.txt")
         skips.write_text("/(large|huge)$\n/scenario/\n")
         ten_times_the_cases(skips)
+    the_same_cases_ten_times()
     for case in HUGE_CASES:
         peak = max(peak for _, peak in watched(f"--gpu-case={case}/huge")[2])
         print(f"{case}/huge: the child peaks at {peak / HUGE_IMAGE:.1f} times the image")
