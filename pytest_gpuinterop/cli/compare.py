@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pytest_gpuinterop.cli.output import add_output_options, emit, output_format
+from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format
 from pytest_gpuinterop.reports.changes import html_comparison, terminal_comparison
 from pytest_gpuinterop.results.compare import Release, compare
 from pytest_gpuinterop.results.file import read_results
@@ -23,4 +23,4 @@ def run(args: argparse.Namespace) -> int:
     old, *others = (Release(str(path), read_results(path)) for path in paths)
     comparisons = [compare(old, new) for new in others]
     emit(args, _WRITERS[output_format(args)](comparisons), paths)
-    return 0 if all(comparison.passed for comparison in comparisons) else 1
+    return exit_code(args, all(each.passed for each in comparisons), "The comparison failed")

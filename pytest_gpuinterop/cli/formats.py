@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from pytest_gpuinterop.cli.output import add_output_options, emit, output_format
+from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format
 from pytest_gpuinterop.cli.probing import add_timeout_option
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import FORMATS
@@ -98,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
     emit(args, listing_text(view, form, details), inputs)
     if compare and (args.file or form == "csv"):
         print(comparison_text(view), end="", file=sys.stderr)
-    return 0 if _is_sound(view, args.verify) else 1
+    return exit_code(args, _is_sound(view, args.verify), "A format, a driver or an API fell short")
 
 
 def _apis(words: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.atomic import write_atomically
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}
@@ -50,3 +51,10 @@ def emit(args: argparse.Namespace, text: str, inputs: Iterable[Path] = ()) -> No
         raise BadInput(f"--file={args.file} would overwrite an input. Give another name.")
     else:
         write_atomically(args.file, [text])
+
+
+def exit_code(args: argparse.Namespace, passed: bool, failure: str) -> int:
+    """With the product in a file, a failure would otherwise come without a word."""
+    if args.file and not passed:
+        print(printable(f"{failure}: see {args.file}."), file=sys.stderr)
+    return 0 if passed else 1

@@ -162,9 +162,10 @@ class Recorder:
         if self._resumed:
             raise resume.refusal(f"the drivers changed: {name} was {first}, and is {other}")
         self._strangers.add((worker, name))
+        down = [each for each in (run.routes[name], opened.route) if not each.available]
+        advice = f"Why: {down[0].reason}" if down else "Give each driver a run of its own"
         text = (
-            f"Workers have different drivers on {name}: {first}, but on {worker} {other}. "
-            "Give each driver a run of its own."
+            f"Workers have different drivers on {name}: {first}, but on {worker} {other}. {advice}."
         )
         self.hear(Remark(f"{name} mixed", text))
 

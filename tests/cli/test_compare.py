@@ -40,6 +40,13 @@ def test_a_cut_off_old_file_fails_too(tmp_path):
     assert gpuinterop(tmp_path, "compare", replace(OLD, end=None), OLD).code == 1
 
 
+def test_a_failure_is_told_though_the_page_goes_to_a_file(tmp_path):
+    option = f"--file={tmp_path / 'page.html'}"
+    assert gpuinterop(tmp_path, "compare", OLD, OLD, option).err == ""
+    ran = gpuinterop(tmp_path, "compare", OLD, judged(STATUSES | {A: "crash"}), option)
+    assert (ran.code, ran.err) == (1, f"The comparison failed: see {tmp_path / 'page.html'}.\n")
+
+
 def test_runs_that_tested_nothing_do_not_pass(tmp_path):
     nothing = judged({A: "unsupported"})
     ran = gpuinterop(tmp_path, "compare", nothing, nothing)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -29,4 +30,6 @@ def stand_in_environment() -> dict[str, str]:
 
 
 if __name__ == "__main__":
+    if not shutil.which("g++"):
+        sys.exit("The stand-in compiles kernels with g++. Install it: apt-get install g++")
     print(stand_in_folder())

@@ -142,10 +142,10 @@ def test_a_driver_without_a_gpu_is_one_message():
 @on_stand_in(alone=True)
 def test_a_missing_binding_or_compiler_is_one_message():
     sys.modules["cuda.bindings"] = None
-    assert_unavailable(Cause.BAD_BINDING, "cuda-bindings", "pytest-gpuinterop[cuda]")
+    assert_unavailable(Cause.BAD_BINDING, "cuda-bindings", "nvidia-cuda-nvrtc")
     del sys.modules["cuda.bindings"]
     with mock.patch("cuda.bindings.nvrtc.nvrtcVersion", side_effect=RuntimeError):
-        assert_unavailable(Cause.BAD_BINDING, "NVRTC", "pytest-gpuinterop[cuda]")
+        assert_unavailable(Cause.BAD_BINDING, "NVRTC", "nvidia-cuda-nvrtc")
 
 
 def test_a_library_that_does_not_load_is_one_message(tmp_path):

@@ -6,7 +6,9 @@ from pytest_gpuinterop import breadcrumb
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable
 
-INSTALL = "Install the CUDA wheels with: pip install 'pytest-gpuinterop[cuda]'"
+INSTALL = (
+    "Install the CUDA wheels with: pip install 'cuda-bindings==13.*' 'nvidia-cuda-nvrtc==13.*'"
+)
 
 try:
     from cuda.bindings import driver, nvrtc
