@@ -68,7 +68,7 @@ def test_devices_are_spread_over_workers(project):
     run = run_gpu(project.folder, *SMOKE, "-n2", "--gpu-device=0,No Such GPU")
     assert run.code == 1
     assert "Workers have different drivers" in run.output
-    assert "Why: EGL has no device 'No Such GPU'" in run.output
+    assert "Why: EGL has no device 'no such gpu'" in run.output
 
 
 @pytest.fixture
