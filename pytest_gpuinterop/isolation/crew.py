@@ -13,9 +13,9 @@ from pytest_gpuinterop.suite.verdict import Verdict
 class Crew:
     """A route's first runner, and perhaps a second. pytest cannot keep up with more."""
 
-    def __init__(self, make_runner: Callable[[], RouteRunner]) -> None:
-        self.first = make_runner()
-        self._second = make_runner()
+    def __init__(self, first: RouteRunner, second: RouteRunner) -> None:
+        self.first = first
+        self._second = second
         self._of_second: set[str] = set()
 
     def start_on(self, cases: Sequence[Case], *, divide: bool) -> None:

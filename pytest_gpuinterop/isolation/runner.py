@@ -99,11 +99,13 @@ class RouteRunner:
         try:
             verdict = Verdict(**self.host.child().receive(timeout))
             if verdict.seconds > timeout:  # It ran ahead, while nobody was waiting for it.
-                verdict = _too_slow(verdict.seconds, timeout)
+                slow = f"it took {verdict.seconds:.3g} s, and the limit is {timeout:g} s"
+                verdict = _fatal(slow, verdict.seconds, hung=True)
         except ChildRaised as error:
             return Verdict(status="error", diagnosis=str(error), details=error.traceback)
         except ChildDied as death:
-            verdict = _verdict_on(death, time.monotonic() - started)
+            seconds = time.monotonic() - started
+            verdict = _fatal(f"the process {death}", seconds, hung=death.hung, output=death.output)
         if verdict.sticky:
             self.discard()
         return verdict
@@ -144,25 +146,15 @@ class RouteRunner:
                 )
 
 
-def _too_slow(seconds: float, timeout: float) -> Verdict:
+def _fatal(diagnosis: str, seconds: float, *, hung: bool, output: Iterable[str] = ()) -> Verdict:
+    """A crash or a timeout, after which the child is replaced."""
+    cause = Cause.HANG if hung else Cause.CRASH
     return Verdict(
-        status="timeout",
-        diagnosis=f"it took {seconds:.3g} s, and the limit is {timeout:g} s",
-        cause=Cause.HANG.value,
-        kind=Cause.HANG.kind,
-        seconds=seconds,
-        sticky=True,
-    )
-
-
-def _verdict_on(death: ChildDied, seconds: float) -> Verdict:
-    cause = Cause.HANG if death.hung else Cause.CRASH
-    return Verdict(
-        status="timeout" if death.hung else "crash",
-        diagnosis=f"the process {death}",
+        status="timeout" if hung else "crash",
+        diagnosis=diagnosis,
         cause=cause.value,
         kind=cause.kind,
-        details=[f"stderr: {line}" for line in death.output],
+        details=[f"stderr: {line}" for line in output],
         seconds=seconds,
         sticky=True,
     )

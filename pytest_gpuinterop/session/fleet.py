@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.isolation.crew import Crew
@@ -37,7 +36,8 @@ class Fleet:
         self._unexpected: dict[str, list[Case]] = defaultdict(list)
         self._timeout = plan.settings.timeout
         self._crews = {
-            name: Crew(partial(self._new_runner, plan, route)) for name, route in routes.items()
+            name: Crew(self._new_runner(plan, route), self._new_runner(plan, route))
+            for name, route in routes.items()
         }
 
     def warm_up(self, names: Iterable[str]) -> None:
@@ -55,13 +55,15 @@ class Fleet:
 
         On a GPU they wait for their turn: a reset that one causes would be blamed on another.
         """
+        if self.wrong_renderer:
+            return
         names = [
             name
             for name, route in self._run.routes.items()
             if route.available and all(driver["software"] for driver in route.drivers)
         ]
         cores_to_spare = (os.cpu_count() or 1) >= 2 * len(names)
-        for name in () if self.wrong_renderer else names:
+        for name in names:
             crew, own = self._crews[name], [case for case in cases if case.route == name]
             # An added route need not expect to be open twice.
             built_in = crew.first.host.route_class in BUILTIN_ROUTES
