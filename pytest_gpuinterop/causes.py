@@ -50,3 +50,7 @@ class Cause(str, Enum):
     OTHER_DEVICE = "other-device", "device"
     NO_CONTEXT = "no-context", "context"
     BAD_BINDING = "bad-binding", "binding"
+
+
+# A route that is unavailable for one of these kinds met a faulty driver, and not a missing one.
+DRIVER_FAULTS = (Cause.REFUSED.kind, Cause.CRASH.kind, Cause.HANG.kind)

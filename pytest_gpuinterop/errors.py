@@ -11,7 +11,10 @@ class InteropError(Exception):
 
 
 class Unavailable(InteropError):
-    """A whole route, API or window system cannot be used here."""
+    """A whole route, API or window system cannot be used here.
+
+    With the cause `REFUSED`, a driver broke its word, and that fails the run.
+    """
 
     def __init__(self, reason: str, remedy: str, cause: Cause = Cause.NO_CONTEXT) -> None:
         super().__init__(f"{reason}. {remedy}.")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.formats import Format, Target
@@ -49,6 +49,14 @@ class Driver:
     version: str
     software: bool
     uuid: str = ""  # The device's, in hex, where the API tells.
+
+
+class NativeHandles(NamedTuple):
+    """What another API needs to find a GL context."""
+
+    binding: str  # "egl", "glx", "wgl" or "cgl".
+    display: int  # The EGLDisplay, Display* or HDC; for CGL, the share group.
+    context: int
 
 
 class View(ABC):

@@ -1,12 +1,14 @@
 """What runs inside a route's child: it holds the one open route between calls."""
 
 import gc
+import sys
 from dataclasses import asdict
 from typing import Any
 
-from pytest_gpuinterop.errors import InteropError, Unavailable
+from pytest_gpuinterop.apis.stand_ins import stand_ins
+from pytest_gpuinterop.errors import InteropError
 from pytest_gpuinterop.isolation.reference import resolve
-from pytest_gpuinterop.routes.opening import open_route
+from pytest_gpuinterop.routes.opening import as_unavailable, open_route
 from pytest_gpuinterop.routes.route import Route
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case
@@ -22,26 +24,35 @@ def load(route_reference: list[str]) -> None:
     resolve(*route_reference)
 
 
+def _allow_many_files() -> None:
+    """Or a driver that leaks a descriptor in each case would fail every case after the 1,024th."""
+    if sys.platform == "linux":
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 def open_on(route_reference: list[str], window: str, device: str) -> dict[str, Any]:
     """Open the route, and give the fields of a `RouteIdentity`."""
     global _route
+    _allow_many_files()
     try:
         _route = open_route(resolve(*route_reference), window, device)
         drivers = _route.drivers()
-    except Unavailable as problem:
-        reason, remedy, kind = problem.reason, problem.remedy, problem.cause.kind
-    except InteropError as problem:
-        reason, remedy, kind = str(problem), "Run `gpuinterop doctor` for details", "context"
-    else:
-        gc.freeze()  # The bindings' many objects need not be searched again and again.
-        return {
-            "available": True,
-            "window": window,
-            "drivers": [asdict(driver) for driver in drivers],
-            "software": any(driver.software for driver in drivers),
-            "emulated": bool(_route.emulated),
-        }
-    return {"available": False, "reason": reason, "remedy": remedy, "kind": kind}
+    except InteropError as error:
+        problem = as_unavailable(error)
+        why = {"reason": problem.reason, "remedy": problem.remedy, "kind": problem.cause.kind}
+        return {"available": False, **why}
+    gc.freeze()  # The bindings' many objects need not be searched again and again.
+    return {
+        "available": True,
+        "window": window,
+        "drivers": [asdict(driver) for driver in drivers],
+        "software": any(driver.software for driver in drivers),
+        "emulated": bool(_route.emulated),
+        "stand_ins": stand_ins(),
+    }
 
 
 def run(case_id: str, seed: int) -> dict[str, Any]:

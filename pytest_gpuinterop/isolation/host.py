@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.isolation import holder
 from pytest_gpuinterop.isolation.child import Child, ChildDied, ChildRaised
 from pytest_gpuinterop.isolation.reference import reference_to
@@ -26,6 +27,7 @@ class RouteIdentity:
     reason: str = ""
     remedy: str = ""
     kind: str = ""  # A cause's kind, or "error" for an exception of this product's.
+    stand_ins: list[str] = field(default_factory=list)
 
 
 class RouteLost(Exception):
@@ -48,7 +50,7 @@ class RouteHost:
         self.route_class = route_class
         self.identity: RouteIdentity | None = None
         self._untried = list(windows)
-        self._failures: dict[str, RouteIdentity] = {}
+        self.failures: dict[str, RouteIdentity] = {}  # By the window system that was tried.
         self._device = device
         self._environment = environment
         self._capture = capture
@@ -113,7 +115,7 @@ class RouteHost:
                 available=False,
                 reason=f"while opening the drivers, the process {death}{said}",
                 remedy="Run `gpuinterop doctor` to see which driver is at fault",
-                kind="context",
+                kind=(Cause.HANG if death.hung else Cause.CRASH).kind,
             )
         except OSError as error:
             return RouteIdentity(
@@ -138,9 +140,9 @@ class RouteHost:
             self.identity = identity
             return
         self.discard()
-        self._failures[window] = identity
+        self.failures[window] = identity
         if not self._untried:
-            self.identity = _one_explanation(self._failures)
+            self.identity = _one_explanation(self.failures)
 
 
 def open_together(hosts: Iterable[RouteHost]) -> None:
@@ -154,8 +156,8 @@ def open_together(hosts: Iterable[RouteHost]) -> None:
 
 
 def _one_explanation(failures: Mapping[str, RouteIdentity]) -> RouteIdentity:
-    """The first window system's reason, unless another met a fault of ours."""
-    main = max(failures.values(), key=lambda failure: failure.kind == "error")
+    """The first window system's reason, unless another met a fault of ours or of a driver."""
+    main = max(failures.values(), key=lambda it: (it.kind == "error", it.kind in DRIVER_FAULTS))
     others = [
         f"With {window} it failed too: {failure.reason}. {failure.remedy}"
         for window, failure in failures.items()

@@ -61,7 +61,8 @@ def blame_phrase(blame: str) -> str:
 
 def route_marks(route: RouteRecord) -> list[str]:
     """The words that must stand beside any result that is not from a GPU's own driver."""
-    return [word for word in ("emulated", "software") if getattr(route, word)]
+    marks = {"emulated": route.emulated, "software": route.software, "stand-in": route.stand_ins}
+    return [word for word, applies in marks.items() if applies]
 
 
 def route_title(run: RunRecord, name: str) -> str:
@@ -94,7 +95,8 @@ def caveats(results: Results) -> list[str]:
         lines.append(f"Emulated: on {', '.join(emulated)}, no vendor's sharing code was tested.")
     if software := [name for name, route in run.routes.items() if route.software]:
         lines.append(f"Software: {', '.join(software)} ran on a software driver, not on a GPU.")
-    return lines
+    clauses = dict.fromkeys(each for route in run.routes.values() for each in route.stand_ins)
+    return [*lines, *(f"Stand-in: {clause}." for clause in clauses)]
 
 
 def verdict(results: Results) -> tuple[str, str]:

@@ -35,7 +35,7 @@ def route_lines(name: str, route: RouteRecord) -> list[str]:
     marks = "".join(f", {mark.upper()}" for mark in route_marks(route))
     return [
         f"{name}: on {route.window}{marks}",
-        *(f"  {printable(x)}" for x in driver_lines(route)),
+        *(f"  {printable(x)}" for x in (*driver_lines(route), *route.stand_ins)),
     ]
 
 

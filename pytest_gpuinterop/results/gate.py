@@ -43,6 +43,10 @@ def change(expected: str | None, status: str) -> str | None:
     return "withdrawn" if known_failure else "now-unsupported"
 
 
+def how_to_allow(topic: str) -> str:
+    return f'To allow this, list "{topic}" in a --gpu-flakes file.'
+
+
 def explain(case: CaseRecord) -> str:
     """What the gate makes of a case, as a phrase. Empty where there is nothing to add."""
     if case.gate:

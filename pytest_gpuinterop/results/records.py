@@ -21,7 +21,8 @@ class RouteRecord:
     emulated: bool = False
     reason: str = ""
     remedy: str = ""
-    kind: str = ""  # Of an unavailable route: "context", "device" or "binding".
+    kind: str = ""  # Of an unavailable route: a cause's kind, or "error" for a fault of ours.
+    stand_ins: list[str] = field(default_factory=list)  # A clause for each that is around it.
 
     @property
     def vendor(self) -> str:
@@ -67,6 +68,9 @@ class CaseRecord:
     gate: str | None = None  # The gate's word, such as "new-failure"; None if all is as expected.
     expected: str | None = None  # The status that the baseline lists.
     rerun: str | None = None  # The status of a second run in a fresh child, if there was one.
+    # If the child died here, and not when the case ran alone: how, and after which cases.
+    death_after_others: str | None = None
+    led_by: list[str] = field(default_factory=list)
 
     @property
     def fails_run(self) -> bool:

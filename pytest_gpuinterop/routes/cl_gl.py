@@ -47,14 +47,14 @@ class CLGLRoute(Route):
     def __init__(self, gl: "GLSide") -> None:
         super().__init__(gl)
         try:
-            from pytest_gpuinterop.apis.opencl import gl_sharing
+            from pytest_gpuinterop.apis.opencl import device_choice, gl_sharing
         except ImportError as error:
             remedy = "Run: pip install pyopencl"
             raise Unavailable(
                 f"pyopencl did not load: {error}", remedy, Cause.BAD_BINDING
             ) from None
         self._sharing = gl_sharing
-        self.cl = gl_sharing.open_beside_gl(*gl.context.handles(), gl.driver.device)
+        self.cl = device_choice.open_beside_gl(gl.context.handles(), gl.driver)
         # A layer stands between us and the driver, and nothing tells what it does there.
         self.emulated = bool(os.environ.get("OPENCL_LAYERS"))
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Refused, Unavailable, Unsupported
+from pytest_gpuinterop.errors import InteropError, Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.routes.route import Route
 
 if TYPE_CHECKING:
@@ -30,7 +30,15 @@ def open_on(route_class: type[Route], gl: "GLSide") -> Route:
     try:
         return route_class(gl)
     except (Mismatch, Refused, Unsupported) as error:
-        raise Unavailable(str(error), "Run `gpuinterop doctor` to see the drivers") from None
+        raise as_unavailable(error) from None
+
+
+def as_unavailable(error: InteropError) -> Unavailable:
+    """What a driver's answer means if it comes while a route opens."""
+    if isinstance(error, Unavailable):
+        return error
+    cause = Cause.NO_CONTEXT if isinstance(error, Unsupported) else Cause.REFUSED
+    return Unavailable(str(error), "Run `gpuinterop doctor` to see the drivers", cause)
 
 
 def open_route(route_class: type[Route], window: str, device: str = "") -> Route:

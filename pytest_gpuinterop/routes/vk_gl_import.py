@@ -43,6 +43,7 @@ def device_chooser(side: GLSide) -> Chooser:
         raise Unavailable(
             f"OpenGL on {side.driver.device} does not give its UUIDs: {error}",
             "Report this to the driver's vendor, since GL_EXT_memory_object requires them",
+            Cause.REFUSED,
         ) from None
     return partial(matching_device, side.driver.device, uuids, driver_uuid)
 
@@ -197,7 +198,9 @@ class Semaphores:
         except DriverError as error:
             vulkan.close()
             raise Unavailable(
-                f"Both APIs advertise semaphores, but {error}", "Report this to the driver's vendor"
+                f"Both APIs advertise semaphores, but {error}",
+                "Report this to the driver's vendor",
+                Cause.REFUSED,
             ) from None
 
     @staticmethod

@@ -7,10 +7,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.isolation.crew import Crew
 from pytest_gpuinterop.isolation.host import RouteHost, RouteLost, open_together
 from pytest_gpuinterop.isolation.runner import RouteRunner
+from pytest_gpuinterop.results.gate import how_to_allow
 from pytest_gpuinterop.results.records import CaseRecord, RouteRecord, RunRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.route import Route
@@ -103,7 +105,9 @@ class Fleet:
         """Run unexpected results again, and let the drivers close."""
         reruns = self._gate.baseline or self._gate.flakes.ids or self._gate.flakes.patterns
         for name, crew in self._crews.items():
-            self._report_teardown(name, crew.close())
+            if trouble := crew.close():
+                text = f"{name}: while closing the drivers, {trouble}."
+                self._report_fault(f"{name}/teardown", text)
             if reruns and self._unexpected[name] and name not in self._lost:
                 self._listener.hear(Rerun(crew.first.rerun(self._unexpected[name], self._timeout)))
                 crew.discard()
@@ -150,6 +154,20 @@ class Fleet:
             self._listener.hear(Opened(name, route))
             for remark in self._objections(name, route):
                 self._listener.hear(remark)
+            self._report_opening(name, route)
+
+    def _report_opening(self, name: str, route: RouteRecord) -> None:
+        """A driver's fault while it opens fails the run, whether or not the route was named."""
+        topic = f"{name}/opening"
+        if route.kind in DRIVER_FAULTS and name not in self._gate.named:
+            self._report_fault(topic, f"{name} did not open: {route.reason}. {route.remedy}.")
+        failures = self._crews[name].first.host.failures if route.available else {}
+        for window, failure in failures.items():
+            text = f"{name} ran on {route.window}, since on {window}: {failure.reason}."
+            if failure.kind == Cause.REFUSED.kind:  # It may lack that one: only the code is wrong.
+                self._listener.hear(Remark(topic, text, fails_run=False))
+            elif failure.kind in DRIVER_FAULTS:
+                self._report_fault(topic, text)
 
     def _objections(self, name: str, route: RouteRecord) -> Iterator[Remark]:
         if route.kind == "error" and name not in self._gate.named:
@@ -170,10 +188,8 @@ class Fleet:
                 "--gpu-expect-renderer. Check that the driver loads, or choose with --gpu-device.",
             )
 
-    def _report_teardown(self, name: str, trouble: str | None) -> None:
-        if trouble:
-            topic = f"{name}/teardown"
-            excused = topic in self._gate.flakes
-            advice = "" if excused else f' To allow this, list "{topic}" in a --gpu-flakes file.'
-            text = f"{name}: while closing the drivers, {trouble}.{advice}"
-            self._listener.hear(Remark(topic, text, fails_run=not excused))
+    def _report_fault(self, topic: str, text: str) -> None:
+        """Of a fault outside any case. Only a flakes file that lists `topic` excuses it."""
+        excused = topic in self._gate.flakes
+        text = text if excused else f"{text} {how_to_allow(topic)}"
+        self._listener.hear(Remark(topic, text, fails_run=not excused))

@@ -130,5 +130,6 @@ def _junit_properties(record: CaseRecord, run: RunRecord) -> list[tuple[str, obj
         "drivers": "; ".join(driver_lines(route)),
         "emulated": str(record.emulated).lower(),
         "software": str(route.software).lower(),
+        "stand_ins": "; ".join(route.stand_ins),
     }
     return [(name, printable(value)) for name, value in facts.items() if value]

@@ -6,6 +6,7 @@ from functools import cache, wraps
 from importlib import import_module
 from typing import Any
 
+from pytest_gpuinterop.apis.stand_ins import has_no_gpu_behind, stand_ins
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import InteropError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS
@@ -45,7 +46,11 @@ def _probe_class(api: str) -> type[Probe]:
 
 @cache
 def _probe(api: str, key: str) -> Probe:
-    return _probe_class(api)(key)
+    probe = _probe_class(api)(key)
+    if not probe.device.software:
+        probe.device.emulated |= has_no_gpu_behind()
+    probe.device.notes += [f"Here {clause}." for clause in stand_ins()]
+    return probe
 
 
 def load() -> None:

@@ -1,18 +1,11 @@
 """What a GL context offers, whichever window system made it."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+
+from pytest_gpuinterop.apis.side import NativeHandles
 
 ES = "es"
 MINIMUM_VERSION = {"core": (3, 3), "compatibility": (3, 3), ES: (3, 1)}
-
-
-class NativeHandles(NamedTuple):
-    """What another API needs to find a context."""
-
-    binding: str  # "egl", "glx", "wgl" or "cgl".
-    display: int  # The EGLDisplay, Display* or HDC; for CGL, the share group.
-    context: int
 
 
 class Context(ABC):

@@ -3,8 +3,9 @@
 import ctypes
 from collections.abc import Iterator
 
-from pytest_gpuinterop.apis.gl.context import ES, Context, NativeHandles
+from pytest_gpuinterop.apis.gl.context import ES, Context
 from pytest_gpuinterop.apis.gl.egl_calls import EXTENSIONS, attributes, egl, extensions
+from pytest_gpuinterop.apis.side import NativeHandles
 from pytest_gpuinterop.errors import DriverError
 
 _PLATFORM_DEVICE = 0x313F

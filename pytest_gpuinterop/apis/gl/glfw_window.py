@@ -1,17 +1,46 @@
-"""A context in a hidden GLFW window: GLX, WGL, CGL, or EGL on Wayland."""
+"""A context in a hidden GLFW window: GLX, WGL, CGL, or EGL on a Wayland that has no X server."""
 
 import ctypes
+import os
 import re
 import sys
+from importlib import import_module
+from typing import Any
 
-import glfw
 from OpenGL.platform import PLATFORM
 
 from pytest_gpuinterop import breadcrumb
-from pytest_gpuinterop.apis.gl.context import Context, NativeHandles
+from pytest_gpuinterop.apis.gl.context import Context
+from pytest_gpuinterop.apis.side import NativeHandles
 from pytest_gpuinterop.errors import Unavailable
 
+_VARIANT = "PYGLFW_LIBRARY_VARIANT"
+
+
+def _wants_x11() -> bool:
+    """On Wayland GLFW would give EGL again, and some drivers share only with GLX."""
+    chosen = os.environ.get(_VARIANT, "x11").lower()
+    return sys.platform == "linux" and bool(os.environ.get("DISPLAY")) and chosen == "x11"
+
+
+def _import_glfw() -> Any:
+    """The wheel has one library for X11 and one for Wayland, and picks while it is imported."""
+    if _VARIANT in os.environ or not _wants_x11():
+        return import_module("glfw")
+    os.environ[_VARIANT] = "x11"
+    try:
+        return import_module("glfw")
+    finally:
+        del os.environ[_VARIANT]
+
+
+glfw = _import_glfw()
+
 _PROFILES = {"core": glfw.OPENGL_CORE_PROFILE, "compatibility": glfw.OPENGL_COMPAT_PROFILE}
+
+
+def _has_x11() -> bool:
+    return hasattr(glfw, "platform_supported") and bool(glfw.platform_supported(glfw.PLATFORM_X11))
 
 
 def _pointer(library: ctypes.CDLL, function: str, *arguments: int) -> int:
@@ -28,6 +57,9 @@ class GLFWContext(Context):
         remedy = "Set DISPLAY, or run under xvfb-run"
         try:
             breadcrumb.note("glfwInit")
+            # A system's GLFW 3.4 has both platforms in one library.
+            if _wants_x11() and _has_x11():
+                glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_X11)
             glfw.init()
             remedy = "Install the GPU's OpenGL driver (Debian: libgl1 libglx-mesa0 libgl1-mesa-dri)"
             glfw.default_window_hints()

@@ -1,7 +1,6 @@
 """GL on one context."""
 
 import ctypes
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,13 +16,9 @@ from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.gl.workbench import Workbench
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Side
+from pytest_gpuinterop.apis.stand_ins import is_software_name
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Format
-
-# GL has no query for this. The names only label a result; they never change a verdict.
-_SOFTWARE_RENDERERS = re.compile(
-    r"llvmpipe|softpipe|swrast|\bswr\b|lavapipe|swiftshader|software|basic render|gdi generic", re.I
-)
 
 
 class GLSide(Side):
@@ -42,7 +37,7 @@ class GLSide(Side):
             vendor=get_string(gl.GL_VENDOR),
             device=renderer,
             version=get_string(gl.GL_VERSION),
-            software=bool(_SOFTWARE_RENDERERS.search(renderer)),
+            software=is_software_name(renderer),
             uuid=self._device_uuid(),
         )
         self.stored_formats: dict[tuple[object, ...], Format] = {}

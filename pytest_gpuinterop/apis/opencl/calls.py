@@ -33,9 +33,8 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "clGetGLTextureInfo": (c_void_p, c_uint, *_ANSWER),
     "clReleaseEvent": (c_void_p,),
 }
-INVALID_SHARE_GROUP = -1000
 _ERRORS = {code: name for name, code in vars(cl.status_code).items() if name.isupper()}
-_ERRORS[INVALID_SHARE_GROUP] = "INVALID_GL_SHAREGROUP_REFERENCE_KHR"
+_ERRORS[-1000] = "INVALID_GL_SHAREGROUP_REFERENCE_KHR"
 
 
 def _error(name: str, code: int) -> DriverError:

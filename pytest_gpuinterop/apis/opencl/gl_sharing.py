@@ -6,10 +6,9 @@ from typing import Any
 
 import pyopencl as cl
 
-from pytest_gpuinterop.apis.opencl.calls import INVALID_SHARE_GROUP, call, create, words
-from pytest_gpuinterop.apis.opencl.side import CLSide, devices
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.apis.opencl.calls import call, create, words
+from pytest_gpuinterop.apis.opencl.side import CLSide
+from pytest_gpuinterop.apis.side import NativeHandles
 
 EXTENSION = "cl_khr_gl_sharing"
 
@@ -19,61 +18,26 @@ _CURRENT_DEVICE = 0x2006
 _TEXTURE_TARGET, _MIPMAP_LEVEL = 0x2004, 0x2005
 
 
-def _properties(device: cl.Device, binding: str, display: int, context: int) -> Any:
+def _properties(platform: cl.Platform, handles: NativeHandles) -> Any:
+    binding, display, context = handles
     gl_context = () if binding == "cgl" else (_GL_CONTEXT, context)
-    return words((_PLATFORM, device.platform.int_ptr, _DISPLAYS[binding], display, *gl_context, 0))
+    return words((_PLATFORM, platform.int_ptr, _DISPLAYS[binding], display, *gl_context, 0))
 
 
-def _is_behind_gl(device: cl.Device, properties: Any) -> bool | None:
-    """Whether the platform names this device as GL's; None if it will not say."""
+def device_behind(platform: cl.Platform, handles: NativeHandles) -> int | None:
+    """The handle of the device that the platform names for a GL context, if it names one."""
     current = ctypes.c_void_p()
+    question = (_properties(platform, handles), _CURRENT_DEVICE)
     answer = (ctypes.sizeof(current), ctypes.byref(current), None)
-    try:
-        platform = device.platform.int_ptr
-        call("clGetGLContextInfoKHR", properties, _CURRENT_DEVICE, *answer, platform=platform)
-    except DriverError as error:
-        return False if error.code == INVALID_SHARE_GROUP else None
-    except Unsupported:
-        return None
-    return bool(current.value == device.int_ptr)
+    call("clGetGLContextInfoKHR", *question, *answer, platform=platform.int_ptr)
+    return current.value
 
 
-def open_beside_gl(binding: str, display: int, context: int, renderer: str) -> CLSide:
-    """OpenCL on the device behind a GL context."""
-    every_device = devices()
-    # A driver without the extension may accept these calls, or crash in them.
-    able = [device for device in every_device if EXTENSION in device.extensions.split()]
-    if not able:
-        raise Unavailable(
-            f"no OpenCL device has {EXTENSION} ({_names(every_device)})",
-            "Install the GPU's OpenCL driver, or add --gpu-emulate to emulate the sharing",
-        )
-    failure = None
-    for device in able:
-        properties = _properties(device, binding, display, context)
-        if _is_behind_gl(device, properties) is False:
-            continue
-        try:
-            handle = create("clCreateContext", properties, 1, words([device.int_ptr]), None, None)
-        except DriverError as error:
-            failure = None if error.code == INVALID_SHARE_GROUP else error
-            continue
-        return CLSide(device, cl.Context.from_int_ptr(handle, retain=False))
-    if failure:
-        raise Unavailable(
-            f"OpenCL does not share with this {binding.upper()} context: {failure}",
-            "Try the other --gpu-window; GLFW needs a display, such as xvfb-run gives",
-        )
-    raise Unavailable(
-        f"OpenGL is on {renderer} through {binding.upper()}, "
-        f"and no OpenCL device that shares ({_names(able)}) is behind that context",
-        "Put OpenGL on the same GPU with --gpu-device, or try the other --gpu-window",
-        Cause.OTHER_DEVICE,
-    )
-
-
-def _names(listed: list[cl.Device]) -> str:
-    return ", ".join(device.name.strip() for device in listed)
+def open_side(device: cl.Device, handles: NativeHandles) -> CLSide:
+    """OpenCL on a context that shares with a GL one."""
+    properties = _properties(device.platform, handles)
+    handle = create("clCreateContext", properties, 1, words([device.int_ptr]), None, None)
+    return CLSide(device, cl.Context.from_int_ptr(handle, retain=False))
 
 
 def from_buffer(side: CLSide, flags: int, name: int) -> Any:

@@ -14,9 +14,11 @@ from pytest_gpuinterop.apis.opencl.layouts import ORDERS, TYPES, ClFormat, forma
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import Driver, Side
+from pytest_gpuinterop.apis.stand_ins import is_software_name
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 
+_DEVICE_UUID = 0x106A
 _FLAGS = {
     Access.READ_WRITE: cl.mem_flags.READ_WRITE,
     Access.READ_ONLY: cl.mem_flags.READ_ONLY,
@@ -50,8 +52,18 @@ def driver_of(device: cl.Device) -> Driver:
         vendor=device.platform.vendor.strip(),
         device=device.name.strip(),
         version=f"{device.version.strip()}, driver {device.driver_version.strip()}",
-        software=bool(device.type & cl.device_type.CPU),
+        software=bool(device.type & cl.device_type.CPU) or is_software_name(device.name),
+        uuid=_uuid(device),
     )
+
+
+def _uuid(device: cl.Device) -> str:
+    if "cl_khr_device_uuid" not in device.extensions.split():
+        return ""
+    try:
+        return bytes(checked("clGetDeviceInfo", device.get_info, _DEVICE_UUID)).hex()
+    except DriverError:
+        return ""
 
 
 class CLSide(Side):

@@ -13,6 +13,7 @@ from pytest_gpuinterop.apis.vulkan.image import VulkanImage
 from pytest_gpuinterop.apis.vulkan.instance import Instance, PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.queue import Queue
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
+from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
 Chooser = Callable[[Sequence[PhysicalDevice]], PhysicalDevice]
@@ -38,6 +39,7 @@ class VulkanSide(Side):
                 raise Unavailable(
                     f"Vulkan cannot open {self.driver.device}: {error}",
                     "Check the driver with vulkaninfo",
+                    Cause.REFUSED,
                 ) from None
             self._opened = opened.pop_all()
 

@@ -32,7 +32,6 @@ _SHARING = (
     "cl_khr_gl_msaa_sharing",
 )
 _WRITES_3D = "cl_khr_3d_image_writes"
-_DEVICE_UUID = 0x106A
 
 
 def _format_named(name: str) -> Format:
@@ -64,18 +63,10 @@ class OpenCLProbe(Probe):
         numbers = re.search(r"(\d+)\.(\d+)", device.version)
         self._version = (int(numbers[1]), int(numbers[2])) if numbers else (1, 0)
         self.device = Device(
-            **asdict(replace(driver_of(device), uuid=self._uuid())),
+            **asdict(driver_of(device)),
             emulated=bool(os.environ.get("OPENCL_LAYERS")),
             sharing_extensions={name: name in self._extensions for name in _SHARING},
         )
-
-    def _uuid(self) -> str:
-        if "cl_khr_device_uuid" not in self._extensions:
-            return ""
-        try:
-            return bytes(checked("clGetDeviceInfo", self._device.get_info, _DEVICE_UUID)).hex()
-        except DriverError:
-            return ""
 
     @cached_property
     def _side(self) -> CLSide:
