@@ -54,3 +54,5 @@ class Cause(str, Enum):
 
 # A route that is unavailable for one of these kinds met a faulty driver, and not a missing one.
 DRIVER_FAULTS = (Cause.REFUSED.kind, Cause.CRASH.kind, Cause.HANG.kind)
+
+SYNCHRONISATION = "synchronisation"  # The blame for a failure that waiting on the host cures.

@@ -46,6 +46,7 @@ OPTIONS = {
         Option("seed", "N", _INT, "varies every case's pattern (default: 0)"),
         Option("emulate", "", "bool", "add emulated GL sharing to the OpenCL driver"),
         Option("fault", "NAME", None, "switch on one fault of an emulated driver"),
+        Option("quirk", "NAMES", None, "make the emulator correct but unusual in these ways"),
         Option("results", "FILE", "string", "write every result to this JSON Lines file"),
         Option("html", "FILE", "string", "write a report page"),
         Option("resume", "", None, "continue the run in the results file, or start it"),

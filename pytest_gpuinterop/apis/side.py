@@ -70,6 +70,7 @@ class View(ABC):
 
     spec: Spec
     format: Format  # `spec.format`, with the precision that the driver really stores.
+    flaw: str = ""  # How the API misdescribes it, where the data can be reached all the same.
 
     @property
     @abstractmethod

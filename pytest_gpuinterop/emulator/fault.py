@@ -12,8 +12,6 @@ _STATUSES = {
     Cause.REFUSED: "refused",
     Cause.CRASH: "crash",
     Cause.HANG: "timeout",
-    Cause.NO_CONTEXT: UNAVAILABLE,
-    Cause.OTHER_DEVICE: UNAVAILABLE,
 }
 
 
@@ -26,7 +24,8 @@ class Fault:
     when: str  # The driver's step, and conditions in the syntax of common/fault.h.
     effect: str  # With its argument, if it takes one.
     cause: Cause
-    cases: str = ""  # Globs over the ids that must fail, without the route; `!glob` spares some.
+    # Globs over the ids that must fail, without the route. `!glob` spares some.
+    cases: str = ""  # Empty for a fault that keeps the route from opening.
     blame: str = "sharing"
     also: Mapping[str, Cause] = field(default_factory=dict)  # Those where it shows otherwise.
 
@@ -41,7 +40,7 @@ class Fault:
     @property
     def status(self) -> str:
         """The status of the affected cases, or `UNAVAILABLE` if the route cannot open."""
-        return _STATUSES.get(self.cause, "mismatch")
+        return _STATUSES.get(self.cause, "mismatch") if self.cases else UNAVAILABLE
 
     @property
     def description(self) -> str:

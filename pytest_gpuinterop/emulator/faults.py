@@ -5,7 +5,7 @@ A row's cases follow from its conditions. `gl.*` is the direction from GL, which
 write takes both steps.
 """
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
 from pytest_gpuinterop.emulator.fault import Fault
 
 _CL_BGRA = 0x10B6
@@ -63,7 +63,13 @@ _ROWS = (
           Cause.TRUNCATED, "*/buffer/cl.*/large"),
     Fault("cl-wrong-width", "The image reports a width that is one too many",
           "descriptor format=r8i target=1d-array", "widen 1",
-          Cause.WRONG_DESCRIPTOR, "r8i/1d-array/*"),
+          Cause.WRONG_DESCRIPTOR, "r8i/1d-array/gl.upload-to-cl.copy"),
+    Fault("cl-narrow-width", "The image reports a width that is one too few",
+          "descriptor format=r8i target=rectangle", "widen -1",
+          Cause.WRONG_DESCRIPTOR, "r8i/rectangle/*"),
+    Fault("cl-buffer-size-rounded", "A buffer reports its size rounded up to pages",
+          "descriptor target=buffer", "round-size",
+          Cause.WRONG_DESCRIPTOR, "scenario/buffer-size"),
     Fault("cl-tiled-when-large", "A large image arrives in 8x8 tiles",
           "acquire format=rgba16f target=2d width=1000.. height=1000..", "tile 8",
           Cause.TILED, "rgba16f/2d/gl.*/large"),
@@ -103,10 +109,10 @@ _ROWS = (
           Cause.STALE, "rgba32i/2d/gl.*/reused"),
     Fault("cl-no-implicit-sync", "The old contents stay if GL is still drawing",
           "acquire target=2d gl=busy use=2..", "skip",
-          Cause.STALE, "scenario/rounds.implicit.2d.gl-to-cl"),
+          Cause.STALE, "scenario/rounds.implicit.2d.gl-to-cl", blame=SYNCHRONISATION),
     Fault("cl-fence-ignored", "The old contents stay if the acquire waits for a GL fence",
           "acquire target=buffer gl=fenced use=2..", "skip",
-          Cause.STALE, "scenario/rounds.gl-event.buffer.gl-to-cl"),
+          Cause.STALE, "scenario/rounds.gl-event.buffer.gl-to-cl", blame=SYNCHRONISATION),
     Fault("cl-write-only-lost", "Writes to a write-only object never reach GL",
           "release target=3d access=write-only", "skip",
           Cause.LOST_WRITE, "*/3d/cl.*/write-only"),
@@ -163,6 +169,10 @@ _ROWS = (
           "extensions", "hide", Cause.NO_CONTEXT),
     Fault("cl-glx-only", "An EGL context is refused, and a GLX one accepted",
           "context binding=egl", "error -59", Cause.NO_CONTEXT),
+    Fault("cl-context-refused", "Sharing is advertised, and the context refused with error -9999",
+          "context", "error -9999", Cause.REFUSED),
+    Fault("cl-crash-on-opening", "Asking about the GL context ends the process",
+          "context", "crash", Cause.CRASH),
     Fault("cl-other-device", "The GL context is said to be on another GPU",
           "context", "error -1000", Cause.OTHER_DEVICE),
     Fault("cl-null-handle", "Sharing reports success and gives a null handle",

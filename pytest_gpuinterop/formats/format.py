@@ -76,6 +76,11 @@ class Format:
         return self.packing is None and not self.is_depth and self.bits[0] in (8, 16, 32)
 
     @cached_property
+    def is_plain_rgb(self) -> bool:
+        """Whether it is one of those that drivers often pad to four channels."""
+        return self.is_plain and self.channels == "rgb"
+
+    @cached_property
     def typed_channels(self) -> int:
         """How many channels typed access reaches: all but stencil."""
         return 1 if self.is_depth else len(self.channels)

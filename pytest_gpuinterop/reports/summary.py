@@ -12,6 +12,7 @@ from pytest_gpuinterop.results.records import FAILING, CaseRecord, Results, Rout
 _API_TITLES = {"opengl": "OpenGL", "opencl": "OpenCL", "vulkan": "Vulkan", "cuda": "CUDA"}
 _BLAMES = {
     "sharing": "sharing (each API passes alone)",
+    "synchronisation": "synchronisation (it passes when the host waits at each hand-over)",
     "both": "both (each API also fails alone)",
     "unknown": "unknown (a control could not run)",
 }

@@ -1,10 +1,11 @@
 """The verdict on a whole run: what no single case can show."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.gate import IMPROVEMENTS, MEANINGS, Gate
+from pytest_gpuinterop.results.gate import IMPROVEMENTS, MEANINGS, Gate, how_to_allow
 from pytest_gpuinterop.results.identity import Identity
 from pytest_gpuinterop.results.lists import route_of
 from pytest_gpuinterop.results.records import TESTED, CaseRecord, EndRecord, RunRecord
@@ -12,6 +13,7 @@ from pytest_gpuinterop.results.records import TESTED, CaseRecord, EndRecord, Run
 NOTHING_TESTED = "Nothing was tested"
 # When this many expected passes all fail, with none left passing, the cause is not intermittent.
 TOO_MANY_FLAKES = 20
+_LONGEST_RECIPE = 12  # Cases.
 
 
 def close_run(
@@ -51,10 +53,12 @@ def close_run(
         problems += _dropped_routes(gate, baseline, held.difference(ids), known_routes)
     problems += _changed_drivers(baseline, run, ids)
     problems += hidden_by_flakes(cases)
+    new_deaths, known_deaths = _deaths_after_others(gate, run, cases)
+    problems += new_deaths
     if not problems:
         problems += nothing_tested(run, cases)
 
-    notes = [*notes_on_cases(cases), *_remarks_on_routes(gate, run, ids)]
+    notes = [*notes_on_cases(cases), *known_deaths, *_remarks_on_routes(gate, run, ids)]
     stale, left_out = _not_selected(gate, set(selected), known_routes, exists)
     if stale:
         message = f"Stale entries: found no case for {_some(stale, 'listed name')}."
@@ -162,6 +166,39 @@ def hidden_by_flakes(cases: Sequence[CaseRecord]) -> Iterator[str]:
     for name, count in excused.items():
         if count >= TOO_MANY_FLAKES and name in tested - alive:
             yield f"No case of {name} passes. Flakes ({count}) do not excuse a lost route."
+
+
+def _deaths_after_others(
+    gate: Gate, run: RunRecord, cases: Sequence[CaseRecord]
+) -> tuple[list[str], list[str]]:
+    """Messages on deaths that no one case is to blame for: the new ones, and the excused."""
+    groups = defaultdict(list)
+    for case in (case for case in cases if case.death_after_others):
+        topic = f"{case.route}/crash-after-others"
+        listed = any(gate.allows(case.id, status) for status in ("crash", "timeout"))
+        groups[topic, listed or topic in gate.flakes].append(case)
+    new, known = [], []
+    for (topic, excused), found in groups.items():
+        first = min(found, key=lambda case: len(case.led_by) or len(cases))
+        text = (
+            f"{first.route}: the driver died in {_some([case.id for case in found], 'case')}, "
+            f"after earlier cases and not alone. In {first.id}, {first.death_after_others}. "
+            f"{_how_to_repeat(run, first)}"
+        )
+        if excused:
+            known.append(text)
+        else:
+            new.append(f"{text} {how_to_allow(topic)}")
+    return new, known
+
+
+def _how_to_repeat(run: RunRecord, case: CaseRecord) -> str:
+    if not case.led_by:
+        return "That was not seen twice, so it may be intermittent. See its record's details."
+    if len(case.led_by) > _LONGEST_RECIPE:
+        return f"It died again after {_some(case.led_by, 'case')}, which its record lists."
+    ids = ",".join([*case.led_by, case.id])
+    return f"This shows it: `{shlex.join(['pytest', '--gpu', *run.again, '--gpu-case', ids])}`."
 
 
 def notes_on_cases(cases: Sequence[CaseRecord]) -> Iterator[str]:

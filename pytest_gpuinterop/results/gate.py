@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pytest_gpuinterop.causes import SYNCHRONISATION
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.baseline import EITHER_FAILURE, WORDS, Baseline, load_baseline
 from pytest_gpuinterop.results.identity import Identity
@@ -117,6 +118,11 @@ class Gate:
         identity = self.baseline.routes.get(route) if self.baseline else None
         return identity.window if identity and identity.available else None
 
+    def allows(self, case_id: str, status: str) -> bool:
+        """Whether the baseline or a flakes file excuses this failure of a case."""
+        expected = self.baseline.expected.get(case_id) if self.baseline else None
+        return expected == status or case_id in self.flakes
+
     def judge(self, case: CaseRecord, route: RouteRecord) -> None:
         """Set `expected`, `gate` and `outcome`. Call it again after setting `rerun`."""
         case.expected = self.baseline.expected.get(case.id) if self.baseline else None
@@ -135,7 +141,9 @@ class Gate:
         word = change(case.expected, case.status)
         if word is None:
             return None, excused
-        if case.id in self.flakes:
+        # Which cases lose a race changes from run to run, so no list of them would do.
+        racing = case.blame == SYNCHRONISATION and f"{case.route}/{case.blame}" in self.flakes
+        if racing or case.id in self.flakes:
             return "known-flake", excused
         flaky = _did_not_repeat(case)
         if word in IMPROVEMENTS:

@@ -56,7 +56,7 @@ class CaseRecord:
     format: str
     target: str
     status: str
-    blame: str | None = None  # "sharing", an `Api.name`, "both" or "unknown"; failures only.
+    blame: str | None = None  # "sharing", "synchronisation", an `Api.name`, "both" or "unknown".
     diagnosis: str | None = None  # One sentence: what happened, or why it is unsupported.
     seconds: float = 0.0
     emulated: bool = False
@@ -68,9 +68,8 @@ class CaseRecord:
     gate: str | None = None  # The gate's word, such as "new-failure"; None if all is as expected.
     expected: str | None = None  # The status that the baseline lists.
     rerun: str | None = None  # The status of a second run in a fresh child, if there was one.
-    # If the child died here, and not when the case ran alone: how, and after which cases.
-    death_after_others: str | None = None
-    led_by: list[str] = field(default_factory=list)
+    death_after_others: str | None = None  # How the child died here, if it did not do so alone.
+    led_by: list[str] = field(default_factory=list)  # Cases after which it died again.
 
     @property
     def fails_run(self) -> bool:

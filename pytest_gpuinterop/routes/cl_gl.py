@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from pytest_gpuinterop.apis.opencl import OPENCL
@@ -22,6 +24,13 @@ if TYPE_CHECKING:
 _READ_WRITE, _USE_HOST_POINTER = 1, 8
 _OBJECT_TEXTURE_2D = 0x2001
 _NO_HIGHER_LEVELS = ("CL_INVALID_OPERATION", "CL_INVALID_MIP_LEVEL")
+_DECLINES = (
+    "CL_INVALID_IMAGE_FORMAT_DESCRIPTOR",
+    "CL_IMAGE_FORMAT_NOT_SUPPORTED",
+    "CL_INVALID_IMAGE_SIZE",
+)
+_FOREIGN = Spec.default(FORMATS["rgb9_e5"], TARGETS["2d"])
+_BUFFER_SIZES = (1, 1031, 4096, 1031 * 1021)
 _MISUSES = {
     # What is done, and the errors that the specification allows for it.
     "incomplete-texture": ("sharing an incomplete texture", "CL_INVALID_GL_OBJECT"),
@@ -41,8 +50,13 @@ class CLGLRoute(Route):
     targets = tuple(TARGETS)
     access_flags = True
     syncs = ("finish", "implicit", "gl-event")
-    outlives_gl_name = True
-    scenarios = ("object-info", *(f"misuse.{name}" for name in _MISUSES))
+    tolerates_deletion = True
+    scenarios = (
+        "object-info",
+        "buffer-size",
+        "declined-format",
+        *(f"misuse.{name}" for name in _MISUSES),
+    )
 
     def __init__(self, gl: "GLSide") -> None:
         super().__init__(gl)
@@ -89,20 +103,35 @@ class CLGLRoute(Route):
         ]
 
     def _excuse(self, spec: Spec, error: DriverError) -> None:
-        """Raise `Unsupported` if the specification lets a driver decline this."""
+        """Raise `Unsupported` if the specification lets a driver decline this, and in this way."""
         fmt = spec.format
         if spec.target.is_buffer:
             return
-        if not fmt.cl_required:
-            raise Unsupported(f"cl_khr_gl_sharing does not require this format, and {error}")
         if spec.level and error.name in _NO_HIGHER_LEVELS:
             raise Unsupported(f"levels above 0 are optional, and {error}")
+        # A wrong code that the driver gives for all that it lacks fails one scenario, not all.
+        if error.name not in _DECLINES and error.name != self._usual_decline:
+            return
+        if not fmt.cl_required:
+            raise Unsupported(f"cl_khr_gl_sharing does not require this format, and {error}")
         if fmt.is_depth:
             self.cl.require("cl_khr_gl_depth_images")
             if "1D" in spec.target.gl:
                 raise Unsupported("OpenCL has depth images in 2D only")
         if not fmt.has_stencil:
             self.cl.check_claims(spec)
+        elif spec.target.is_renderbuffer:
+            raise Unsupported(f"depth-stencil is promised for textures only, and {error}")
+
+    @cached_property
+    def _usual_decline(self) -> str | None:
+        """The error for a format that OpenCL has no counterpart of, or None if it is accepted."""
+        with closing(self.gl.create(_FOREIGN)) as source:
+            try:
+                self._import(source)
+            except DriverError as error:
+                return error.name
+        return None
 
     @contextmanager
     def acquired(self, resources: Sequence[Any], sync: str = "") -> Iterator[Sequence[View]]:
@@ -128,8 +157,30 @@ class CLGLRoute(Route):
         spec = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
         if name == "object-info":
             self._check_object_info(spec)
-            return
-        misuse = name.removeprefix("misuse.")
+        elif name == "buffer-size":
+            self._check_buffer_sizes()
+        elif name == "declined-format":
+            self._check_usual_decline()
+        else:
+            self._check_misuse(name.removeprefix("misuse."), spec)
+
+    def _check_buffer_sizes(self) -> None:
+        shared: Any
+        for size, mutable in product(_BUFFER_SIZES, (False, True)):
+            spec = Spec(FORMATS["r8"], TARGETS["buffer"], (size, 1, 1), mutable=mutable)
+            with closing(self.share(spec)) as shared:
+                if (said := shared.peer.native.size) != size:
+                    message = f"a buffer of size {size} arrived with CL_MEM_SIZE {said}"
+                    raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
+
+    def _check_usual_decline(self) -> None:
+        if self._usual_decline is None:
+            raise Unsupported(f"the driver shares even {_FOREIGN.format}")
+        if self._usual_decline not in _DECLINES:
+            message = f"sharing {_FOREIGN.format} gave {self._usual_decline}, not {_DECLINES[0]}"
+            raise Mismatch(Cause.WRONG_ERROR_CODE, message)
+
+    def _check_misuse(self, misuse: str, spec: Spec) -> None:
         with ExitStack() as cleanup:
             attempt = self._prepare_misuse(misuse, spec, cleanup)
             with expect_error(*_MISUSES[misuse]):

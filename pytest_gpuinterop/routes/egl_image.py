@@ -1,7 +1,7 @@
 """EGLImage: a GL object seen from another GL or GLES context that shares nothing else with it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,7 @@ _SOURCES = {
     "GL_RENDERBUFFER": ("EGL_KHR_gl_renderbuffer_image", 0x30B9),
 }
 _LEVEL, _Z_OFFSET, _PRESERVED, _FENCE = 0x30BC, 0x30BD, 0x30D2, 0x30F9
+_NO_SUCH_CONTEXT = ("EGL_BAD_MATCH", "EGL_BAD_CONFIG", "EGL_BAD_ATTRIBUTE", "EGL_BAD_PARAMETER")
 
 
 def _on_flat_textures(api: Api, prefix: str) -> Api:
@@ -102,10 +103,7 @@ class _OtherContext(Side):
 
     def create(self, spec: Spec, images: Sequence[int] = ()) -> _Textures:
         """Textures on the given EGL images, or with storage of their own."""
-        from pytest_gpuinterop.apis.gl.calls import gl
-
-        def on(image: int) -> Callable[[int, int], None]:
-            return lambda target, name: gl.glEGLImageTargetTexture2DOES(target, image)
+        from pytest_gpuinterop.apis.gl.egl_images import texture_storage
 
         box = spec.box()
         flat = Spec(spec.format, _FLAT, (box.width, box.height, 1))
@@ -113,7 +111,8 @@ class _OtherContext(Side):
             textures = _Textures(self, spec, [])
             on_failure.callback(textures.close)
             for n in range(box.depth):
-                textures.layers.append(self.gl.create(flat, on(images[n]) if images else None))
+                storage = texture_storage(self.gl, images[n]) if images else None
+                textures.layers.append(self.gl.create(flat, storage))
             on_failure.pop_all()
         return textures
 
@@ -133,15 +132,17 @@ class EGLImageRoute(Route):
 
     def __init__(self, gl: "GLSide") -> None:
         from pytest_gpuinterop.apis.gl.egl_calls import extensions
+        from pytest_gpuinterop.apis.gl.egl_images import TEXTURE_EXTENSIONS
 
         super().__init__(gl)
         binding, self._display, self._context = gl.context.handles()
         if binding != "egl":
             raise Unavailable(f"EGL images need EGL, not {binding.upper()}", "Use --gpu-window=egl")
         self._extensions = extensions(self._display)
-        for needed in ("EGL_KHR_image_base", _SOURCES[_FLAT.gl][0], "GL_OES_EGL_image"):
-            if needed not in self._extensions | gl.extensions:
-                raise Unavailable(f"the driver lacks {needed}", "Use a driver that has it")
+        for choices in (["EGL_KHR_image_base"], [_SOURCES[_FLAT.gl][0]], TEXTURE_EXTENSIONS):
+            if (self._extensions | gl.extensions).isdisjoint(choices):
+                lacking = " and ".join(choices)
+                raise Unavailable(f"the driver lacks {lacking}", "Use a driver with EGL images")
         self._others = {"gl2": _OtherContext(gl, "core")}
 
     def side(self, peer: str = "") -> _OtherContext:
@@ -149,6 +150,8 @@ class EGLImageRoute(Route):
             try:
                 self._others[peer] = _OtherContext(self.gl, "es")
             except DriverError as error:
+                if error.name not in _NO_SUCH_CONTEXT:
+                    raise
                 raise Unsupported(f"there is no OpenGL ES 3.1: {error}") from None
         return self._others[peer or "gl2"]
 
@@ -171,24 +174,22 @@ class EGLImageRoute(Route):
 
     def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Shared:
         from pytest_gpuinterop.apis.gl.egl_calls import egl
+        from pytest_gpuinterop.apis.gl.egl_images import may_decline
 
+        # The extensions promise no format. A driver that cannot share RGBA8 has nothing.
+        required = (spec.format.name, spec.target) == ("rgba8", _FLAT)
         with ExitStack() as cleanup:
             other = self.side(spec.peer)
             source = self.gl.create(spec)
             cleanup.callback(source.close)
             if before:
                 before(source)
-            try:
+            with nullcontext() if required else may_decline():
                 images = []
                 for layer in range(spec.box().depth):
                     images.append(self._export(spec.target.gl, source.name, spec.level, layer))
                     cleanup.callback(egl, "eglDestroyImageKHR", self._display, images[-1])
                 textures = other.create(spec, images)
-            except DriverError as error:
-                # The extensions promise no format. A driver that cannot share RGBA8 has nothing.
-                if error.sticky or (spec.format.name, spec.target) == ("rgba8", _FLAT):
-                    raise
-                raise Unsupported(str(error)) from None
             cleanup.callback(textures.close)
             return Pair(self, source, textures, cleanup.pop_all())
 

@@ -74,6 +74,7 @@ class Route(ABC):
     access_flags: ClassVar[bool] = False  # Whether `Spec.access` means anything to it.
     syncs: ClassVar[tuple[str, ...]] = ("finish",)  # Each kind of hand-over gets scenarios.
     outlives_gl_name: ClassVar[bool] = False  # Storage must survive deleting the GL object.
+    tolerates_deletion: ClassVar[bool] = False  # Less than that: using it then must not crash.
     scenarios: ClassVar[tuple[str, ...]] = ()  # Its own, such as misuse: see `run_scenario`.
     windows: ClassVar[tuple[str, ...]] = _USUAL_WINDOWS  # In the order to try them.
     gl_profile: ClassVar[str] = "core"  # Or "compatibility", where the driver has that.
@@ -82,6 +83,11 @@ class Route(ABC):
 
     def __init__(self, gl: "GLSide") -> None:
         self.gl = gl
+
+    @property
+    def usual_sync(self) -> str:
+        """The one of `syncs` that `acquired` uses when it is given none."""
+        return self.syncs[0]
 
     @classmethod
     def covers(cls, fmt: Format, target: Target) -> bool:

@@ -6,12 +6,13 @@ GL claims to import, is required, and the rest is unsupported.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side, View
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.errors import DriverError, Refused, Unsupported
 from pytest_gpuinterop.formats import TARGETS, Format, Target
 from pytest_gpuinterop.routes.route import Route, Shared, Variant
 
@@ -49,6 +50,7 @@ class VKGLRoute(Route):
     syncs = ("finish", "semaphore")
     outlives_gl_name = True
     scenarios = (
+        "tiling-query",
         "misuse.null-memory",
         "misuse.empty-memory",
         "misuse.small-memory",
@@ -59,11 +61,17 @@ class VKGLRoute(Route):
 
     def __init__(self, gl: "GLSide") -> None:
         from pytest_gpuinterop.apis.vulkan.side import VulkanSide
-        from pytest_gpuinterop.routes.vk_gl_import import Semaphores, device_chooser
+        from pytest_gpuinterop.routes.vk_gl_import import device_chooser, gl_pads
+        from pytest_gpuinterop.routes.vk_gl_semaphores import Semaphores
 
         super().__init__(gl)
         self.vulkan = VulkanSide(device_chooser(gl))
         self._semaphores = Semaphores.where_advertised(gl, self.vulkan)
+        self._gl_pads = cache(partial(gl_pads, gl, self.vulkan))
+
+    @property
+    def usual_sync(self) -> str:
+        return "semaphore" if self._semaphores else "finish"
 
     @classmethod
     def covers(cls, fmt: Format, target: Target) -> bool:
@@ -80,10 +88,13 @@ class VKGLRoute(Route):
         with ExitStack() as undo:
             vulkan = self.vulkan.create(spec, exported=True)
             undo.callback(vulkan.close)
+            fmt = spec.format
+            if spec.target.is_image and fmt.is_plain_rgb and self._gl_pads(fmt):
+                raise Unsupported(f"OpenGL pads {fmt} to four channels, and {fmt.vk} has three")
             if before:
                 before(vulkan)
                 self.vulkan.queue.finish()
-            imported = Import(self.gl, vulkan)
+            imported = Import(self.gl, vulkan, spec)
             undo.callback(imported.close)
             shared = SharedMemory(self, vulkan, imported)
             self._hand_to_gl([shared], wait=True)
@@ -106,7 +117,8 @@ class VKGLRoute(Route):
 
     def _hand_to_vulkan(self, resources: Sequence[SharedMemory], wait: bool) -> None:
         if self._semaphores:
-            self._semaphores.signal_from_gl([shared.imported for shared in resources])
+            with self._renewing_after_errors():
+                self._semaphores.signal_from_gl([shared.imported for shared in resources])
         if wait:
             self.gl.finish()
         semaphore = self._semaphores and self._semaphores.to_vulkan
@@ -122,12 +134,28 @@ class VKGLRoute(Route):
         if wait:
             self.vulkan.queue.finish()
         if self._semaphores:
-            self._semaphores.wait_in_gl([shared.imported for shared in resources])
+            with self._renewing_after_errors():
+                self._semaphores.wait_in_gl([shared.imported for shared in resources])
+
+    @contextmanager
+    def _renewing_after_errors(self) -> Iterator[None]:
+        """A signal whose wait failed would let GL run ahead in every later case."""
+        try:
+            yield
+        except DriverError as error:
+            if self._semaphores and not error.sticky:
+                self._semaphores.close()
+                self._semaphores = type(self._semaphores)(self.vulkan)
+            raise
 
     def run_scenario(self, name: str) -> None:
+        from pytest_gpuinterop.routes.vk_gl_import import PLAINEST, claimed_tilings
         from pytest_gpuinterop.routes.vk_gl_misuse import MISUSES
 
-        MISUSES[name](self)
+        if name != "tiling-query":
+            MISUSES[name](self)
+        elif not claimed_tilings(PLAINEST):
+            raise Refused("OpenGL lists no tiling for rgba8, and so claims to import no image")
 
     def close(self) -> None:
         try:

@@ -1,9 +1,10 @@
-"""GL's half of the vk-gl route: finding its Vulkan device, and importing memory and semaphores."""
+"""GL's half of the vk-gl route: finding its Vulkan device, and importing memory."""
 
 import ctypes
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,13 +13,23 @@ import numpy as np
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.memory import Allocation
 from pytest_gpuinterop.apis.vulkan.side import Chooser, VulkanSide
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unavailable, Unsupported
-from pytest_gpuinterop.formats import codecs
+from pytest_gpuinterop.errors import (
+    DriverError,
+    Mismatch,
+    Refused,
+    Unavailable,
+    Unsupported,
+    is_sticky,
+)
+from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, codecs
+
+PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 
 
 def _uuid(function: Callable[..., Any], *arguments: int) -> str:
@@ -77,7 +88,7 @@ def matching_device(
     return same_driver[0]
 
 
-def _import_descriptor(function: Callable[..., Any], *arguments: int, descriptor: int) -> None:
+def import_descriptor(function: Callable[..., Any], *arguments: int, descriptor: int) -> None:
     """A successful import takes the descriptor over. After a failed one it is still ours."""
     try:
         function(*arguments, gl.GL_HANDLE_TYPE_OPAQUE_FD_EXT, descriptor)
@@ -95,20 +106,40 @@ def set_dedicated(memory: int, dedicated: bool) -> None:
 def import_memory(memory: int, allocation: Allocation) -> None:
     set_dedicated(memory, allocation.dedicated)
     descriptor = allocation.export()
-    _import_descriptor(gl.glImportMemoryFdEXT, memory, allocation.size, descriptor=descriptor)
+    import_descriptor(gl.glImportMemoryFdEXT, memory, allocation.size, descriptor=descriptor)
 
 
 def _tiling(spec: Spec) -> str:
     return "GL_LINEAR_TILING_EXT" if spec.variant == "linear" else "GL_OPTIMAL_TILING_EXT"
 
 
-def _check_tiling_is_claimed(spec: Spec) -> None:
+def claimed_tilings(spec: Spec) -> list[int]:
     asked = (constant(spec.target.gl), internal_format(spec.format))
     count = query(gl.glGetInternalformativ, *asked, gl.GL_NUM_TILING_TYPES_EXT, 1)
     tilings = np.zeros(max(count, 1), np.int32)
     gl.glGetInternalformativ(*asked, gl.GL_TILING_TYPES_EXT, count, tilings)
-    if constant(_tiling(spec)) not in tilings:
+    return [int(tiling) for tiling in tilings[:count]]
+
+
+def _check_tiling_is_claimed(spec: Spec) -> None:
+    """A broken query fails one scenario. Other cases then try the tiling that GL starts with."""
+    try:
+        claimed = claimed_tilings(spec)
+        broken = not (claimed or claimed_tilings(PLAINEST))
+    except DriverError as error:
+        if error.sticky:
+            raise
+        broken = True
+    if constant(_tiling(spec)) not in ([gl.GL_OPTIMAL_TILING_EXT] if broken else claimed):
         raise Unsupported(f"OpenGL does not claim {_tiling(spec)} for {spec.format} {spec.target}")
+
+
+def usage_for_gl_methods(fmt: Format) -> dict[str, str]:
+    """The usage flag that Vulkan's image must have for GL to use it in each of these ways."""
+    attachment = "DEPTH_STENCIL_ATTACHMENT" if fmt.is_depth else "COLOR_ATTACHMENT"
+    uses = dict.fromkeys(("draw", "clear", "readpixels"), attachment)
+    uses |= {"sample": "SAMPLED", "image": "STORAGE"}
+    return {method: f"VK_IMAGE_USAGE_{use}_BIT" for method, use in uses.items()}
 
 
 def attach_memory(spec: Spec, memory: int, offset: int) -> None:
@@ -148,8 +179,7 @@ def _check_width(spec: Spec, target: int) -> None:
 class Import:
     """A GL memory object over a Vulkan object's memory, and the texture or buffer in it."""
 
-    def __init__(self, side: GLSide, source: VulkanView) -> None:
-        spec = source.spec
+    def __init__(self, side: GLSide, source: VulkanView, spec: Spec) -> None:
         if spec.target.is_image:
             _check_tiling_is_claimed(spec)
         self.memory = generate(gl.glCreateMemoryObjectsEXT)
@@ -167,6 +197,12 @@ class Import:
                 f"OpenGL stores {spec.format} in {self.view.format.bits} bits, "
                 f"so it has no layout in common with {spec.format.vk}"
             )
+        if spec.target.is_image:
+            self.view.ruled_out = {
+                method: f"Vulkan does not claim {flag} for such an image of {spec.format.vk}"
+                for method, flag in usage_for_gl_methods(spec.format).items()
+                if not source.usage & getattr(vk, flag)
+            }
 
     def _attach(self, target: int, name: int) -> None:
         self.storage_name = name  # For a buffer texture, this is the buffer.
@@ -181,53 +217,22 @@ class Import:
             delete(gl.glDeleteMemoryObjectsEXT, memory)
 
 
-class Semaphores:
-    """One semaphore for each direction. Every signal is followed at once by its wait."""
+def gl_pads(side: GLSide, vulkan: VulkanSide, fmt: Format) -> bool:
+    """Whether GL keeps an RGB format in four channels. No query tells, but what it imports does."""
+    spec = Spec(fmt, TARGETS["2d"], (256, 128, 1))
+    padded = FORMATS["srgb8_alpha8" if fmt.name == "srgb8" else fmt.name.replace("rgb", "rgba")]
 
-    def __init__(self, vulkan: VulkanSide) -> None:
-        self.to_vulkan, self._signalled_by_gl = self._share(vulkan)
-        self.to_gl, self._awaited_by_gl = self._share(vulkan)
+    def fits_in(held: Format) -> bool:
+        with closing(vulkan.create(replace(spec, format=held), exported=True)) as source:
+            try:
+                Import(side, source, spec).close()
+            except Refused as error:
+                if is_sticky(error):
+                    raise
+                return False
+        return True
 
-    @classmethod
-    def where_advertised(cls, side: GLSide, vulkan: VulkanSide) -> "Semaphores | None":
-        in_gl = side.has("GL_EXT_semaphore") and side.has("GL_EXT_semaphore_fd")
-        if not (in_gl and vulkan.device.physical.exports_semaphores()):
-            return None
-        try:
-            return cls(vulkan)
-        except DriverError as error:
-            vulkan.close()
-            raise Unavailable(
-                f"Both APIs advertise semaphores, but {error}",
-                "Report this to the driver's vendor",
-                Cause.REFUSED,
-            ) from None
-
-    @staticmethod
-    def _share(vulkan: VulkanSide) -> tuple[Any, int]:
-        name = generate(gl.glGenSemaphoresEXT)
-        semaphore, descriptor = vulkan.export_semaphore()
-        _import_descriptor(gl.glImportSemaphoreFdEXT, name, descriptor=descriptor)
-        return semaphore, name
-
-    @staticmethod
-    def _barriers(imports: Sequence[Import]) -> tuple[Any, ...]:
-        alive = [each for each in imports if each.view.name]
-        buffers, textures = (
-            np.array([i.storage_name for i in alive if i.view.spec.target.is_image == image], "u4")
-            for image in (False, True)
-        )
-        layouts = np.full_like(textures, gl.GL_LAYOUT_GENERAL_EXT)
-        return buffers.size, buffers, textures.size, textures, layouts
-
-    def signal_from_gl(self, imports: Sequence[Import]) -> None:
-        gl.glSignalSemaphoreEXT(self._signalled_by_gl, *self._barriers(imports))
-        gl.glFlush()  # Vulkan may wait only for a signal that has been submitted.
-
-    def wait_in_gl(self, imports: Sequence[Import]) -> None:
-        gl.glWaitSemaphoreEXT(self._awaited_by_gl, *self._barriers(imports))
-
-    def close(self) -> None:
-        gl.glFinish()
-        for name in (self._signalled_by_gl, self._awaited_by_gl):
-            delete(gl.glDeleteSemaphoresEXT, name)
+    try:
+        return not fits_in(fmt) and fits_in(padded)
+    except Unsupported:
+        return False

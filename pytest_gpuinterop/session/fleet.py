@@ -10,6 +10,7 @@ from dataclasses import replace
 from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.isolation.crew import Crew
+from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.host import RouteHost, RouteLost, open_together
 from pytest_gpuinterop.isolation.runner import RouteRunner
 from pytest_gpuinterop.results.gate import how_to_allow
@@ -37,10 +38,7 @@ class Fleet:
         self._lost: dict[str, str] = {}
         self._unexpected: dict[str, list[Case]] = defaultdict(list)
         self._timeout = plan.settings.timeout
-        self._crews = {
-            name: Crew(self._new_runner(plan, route), self._new_runner(plan, route))
-            for name, route in routes.items()
-        }
+        self._crews = {name: self._new_crew(plan, route) for name, route in routes.items()}
 
     def warm_up(self, names: Iterable[str]) -> None:
         for name in names:
@@ -116,7 +114,11 @@ class Fleet:
         for crew in self._crews.values():
             crew.discard()
 
-    def _new_runner(self, plan: Plan, route: type[Route]) -> RouteRunner:
+    def _new_crew(self, plan: Plan, route: type[Route]) -> Crew:
+        hangs = Hangs(lambda case_id: plan.gate.allows(case_id, "timeout"))
+        return Crew(self._new_runner(plan, route, hangs), self._new_runner(plan, route, hangs))
+
+    def _new_runner(self, plan: Plan, route: type[Route], hangs: Hangs) -> RouteRunner:
         settings = plan.settings
         host = RouteHost(
             route,
@@ -126,7 +128,9 @@ class Fleet:
             timeout=settings.timeout,
             capture=settings.capture,
         )
-        return RouteRunner(host, settings.seed, lambda case_id: case_id not in plan.gate.skips)
+        return RouteRunner(
+            host, settings.seed, lambda case_id: case_id not in plan.gate.skips, hangs
+        )
 
     def _is_news(self, record: CaseRecord) -> bool:
         """Whether this failure fails the run, or would enter a baseline."""

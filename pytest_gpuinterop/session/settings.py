@@ -12,9 +12,10 @@ import pytest
 from pytest_gpuinterop.cli.probing import seconds_above_zero
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
+from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
 from pytest_gpuinterop.errors import BadInput, Unavailable
 from pytest_gpuinterop.options import OPTIONS
-from pytest_gpuinterop.session.names import one_of
+from pytest_gpuinterop.session.names import matching, one_of
 from pytest_gpuinterop.suite.matrix import LEVELS
 
 WINDOWS = ("auto", "egl", "glfw")
@@ -37,6 +38,7 @@ class Settings:
     seed: int
     emulate: bool
     fault: str
+    quirks: tuple[str, ...]
     results: Path | None
     html: Path | None
     resume: bool
@@ -59,12 +61,14 @@ class Settings:
             variables = emulation_environment(os.environ) if self.emulate else {}
         except Unavailable as problem:
             raise BadInput(f"--gpu-emulate: {problem}") from None
-        return {**variables, **(fault_environment(self.fault) if self.fault else {})}
+        variables |= fault_environment(self.fault) if self.fault else {}
+        return variables | (quirk_environment(self.quirks) if self.quirks else {})
 
     def again(self) -> list[str]:
         """The options without which a case might give another result."""
         values = {
             "fault": self.fault,
+            "quirk": ",".join(self.quirks),
             "window": "" if self.window == "auto" else self.window,
             "device": self.device,
             "seed": self.seed,
@@ -90,6 +94,7 @@ def read_settings(config: pytest.Config) -> Settings:
         seed=_seed(given.text("seed", "0")),
         emulate=given.switch("emulate"),
         fault=fault and one_of("--gpu-fault", fault, FAULTS),
+        quirks=tuple(matching("--gpu-quirk", given.names("quirk"), QUIRKS)),
         results=given.path("results"),
         html=given.path("html"),
         resume=given.switch("resume"),
@@ -103,6 +108,8 @@ def read_settings(config: pytest.Config) -> Settings:
     )
     if settings.resume and not settings.results:
         raise BadInput("--gpu-resume needs --gpu-results=FILE, the file to continue")
+    if settings.quirks and not settings.emulate:
+        raise BadInput("--gpu-quirk changes the emulator, so it needs --gpu-emulate")
     return settings
 
 

@@ -13,7 +13,7 @@ from pytest_gpuinterop.suite.exchange import owning, part_to_write, plainest
 
 
 class Spoiled(Exception):
-    """A control left the driver unusable, or found it so."""
+    """Work that is not being judged left the driver unusable, or found it so."""
 
 
 def control_apis(case: Case) -> list[str]:

@@ -34,6 +34,7 @@ class Scenario:
     run: Callable[[Route, "Case", int], None]
     # The same work within one API, where a plain write and read is not a fair control.
     control: Callable[[Route, "Case", End, int], None] | None = None
+    repeatable: bool = True  # Whether a failure is worth running again at once.
 
 
 class Case(NamedTuple):
@@ -45,6 +46,7 @@ class Case(NamedTuple):
     writer: End
     reader: End
     scenario: Scenario | None = None
+    sync: str = ""  # One of the route's `syncs`. Empty means its usual one.
 
 
 def first_method(

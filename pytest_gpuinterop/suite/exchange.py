@@ -5,10 +5,10 @@ from contextlib import contextmanager, suppress
 from typing import Protocol, TypeVar
 
 from pytest_gpuinterop.apis.gl import GL
-from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.resource import Access, Box, Spec
 from pytest_gpuinterop.apis.side import Method, View
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
 from pytest_gpuinterop.oracle.diagnosis import Suspect
 from pytest_gpuinterop.routes.route import Route, Shared
 from pytest_gpuinterop.suite.case import Case, End, first_method
@@ -69,16 +69,22 @@ def fill_levels(view: View, method: Method, seed: int) -> list[Contents]:
 class Exchange:
     """A shared resource and what it should hold."""
 
-    def __init__(self, shared: Shared, levels: list[Contents], sync: str = "") -> None:
+    def __init__(
+        self, shared: Shared, levels: list[Contents], sync: str = "", exacting: bool = False
+    ) -> None:
         self.shared = shared
         self.spec = shared.gl.spec
         self.contents = levels[self.spec.level]
         self._other_levels = [contents for contents in levels if contents is not self.contents]
         self._sync = sync
+        self._exacting = exacting  # Whether a flaw in the other API's description fails it.
 
     @classmethod
-    def filled(cls, shared: Shared, seed: int, sync: str = "") -> "Exchange":
-        return cls(shared, fill_levels(shared.gl, plainest(GL.writers, shared.gl.spec), seed), sync)
+    def filled(
+        cls, shared: Shared, seed: int, sync: str = "", exacting: bool = False
+    ) -> "Exchange":
+        levels = fill_levels(shared.gl, plainest(GL.writers, shared.gl.spec), seed)
+        return cls(shared, levels, sync, exacting)
 
     @contextmanager
     def held_by(self, end: End) -> Iterator[View]:
@@ -86,6 +92,8 @@ class Exchange:
             yield self.shared.gl
         else:
             with self.shared.acquired(self._sync) as view:
+                if view.flaw and self._exacting:
+                    raise Mismatch(Cause.WRONG_DESCRIPTOR, view.flaw)
                 yield view
 
     def write(self, writer: End) -> None:
@@ -124,19 +132,30 @@ class Exchange:
         return None
 
 
+def judges_description(case: Case) -> bool:
+    """One case of each resource does, so that a wrong detail leaves the others testing data."""
+    spec, writer, reader = case.spec, case.writer, case.reader
+    return (
+        not case.scenario
+        and (writer.is_gl or spec.access is Access.WRITE_ONLY)
+        and writer.method is first_method(writer.api.writers, spec)
+        and reader.method is first_method(reader.api.readers, spec)
+    )
+
+
 def run_exchange(route: Route, case: Case, seed: int) -> None:
     """Pass by returning. The writer never reads, since that could hide missing synchronisation."""
-    spec = case.spec
+    spec, exacting = case.spec, judges_description(case)
     if spec.variant == PREFILLED:
         levels: list[Contents] = []
         shared = route.share(
             spec, lambda view: levels.extend(fill_levels(view, case.writer.method, seed))
         )
         with owning(shared):
-            Exchange(shared, levels).check(case.reader)
+            Exchange(shared, levels, case.sync, exacting).check(case.reader)
         return
     with owning(route.share(spec)) as shared:
-        exchange = Exchange.filled(shared, seed)
+        exchange = Exchange.filled(shared, seed, case.sync, exacting)
         for _ in range(REUSED_ROUNDS if spec.variant == REUSED else 1):
             exchange.write(case.writer)
             exchange.check(case.reader)

@@ -10,6 +10,17 @@ _PACKED_IMAGE_FORMATS = ("rgb10_a2", "rgb10_a2ui", "r11f_g11f_b10f")
 _NOT_IN_ES = ("r3_g3_b2", "rgb4", "rgb5", "rgb10", "rgb12", "rgba2", "rgba12", "depth_component32")
 
 
+def is_in_es(fmt: Format) -> bool:
+    return fmt.name not in _NOT_IN_ES
+
+
+def is_always_renderable(fmt: Format) -> bool:
+    """Whether GL 3.3 has it among the required renderbuffer formats."""
+    if fmt.is_plain:
+        return fmt.channels in ("r", "rg", "rgba") and fmt.kind is not Kind.SNORM
+    return fmt.name in _PACKED_IMAGE_FORMATS or (fmt.is_depth and is_in_es(fmt))
+
+
 def _takes_transfers(fmt: Format, target: Target) -> bool:
     return not target.is_renderbuffer and target.samples == 1
 
@@ -81,7 +92,7 @@ GL = Api(
 def _in_es(method: Method) -> Method:
     return replace(
         method,
-        applies=lambda fmt, target: fmt.name not in _NOT_IN_ES and method.applies(fmt, target),
+        applies=lambda fmt, target: is_in_es(fmt) and method.applies(fmt, target),
     )
 
 

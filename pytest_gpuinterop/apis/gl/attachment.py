@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 
@@ -10,9 +10,13 @@ from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type, real_format
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.errors import Refused, Unsupported
 from pytest_gpuinterop.formats import Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
+
+
+class _Incomplete(Unsupported):
+    """A framebuffer with the object in it is not complete."""
 
 
 class Attachable(GLView):
@@ -41,7 +45,7 @@ class Attachable(GLView):
         def attach(level: int, layer: int) -> None:
             self._attach(point, level, layer)
             if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
-                raise Unsupported(f"OpenGL cannot render to {self.format} {self.spec.target}")
+                raise _Incomplete(f"OpenGL cannot render to {self.format} {self.spec.target}")
 
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.side.workbench.framebuffer)
         gl.glDrawBuffers(1, np.array([colour], np.uint32))
@@ -51,6 +55,19 @@ class Attachable(GLView):
         finally:
             gl.glFramebufferRenderbuffer(gl.GL_FRAMEBUFFER, point, gl.GL_RENDERBUFFER, 0)
             gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
+
+    @contextmanager
+    def _attached(self) -> Iterator[Callable[[int, int], None]]:
+        """`_framebuffer`, where being incomplete is excused only if a new object is so too."""
+        try:
+            with self._framebuffer() as attach:
+                yield attach
+        except _Incomplete as incomplete:
+            with closing(self.side.create(self.spec)) as twin:
+                assert isinstance(twin, Attachable)
+                with twin._framebuffer() as attach:
+                    attach(self.spec.level, 0)
+            raise Refused(f"{incomplete}, although it can to a new, unshared one") from None
 
     @contextmanager
     def _rendering(self, box: Box) -> Iterator[None]:
@@ -75,7 +92,7 @@ class Attachable(GLView):
 
     def _write_draw(self, box: Box, values: Array) -> None:
         bench = self.side.workbench
-        with self._framebuffer() as attach, self._rendering(box):
+        with self._attached() as attach, self._rendering(box):
             for layer in range(box.depth):
                 attach(box.level, box.z + layer)
                 bench.draw(self.format, box, values[layer])
@@ -84,7 +101,7 @@ class Attachable(GLView):
         texel = np.ascontiguousarray(values[0, 0, 0])
         clear = {"f": gl.glClearBufferfv, "i": gl.glClearBufferiv, "u": gl.glClearBufferuiv}
         aspect = gl.GL_DEPTH if self.format.is_depth else gl.GL_COLOR
-        with self._framebuffer() as attach, self._rendering(box):
+        with self._attached() as attach, self._rendering(box):
             for layer in range(box.depth):
                 attach(box.level, box.z + layer)
                 clear[texel.dtype.kind](aspect, 0, texel)
@@ -93,7 +110,7 @@ class Attachable(GLView):
         memory = codecs.empty_memory(self.format, box.shape)
         gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
         gl.glClampColor(gl.GL_CLAMP_READ_COLOR, gl.GL_FALSE)  # Or negative snorm reads as 0.
-        with self._framebuffer() as attach:
+        with self._attached() as attach:
             for layer in range(box.depth):
                 attach(box.level, box.z + layer)
                 area = (box.x, box.y, box.width, box.height)

@@ -10,6 +10,7 @@ from pytest_gpuinterop.apis.gl.buffer import GLBuffer
 from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
 from pytest_gpuinterop.apis.gl.context import ES, Context
 from pytest_gpuinterop.apis.gl.opening import open_context
+from pytest_gpuinterop.apis.gl.optional import excuses
 from pytest_gpuinterop.apis.gl.renderbuffer import GLRenderbuffer
 from pytest_gpuinterop.apis.gl.texture import GLTexture
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
@@ -57,9 +58,10 @@ class GLSide(Side):
         try:
             return kind(self, spec, storage)
         except DriverError as error:
-            if storage or error.sticky:
-                raise
-            raise Unsupported(f"OpenGL cannot make such an object: {error}") from None
+            for reason, holds in () if error.sticky else excuses(spec):
+                if holds(self):
+                    raise Unsupported(f"OpenGL cannot make such an object: {reason}") from None
+            raise
 
     def finish(self) -> None:
         gl.glFinish()

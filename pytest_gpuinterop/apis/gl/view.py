@@ -30,6 +30,7 @@ class GLView(View):
         self.spec = spec
         self.format = spec.format
         self.target = constant(spec.target.gl)
+        self.ruled_out: dict[str, str] = {}  # Why not, for each method that its memory forbids.
         try:
             self._allocate(storage)
         except BaseException:
@@ -75,6 +76,8 @@ class GLView(View):
     def _check(self, method: Method) -> None:
         if not method.applies(self.spec.format, self.spec.target):
             raise Unsupported(f"OpenGL has no {method.name} for {self.format} {self.spec.target}")
+        if method.name in self.ruled_out:
+            raise Unsupported(self.ruled_out[method.name])
 
     def _read_sample(self, box: Box) -> Array:
         return self.side.workbench.sample(self, box)

@@ -55,6 +55,7 @@ class CLImage(CLView):
             raise Mismatch(Cause.WRONG_DESCRIPTOR, f"the faces differ in format: {described}")
         self.described = described.pop()
         self._layout = layout_of(fmt, self.described)
+        self.flaw = self.flaw or self._layout.flaw
 
     @staticmethod
     def _format_of(image: Any) -> tuple[str, str]:
@@ -75,7 +76,9 @@ class CLImage(CLView):
         got = [checked("clGetImageInfo", image.get_image_info, what) for what in wanted]
         if got != list(wanted.values()):
             sizes = ("x".join(map(str, size)) for size in (wanted.values(), got))
-            raise Mismatch(Cause.WRONG_DESCRIPTOR, "an image of {} arrived as {}".format(*sizes))
+            self.flaw = "an image of {} arrived as {}".format(*sizes)
+        if any(length < least for length, least in zip(got, wanted.values(), strict=True)):
+            raise Mismatch(Cause.WRONG_DESCRIPTOR, self.flaw)
 
     def _pieces(self, box: Box, data: Array) -> Iterator[tuple[Any, Box, Array]]:
         if len(self.memories) == 1:

@@ -57,6 +57,7 @@ class Layout:
     stored: Format  # With OpenCL's own channels and packing.
     places: tuple[int, ...]  # Where each of the format's channels is among the stored ones.
     known: bool = True  # Whether the specification says how the bits lie.
+    flaw: str = ""  # Set if the specification demands another image format.
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         if not self.known:
@@ -83,11 +84,19 @@ class Layout:
 @cache
 def layout_of(fmt: Format, described: ClFormat) -> Layout:
     """Check what a driver says that it made of `fmt`, and say how to follow it."""
-    order, data_type = described
-    made = f"{fmt} arrived as CL_{order}, CL_{data_type}"
+    made = "{} arrived as CL_{}, CL_{}".format(fmt, *described)
     allowed = {fmt.cl, ("BGRA", "UNORM_INT8")} if fmt.name == "rgba8" else {fmt.cl}
-    if fmt.cl_required and fmt == FORMATS[fmt.name] and described not in allowed:
-        raise Mismatch(Cause.WRONG_DESCRIPTOR, f"{made}, which the specification does not allow")
+    if described in allowed or not (fmt.cl_required and fmt == FORMATS[fmt.name]):
+        return _follow(fmt, described, made)
+    flaw = f"{made}, which the specification does not allow"
+    try:
+        return replace(_follow(fmt, described, made), flaw=flaw)
+    except Unsupported:
+        raise Mismatch(Cause.WRONG_DESCRIPTOR, flaw) from None
+
+
+def _follow(fmt: Format, described: ClFormat, made: str) -> Layout:
+    order, data_type = described
     channels = _CHANNELS.get(order, "")
     packing = None
     if data_type in _PACKED and order in ("RGB", "RGBx", "RGBA"):

@@ -10,6 +10,8 @@ from pytest_gpuinterop.errors import DriverError, Unavailable
 
 API_VERSION = 1 << 22 | 1 << 12  # 1.1, where external memory became core.
 
+_STORAGE_WRITE_WITHOUT_FORMAT = 1 << 32  # Of VkFormatFeatureFlags2.
+
 _VENDORS = {
     0x1002: "AMD",
     0x1010: "Imagination",
@@ -84,6 +86,7 @@ class PhysicalDevice:
         vk.vkGetPhysicalDeviceProperties(handle, self.properties)
         self.driver, self.driver_uuid = self._identify()
         self.format_features = cache(self._format_features)
+        self.writes_without_format = cache(self._writes_without_format)
         self.image_limits = cache(self._image_limits)
         self.buffer_export = cache(self._buffer_export)
 
@@ -113,6 +116,20 @@ class PhysicalDevice:
         return FormatFeatures(
             found.linearTilingFeatures, found.optimalTilingFeatures, found.bufferFeatures
         )
+
+    def _writes_without_format(self, number: int, use: str) -> bool:
+        """Whether a shader may write it undeclared. `use` is a field of `FormatFeatures`."""
+        if not self.features.shaderStorageImageWriteWithoutFormat:
+            return False
+        if "VK_KHR_format_feature_flags2" not in self.extensions:
+            return True
+        wide = struct("VkFormatProperties3")
+        chain = struct("VkFormatProperties2", pNext=wide)
+        vk.vkGetPhysicalDeviceFormatProperties2(self.handle, number, chain)
+        claimed = FormatFeatures(
+            wide.linearTilingFeatures, wide.optimalTilingFeatures, wide.bufferFeatures
+        )
+        return bool(getattr(claimed, use) & _STORAGE_WRITE_WITHOUT_FORMAT)
 
     def _image_limits(self, kind: ImageKind, exported: bool) -> ImageLimits | None:
         """The limits on such images, or None if they cannot be made or, if asked, exported."""

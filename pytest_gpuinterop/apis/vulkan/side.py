@@ -48,13 +48,16 @@ class VulkanSide(Side):
         return kind(self, spec, exported)
 
     def export_semaphore(self) -> tuple[Handle, int]:
-        """A semaphore that lives as long as this side, and a descriptor that the caller owns."""
+        """A semaphore and a descriptor of it. The caller owns both."""
         device, opaque = self.device.handle, vk.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
         export = struct("VkExportSemaphoreCreateInfo", handleTypes=opaque)
         semaphore = create("Semaphore", device, pNext=export)
-        self._opened.callback(vk.vkDestroySemaphore, device, semaphore, vk.NULL)
         info = struct("VkSemaphoreGetFdInfoKHR", semaphore=semaphore, handleType=opaque)
         return semaphore, self.device.export("vkGetSemaphoreFdKHR", info)
+
+    def destroy_semaphore(self, semaphore: Handle) -> None:
+        self.queue.finish()
+        vk.vkDestroySemaphore(self.device.handle, semaphore, vk.NULL)
 
     def close(self) -> None:
         if self.instance.handle:

@@ -130,8 +130,10 @@ class VulkanView(View):
         return codecs.unpack(self.format, memory.reshape(*box.shape, texel.size))
 
     def _write_image(self, box: Box, values: Array) -> None:
-        if not self.side.device.physical.features.shaderStorageImageWriteWithoutFormat:
-            raise Unsupported("Vulkan lacks shaderStorageImageWriteWithoutFormat")
+        tiling = "linear" if self.spec.variant == "linear" else "optimal"
+        use = tiling if self.spec.target.is_image else "buffer"
+        if not self.side.device.physical.writes_without_format(self.vk_format, use):
+            raise Unsupported(f"Vulkan does not claim writes without a format for {self.format.vk}")
         self._dispatch("image", box, self._staged_values(values))
 
     def _read_sample(self, box: Box) -> Array:

@@ -5,8 +5,6 @@
 
 enum { MAX_PROPERTIES = 64, MAX_DEVICES = 64 };
 
-typedef void (*notify_function)(const char *, const void *, size_t, void *);
-
 struct request {
     cl_context_properties given[MAX_PROPERTIES + 1]; /* Both lists end with 0. */
     cl_context_properties for_driver[MAX_PROPERTIES + 1];

@@ -21,6 +21,10 @@ static const struct kind {
       {0},
   };
 
+static const struct gl_format bgra8 = {
+    GL_RGBA8, "RGBA8", FAMILY_COLOUR, KIND_UNORM, 4, 4, GL_BGRA, GL_UNSIGNED_BYTE,
+};
+
 static bool is_face(GLenum target)
 {
     return GL_TEXTURE_CUBE_MAP_POSITIVE_X <= target && target <= GL_TEXTURE_CUBE_MAP_NEGATIVE_Z;
@@ -64,6 +68,11 @@ static cl_int choose_format(struct shared *shared, cl_mem_object_type type,
     if (shared->layout->family == FAMILY_DEPTH_STENCIL)
         shared->layout = gl_format_find(GL_DEPTH_COMPONENT32F);
     cl_format_of(shared->layout, held);
+    if (shared->layout->internal == GL_RGBA8 && !gl_object_is_linear(shared->object) &&
+        has_quirk("bgra")) {
+        shared->layout = &bgra8;
+        shared->format.image_channel_order = held->image_channel_order = CL_BGRA;
+    }
     if (fault_is(fault, "hold-as-order"))
         held->image_channel_order = fault->value;
     if (fault_is(fault, "hold-as-type"))

@@ -104,7 +104,9 @@ static cl_int release_one(const struct command *command, struct shared *shared)
     if (fault && !transfer_differs(shared->object, shared->level, shared->face, &texels))
         fault = NULL;
     code = fault_interrupt(fault);
-    if (!code && !transfer_to_gl(fault, shared->object, shared->level, shared->face, &texels))
+    if (!code && has_quirk("async-release"))
+        code = copy_to_gl_later(command->queue, shared, fault, &texels);
+    else if (!code && !transfer_to_gl(fault, shared->object, shared->level, shared->face, &texels))
         code = CL_INVALID_GL_OBJECT;
     return unmap(command, shared, &texels, code);
 }

@@ -59,6 +59,8 @@ EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uin
         install_events(&own);
         install_kernels(&own);
         install_commands(&own);
+        if (has_quirk("other-vendor-first"))
+            install_other_vendor(&own);
     }
     *entries_out = MIN(sizeof own / sizeof(void *), entries);
     *table = &own;

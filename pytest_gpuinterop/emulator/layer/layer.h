@@ -8,6 +8,8 @@
 
 #define ROUTE "cl-gl"
 
+typedef void (*notify_function)(const char *, const void *, size_t, void *);
+
 /* The next layer, or the driver. */
 extern cl_icd_dispatch next;
 
@@ -20,6 +22,7 @@ void install_handover(cl_icd_dispatch *table);
 void install_events(cl_icd_dispatch *table);
 void install_kernels(cl_icd_dispatch *table);
 void install_commands(cl_icd_dispatch *table);
+void install_other_vendor(cl_icd_dispatch *table);
 
 /* layer.c */
 extern cl_icd_dispatch own;
@@ -99,3 +102,12 @@ bool has_gl_event(cl_uint count, const cl_event *events);
 
 /* kernels.c */
 void kernels_forget(cl_mem memory);
+
+/* quirks.c */
+bool has_quirk(const char *name);
+size_t rounded_to_pages(size_t size);
+/* Release the driver's object, but only once enough others are waiting too. */
+cl_int free_in_a_batch(cl_mem memory);
+/* Write to GL from another thread, a moment later. The queue waits for that. */
+cl_int copy_to_gl_later(cl_command_queue queue, struct shared *shared, const struct fault *fault,
+                        const struct texels *mapped);

@@ -65,7 +65,8 @@ static cl_int release(cl_mem memory)
     if (!shared)
         return next.clReleaseMemObject(memory);
     kernels_forget(memory);
-    cl_int code = next.clReleaseMemObject(memory);
+    cl_int code =
+        has_quirk("late-frees") ? free_in_a_batch(memory) : next.clReleaseMemObject(memory);
     if (shared->parent) {
         release(shared->parent->record.handle);
     } else {
@@ -131,6 +132,19 @@ static cl_int get_image_info(cl_mem image, cl_image_info name, size_t capacity, 
     return code;
 }
 
+static cl_int get_memory_info(cl_mem memory, cl_mem_info name, size_t capacity, void *out,
+                              size_t *size)
+{
+    cl_int code = next.clGetMemObjectInfo(memory, name, capacity, out, size);
+    struct shared *shared = !code && out && name == CL_MEM_SIZE ? shared_find(memory) : NULL;
+    /* An image's size is the driver's affair, but a buffer's must be GL's. */
+    if (shared && (shared->type == CL_GL_OBJECT_BUFFER
+                       ? fault_is(shared_fault(shared, "descriptor", ""), "round-size")
+                       : has_quirk("rounded-sizes")))
+        *(size_t *)out = rounded_to_pages(*(size_t *)out);
+    return code;
+}
+
 static cl_int get_gl_object_info(cl_mem memory, cl_gl_object_type *type, cl_GLuint *name)
 {
     struct shared *shared = shared_find(memory);
@@ -165,6 +179,7 @@ void install_objects(cl_icd_dispatch *table)
     table->clCreateSubBuffer = create_sub_buffer;
     table->clCreateImage = create_image;
     table->clCreateImageWithProperties = create_image_with_properties;
+    table->clGetMemObjectInfo = get_memory_info;
     table->clGetImageInfo = get_image_info;
     table->clGetGLObjectInfo = get_gl_object_info;
     table->clGetGLTextureInfo = get_gl_texture_info;

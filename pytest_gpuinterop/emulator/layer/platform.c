@@ -40,11 +40,15 @@ bool has_depth_images(cl_device_id device)
     return found;
 }
 
-static size_t added_count(struct owner owner)
+static bool is_offered(struct owner owner, const char *extension)
 {
     if (fault_is(fault_at(ROUTE, "extensions", "%s", ""), "hide"))
-        return 0;
-    return owner.device && has_depth_images(owner.device) ? 3 : 2;
+        return false;
+    if (!strcmp(extension, "cl_khr_gl_event")) /* It promises that GL waits for a release. */
+        return !has_quirk("async-release");
+    if (!strcmp(extension, "cl_khr_gl_depth_images"))
+        return owner.device && has_depth_images(owner.device);
+    return true;
 }
 
 /* The layer replaces a driver's own sharing, so what builds on that is no longer there. */
@@ -73,7 +77,9 @@ static cl_int list_extensions(struct owner owner, cl_uint name, bool versioned, 
             if (*word && !is_replaced(word))
                 fprintf(stream, "%s ", word);
     }
-    for (size_t i = 0, count = added_count(owner); i < count; i++) {
+    for (size_t i = 0; i < sizeof added / sizeof *added; i++) {
+        if (!is_offered(owner, added[i]))
+            continue;
         cl_name_version entry = {.version = CL_MAKE_VERSION(1, 0, 0)};
         strcpy(entry.name, added[i]);
         if (versioned)

@@ -12,6 +12,7 @@ from pytest_gpuinterop.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import Kind, codecs
 from pytest_gpuinterop.reports.repro.texels import layout_of, peer_end, precisions
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.exchange import judges_description
 
 BUILD_OPTIONS = "-lOpenCL"
 
@@ -29,6 +30,8 @@ def _arrivals(case: Case) -> Iterator[tuple[Any, ...]]:
         for described in product(layouts.ORDERS, layouts.TYPES):
             with suppress(Mismatch, Unsupported):
                 found = layouts.layout_of(stored, described)
+                if found.flaw and judges_description(case):
+                    continue
                 layout = layout_of(found.stored, found.places) if found.known else (0, (0,), (0,))
                 yield index, [f"CL_{name}" for name in described], layout
 
@@ -38,6 +41,8 @@ def _why_optional(case: Case) -> str:
         return "cl_khr_gl_sharing does not require this format."
     if case.spec.format.is_depth and "1D" in case.spec.target.gl:
         return "OpenCL has depth images in 2D only."
+    if case.spec.format.has_stencil and case.spec.target.is_renderbuffer:
+        return "Depth-stencil is promised for textures only."
     return ""
 
 
@@ -70,6 +75,7 @@ def facts(case: Case) -> dict[str, Any]:
         "shape": shape,
         "access": f"CL_MEM_{'READ_ONLY' if read_only else spec.access.name}",
         "usual": [f"CL_{name}" for name in fmt.cl] if fmt.cl else (0, 0),
+        "judges_description": judges_description(case),
         "optional": _why_optional(case),
         "extensions": [name for name, needed in needs.items() if needed],
         "lengths": [query for query, asked in lengths.items() if asked],

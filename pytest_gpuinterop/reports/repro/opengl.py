@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_gpuinterop.apis.gl import programs
+from pytest_gpuinterop.apis.gl import is_always_renderable, programs
 from pytest_gpuinterop.apis.gl.calls import constant
+from pytest_gpuinterop.apis.gl.optional import excuses
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.formats import FORMATS, Format, Target
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
@@ -45,6 +46,10 @@ def _program(method: str, fmt: Format, target: Target) -> tuple[Sequence[str], s
     return (), ""
 
 
+def _may_be_padded(case: Case) -> bool:
+    return case.spec.format.is_plain_rgb and not case.spec.target.is_buffer
+
+
 def facts(case: Case, methods: Sequence[str]) -> dict[str, Any]:
     fmt, target = case.spec.format, case.spec.target
     route = next(route for route in BUILTIN_ROUTES if route.name == case.route)
@@ -63,6 +68,8 @@ def facts(case: Case, methods: Sequence[str]) -> dict[str, Any]:
         "headers": headers,
         "gl_uses": lambda *names: any(name in methods for name in names),
         "gl_allocates": route.owner == "gl",
+        "gl_may_decline": any(excuses(case.spec)) if route.owner == "gl" else _may_be_padded(case),
+        "renderable": is_always_renderable(fmt),
         "compatibility": route.gl_profile == "compatibility",
         "cube": target.gl == "GL_TEXTURE_CUBE_MAP",
         "layered": "z" in axes,

@@ -5,6 +5,7 @@ from typing import Any
 from pytest_gpuinterop.apis.vulkan import VULKAN, buffer, image, image_plan, memory, shaders
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.reports.repro.texels import Layout, layout_of, peer_end
+from pytest_gpuinterop.routes.vk_gl_import import usage_for_gl_methods
 from pytest_gpuinterop.suite.case import Case
 
 BUILD_OPTIONS = "-lvulkan"
@@ -63,6 +64,8 @@ def _shader(case: Case, method: str) -> dict[str, Any]:
 def facts(case: Case) -> dict[str, Any]:
     fmt, target = case.spec.format, case.spec.target
     end, verb = peer_end(case)
+    gl_usage = usage_for_gl_methods(fmt)
+    gl_method = (case.writer if case.writer.is_gl else case.reader).method.name
     aspects = {"d": ["DEPTH"], "ds": ["DEPTH", "STENCIL"]}.get(fmt.channels, ["COLOR"])
     return {
         "name": VULKAN.name,
@@ -79,6 +82,7 @@ def facts(case: Case) -> dict[str, Any]:
             (f"VK_IMAGE_USAGE_{use}_BIT", [f"VK_FORMAT_FEATURE_{need}_BIT" for need in needs])
             for use, needs in image_plan.USES
         ],
+        "gl_usage": [gl_usage[gl_method]] if gl_method in gl_usage else [],
         "buffer_uses": [f"VK_BUFFER_USAGE_{use}_BIT" for use in buffer.USES],
         "texel_uses": buffer.TEXEL_USES,
         "offset": memory.OFFSET,

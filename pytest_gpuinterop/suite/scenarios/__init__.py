@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.resource import Spec
@@ -54,9 +54,8 @@ def _on_target(route: type[Route], peer: Api, spec: Spec) -> Iterator[Case]:
 
     for sync in route.syncs if target in _ROUNDS_SIZE else ():
         sized = replace(spec, size=_ROUNDS_SIZE[target])
-        yield from both_ways(
-            f"rounds.{sync}", sized, Scenario(partial(rounds.run, sync=sync)), True
-        )
+        for case in both_ways(f"rounds.{sync}", sized, Scenario(rounds.run), True):
+            yield case._replace(sync=sync)
     yield from both_ways("decoy", spec, Scenario(bindings.decoy))
     yield from both_ways("gl-state", spec, Scenario(bindings.gl_state))
     yield from both_ways("several-objects", spec, Scenario(lifetime.several_objects))
@@ -64,11 +63,12 @@ def _on_target(route: type[Route], peer: Api, spec: Spec) -> Iterator[Case]:
         yield from both_ways(
             "large-image", replace(spec, size=_LARGE_IMAGE), Scenario(run_exchange)
         )
-    one_way = {f"leak.{gauge}": leaks.scenario(gauge) for gauge in leaks.GAUGES}
-    if route.outlives_gl_name:
-        one_way["delete-gl-first"] = Scenario(lifetime.delete_gl_first)
-    for ends in list(_directions(peer, spec))[:1]:
-        for name, scenario in one_way.items():
+    weighty = replace(spec, size=leaks.BUFFER_SIZE if spec.target.is_buffer else leaks.IMAGE_SIZE)
+    one_way = {f"leak.{gauge}": (weighty, leaks.scenario(gauge)) for gauge in leaks.GAUGES}
+    if route.outlives_gl_name or route.tolerates_deletion:
+        one_way["delete-gl-first"] = spec, Scenario(lifetime.delete_gl_first)
+    for name, (sized, scenario) in one_way.items():
+        for ends in list(_directions(peer, sized))[:1]:
             yield _case(route, f"{name}.{target}.{peer.prefix}", ends, scenario)
 
 

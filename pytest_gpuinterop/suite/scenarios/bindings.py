@@ -41,7 +41,7 @@ def _exchange_under(
         if case.writer.is_gl:
             contents.write(shared.gl, case.writer.method)
         with setting() as check:
-            with shared.acquired() as view:
+            with shared.acquired(case.sync) as view:
                 if case.writer.is_gl:
                     contents.check(view, case.reader.method, suspects)
                 else:

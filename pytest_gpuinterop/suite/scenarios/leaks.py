@@ -1,11 +1,13 @@
 """Memory and file descriptors over many cycles of sharing and releasing.
 
-Drivers fill caches and pools at first. So growth counts only if it goes on through every one of
-many windows of cycles, and a sound driver passes at the first window without it.
+A driver may fill a cache, or free in batches, and a gauge may move in steps. So cycles run in
+windows that double, and a leak is a lowest reading that keeps rising from each to the next.
 """
 
+import time
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_gpuinterop.causes import Cause
@@ -17,49 +19,86 @@ from pytest_gpuinterop.suite.contents import Contents
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
 from pytest_gpuinterop.suite.scenarios import gauges
 
-_CYCLES_A_WINDOW = 16
-_WINDOWS = 40
+# About 64 KiB, so that even a coarse gauge soon shows lost objects.
+IMAGE_SIZE, BUFFER_SIZE = (131, 127, 1), (16411, 1, 1)
+
+_WINDOWS = tuple(64 << doublings for doublings in range(9))
+_CYCLES_A_READING = 8
+_RISES = 3
+_SECONDS = 15
 
 
 class _Gauge(NamedTuple):
     read: Callable[[Route], dict[str, int]]
-    least_a_cycle: float
+    least_a_cycle: float  # Slower growth is noise.
+    most_in_all: int  # No cache or batch is taken to be larger.
     unit: str
     cause: Cause
 
 
 GAUGES = {
-    "memory": _Gauge(gauges.memory, 2048, " bytes", Cause.MEMORY_LEAK),
-    "descriptors": _Gauge(gauges.descriptors, 1 / _CYCLES_A_WINDOW, "", Cause.DESCRIPTOR_LEAK),
+    "memory": _Gauge(gauges.memory, 2048, 64 << 20, " bytes", Cause.MEMORY_LEAK),
+    "descriptors": _Gauge(gauges.descriptors, 1 / 16, 256, "", Cause.DESCRIPTOR_LEAK),
 }
-# A leak of descriptors must be named before it reaches the process's limit, often 1024.
-_MOST_DESCRIPTORS = 128
+
+
+class _Floors:
+    """The lowest reading of one quantity in each window so far."""
+
+    def __init__(self, gauge: _Gauge) -> None:
+        self._gauge = gauge
+        self._floors: list[int] = []
+
+    def note(self, window: int, reading: int) -> None:
+        self._floors[window:] = [min([reading, *self._floors[window:]])]
+
+    def _rates(self) -> list[float]:
+        steps = zip(pairwise(self._floors), _WINDOWS, strict=False)
+        return [(later - earlier) / cycles for (earlier, later), cycles in steps]
+
+    @property
+    def growth(self) -> int:
+        return self._floors[-1] - self._floors[0]
+
+    @property
+    def rate(self) -> float:
+        return self.growth / sum(_WINDOWS[: len(self._floors) - 1])
+
+    @property
+    def is_level(self) -> bool:
+        """A fall is not level: something that was freed late may hide a leak."""
+        return any(abs(rate) < self._gauge.least_a_cycle for rate in self._rates()[-1:])
+
+    @property
+    def keeps_rising(self) -> bool:
+        return sum(rate >= self._gauge.least_a_cycle for rate in self._rates()[-_RISES:]) == _RISES
 
 
 def _watch(route: Route, gauge: _Gauge, cycle: Callable[[], None]) -> None:
     cycle()
-    first = last = gauge.read(route)
-    if not first:
+    route.gl.finish()
+    watched = {name: _Floors(gauge) for name in gauge.read(route)}
+    if not watched:
         raise Unsupported("this system does not tell what a process holds")
-    growing = list(first)
-    cycles = 0
-    for _ in range(_WINDOWS):
-        for _ in range(_CYCLES_A_WINDOW):
-            cycle()
-        cycles += _CYCLES_A_WINDOW
-        route.gl.finish()
-        before, last = last, gauge.read(route)
-        least = gauge.least_a_cycle * _CYCLES_A_WINDOW
-        growing = [name for name in growing if last[name] - before[name] >= least]
-        if not growing:
-            return
-        growth = last[growing[0]] - first[growing[0]]
-        if gauge.cause is Cause.DESCRIPTOR_LEAK and growth >= _MOST_DESCRIPTORS:
+    deadline, cycles = time.monotonic() + _SECONDS, 0
+    readings = ((n, at) for n, w in enumerate(_WINDOWS) for at in range(0, w, _CYCLES_A_READING))
+    for window, position in readings:
+        for name, reading in gauge.read(route).items():
+            if name in watched:
+                watched[name].note(window, reading)
+        if position in (0, _WINDOWS[window] - _CYCLES_A_READING):
+            watched = {name: floors for name, floors in watched.items() if not floors.is_level}
+        certain = any(it.keeps_rising and it.growth >= gauge.most_in_all for it in watched.values())
+        if certain or not watched or (window > _RISES and time.monotonic() > deadline):
             break
-    rate = f"{growth / cycles:,.{0 if gauge.unit else 1}f}{gauge.unit}"
-    raise Mismatch(
-        gauge.cause, f"{growing[0]} grew by {rate} a cycle, steadily for {cycles} cycles"
-    )
+        for _ in range(_CYCLES_A_READING):
+            cycle()
+        cycles += _CYCLES_A_READING
+        route.gl.finish()
+    for name, floors in watched.items():
+        if floors.keeps_rising:
+            rate = f"{floors.rate:,.{0 if gauge.unit else 1}f}{gauge.unit}"
+            raise Mismatch(gauge.cause, f"{name} grew by {rate} a cycle for {cycles} cycles")
 
 
 def _shared(gauge: _Gauge, route: Route, case: Case, seed: int) -> None:
@@ -84,4 +123,5 @@ def _alone(gauge: _Gauge, route: Route, case: Case, end: End, seed: int) -> None
 
 
 def scenario(gauge: str) -> Scenario:
-    return Scenario(partial(_shared, GAUGES[gauge]), partial(_alone, GAUGES[gauge]))
+    watch = GAUGES[gauge]
+    return Scenario(partial(_shared, watch), partial(_alone, watch), repeatable=False)

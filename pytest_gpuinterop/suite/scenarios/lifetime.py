@@ -1,11 +1,14 @@
 """Several resources alive at once, and a resource that outlives its GL name."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import Mismatch, Refused, is_sticky
 from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.suite.blame import Spoiled
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.exchange import Exchange, fill_levels, owning, plainest
 
@@ -30,7 +33,7 @@ def several_objects(route: Route, case: Case, seed: int) -> None:
             with ExitStack() as holding:
                 views = [shared.gl for shared in resources]
                 if not end.is_gl:
-                    views = list(holding.enter_context(route.acquired(resources)))
+                    views = list(holding.enter_context(route.acquired(resources, case.sync)))
                 for n, (each, view) in enumerate(zip(contents, views, strict=True)):
                     if end is case.writer:
                         each.write(view, end.method)
@@ -38,14 +41,31 @@ def several_objects(route: Route, case: Case, seed: int) -> None:
                         each.check(view, end.method, suspects[:n] + suspects[n + 1 :])
 
 
+@contextmanager
+def _any_answer() -> Iterator[None]:
+    try:
+        yield
+    except (Mismatch, Refused) as error:
+        if is_sticky(error):
+            raise Spoiled from error
+
+
 def delete_gl_first(route: Route, case: Case, seed: int) -> None:
-    """The other API keeps the storage, also when a new GL object takes over the name."""
-    with owning(route.share(case.spec)) as shared:
-        exchange = Exchange.filled(shared, seed)
+    """The other API keeps the storage, also when a new GL object takes over the name.
+
+    Where the route only tolerates this, errors and wrong data are allowed, and a crash is not.
+    """
+    judged: AbstractContextManager[None] = (
+        nullcontext() if route.outlives_gl_name else _any_answer()
+    )
+    with ExitStack() as sharing:
+        shared = sharing.enter_context(owning(route.share(case.spec)))
+        exchange = Exchange.filled(shared, seed, case.sync)
         with exchange.held_by(case.reader):
             pass  # The contents are now certainly the other API's to keep.
-        shared.gl.close()
-        with owning(route.gl.create(case.spec)) as successor:
-            contents = fill_levels(successor, plainest(GL.writers, case.spec), seed + 1)[0]
-            sentence = "the data of a newer GL object was read"
-            exchange.check(case.reader, [contents.as_suspect(Cause.OTHER_OBJECT, sentence)])
+        with judged, sharing.pop_all():
+            shared.gl.close()
+            with owning(route.gl.create(case.spec)) as successor:
+                contents = fill_levels(successor, plainest(GL.writers, case.spec), seed + 1)[0]
+                sentence = "the data of a newer GL object was read"
+                exchange.check(case.reader, [contents.as_suspect(Cause.OTHER_OBJECT, sentence)])

@@ -39,10 +39,10 @@ def _heavy_steps(gl: "GLSide") -> int:
     return _steps[gl]
 
 
-def run(route: Route, case: Case, seed: int, sync: str) -> None:
+def run(route: Route, case: Case, seed: int) -> None:
     steps = _heavy_steps(route.gl)
     with owning(route.share(case.spec)) as shared:
-        exchange = Exchange.filled(shared, seed, sync)
+        exchange = Exchange.filled(shared, seed, case.sync)
         for _ in range(ROUNDS):
             route.gl.workbench.keep_busy(steps)
             exchange.write(case.writer)

@@ -1,0 +1,82 @@
+/* Correct but unusual ways to hold and release shared objects. GPUINTEROP_QUIRKS lists them. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "layer.h"
+
+enum { BATCH_BYTES = 16 << 20, BATCH_OBJECTS = 1024, RELEASE_MICROSECONDS = 2000 };
+
+bool has_quirk(const char *name)
+{
+    const char *chosen = getenv("GPUINTEROP_QUIRKS");
+    return chosen && strstr(chosen, name);
+}
+
+size_t rounded_to_pages(size_t size)
+{
+    return roundup(size, 4096);
+}
+
+cl_int free_in_a_batch(cl_mem memory)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static cl_mem batch[BATCH_OBJECTS];
+    static size_t count, bytes;
+    size_t size = 0;
+    cl_int code = next.clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL);
+    pthread_mutex_lock(&lock);
+    batch[count++] = memory;
+    bytes += size;
+    if (bytes >= BATCH_BYTES || count == BATCH_OBJECTS)
+        for (bytes = 0; count;)
+            next.clReleaseMemObject(batch[--count]);
+    pthread_mutex_unlock(&lock);
+    return code;
+}
+
+struct late_copy {
+    struct shared *shared;
+    const struct fault *fault;
+    struct texels texels;
+    cl_event done;
+};
+
+static void *copy_late(void *argument)
+{
+    struct late_copy *copy = argument;
+    struct shared *shared = copy->shared;
+    usleep(RELEASE_MICROSECONDS);
+    bool copied =
+        transfer_to_gl(copy->fault, shared->object, shared->level, shared->face, &copy->texels);
+    own.clReleaseMemObject(shared->record.handle);
+    next.clSetUserEventStatus(copy->done, copied ? CL_COMPLETE : CL_INVALID_GL_OBJECT);
+    next.clReleaseEvent(copy->done);
+    free(copy);
+    return NULL;
+}
+
+cl_int copy_to_gl_later(cl_command_queue queue, struct shared *shared, const struct fault *fault,
+                        const struct texels *mapped)
+{
+    struct texels packed = texels_packed(NULL, mapped->format, mapped->size);
+    struct late_copy *copy = malloc(sizeof *copy + packed.slice_pitch * packed.size.depth);
+    if (!copy)
+        return CL_OUT_OF_HOST_MEMORY;
+    packed.data = (unsigned char *)(copy + 1);
+    texels_copy(&packed, mapped);
+    cl_int code;
+    cl_event done = next.clCreateUserEvent(shared->context, &code);
+    if (code || (code = next.clEnqueueBarrierWithWaitList(queue, 1, &done, NULL))) {
+        free(copy);
+        return code;
+    }
+    *copy = (struct late_copy){shared, fault, packed, done};
+    own.clRetainMemObject(shared->record.handle);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, copy_late, copy))
+        copy_late(copy);
+    else
+        pthread_detach(thread);
+    return CL_SUCCESS;
+}

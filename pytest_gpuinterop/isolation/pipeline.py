@@ -1,0 +1,84 @@
+"""Getting verdicts from a route's child, which works ahead and is replaced when it dies."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.isolation import holder
+from pytest_gpuinterop.isolation.child import ChildDied, ChildRaised
+from pytest_gpuinterop.isolation.host import RouteHost
+from pytest_gpuinterop.suite.verdict import Verdict
+
+
+class Pipeline:
+    """The cases that a child has been sent. Any method that needs a child raises `RouteLost`."""
+
+    def __init__(self, host: RouteHost, seed: int) -> None:
+        self.host = host
+        self.seed = seed
+        self.waiting: deque[str] = deque()
+        self.before_death: list[str] = []  # What the last child to die had run, but its last case.
+        self._history: list[str] = []
+        self._refill_at = 0
+
+    def send(self, case_ids: list[str]) -> None:
+        """Let the child run these cases now. Their verdicts are collected later, in this order."""
+        self.host.child().send(holder.run, ([each, self.seed] for each in case_ids))
+        self.waiting.extend(case_ids)
+        self._refill_at = len(self.waiting) * 3 // 4
+
+    def run(
+        self, case_id: str, timeout: float, upcoming: Callable[[], Iterable[str]] = tuple
+    ) -> Verdict:
+        """`upcoming` gives the ids that will probably be asked for next."""
+        while self.waiting and self.waiting[0] != case_id:
+            self.receive(timeout)  # Work done ahead for a case that pytest passed over.
+        if len(self.waiting) <= self._refill_at:
+            sent = set(self.waiting)
+            self.send([each for each in (case_id, *upcoming()) if each not in sent])
+        return self.receive(timeout)
+
+    def receive(self, timeout: float) -> Verdict:
+        started = time.monotonic()
+        self._history.append(self.waiting.popleft())
+        try:
+            verdict = Verdict(**self.host.child().receive(timeout))
+            if verdict.seconds > timeout:  # It ran ahead, while nobody was waiting for it.
+                slow = f"it took {verdict.seconds:.3g} s, and the limit is {timeout:g} s"
+                verdict = fatal(slow, verdict.seconds, hung=True)
+        except ChildRaised as error:
+            return Verdict(status="error", diagnosis=str(error), details=error.traceback)
+        except ChildDied as death:
+            seconds = time.monotonic() - started
+            verdict = fatal(f"the process {death}", seconds, hung=death.hung, output=death.output)
+        if verdict.sticky:
+            self.before_death = self._history[:-1]
+            self.discard()
+        return verdict
+
+    def close(self) -> str | None:
+        """End the child, and say what went wrong in its teardown, if anything."""
+        if self.waiting:
+            self.discard()
+        return self.host.close()
+
+    def discard(self) -> None:
+        """End the child at once, with whatever it was sent."""
+        self.waiting.clear()
+        self._history.clear()
+        self.host.discard()
+
+
+def fatal(diagnosis: str, seconds: float, *, hung: bool, output: Iterable[str] = ()) -> Verdict:
+    """A crash or a timeout, after which the child is replaced."""
+    cause = Cause.HANG if hung else Cause.CRASH
+    return Verdict(
+        status="timeout" if hung else "crash",
+        diagnosis=diagnosis,
+        cause=cause.value,
+        kind=cause.kind,
+        details=[f"stderr: {line}" for line in output],
+        seconds=seconds,
+        sticky=True,
+    )
