@@ -76,3 +76,12 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+def raising(error):
+    """A stand-in for any function, which fails with `error`."""
+
+    def fail(*arguments):
+        raise error
+
+    return fail

@@ -1,4 +1,4 @@
-"""Gating real drivers: `pytest --gpu` on Mesa's Vulkan and GL, then the `gpuinterop` command."""
+"""Gating real drivers: `pytest --gpu` on Mesa and PoCL, then the `gpuinterop` command."""
 
 from xml.etree import ElementTree
 
@@ -8,7 +8,10 @@ from tests.cli.running import gpuinterop
 from tests.other_drivers import newer_mesa
 from tests.support import RESULTS, Run, run_gpu
 
-SELECTION = ("--gpu-format=r16f,rgb5_a1,rgba4", "--gpu-target=2d", "-k", "vk-gl")
+SELECTION = (
+    *("--gpu-format=r16f,rgba4,rgba16", "--gpu-target=2d", "-k", "vk-gl or cl-gl/rgba16"),
+    *("--gpu-emulate", "--gpu-fault=cl-swap-red-blue"),  # So that some fail on any driver.
+)
 NO_SHARING = {"MESA_EXTENSION_OVERRIDE": "-GL_EXT_memory_object -GL_EXT_memory_object_fd"}
 
 
@@ -76,7 +79,7 @@ def test_a_gpus_baseline_fails_on_the_software_driver(recorded, gated, tmp_path)
 def test_failures_csv_serves_as_a_fails_file(gated, tmp_path):
     run_gpu(tmp_path, *SELECTION)
     gpuinterop(tmp_path, "report", tmp_path / RESULTS, f"--file={tmp_path / 'failures.csv'}")
-    assert gated("--gpu-route=vk-gl", "--gpu-strict", baseline="failures.csv").code == 0
+    assert gated("--gpu-route=vk-gl,cl-gl", "--gpu-strict", baseline="failures.csv").code == 0
 
 
 def test_merged_shards_equal_the_whole_run(recorded, gated, tmp_path):

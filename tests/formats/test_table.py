@@ -1,25 +1,15 @@
-"""The table against the specifications' own tables, where a checkout has them beside it."""
+"""The table against the specifications' own tables."""
 
-import csv
 import re
-from pathlib import Path
 
 import pytest
 
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS, codecs, format_named
-
-DATA = Path(__file__).parents[3] / "shared" / "data"
-
-
-def rows(name):
-    if not (DATA / name).exists():
-        pytest.skip(f"{name} is not beside this checkout")
-    with (DATA / name).open(newline="") as file:
-        return list(csv.DictReader(file))
+from tests.published import published
 
 
 def test_opencl_requires_the_formats_of_its_table():
-    table = [row for row in rows("cl_gl_formats.csv") if "+" not in row["gl_internal_format"]]
+    table = [row for row in published("cl_gl_formats.csv") if "+" not in row["gl_internal_format"]]
     listed = {
         row["gl_internal_format"]: (row["cl_channel_orders"].split("|")[0], row["cl_channel_type"])
         for row in table
@@ -29,7 +19,7 @@ def test_opencl_requires_the_formats_of_its_table():
 
 
 def test_cuda_requires_the_formats_that_it_documents():
-    for row in rows("cuda_gl_formats.csv"):
+    for row in published("cuda_gl_formats.csv"):
         fmt = format_named(row["gl_internal_format"])
         assert fmt.cuda_required == (row["documented"] == "yes"), fmt
     assert sum(fmt.cuda_required for fmt in ALL_FORMATS.values()) == 77
@@ -37,7 +27,7 @@ def test_cuda_requires_the_formats_that_it_documents():
 
 def test_dxgi_and_opencl_names_agree_with_the_direct3d_sharing_table():
     by_dxgi = {f"DXGI_FORMAT_{fmt.dxgi}": fmt for fmt in FORMATS.values()}
-    for row in rows("nvidia_2010_cl_dxgi.csv"):
+    for row in published("nvidia_2010_cl_dxgi.csv"):
         order, data_type = by_dxgi[row["dxgi_format"]].cl
         assert (f"CL_{order}", f"CL_{data_type}") == (
             row["cl_channel_order"],
@@ -46,7 +36,9 @@ def test_dxgi_and_opencl_names_agree_with_the_direct3d_sharing_table():
 
 
 def test_dxgi_formats_have_our_texel_size():
-    bits = {row["dxgi_format"]: int(row["bits_per_texel"]) for row in rows("d3d11_formats.csv")}
+    bits = {
+        row["dxgi_format"]: int(row["bits_per_texel"]) for row in published("d3d11_formats.csv")
+    }
     later_than_the_list = {"B5G6R5_UNORM", "B5G5R5A1_UNORM", "B4G4R4A4_UNORM"}
     for fmt in FORMATS.values():
         if fmt.dxgi and fmt.dxgi not in later_than_the_list:

@@ -215,3 +215,9 @@ def test_the_gate_knows_the_baselines_window_system(gate_of):
     gate = gate_of({A: "pass"}, {"vk-gl": route(window="glfw")})
     assert gate.window("vk-gl") == "glfw"
     assert "recorded on glfw" in judged({A: "pass"}, gate).notes[0]
+
+
+@pytest.mark.parametrize(("blame", "passes"), [("synchronisation", True), ("sharing", False)])
+def test_a_listed_race_excuses_whichever_cases_lose_it(gate_of, blame, passes):
+    gate = gate_of({A: "pass", B: "pass"}, flakes="vk-gl/synchronisation")
+    assert judged({A: case(A, "mismatch", blame=blame), B: "pass"}, gate).passed == passes

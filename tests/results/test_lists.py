@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from pytest_gpuinterop.errors import BadInput
@@ -9,7 +7,20 @@ from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import cases
 from tests.results.samples import A, B
 
-MESA_FILES = Path(__file__).parents[2] / ".." / "shared" / "data" / "mesa-ci"
+# Another suite's files for deqp-runner, with the kinds of line that such files have.
+DEQP_FILES = {
+    "fails": """\
+# Lines wrap here, see https://example.org/issues/1#note_2
+api@build-program,Fail
+shapes@lines@wide line [x=3] (stippled),Crash
+Suite.group.case#vertex_shader,Timeout,a remark
+
+api@build-program@no options,Skip
+""",
+    "flakes": "# lock.h:12: Assertion `held' failed.\nwindow@threads\nSuite.*.link_[0-9]+$\n",
+    "skips": "\n# Too slow\n^objects@(image|buffer)-display\nwindow@.*\\+\\+\n",
+    "more-skips": "",
+}
 
 
 @pytest.fixture
@@ -74,12 +85,18 @@ def test_a_file_over_the_limit_is_refused(tmp_path):
         load_case_list([tmp_path / "big"])
 
 
-@pytest.mark.skipif(not MESA_FILES.is_dir(), reason="Mesa's expectation files are not here")
-def test_mesas_own_files_load():
-    files = [sorted(MESA_FILES.glob(f"*-{kind}.txt")) for kind in ("fails", "flakes", "skips")]
+def test_another_suites_files_load(tmp_path):
+    for name, text in DEQP_FILES.items():
+        (tmp_path / name).write_text(text)
+    files = [sorted(tmp_path.glob(f"*{kind}")) for kind in ("fails", "flakes", "skips")]
     gate = Gate.load(*files, named=["vk-gl"])
-    assert sum(map(len, files)) == 6
-    assert "api@clbuildprogram" in gate.baseline.foreign
-    assert "glx@glx-multithread-texture" in gate.flakes
-    assert "spec@ext_external_objects@vk-image-display" in gate.skips
+    assert gate.baseline.foreign == [
+        "api@build-program",
+        "shapes@lines@wide line [x=3] (stippled)",
+        "Suite.group.case#vertex_shader",
+        "api@build-program@no options",
+    ]
+    assert "window@threads-texture" in gate.flakes
+    assert "Suite.group.link_19" in gate.flakes
+    assert "objects@image-display" in gate.skips
     assert A not in gate.skips

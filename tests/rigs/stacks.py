@@ -1,7 +1,7 @@
 """Stacks of other people's drivers that run with no GPU."""
 
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.rigs.tree import BACKPORTS, CHROMIUM, STABLE, Tree
@@ -15,16 +15,17 @@ _LAVAPIPE = {"VK_LOADER_DRIVERS_SELECT": "lvp_*"}
 
 @dataclass(frozen=True)
 class Rig:
-    """A tree, and the variables that choose drivers in it."""
+    """A tree, and the variables that choose drivers in it. With no tree, the machine's own."""
 
     name: str
-    tree: Tree
-    variables: dict[str, str]
-    routes: tuple[str, ...] = ()  # Those that give verdicts on it.
+    tree: Tree | None
+    variables: dict[str, str] = field(default_factory=dict)
     preload: Path | None = None  # The source of a library.
 
     def command(self, *words):
-        """A command line that runs `words` on these drivers, and on none of the machine's."""
+        """A command line that runs `words` on these drivers."""
+        if self.tree is None:
+            return [*map(str, words)]
         entry = self.tree.entry()
         variables = {"PATH": "/usr/bin", "XDG_CACHE_HOME": "/var/cache", **self.variables}
         if self.preload:
@@ -37,24 +38,23 @@ class Rig:
         return [*entry, "env", "-i", *settings, *map(str, words)]
 
 
+DEBIAN_12 = Rig("debian-12", None)
 RUSTICL = Rig(
     "rusticl",
     BACKPORTS,
     # D3D_ALWAYS_SOFTWARE makes zink take a CPU device, and leaves GL on llvmpipe.
     {"RUSTICL_ENABLE": "zink", "D3D_ALWAYS_SOFTWARE": "1", **_LAVAPIPE}
     | {"GPUINTEROP_STAND_IN": "a library stands in for the kernel's udmabuf and render node"},
-    ("cl-gl",),
     preload=HERE / "kernel_devices.c",
 )
-ZINK_LAVAPIPE = Rig("zink-lavapipe", BACKPORTS, _ZINK | _LAVAPIPE, ("vk-gl", "egl-image"))
+ZINK_LAVAPIPE = Rig("zink-lavapipe", BACKPORTS, _ZINK | _LAVAPIPE)
 ZINK_SWIFTSHADER = Rig(
     "zink-swiftshader",
     STABLE,
     # SwiftShader has no transform feedback, without which zink offers only OpenGL 2.1.
     _ZINK
-    | {"VK_DRIVER_FILES": SWIFTSHADER}
+    | {"VK_DRIVER_FILES": SWIFTSHADER, "MESA_EXTENSION_OVERRIDE": "+GL_EXT_transform_feedback"}
     | {"MESA_GL_VERSION_OVERRIDE": "3.3", "MESA_GLSL_VERSION_OVERRIDE": "330"},
-    ("vk-gl", "egl-image"),
 )
 DRM_SHIM = Rig(
     "drm-shim",
@@ -65,4 +65,4 @@ DRM_SHIM = Rig(
         "RUSTICL_ENABLE": "radeonsi",
     },
 )
-RIGS = {rig.name: rig for rig in (RUSTICL, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, DRM_SHIM)}
+RIGS = {rig.name: rig for rig in (DEBIAN_12, RUSTICL, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, DRM_SHIM)}

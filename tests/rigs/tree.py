@@ -56,7 +56,7 @@ class Tree:
         """The start of a command line that runs the rest in the tree, in the current folder."""
         self.make()
         command = ["bwrap", "--die-with-parent", "--bind", self.root, "/", "--proc", "/proc"]
-        command += ["--dev-bind", "/dev", "/dev", "--ro-bind", "/sys", "/sys"]
+        command += ["--dev", "/dev", "--ro-bind", "/sys", "/sys"]
         for path in (tempfile.gettempdir(), PROJECT, sys.prefix, CHROMIUM, *_interpreter()):
             command += ["--bind-try", path, path]
         return [*map(str, command)]

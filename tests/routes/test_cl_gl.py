@@ -1,14 +1,20 @@
-"""`cl-gl` over the emulator, on the system's Mesa and PoCL."""
+"""`cl-gl` over the emulator, on Mesa and PoCL."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
+from pytest_gpuinterop.emulator.quirks import QUIRKS
+from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.records import FAILING
 from tests.support import RESULTS, run_gpu
+from tests.survey.running import fault
 
 ROUTE = ("--gpu-route=cl-gl", "--gpu-emulate")
+NO_DISPLAY = {"DISPLAY": None, "WAYLAND_DISPLAY": None}
 
 
 @pytest.fixture(scope="module")
@@ -16,16 +22,21 @@ def default_run(tmp_path_factory):
     return run_gpu(tmp_path_factory.mktemp("cl-gl"), *ROUTE)
 
 
-def test_the_only_failures_are_pocls_one_channel_halves(default_run):
-    failed = [c for c in default_run.results.cases if c.status not in ("pass", "unsupported")]
-    assert {(case.format, case.status, case.blame) for case in failed} == {
-        ("r16f", "mismatch", "opencl")
+def test_the_emulators_sharing_fails_nothing(default_run):
+    """The OpenCL driver under it may have faults of its own."""
+    assert {case.blame for case in default_run.results.cases if case.status in FAILING} <= {
+        "opencl"
     }
-    halves = [case for case in default_run.results.cases if case.format == "r16f"]
-    by_kernel = [
-        c.id for c in halves if "cl.kernel" in c.id and c.target not in ("buffer", "2d-ms")
-    ]
-    assert [case.id for case in failed] == by_kernel
+
+
+def test_correct_but_unusual_behaviour_brings_no_new_failure(default_run, tmp_path):
+    unusual = run_gpu(tmp_path, *ROUTE, "--gpu-quirk=*")
+    assert unusual.results.run.environment["GPUINTEROP_QUIRKS"] == ",".join(QUIRKS)
+    assert not unusual.results.problems
+    changed = dict(unusual.statuses.items() - default_run.statuses.items())
+    # A driver whose release is asynchronous cannot offer cl_khr_gl_event.
+    assert all(re.search(r"rounds\.(implicit|gl-event)", case_id) for case_id in changed)
+    assert set(changed.values()) == {"unsupported"}
 
 
 def test_every_target_and_scenario_really_runs(default_run):
@@ -35,9 +46,10 @@ def test_every_target_and_scenario_really_runs(default_run):
 
 
 def test_a_format_that_the_device_lacks_altogether_is_no_refusal(default_run):
-    case = default_run.cases["cl-gl/rg8/2d/gl.upload-to-cl.copy"]
-    assert case.status == "unsupported"
-    assert "even for ordinary images" in case.diagnosis
+    lacking = [c for c in default_run.results.cases if "even for ordinary" in (c.diagnosis or "")]
+    assert {(FORMATS[case.format].cl_required, case.status) for case in lacking} == {
+        (True, "unsupported")
+    }
 
 
 def test_without_the_extension_the_route_is_unavailable_and_never_emulated(tmp_path):
@@ -59,4 +71,59 @@ def test_it_shares_with_glx_too(tmp_path):
 
 def test_the_table_does_not_call_a_format_ok_for_its_buffers_alone(default_run):
     (row,) = (line for line in default_run.output.splitlines() if line.startswith("buffer "))
-    assert "rg16" in row.split()
+    assert "rgb16" in row.split()
+
+
+def with_fault(folder, when, effect, *case_ids):
+    options = (f"--gpu-case={case_id}" for case_id in case_ids)
+    return run_gpu(folder, "--gpu-emulate", *options, env=fault("cl", when, effect) | NO_DISPLAY)
+
+
+@pytest.mark.parametrize(
+    ("effect", "code"),
+    [("crash", 1), ("error -9999", 1), ("error -59", 0), ("error -1000", 0)],
+    ids=["crash", "unknown-error", "other-window-system", "other-gpu"],
+)
+def test_a_fault_while_opening_fails_the_run_though_the_route_was_not_named(tmp_path, effect, code):
+    run = with_fault(tmp_path, "context", effect, "*/r8/2d/gl.upload-to-*.copy")
+    assert not run.results.run.routes["cl-gl"].available
+    assert "pass" in run.statuses.values()
+    assert run.code == code, run.output
+
+
+def test_a_buffer_size_that_is_rounded_up_fails_one_case(tmp_path):
+    selection = ("cl-gl/r*8/buffer/*", "cl-gl/scenario/*buffer*")
+    run = with_fault(tmp_path, "descriptor target=buffer", "round-size", *selection)
+    assert len(run.statuses) > 50
+    not_passed = {case.id: case.cause for case in run.results.cases if case.status != "pass"}
+    assert not_passed == {"cl-gl/scenario/buffer-size": "wrong-descriptor"}
+
+
+def test_an_image_that_is_described_as_too_wide_still_has_its_data_tested(tmp_path):
+    run = with_fault(tmp_path, "descriptor", "widen 3", "cl-gl/r8i/1d/*")
+    assert [*run.statuses.values()] == ["mismatch", "pass", "pass", "pass"]
+    assert run.results.cases[0].diagnosis == "an image of 131 arrived as 134"
+
+
+OPTIONAL, DECLINED = "cl-gl/rgb16/2d/gl.upload-to-cl.copy", "cl-gl/scenario/declined-format"
+
+
+@pytest.mark.parametrize(
+    ("when", "statuses"),
+    [("create format=rgb16", ["refused", "pass"]), ("create", ["unsupported", "mismatch"])],
+    ids=["once", "always"],
+)
+def test_out_of_memory_is_no_way_to_decline_a_format(tmp_path, when, statuses):
+    run = with_fault(tmp_path, when, "error -6", OPTIONAL, DECLINED)
+    assert [run.statuses[OPTIONAL], run.statuses[DECLINED]] == statuses
+
+
+@pytest.mark.parametrize(
+    ("effect", "status"),
+    [("zero", "pass"), ("error -60", "pass"), ("error -5", "pass"), ("crash", "crash")],
+    ids=["lost-data", "an-error", "a-lost-context", "a-crash"],
+)
+def test_use_after_deleting_the_gl_object_need_only_not_crash(tmp_path, effect, status):
+    deletion, later = "cl-gl/scenario/delete-gl-first.2d.cl", "cl-gl/scenario/object-info"
+    run = with_fault(tmp_path, "acquire use=2..", effect, deletion, later)
+    assert run.statuses == {deletion: status, later: "pass"}

@@ -1,9 +1,7 @@
 """The cuda-gl route on the stand-in libcuda, with real bindings, NVRTC and GL."""
 
-import csv
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,8 +11,8 @@ from pytest_gpuinterop.formats import ALL_FORMATS, format_named
 from pytest_gpuinterop.routes.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.worker import on_stand_in, route, shared, verdict
+from tests.published import published
 
-SURVEY = Path(__file__).parents[3] / "shared" / "data" / "cuda3_gl_observed_2010.csv"
 DOCUMENTED = [name for name, fmt in ALL_FORMATS.items() if fmt.cuda_required]
 COPIES = ("gl.upload-to-cuda.copy", "cuda.copy-to-gl.download")
 EXCHANGES = (
@@ -43,10 +41,9 @@ def test_describing_the_route_loads_no_binding():
     assert not {"cuda", "pycuda", "OpenGL"} & set(loaded)
 
 
-@pytest.mark.skipif(not SURVEY.exists(), reason="the survey's data is not beside this checkout")
 def test_every_row_of_the_2010_survey_has_a_case():
     covered = {(case.format, case.target) for case in cases(CUDAGLRoute, "full")}
-    rows = csv.DictReader(SURVEY.read_text().splitlines())
+    rows = published("cuda3_gl_observed_2010.csv")
     asked = {
         (format_named(row["gl_internal_format"]).name, row["object"].removeprefix("texture_"))
         for row in rows

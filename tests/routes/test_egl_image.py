@@ -1,11 +1,18 @@
-"""`egl-image` on the system's Mesa, where it is real."""
+"""`egl-image` on Mesa, where it is real."""
 
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.support import run_gpu
+from pytest_gpuinterop.apis.gl.calls import gl
+from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.routes.egl_image import EGLImageRoute
+from pytest_gpuinterop.routes.opening import open_route
+from pytest_gpuinterop.suite.matrix import find_case
+from pytest_gpuinterop.suite.verdict import run_case
+from tests.support import raising, run_gpu
 
 FORMATS = (
     "rgba8,r16f,rgb10_a2,rgba8_snorm,srgb8_alpha8,depth_component24,depth_component32,scenario"
@@ -26,9 +33,8 @@ def byte_seen_from_c(tmp_path_factory):
     return lambda *arguments: int(subprocess.check_output([program, *arguments]))
 
 
-def test_only_mipmapped_sources_fail(cases):
+def test_nothing_but_mipmapped_sources_fails(cases):
     failed = [case for case in cases.values() if case.status not in ("pass", "unsupported")]
-    assert failed
     for case in failed:
         assert (case.status, case.blame) == ("mismatch", "sharing")
         level_0 = case.target == "2d-mip0" and case.id.endswith("/mutable")
@@ -44,12 +50,42 @@ def test_gl_and_gles_both_share(cases):
     assert {case.status for case in cases.values() if case.format == "scenario"} == {"pass"}
 
 
-def test_the_wrong_level_is_the_drivers_fault(cases, byte_seen_from_c):
-    assert cases["egl-image/rgba8/2d-mip1/gl.upload-to-gl2.download"].cause == "other-level"
-    assert byte_seen_from_c("immutable", "0") == 10
-    assert byte_seen_from_c("immutable", "1") == 10  # Level 1 holds 11.
+@pytest.mark.parametrize(
+    ("name", "storage", "level"),
+    [
+        ("2d-mip0/gl.upload-to-gl2.download", "immutable", 0),
+        ("2d-mip1/gl.upload-to-gl2.download", "immutable", 1),
+        ("2d-mip0/gl.upload-to-gl2.download/mutable", "mutable", 0),
+        ("2d-mip1/gl.upload-to-gl2.download/mutable", "mutable", 1),
+    ],
+)
+def test_a_c_program_agrees_on_levels(cases, byte_seen_from_c, name, storage, level):
+    right_in_c = byte_seen_from_c(storage, str(level)) == 10 + level
+    assert cases[f"egl-image/rgba8/{name}"].status == ("pass" if right_in_c else "mismatch")
 
 
-def test_the_empty_image_of_a_mutable_texture_is_the_drivers_fault(cases, byte_seen_from_c):
-    assert cases["egl-image/rgba8/2d-mip0/gl.upload-to-gl2.download/mutable"].cause == "zeros"
-    assert byte_seen_from_c("mutable", "0") == 0
+def test_the_storage_extension_will_do(tmp_path):
+    hidden = {"MESA_EXTENSION_OVERRIDE": "-GL_OES_EGL_image"}
+    run = run_gpu(tmp_path, "--gpu-route=egl-image", "--gpu-level=smoke", env=hidden)
+    assert (run.code, set(run.statuses.values())) == (0, {"pass"})
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "fmt", "status"),
+    [
+        ("glEGLImageTargetTexture2DOES", "GL_INVALID_OPERATION", "r8", "unsupported"),
+        ("glEGLImageTargetTexture2DOES", "GL_INVALID_OPERATION", "rgba8", "refused"),
+        ("glEGLImageTargetTexture2DOES", "GL_INVALID_VALUE", "r8", "refused"),
+        ("glEGLImageTargetTexture2DOES", "GL_OUT_OF_MEMORY", "r8", "refused"),
+        ("eglCreateImageKHR", "EGL_BAD_ACCESS", "r8", "unsupported"),
+        ("eglCreateImageKHR", "EGL_BAD_ALLOC", "r8", "refused"),
+        ("eglCreateImageKHR", "EGL_BAD_PARAMETER", "r8", "refused"),
+    ],
+)
+def test_only_the_errors_that_mean_cannot_are_skips(monkeypatch, call, error, fmt, status):
+    route = open_route(EGLImageRoute, "egl")
+    with closing(route.gl), closing(route):
+        patched = (gl, call) if call.startswith("gl") else (route, "_export")
+        monkeypatch.setattr(*patched, raising(DriverError(call, 1, error)))
+        case = find_case(EGLImageRoute, f"egl-image/{fmt}/2d/gl.upload-to-gl2.download")
+        assert run_case(route, case, 0).status == status

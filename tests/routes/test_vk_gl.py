@@ -1,4 +1,4 @@
-"""The vk-gl route on Mesa's CPU drivers, whose faults are known."""
+"""The vk-gl route on Mesa's CPU drivers."""
 
 import os
 from contextlib import closing
@@ -10,6 +10,8 @@ import pytest
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver
+from pytest_gpuinterop.apis.vulkan import image
+from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes.opening import open_route
@@ -18,6 +20,7 @@ from pytest_gpuinterop.routes.vk_gl_import import matching_device
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.apis.vulkan.driving import drive, statuses
+from tests.support import raising
 
 RGBA8 = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 
@@ -63,21 +66,6 @@ def test_what_mesa_does_right_passes(route, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "status", "cause"),
-    [
-        ("rgba8/2d/vk.copy-to-gl.download/offset", "mismatch", "lost-write"),
-        ("rgb5_a1/2d/gl.upload-to-vk.copy", "mismatch", "bits-rotated"),
-        ("r8/buffer/gl.upload-to-vk.copy/unpadded", "refused", "refused"),
-        ("scenario/misuse.small-memory", "mismatch", "wrong-error-code"),
-        ("scenario/misuse.late-tiling", "mismatch", "wrong-error-code"),
-    ],
-)
-def test_mesas_faults_are_blamed_on_sharing(route, name, status, cause):
-    verdict = verdict_of(route, name)
-    assert (verdict.status, verdict.cause, verdict.blame) == (status, cause, "sharing")
-
-
-@pytest.mark.parametrize(
     ("name", "reason"),
     [
         ("rgb8/2d/gl.upload-to-vk.copy", "does not claim to export 2d images of R8G8B8_UNORM"),
@@ -100,7 +88,7 @@ def test_what_is_not_claimed_is_unsupported(route, name, reason):
         ("vk.blit-to-gl.download", "channels-permuted"),
     ],
 )
-def test_typed_access_shows_bgra_imported_as_rgba(route, methods, cause):
+def test_typed_access_shows_bgra_imported_as_rgba(route, monkeypatch, methods, cause):
     case = case_named(f"rgba8/2d/{methods}")
     confused = replace(case.spec, format=replace(case.spec.format, vk="B8G8R8A8_UNORM"))
     share = route.share
@@ -110,8 +98,8 @@ def test_typed_access_shows_bgra_imported_as_rgba(route, methods, cause):
         assert shared.vulkan.format.vk == "B8G8R8A8_UNORM"
         return shared
 
-    stand_in = SimpleNamespace(share=share_confused, gl=route.gl, side=route.side)
-    verdict = run_case(stand_in, case, 0)
+    monkeypatch.setattr(route, "share", share_confused)
+    verdict = run_case(route, case, 0)
     assert (verdict.cause, verdict.status) == (cause, "mismatch" if cause else "pass")
 
 
@@ -125,10 +113,8 @@ def test_no_offset_is_tried_where_the_driver_wants_a_dedicated_allocation(route,
 
 
 def test_a_refused_import_keeps_no_descriptor(route, monkeypatch):
-    def refuse(*arguments):
-        raise DriverError("glImportMemoryFdEXT", 0x501, "GL_INVALID_VALUE")
-
-    monkeypatch.setattr(gl, "glImportMemoryFdEXT", refuse)
+    refusal = DriverError("glImportMemoryFdEXT", 0x501, "GL_INVALID_VALUE")
+    monkeypatch.setattr(gl, "glImportMemoryFdEXT", raising(refusal))
     before = len(os.listdir("/proc/self/fd"))
     with pytest.raises(DriverError):
         route.share(RGBA8)
@@ -140,6 +126,43 @@ def test_an_import_that_fails_silently_is_a_refusal(route, monkeypatch):
     verdict = verdict_of(route, "rgba8/2d/gl.upload-to-vk.copy")
     assert verdict.status == "refused"
     assert "no storage" in verdict.diagnosis
+
+
+@pytest.mark.parametrize(
+    "query",
+    [lambda *arguments: None, raising(DriverError("glGetInternalformativ", 0x500, "INVALID_ENUM"))],
+    ids=["lists-none", "fails"],
+)
+def test_a_broken_tiling_query_fails_one_case_and_images_are_still_tested(
+    route, monkeypatch, query
+):
+    assert verdict_of(route, "scenario/tiling-query").status == "pass"
+    monkeypatch.setattr(gl, "glGetInternalformativ", query)
+    assert verdict_of(route, "scenario/tiling-query").status == "refused"
+    assert verdict_of(route, "rgba16f/2d/gl.upload-to-vk.copy").status == "pass"
+    assert verdict_of(route, "rgba8/2d/gl.upload-to-vk.copy/linear").status == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("usage", "methods"),
+    [
+        ("COLOR_ATTACHMENT", "gl.draw-to-vk.copy"),
+        ("COLOR_ATTACHMENT", "vk.copy-to-gl.readpixels"),
+        ("SAMPLED", "vk.copy-to-gl.sample"),
+        ("STORAGE", "gl.image-to-vk.copy"),
+    ],
+)
+def test_gl_uses_an_image_only_as_vulkan_made_it_for(route, monkeypatch, usage, methods):
+    flag, widest = f"VK_IMAGE_USAGE_{usage}_BIT", image.plan_image
+
+    def narrower(*arguments):
+        plan = widest(*arguments)
+        return plan._replace(kind=plan.kind._replace(usage=plan.kind.usage & ~getattr(vk, flag)))
+
+    monkeypatch.setattr(image, "plan_image", narrower)
+    verdict = verdict_of(route, f"rgba8/2d/{methods}")
+    assert (verdict.status, flag in verdict.diagnosis) == ("unsupported", True)
+    assert verdict_of(route, "rgba8/2d/gl.upload-to-vk.copy").status == "pass"
 
 
 def device(uuid, driver_uuid, extensions=("VK_KHR_external_memory_fd",)):

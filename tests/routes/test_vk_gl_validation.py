@@ -42,3 +42,18 @@ def test_every_semaphore_wait_has_its_signal():
     found = statuses(output)
     assert set(found.values()) == {"pass"}
     assert "vk-gl/scenario/rounds.semaphore.2d.gl-to-vk" in found
+
+
+def test_a_wait_that_fails_leaves_no_signal_for_later_cases():
+    fail_once = """
+from pytest_gpuinterop.apis.gl.calls import gl
+from pytest_gpuinterop.errors import DriverError
+wait = gl.glWaitSemaphoreEXT
+def fail(*arguments):
+    gl.glWaitSemaphoreEXT = wait
+    raise DriverError("glWaitSemaphoreEXT", 0x502, "GL_INVALID_OPERATION")
+gl.glWaitSemaphoreEXT = fail
+"""
+    output = drive(r"/r8/1d/.*copy$", PRETEND_SEMAPHORES + fail_once, **VALIDATION)
+    assert complaints(output) == []
+    assert list(statuses(output).values()) == ["refused"] + ["pass"] * 3

@@ -2,6 +2,7 @@
 
 That file maps a step to an action. A step is "open", "close", "alone" (a control), or a glob of
 "format/target". An action that ends in "-once" happens only the first time. Every step is logged.
+"poison" does no harm, but "crash-if-poisoned" then crashes in that process.
 """
 
 import ctypes
@@ -43,7 +44,9 @@ def take_step(step):
         action = "" if done.exists() else action.removesuffix("-once")
         done.touch()
     breadcrumb.note("fakeCall")
-    if action == "crash":
+    if action == "poison":
+        os.environ["POISONED"] = "yes"
+    if action == "crash" or (action == "crash-if-poisoned" and "POISONED" in os.environ):
         os.write(2, b"fake driver: giving up\n")
         ctypes.string_at(0)
     if action == "hang":
@@ -58,7 +61,7 @@ def take_step(step):
             fcntl.flock(os.open(__file__, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise EXCEPTIONS["unavailable"] from None
-    elif action:
+    elif action and "poison" not in action:
         raise EXCEPTIONS[action]
 
 

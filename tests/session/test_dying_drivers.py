@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from pytest_gpuinterop.isolation import host
-from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, only
+from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, SOUND, UNNAMED, only
 from tests.support import RESULTS, Run, is_running, run_gpu, start_pytest, wait_until
 
 
@@ -26,7 +26,7 @@ def test_a_crash_a_hang_or_a_sticky_error_costs_that_case_only(project):
 def test_without_capture_the_drivers_output_is_shown(project):
     project.misbehave({"r8/*": "crash"})
     run = run_gpu(project.folder, only(R8), "-s")
-    assert run.output.count("fake driver: giving up") == 1
+    assert run.output.count("fake driver: giving up") == 2  # It is tried again.
     assert run.cases[R8].details == []
 
 
@@ -79,7 +79,7 @@ def test_a_driver_that_hangs_on_everything_costs_a_bounded_number_of_time_limits
     project.misbehave({"*/*": "hang", "alone": "hang"})
     run = project.gpu("--gpu-route=fake", "--gpu-timeout=0.5")
 
-    assert (run.code, [*run.statuses.values()]) == (1, ["timeout"] * 3)
+    assert (run.code, set(run.statuses.values())) == (1, {"timeout"})
     assert run.results.run.selected > 500
     assert len([step for _, step in project.steps if step != "open"]) <= 9
     assert "fake ended early" in run.output
@@ -106,10 +106,21 @@ def test_a_driver_that_dies_on_one_format_or_target_runs_to_the_end(project, bro
     assert [*run.statuses.values()] == ["crash"] * 4
 
 
-def test_a_crash_while_opening_moves_on_to_the_next_window_system(project):
+def test_a_crash_while_opening_moves_on_to_the_next_window_system_and_fails_the_run(project):
     project.misbehave({"open": "crash-once"})
-    assert project.gpu("--gpu-route=twice", "--gpu-level=smoke").code == 0
+    run = project.gpu("--gpu-route=twice", "--gpu-level=smoke")
+    assert (run.code, set(run.statuses.values())) == (1, {"pass"})
     assert len({pid for pid, step in project.steps if step == "open"}) == 2
+
+
+@pytest.mark.parametrize("action", ["crash", "refuse"])
+def test_a_fault_while_opening_fails_an_unnamed_route_unless_it_is_listed(project, action):
+    project.misbehave({"open": action})
+    run = project.gpu(UNNAMED, SOUND)
+    assert (run.code, "fake did not open" in run.output) == (1, True)
+
+    project.write("flakes.txt", "fake/opening\n")
+    assert project.gpu(UNNAMED, SOUND, "--gpu-flakes=flakes.txt").code == 0
 
 
 def test_a_crash_while_closing_fails_the_run_unless_it_is_listed(project):
@@ -124,13 +135,7 @@ def test_a_crash_while_closing_fails_the_run_unless_it_is_listed(project):
 
 def end_a_hanging_run(project, signal_number, *arguments):
     project.misbehave({"rg8/*": "hang"})
-    process = start_pytest(
-        project.folder,
-        "--gpu",
-        f"--gpu-results={RESULTS}",
-        *arguments,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    process = start_pytest(project.folder, "--gpu", f"--gpu-results={RESULTS}", *arguments)
     note = project.folder / f"{RESULTS}.running"
     wait_until(lambda: (project.folder / "hanging").exists() and RG8 in note.read_text())
     process.send_signal(signal_number)

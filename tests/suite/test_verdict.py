@@ -1,105 +1,23 @@
-"""The verdict rules, on a route whose other API is numpy arrays that can be told to misbehave."""
+"""The verdict rules, on a route whose other API is numpy."""
 
-import os
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
 
-from pytest_gpuinterop.apis.gl import state
 from pytest_gpuinterop.apis.gl.calls import gl
-from pytest_gpuinterop.apis.gl.side import open_gl
-from pytest_gpuinterop.apis.side import Api, Method, Side, View
+from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import codecs
-from pytest_gpuinterop.routes.route import Pair, Route
 from pytest_gpuinterop.suite import contents
+from pytest_gpuinterop.suite import verdict as judging
 from pytest_gpuinterop.suite.blame import blame_of
-from pytest_gpuinterop.suite.matrix import cases, find_case
+from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.suite.verdict import run_case
-
-HOST = Api(
-    "np", "numpy", "numpy", (Method("copy"),), (Method("copy"), Method("values", typed=True))
-)
-
-
-class HostView(View):
-    native = None
-
-    def __init__(self, route, spec):
-        self.route, self.spec, self.format = route, spec, spec.format
-        self.codes = codecs.unpack(spec.format, codecs.empty_memory(spec.format, spec.box().shape))
-        self.written = False
-
-    def write(self, method, box, data):
-        self.codes[box.slices], self.written = data, True
-
-    def read(self, method, box):
-        codes = self.codes[box.slices]
-        return codes if method == "copy" else self.route.convert(self.format, codes)
-
-    def close(self):
-        pass
-
-
-class HostSide(Side):
-    def __init__(self, route):
-        self.route = route
-
-    def create(self, spec):
-        return HostView(self.route, spec)
-
-    def close(self):
-        pass
-
-
-class HostRoute(Route):
-    name, peers, targets = "np-gl", (HOST,), ("2d", "2d-mip1", "2d-array")
-    convert = staticmethod(codecs.to_values)
-
-    def side(self, peer=""):
-        return HostSide(self)
-
-    def share(self, spec, before=None):
-        cleanup, source = ExitStack(), self.gl.create(spec)
-        cleanup.callback(source.close)
-        if before:
-            before(source)
-        return Pair(self, source, HostView(self, spec), cleanup)
-
-    def take(self, pair):
-        pair.peer.codes = pair.gl.read("download", pair.gl.spec.box())
-
-    def give(self, pair):
-        pair.gl.write("upload", pair.gl.spec.box(), pair.peer.codes)
-
-    @contextmanager
-    def acquired(self, resources, sync=""):
-        with state.neutral():
-            for pair in resources:
-                self.take(pair)
-        yield [pair.peer for pair in resources]
-        with state.neutral():
-            for pair in resources:
-                if pair.peer.written:
-                    self.give(pair)
-
-
-@pytest.fixture(scope="module")
-def side():
-    opened = open_gl("egl")
-    yield opened
-    opened.close()
-
-
-@pytest.fixture
-def judge(side):
-    def run(case_id, **behaviour):
-        route = type("Faulty", (HostRoute,), behaviour)
-        return run_case(route(side), find_case(HostRoute, f"np-gl/{case_id}"), seed=0)
-
-    return run
-
+from tests.suite.host_route import HOST, HostRoute
+from tests.support import raising
 
 OUT, BACK = "gl.upload-to-np.copy", "np.copy-to-gl.download"
 
@@ -188,13 +106,6 @@ def test_a_fault_in_the_last_band_of_a_large_image_shows(judge, monkeypatch):
     assert judge(f"rgba8/2d/{OUT}", take=last_texel).details[0].startswith("at (66, 34)")
 
 
-def raising(error):
-    def share(*_):
-        raise error
-
-    return share
-
-
 @pytest.mark.parametrize(
     ("error", "status", "blame", "sticky"),
     [
@@ -221,21 +132,50 @@ def test_changed_gl_state_is_named(judge):
     assert "GL_PACK_ALIGNMENT from 8 to 2" in verdict.diagnosis
 
 
+@pytest.mark.parametrize(("ulps", "status"), [(2, "pass"), (3, "mismatch")])
+def test_opencl_may_read_two_ulps_off_as_in_the_khronos_suite(judge, ulps, status):
+    def convert(fmt, codes):
+        exact = codes / 65535
+        allowed = exact * (1 + ulps * np.finfo(np.float32).eps.item())
+        nearest = allowed.astype(np.float32)
+        return np.where(nearest > allowed, np.nextafter(nearest, np.float32(0)), nearest)
+
+    kernel = replace(OPENCL.readers[1], name="values")
+    peers = (replace(HOST, readers=(HOST.readers[0], kernel)),)
+    verdict = judge("rgba16/2d/gl.upload-to-np.values", peers=peers, convert=staticmethod(convert))
+    assert verdict.status == status
+
+
+@pytest.fixture
+def unhurried(monkeypatch):
+    """A busy machine must not leave out the repeats."""
+    monkeypatch.setattr(judging, "_SECONDS_FOR_REPEATS", 600)
+
+
+def losing(hand_overs):
+    """A route's members, for one that hands over no data at these turns unless the host waits."""
+    turns = count()
+
+    def acquired(route, resources, sync=""):
+        if sync != "finish" and next(turns) in hand_overs:
+            return nullcontext([pair.peer for pair in resources])
+        return HostRoute.acquired(route, resources)
+
+    return {"syncs": ("fence", "finish"), "acquired": acquired}
+
+
 @pytest.mark.parametrize(
-    ("gauge", "hold", "cause"),
-    [
-        ("memory", lambda held: bytearray(8192), "memory-leak"),
-        ("descriptors", lambda held: held.enter_context(open(os.devnull)), "descriptor-leak"),  # noqa: SIM115
-    ],
+    "name", [f"rgba8/2d/{OUT}", "scenario/rounds.fence.2d.gl-to-np", "scenario/decoy.2d.gl-to-np"]
 )
-@pytest.mark.parametrize("limit", [50, 10_000], ids=["a-cache", "a-leak"])
-def test_endless_growth_is_a_leak_and_a_cache_that_fills_is_not(judge, gauge, hold, cause, limit):
-    kept = []
-    with ExitStack() as held:
+@pytest.mark.parametrize(("lost", "intermittent"), [(range(99), False), ([0], True)])
+def test_a_failure_that_host_waits_cure_is_blamed_on_synchronisation(
+    judge, unhurried, name, lost, intermittent
+):
+    verdict = judge(name, **losing(lost))
+    assert (verdict.status, verdict.blame) == ("mismatch", "synchronisation")
+    assert ("intermittent" in verdict.diagnosis) == intermittent
 
-        def take(route, pair):
-            if len(kept) < limit:
-                kept.append(hold(held))
 
-        verdict = judge(f"scenario/leak.{gauge}.2d.np", take=take)
-    assert (verdict.cause, verdict.blame) == ((cause, "sharing") if limit > 50 else (None, None))
+def test_a_failure_that_host_waits_do_not_cure_is_blamed_on_sharing(judge):
+    verdict = judge(f"rgba8/2d/{OUT}", syncs=("fence", "finish"), take=swapping_take)
+    assert (verdict.blame, "intermittent" in verdict.diagnosis) == ("sharing", False)

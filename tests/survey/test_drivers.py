@@ -98,9 +98,8 @@ def test_vulkan_list_agrees_with_vulkaninfo():
     assert ours == theirs
 
 
+@pytest.mark.slow_setup("debian-12")
 def test_verify_finds_the_wrong_half_formats_of_pocl_3():
-    if "PoCL 3." not in output_of("clinfo", env={}):
-        pytest.skip("the system's OpenCL driver is not PoCL 3")
     code, formats = formats_of("--api=opencl", "--verify")
     assert code == 1
     assert answering(formats, "no") == {"CL_R/CL_HALF_FLOAT", "CL_A/CL_HALF_FLOAT"}

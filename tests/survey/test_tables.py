@@ -4,7 +4,6 @@ import csv
 import io
 import json
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,16 +17,10 @@ from pytest_gpuinterop.survey.minimums import opencl_minimum
 from pytest_gpuinterop.survey.references import REFERENCES
 from pytest_gpuinterop.survey.texels import BitFields
 from tests.cli.running import gpuinterop
+from tests.published import published
 from tests.survey.running import R8, RGBA8, device, flowing, saved
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 FORMS = ["terminal", "json", "csv", "markdown", "html"]
-
-
-def published(name):
-    if not DATA.is_dir():
-        pytest.skip("the published tables are not beside the checkout")
-    return list(csv.DictReader(io.StringIO((DATA / name).read_text())))
 
 
 def opencl_name(row):

@@ -1,6 +1,7 @@
 """Headless contexts, on an EGL device or on Mesa's surfaceless platform."""
 
 import ctypes
+import os
 from collections.abc import Iterator
 
 from pytest_gpuinterop.apis.gl.context import ES, Context
@@ -22,12 +23,14 @@ _MOST_DEVICES = 64
 
 
 def displays() -> Iterator[int]:
-    """One display for each device, GPUs first. They are not initialised yet."""
+    """One display for each device, GPUs first unless software is asked for. None is initialised."""
     client = extensions(None)
     if "EGL_EXT_platform_device" in client:
         devices, count = (ctypes.c_void_p * _MOST_DEVICES)(), ctypes.c_int()
         egl("eglQueryDevicesEXT", _MOST_DEVICES, devices, ctypes.byref(count))
-        for device in sorted(devices[: count.value], key=_is_software):
+        # Mesa ignores this variable once a device has been named.
+        software = os.environ.get("LIBGL_ALWAYS_SOFTWARE", "").lower() in ("1", "true", "y", "yes")
+        for device in sorted(devices[: count.value], key=_is_software, reverse=software):
             yield egl("eglGetPlatformDisplayEXT", _PLATFORM_DEVICE, device, None)
         if count.value:
             return

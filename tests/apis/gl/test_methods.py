@@ -6,10 +6,11 @@ import pytest
 from pytest_gpuinterop.apis.gl import GL, state
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.errors import DriverError, Refused, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS
 from pytest_gpuinterop.suite.contents import Contents
 from pytest_gpuinterop.suite.exchange import owning, part_to_write
+from tests.support import raising
 
 
 def write_and_read_every_way(side, spec):
@@ -54,9 +55,40 @@ def test_the_format_has_the_bits_that_gl_really_stores(side):
         assert (view.format.name, view.format.bits) == ("rgba12", (16, 16, 16, 16))
 
 
-def test_an_object_that_gl_declines_is_unsupported(side):
-    with pytest.raises(Unsupported, match="GL_INVALID_VALUE"):
+def test_an_object_past_gls_limits_is_unsupported(side):
+    with pytest.raises(Unsupported, match="larger than GL_MAX_TEXTURE_SIZE"):
         side.create(Spec(FORMATS["r8"], TARGETS["2d"], (1 << 20, 1, 1)))
+
+
+@pytest.mark.parametrize(
+    ("call", "name", "target", "outcome"),
+    [
+        ("glTexStorage2D", "rgba8", "2d", DriverError),
+        ("glTexStorage3D", "rgb8_snorm", "3d", DriverError),
+        ("glBufferStorage", "r8", "buffer", DriverError),
+        ("glTexStorage2DMultisample", "rgba8", "2d-ms", DriverError),
+        ("glRenderbufferStorageMultisample", "rgba16f", "renderbuffer", DriverError),
+        ("glRenderbufferStorageMultisample", "rgb8_snorm", "renderbuffer", Unsupported),
+    ],
+)
+def test_an_error_in_making_an_object_is_a_skip_only_where_gl_may_decline(
+    side, monkeypatch, call, name, target, outcome
+):
+    monkeypatch.setattr(gl, call, raising(DriverError(call, 0x502, "GL_INVALID_OPERATION")))
+    with pytest.raises(outcome):
+        side.create(Spec.default(FORMATS[name], TARGETS[target]))
+
+
+@pytest.mark.parametrize(("new_one_works", "outcome"), [(True, Refused), (False, Unsupported)])
+@pytest.mark.parametrize("target", ["2d", "renderbuffer"])
+def test_an_incomplete_framebuffer_is_a_skip_only_if_a_new_object_gives_one_too(
+    side, monkeypatch, target, new_one_works, outcome
+):
+    spec = Spec.default(FORMATS["rgba8"], TARGETS[target])
+    with owning(side.create(spec)) as view:
+        monkeypatch.setattr(view if new_one_works else type(view), "_attach", lambda *_: None)
+        with pytest.raises(outcome, match="cannot render to rgba8"):
+            view.read("readpixels", spec.box())
 
 
 def test_an_error_names_its_call(side):

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from pytest_gpuinterop.apis.gl.side import open_gl
@@ -22,3 +26,13 @@ def test_an_unknown_device_lists_the_choices(device):
 def test_a_version_that_no_driver_has_is_unavailable():
     with pytest.raises(Unavailable, match=r"no OpenGL 9\.0 core context"):
         open_gl("egl", version=(9, 0))
+
+
+def test_on_a_wayland_desktop_glfw_still_gives_glx():
+    program = (
+        "from pytest_gpuinterop.apis.gl.side import open_gl\n"
+        "print(open_gl('glfw').context.handles())"
+    )
+    wayland = {"XDG_SESSION_TYPE": "wayland", "WAYLAND_DISPLAY": "absent"}
+    command = ["xvfb-run", "-a", sys.executable, "-c", program]
+    assert "binding='glx'" in subprocess.check_output(command, env=os.environ | wayland, text=True)

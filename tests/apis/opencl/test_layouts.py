@@ -28,7 +28,6 @@ def test_order_and_padding_are_followed(name, described, codes, memory):
 @pytest.mark.parametrize(
     ("name", "described"),
     [
-        ("rgba16", ("BGRA", "UNORM_INT16")),
         ("rgba8", ("RGBA", "SNORM_INT8")),
         ("srgb8_alpha8", ("RGBA", "UNORM_INT8")),
         ("rgb16", ("RGBA", "UNORM_INT8")),
@@ -47,3 +46,10 @@ def test_a_format_that_breaks_the_specification_is_a_mismatch(name, described):
 def test_an_optional_format_with_an_unknown_layout_is_not_guessed_at(name, described):
     with pytest.raises(Unsupported):
         layout_of(FORMATS[name], described)
+
+
+def test_a_forbidden_format_that_can_be_followed_is_a_flaw():
+    layout = layout_of(FORMATS["rgba16"], ("BGRA", "UNORM_INT16"))
+    assert layout.places == (2, 1, 0, 3)
+    assert layout.flaw.endswith("which the specification does not allow")
+    assert not layout_of(FORMATS["rgba8"], ("BGRA", "UNORM_INT8")).flaw

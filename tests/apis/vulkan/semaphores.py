@@ -44,9 +44,7 @@ class Pretence:
         os.close(descriptor)
 
     def glDeleteSemaphoresEXT(self, count, names):
-        name = ctypes.cast(names, ctypes.POINTER(ctypes.c_uint))[0]
-        self.side.queue.finish()
-        vk.vkDestroySemaphore(self.side.device.handle, self.by_name[name - 1], vk.NULL)
+        self.by_name[ctypes.cast(names, ctypes.POINTER(ctypes.c_uint))[0] - 1] = None
 
     def glSignalSemaphoreEXT(self, name, *barriers):
         semaphores = self._named(name, *barriers)

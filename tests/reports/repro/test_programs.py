@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.apis.vulkan.driving import VALIDATION, complaints
+from tests.support import run_gpu
 
 XVFB = ("xvfb-run", "--auto-servernum")
 PLAIN_VULKAN = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
@@ -16,25 +17,19 @@ def assert_ends(run, code, words):
     assert (run.returncode, words in run.stdout) == (code, True), run.stdout
 
 
-@pytest.mark.parametrize(
-    ("faulty", "sound", "words"),
-    [
-        (f"{PLAIN_VULKAN}/offset", PLAIN_VULKAN, "read (0, 0, 0, 0)"),
-        (
-            "vk-gl/rgb5_a1/2d/vk.blit-to-gl.download",
-            "vk-gl/rgb565/2d/vk.blit-to-gl.download",
-            "texels of level 0 are wrong",
-        ),
-        (
-            "vk-gl/r8/buffer/vk.copy-to-gl.vertex/unpadded",
-            "vk-gl/r8/buffer/vk.copy-to-gl.vertex",
-            "glBufferStorageMemEXT failed with GL_OUT_OF_MEMORY",
-        ),
-    ],
-)
-def test_a_real_mesa_fault_fails_and_its_neighbour_passes(workshop, faulty, sound, words):
-    assert_ends(workshop.run(faulty), 1, words)
-    assert_ends(workshop.run(sound), 0, "PASS")
+def test_on_real_sharing_the_verdict_is_the_suites(workshop, tmp_path):
+    """Some releases of Mesa fail the first three."""
+    cases = [
+        f"{PLAIN_VULKAN}/offset",
+        "vk-gl/rgb5_a1/2d/vk.blit-to-gl.download",
+        "vk-gl/r8/buffer/vk.copy-to-gl.vertex/unpadded",
+        "vk-gl/rgb565/2d/vk.blit-to-gl.download",
+        "vk-gl/r8/buffer/vk.copy-to-gl.vertex",
+    ]
+    for case, status in run_gpu(tmp_path, f"--gpu-case={','.join(cases)}").statuses.items():
+        assert_ends(workshop.run(case), *((0, "PASS") if status == "pass" else (1, "FAIL")))
+        cases.remove(case)
+    assert not cases
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,29 @@
+"""Each rig's baseline and flakes file. Every line in them is under the name of its fault."""
+
+import re
+from pathlib import Path
+
+FOLDER = Path(__file__).with_name("expected")
+PAGE = Path(__file__).parents[2] / "docs" / "driver-faults.md"
+
+
+def files_of(rig):
+    """Its baseline, and its flakes file if it has one."""
+    return {path.stem.rpartition("-")[2]: path for path in FOLDER.glob(f"{rig.name}-*.txt")}
+
+
+def lines_by_fault(path):
+    """Lines that come before any `# fault: NAME` are under None."""
+    found, fault = {}, None
+    for line in path.read_text().splitlines():
+        if line.startswith("# fault: "):
+            fault = line.removeprefix("# fault: ")
+        elif line and not line.startswith("#"):
+            found.setdefault(fault, []).append(line)
+    return found
+
+
+def documented():
+    """The row of each fault on the manual's page, by name."""
+    rows = re.finditer(r"^\| `([\w-]+)` \|.*", PAGE.read_text(), re.MULTILINE)
+    return {row[1]: row[0] for row in rows}

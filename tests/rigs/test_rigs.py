@@ -1,0 +1,136 @@
+"""The product on each rig. `tox -e NAME` runs those of one rig."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.rigs.known_faults import files_of
+from tests.rigs.stacks import (
+    DEBIAN_12,
+    DRM_SHIM,
+    RUSTICL,
+    SWIFTSHADER,
+    ZINK_LAVAPIPE,
+    ZINK_SWIFTSHADER,
+)
+from tests.rigs.tree import CHROMIUM, PROJECT
+from tests.support import RESULTS, Run
+
+ON_GL = ("--gpu-route=vk-gl,egl-image",)
+
+
+def on(rig, *more):
+    return pytest.param(rig, *more, id=rig.name, marks=pytest.mark.slow_setup(rig.name))
+
+
+def python_on(rig, folder, *arguments):
+    command = rig.command(sys.executable, *arguments)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    return Run(folder, done.returncode, done.stdout + done.stderr * bool(done.returncode))
+
+
+@pytest.mark.parametrize(
+    ("rig", "options", "least_passes", "must_pass"),
+    [
+        on(
+            DEBIAN_12,
+            ("--gpu-route=vk-gl,egl-image,cl-gl", "--gpu-emulate"),
+            12_700,
+            "cl-gl/scenario/rounds.gl-event.2d.gl-to-cl",
+        ),
+        on(RUSTICL, ("--gpu-route=cl-gl",), 2900, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
+        on(ZINK_LAVAPIPE, ON_GL, 9300, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
+        on(ZINK_SWIFTSHADER, ON_GL, 6700, "vk-gl/scenario/rounds.semaphore.2d.vk-to-gl"),
+    ],
+)
+def test_the_default_level_fails_only_for_known_faults(
+    tmp_path, rig, options, least_passes, must_pass
+):
+    flags = {"fails": "--gpu-baseline", "flakes": "--gpu-flakes"}
+    gate = [f"{flags[kind]}={path}" for kind, path in files_of(rig).items()]
+    words = ("-m", "pytest", "--gpu", "-q", f"--gpu-results={RESULTS}", *options, *gate)
+    run = python_on(rig, tmp_path, *words)
+    print(run.output.rpartition(" GPU interop ")[2].lstrip("="))
+
+    assert run.code == 0, run.output[-20_000:]
+    # The baselines list no passes, so this is what notices those that become skips.
+    assert [*run.statuses.values()].count("pass") >= least_passes
+    assert run.statuses[must_pass] == "pass"
+    for route in run.results.run.routes.values():
+        assert all(driver["software"] for driver in route.drivers)
+        assert bool(route.stand_ins) == (rig in (RUSTICL, ZINK_SWIFTSHADER))
+    assert run.results.run.emulated == (rig is DEBIAN_12)
+
+
+@pytest.mark.parametrize("rig", [on(ZINK_LAVAPIPE)])
+def test_a_format_that_gl_pads_is_no_refusal(tmp_path, rig):
+    cases = "--gpu-case=vk-gl/rgb32f/*/gl.upload-to-vk.copy"
+    run = python_on(rig, tmp_path, "-m", "pytest", "--gpu", f"--gpu-results={RESULTS}", cases)
+    assert run.code == 0, run.output
+    assert "OpenGL pads rgb32f" in run.cases["vk-gl/rgb32f/2d/gl.upload-to-vk.copy"].diagnosis
+    assert run.statuses["vk-gl/rgb32f/texture-buffer/gl.upload-to-vk.copy"] == "pass"
+
+
+VULKAN_ALONE = """
+from types import SimpleNamespace
+from pytest_gpuinterop.apis.vulkan.side import VulkanSide
+from pytest_gpuinterop.routes import VKGLRoute
+from pytest_gpuinterop.suite.blame import run_control
+from pytest_gpuinterop.suite.matrix import cases
+vulkan = VulkanSide()
+route = SimpleNamespace(side=lambda prefix: vulkan)
+for case in cases(VKGLRoute, "default"):
+    if case.format in ("r8", "rgba16f", "depth_component32f") and not case.spec.variant:
+        print(case.id, run_control(route, case, "vulkan", 0))
+vulkan.close()
+"""
+
+
+@pytest.mark.slow_setup(ZINK_SWIFTSHADER.name)
+def test_a_recent_validation_layer_has_no_objection_on_swiftshader(tmp_path):
+    """Vulkan alone, since the layer would also judge zink's own calls."""
+    layer = {"name": "VK_LAYER_KHRONOS_validation", "type": "GLOBAL", "description": "Chromium's"}
+    layer |= {"api_version": "1.3.0", "implementation_version": "1"}
+    layer["library_path"] = str(CHROMIUM / "libVkLayer_khronos_validation.so")
+    manifest = {"file_format_version": "1.1.0", "layer": layer}
+    (tmp_path / "layer.json").write_text(json.dumps(manifest))
+    variables = {"VK_ICD_FILENAMES": SWIFTSHADER, "VK_LAYER_PATH": str(tmp_path)}
+    variables |= {"VK_INSTANCE_LAYERS": layer["name"], "VK_LOADER_DEBUG": "layer"}
+    output = subprocess.check_output(
+        [sys.executable, "-c", VULKAN_ALONE],
+        cwd=PROJECT,
+        env=os.environ | variables,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert f'Insert instance layer "{layer["name"]}"' in output
+    assert output.count(" True") > 200
+    assert [line for line in output.splitlines() if "VUID" in line] == []
+
+
+@pytest.mark.parametrize("rig", [on(DRM_SHIM)])
+def test_doctor_finds_three_apis_on_one_gpu_and_says_that_it_is_not_there(tmp_path, rig):
+    run = python_on(rig, tmp_path, "-m", "pytest_gpuinterop", "doctor", "--output=json")
+    report = json.loads(run.output)
+    radeons = [device for device in report["devices"] if "Radeon" in device["device"]]
+    assert [device["api"] for device in radeons] == ["opengl", "opencl", "vulkan"]
+    assert all(device["emulated"] and not device["software"] for device in radeons)
+    ready = {it["route"]: it["outcome"] for it in report["routes"] if it["outcome"]["available"]}
+    assert ready.keys() == {"cl-gl", "vk-gl", "egl-image"}
+    for outcome in ready.values():
+        assert all("Radeon" in driver["device"] for driver in outcome["drivers"])
+        assert "drm-shim" in outcome["stand_ins"][0]
+
+
+@pytest.mark.parametrize("rig", [on(DRM_SHIM)])
+def test_formats_lists_a_gpus_tables_and_they_meet_the_minimums(tmp_path, rig):
+    formats = ("-m", "pytest_gpuinterop", "formats")
+    listing = json.loads(python_on(rig, tmp_path, *formats, "--output=json").output)
+    sizes = {it["api"]: len(it["formats"]) for it in listing["devices"] if "Radeon" in it["device"]}
+    assert sizes.keys() == {"opengl", "opencl", "vulkan"}
+    assert min(sizes.values()) > 40
+    against = python_on(rig, tmp_path, *formats, "--against=minimum")
+    assert against.code == 0, against.output
