@@ -35,8 +35,7 @@ def test_a_saved_baseline_excuses_known_failures_and_nothing_else(project):
         ("now-unsupported", "unsupported"),
         ("flake", "pass"),
     ]
-    first, second = (pid for pid, step in project.steps if step == "r8/2d")
-    assert first != second
+    assert len({pid for pid, step in project.steps if step == "r8/2d"}) == 2
     assert RGBA16F in project.read("report.html")
 
 
