@@ -9,7 +9,8 @@ from tests.rigs.tree import BACKPORTS, CHROMIUM, STABLE, Tree
 HERE = Path(__file__).parent
 SWIFTSHADER = str(CHROMIUM / "vk_swiftshader_icd.json")
 
-_ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"}
+# Without flushsync, the fault early-finish fails a different case in one run of a few.
+_ZINK = {"GALLIUM_DRIVER": "zink", "LIBGL_ALWAYS_SOFTWARE": "1", "ZINK_DEBUG": "flushsync"}
 _LAVAPIPE = {"VK_LOADER_DRIVERS_SELECT": "lvp_*"}
 
 
