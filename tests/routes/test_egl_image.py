@@ -41,13 +41,20 @@ def test_nothing_but_mipmapped_sources_fails(cases):
         assert level_0 or case.target == "2d-mip1" or case.id.endswith("/mip2"), case.id
 
 
-def test_gl_and_gles_both_share(cases):
-    for peer in ("gl2", "gles"):
-        assert cases[f"egl-image/rgba8_snorm/2d/gl.upload-to-{peer}.sample"].status == "pass"
-        assert (
-            cases[f"egl-image/rgba8/renderbuffer/{peer}.upload-to-gl.readpixels"].status == "pass"
-        )
-    assert {case.status for case in cases.values() if case.format == "scenario"} == {"pass"}
+def lacks_es(case):
+    """Some builds of Mesa leave it out."""
+    return "there is no OpenGL ES" in (case.diagnosis or "")
+
+
+@pytest.mark.parametrize("peer", ["gl2", "gles"])
+def test_gl_and_gles_both_share(cases, peer):
+    sampled = cases[f"egl-image/rgba8_snorm/2d/gl.upload-to-{peer}.sample"]
+    if lacks_es(sampled):
+        pytest.skip(sampled.diagnosis)
+    assert sampled.status == "pass"
+    assert cases[f"egl-image/rgba8/renderbuffer/{peer}.upload-to-gl.readpixels"].status == "pass"
+    scenarios = [case for case in cases.values() if case.format == "scenario"]
+    assert {case.status for case in scenarios if not lacks_es(case)} == {"pass"}
 
 
 @pytest.mark.parametrize(
@@ -67,7 +74,8 @@ def test_a_c_program_agrees_on_levels(cases, byte_seen_from_c, name, storage, le
 def test_the_storage_extension_will_do(tmp_path):
     hidden = {"MESA_EXTENSION_OVERRIDE": "-GL_OES_EGL_image"}
     run = run_gpu(tmp_path, "--gpu-route=egl-image", "--gpu-level=smoke", env=hidden)
-    assert (run.code, set(run.statuses.values())) == (0, {"pass"})
+    statuses = {case.status for case in run.results.cases if not lacks_es(case)}
+    assert (run.code, statuses) == (0, {"pass"})
 
 
 @pytest.mark.parametrize(
