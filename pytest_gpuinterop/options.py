@@ -49,12 +49,14 @@ OPTIONS = {
         Option("quirk", "NAMES", None, "make the emulator correct but unusual in these ways"),
         Option("results", "FILE", "string", "write every result to this JSON Lines file"),
         Option("html", "FILE", "string", "write a report page"),
+        Option("label", "TEXT", None, "name this run after a commit, a build or a machine"),
         Option("resume", "", None, "continue the run in the results file, or start it"),
         Option("baseline", "FILE", "paths", "fail only on results worse than this file's"),
         Option("save-baseline", "FILE", None, "record this run's results as a baseline"),
+        Option("accept", "", None, "save over the run's own baseline even if the gate fails"),
         Option("flakes", "FILE", "paths", "patterns of cases that are allowed to vary"),
         Option("skips", "FILE", "paths", "patterns of cases that must not be run"),
-        Option("strict", "", "bool", "fail on a baseline's fixed and stale entries too"),
+        Option("strict", "", "bool", "fail on every difference from the baseline"),
         Option("shard", "I/N", None, "run the Ith of N equal shares"),
         Option("bisect", "", None, "exit as `git bisect run` expects: 0 good, 1 bad, 125 skip"),
     )
@@ -94,6 +96,11 @@ def typed(flags: Iterable[str], arguments: Iterable[object]) -> list[str]:
     """Those of `flags` that are among the arguments."""
     words = {str(argument).partition("=")[0] for argument in arguments}
     return [flag for flag in flags if flag in words]
+
+
+def is_typed(config: pytest.Config, name: str) -> bool:
+    """Whether an option is on the command line, and so more than a default of the project's."""
+    return bool(typed([OPTIONS[name].flag], config.invocation_params.args))
 
 
 def spaced_values(arguments: Sequence[object]) -> dict[str, str]:

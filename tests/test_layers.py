@@ -19,7 +19,7 @@ LAYERS = [
     {"oracle"},
     {"formats"},
     {"emulator"},
-    {"errors", "causes", "breadcrumb"},
+    {"errors", "causes", "breadcrumb", "version"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 MODULES = [path.relative_to(PACKAGE) for path in sorted(PACKAGE.rglob("*.py"))]

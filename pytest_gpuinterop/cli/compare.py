@@ -3,24 +3,26 @@
 import argparse
 from pathlib import Path
 
+from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format
-from pytest_gpuinterop.reports.changes import html_comparison, terminal_comparison
-from pytest_gpuinterop.results.compare import Release, compare
-from pytest_gpuinterop.results.file import read_results
-
-_WRITERS = {"terminal": terminal_comparison, "html": html_comparison}
+from pytest_gpuinterop.reports.changes import FORMS, comparison_text
+from pytest_gpuinterop.results.compare import compare
+from pytest_gpuinterop.results.snapshot import read_snapshot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", type=Path, metavar="OLD", help="the results file to compare with")
+    parser.add_argument("old", type=Path, metavar="OLD", help="a results file or a baseline")
     parser.add_argument("new", type=Path, metavar="NEW", nargs="+", help="each is held to OLD")
-    add_output_options(parser, list(_WRITERS))
-    parser.epilog = "Exits 1 on a regression, and if any file is cut off."
+    add_label_option(parser, "each NEW")
+    add_output_options(parser, FORMS)
+    parser.epilog = "Exits 1 on a regression, and unless each NEW is a whole and sound run."
 
 
 def run(args: argparse.Namespace) -> int:
     paths = [args.old, *args.new]
-    old, *others = (Release(str(path), read_results(path)) for path in paths)
+    old, *others = map(read_snapshot, paths)
+    for new in others:
+        check_label(args, new.name, new.results)
     comparisons = [compare(old, new) for new in others]
-    emit(args, _WRITERS[output_format(args)](comparisons), paths)
+    emit(args, comparison_text(comparisons, output_format(args)), paths)
     return exit_code(args, all(each.passed for each in comparisons), "The comparison failed")

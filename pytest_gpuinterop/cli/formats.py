@@ -8,13 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format
+from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format, words
 from pytest_gpuinterop.cli.probing import add_timeout_option
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.reports.listing import FORMS, comparison_text, listing_text, map_text
 from pytest_gpuinterop.reports.listing_view import ListingView, cross_map
-from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.claims import read_current
 from pytest_gpuinterop.survey import losses
 from pytest_gpuinterop.survey.choice import Choice
 from pytest_gpuinterop.survey.gather import OWN_FAULT, Survey, gather
@@ -26,12 +26,8 @@ from pytest_gpuinterop.survey.sharing import add_sharing
 _ALIASES = {"gl": "opengl", "cl": "opencl", "vk": "vulkan", "d3d": "d3d11", "dxgi": "d3d11"}
 
 
-def _words(text: str) -> list[str]:
-    return text.lower().replace(",", " ").split() or [text]
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, many = parser.add_argument, partial(parser.add_argument, action="extend", type=_words)
+    add, many = parser.add_argument, partial(parser.add_argument, action="extend", type=words)
     many("--api", default=[], help=f"only these: {', '.join(API_TITLES)}")
     add("--device", default="", metavar="TEXT", help="only devices whose name or vendor has this")
     many("--format", default=[], metavar="GLOB", help="only these, by their name in any API")
@@ -64,8 +60,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser, FORMS)
     parser.epilog = (
         "Exits 1 if a format or a device was lost, if --verify without --against finds a false "
-        "claim or nothing that works, if a probe crashed, or if a named API or every API has no "
-        "device."
+        "claim or nothing that works, if a probe crashed, if a named API or every API has no "
+        "device, or if --against is given results that are not a whole and sound run."
     )
 
 
@@ -79,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.verify and args.sources:
         raise BadInput("--verify needs the drivers, so it does not go with --from.")
-    results = {str(path): read_results(path) for path in args.results}
+    results = {str(path): read_current(path) for path in args.results}
     compare = _comparer(args.against, choice) if args.against is not None else None
     listing = _saved(args.sources) if args.sources else _probed(args, choice)
     listing = choice.of(listing)
@@ -98,11 +94,14 @@ def run(args: argparse.Namespace) -> int:
     emit(args, listing_text(view, form, details), inputs)
     if compare and (args.file or form == "csv"):
         print(comparison_text(view), end="", file=sys.stderr)
-    return exit_code(args, _is_sound(view, args.verify), "A format, a driver or an API fell short")
+    # A run that is not whole may lack the very failure that would be a loss.
+    whole = not compare or all(each.sound and not each.run.shard for each in results.values())
+    sound = whole and _is_sound(view, args.verify)
+    return exit_code(args, sound, "A format, a driver, an API or a results file fell short")
 
 
-def _apis(words: list[str]) -> list[str]:
-    apis = [_ALIASES.get(word, word) for word in words]
+def _apis(names: list[str]) -> list[str]:
+    apis = [_ALIASES.get(name, name) for name in names]
     for api in apis:
         if api not in API_TITLES:
             raise BadInput(f"--api: there is no {api[:40]!r}. Choose {', '.join(API_TITLES)}.")

@@ -6,18 +6,19 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import NoReturn
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.reports.text import printable
+from pytest_gpuinterop.version import VERSION
 
 # Each is a module beside this one, with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
     "doctor": "list the drivers, and say which routes are ready or why not",
     "formats": "list the formats that each driver claims, and which of them work",
     "report": "turn a results file into a summary, a web page, Markdown or CSV",
-    "compare": "show regressions, fixes and changed drivers between results files",
+    "compare": "show regressions, fixes and changed drivers between runs or baselines",
+    "baseline": "write or update a baseline from a results file, wholly or in part",
     "merge": "join the results files of a run's shards",
     "repro": "write a standalone C program for one case",
 }
@@ -56,9 +57,7 @@ def _run(words: list[str]) -> int:
         description="Tools around `pytest --gpu`, which tests sharing between GPU APIs.",
         allow_abbrev=False,
     )
-    parser.add_argument(
-        "--version", action="version", version=f"%(prog)s {version('pytest-gpuinterop')}"
-    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."

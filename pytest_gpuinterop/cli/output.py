@@ -1,4 +1,4 @@
-"""`--output=FORMAT` and `--file=FILE`, which mean the same in every command."""
+"""What every command shares: `--output=FORMAT`, `--file=FILE`, and lists of names."""
 
 import argparse
 import sys
@@ -10,6 +10,11 @@ from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.atomic import write_atomically
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}
+
+
+def words(text: str) -> list[str]:
+    """The names in an option's value."""
+    return text.lower().replace(",", " ").split() or [text]
 
 
 def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] = ()) -> None:

@@ -11,7 +11,7 @@ from pytest_gpuinterop.reports.markdown import markdown_report
 from pytest_gpuinterop.reports.summary import caveats, verdict
 from pytest_gpuinterop.reports.terminal import closing_lines
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.claims import read_current
 from pytest_gpuinterop.results.records import EndRecord, Results
 
 
@@ -38,5 +38,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    emit(args, _WRITERS[output_format(args)](read_results(args.results)), [args.results])
+    emit(args, _WRITERS[output_format(args)](read_current(args.results)), [args.results])
     return 0

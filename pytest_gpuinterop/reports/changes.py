@@ -1,122 +1,173 @@
-"""Comparisons between runs, for a terminal and as a page."""
+"""Comparisons between runs or baselines: for a terminal, and as Markdown, JSON or a page."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_gpuinterop.reports.extent import extent
+from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import again_command, caveats, driver_lines, route_title
-from pytest_gpuinterop.reports.text import counted, printable
+from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.compare import KINDS, WORSE, Change, Comparison
-from pytest_gpuinterop.results.records import CaseRecord, RouteRecord
+from pytest_gpuinterop.results.events import Event, events_of, result_of
+from pytest_gpuinterop.results.records import RunRecord
+from pytest_gpuinterop.results.snapshot import Snapshot
 
-CASES_SHOWN = 5  # Of each group, in a terminal.
-
-
-@dataclass
-class _Group:
-    """Cases of one route that changed in the same way."""
-
-    word: str
-    title: str
-    changes: list[Change]
-
-    @property
-    def worse(self) -> bool:
-        return self.word in WORSE
+FORMS = ("terminal", "markdown", "json", "html")
+_LONGEST_DIAGNOSIS = 300
 
 
-def terminal_comparison(comparisons: Sequence[Comparison]) -> str:
-    lines = []
-    for comparison in comparisons:
-        lines.append(f"{comparison.old.name} -> {comparison.new.name}")
-        lines += [f"  {line}" for line in _caveats(comparison)]
-        for name, old, new in _changed_drivers(comparison):
-            lines += ["", f"  {name}: the drivers changed"]
-            lines += [f"    - {line}" for line in old if line not in new]
-            lines += [f"    + {line}" for line in new if line not in old]
-        for group in _groups(comparison):
-            label = "REGRESSION " if group.worse else ""
-            lines += ["", f"  {label}{group.word}: {group.title}"]
-            lines += [f"    {each.id}{_why(each)}" for each in group.changes[:CASES_SHOWN]]
-            if len(group.changes) > CASES_SHOWN:
-                lines.append(f"    and {len(group.changes) - CASES_SHOWN:,} more")
-        lines += ["", *(f"  {problem}" for problem in comparison.problems)]
-        lines += [f"  {': '.join(_verdict(comparison))}", ""]
-    return "".join(f"{printable(line)}\n" for line in lines[:-1])
+def comparison_text(comparisons: Sequence[Comparison], form: str) -> str:
+    if form == "json":
+        return json.dumps(_as_data(comparisons), indent=1) + "\n"
+    if form == "html":
+        return _page(comparisons)
+    outline = OUTLINES[form]()
+    for each in comparisons:
+        outline.heading(f"{_title(each.old)} -> {_title(each.new)}")
+        outline.items("", _caveats(each))
+        for name, old, new in _changed_drivers(each):
+            lines = [*(f"was {line}" for line in old), *(f"now {line}" for line in new)]
+            outline.items(f"{name}: the drivers changed", lines)
+        add_events(outline, each.new.results.run, events_of(each.changes))
+        outline.items("", each.problems)
+        outline.items(": ".join(_verdict(each)))
+    return str(outline)
 
 
-def html_comparison(comparisons: Sequence[Comparison]) -> str:
+def add_events(outline: Outline, run: RunRecord, events: Iterable[Event]) -> None:
+    for event in events:
+        label = "REGRESSION " if event.worse else ""
+        example = event.changes[0]
+        lines = [*_facts(event), f"such as {example.id}{_why(example)[:_LONGEST_DIAGNOSIS]}"]
+        outline.items(f"{label}{event.word}: {_headline(run, event)}", lines)
+
+
+def _title(side: Snapshot) -> str:
+    label = side.results.run.label
+    return f"{side.name} ({label})" if label else side.name
+
+
+def _headline(run: RunRecord, event: Event) -> str:
+    before, after = " or ".join(event.before), " or ".join(event.after)
+    cases = counted(len(event.changes), "case")
+    return f"{route_title(run, event.route)}, {before} -> {after}, {cases}"
+
+
+def _facts(event: Event) -> list[str]:
+    facts = [extent(event.ids)]
+    facts += [f"not the driver's change: {event.correction}"] if event.correction else []
+    return facts + ([f"note: {event.note}"] if event.note else [])
+
+
+def _why(change: Change) -> str:
+    return f": {change.new.diagnosis}" if change.new and change.new.diagnosis else ""
+
+
+def _page(comparisons: Sequence[Comparison]) -> str:
     sections = [
         {
             "comparison": each,
             "verdict": _verdict(each),
             "caveats": _caveats(each),
             "drivers": list(_changed_drivers(each)),
-            "groups": _groups(each),
+            "events": events_of(each.changes),
         }
         for each in comparisons
     ]
     return render_page(
-        "comparison.html", sections=sections, kinds=KINDS, why=_why, again=again_command
+        "comparison.html",
+        sections=sections,
+        kinds=KINDS,
+        again=again_command,
+        title=_title,
+        headline=_headline,
+        facts=_facts,
+        why=_why,
     )
+
+
+def _as_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
+    def event_data(event: Event) -> dict[str, object]:
+        return {
+            "change": event.word,
+            "regression": event.worse,
+            "route": event.route,
+            "extent": extent(event.ids),
+            "note": event.note,
+            "correction": event.correction,
+            "cases": [
+                {"id": each.id, "old": result_of(each.old), "new": result_of(each.new)}
+                for each in event.changes
+            ],
+        }
+
+    return {
+        "version": 1,
+        "passed": all(each.passed for each in comparisons),
+        "comparisons": [
+            {
+                "old": {"file": each.old.name, "label": each.old.results.run.label},
+                "new": {"file": each.new.name, "label": each.new.results.run.label},
+                "passed": each.passed,
+                "problems": each.problems,
+                "caveats": _caveats(each),
+                "drivers": {name: {"old": a, "new": b} for name, a, b in _changed_drivers(each)},
+                "events": [event_data(event) for event in events_of(each.changes)],
+            }
+            for each in comparisons
+        ],
+    }
 
 
 def _verdict(comparison: Comparison) -> tuple[str, str]:
     facts = [counted(len(comparison.problems), "problem")] if comparison.problems else []
     facts += [
-        counted(comparison.regressions, "regression"),
-        f"{len(comparison.changes.get('fixed', ())):,} fixed",
-        f"{counted(comparison.common, 'case')} in both runs",
+        counted(comparison.count(*WORSE), "regression"),
+        f"{comparison.count('fixed'):,} fixed",
     ]
+    if unknown := comparison.count("added-failure"):
+        facts.append(f"{counted(unknown, 'failure')} in cases that the old run lacks")
+    facts.append(f"{counted(comparison.common, 'case')} in both")
     return "Passed" if comparison.passed else "Failed", f"{', '.join(facts)}."
 
 
 def _caveats(comparison: Comparison) -> list[str]:
     old, new = comparison.old, comparison.new
-    lines = [f"{each.name}: {line}" for each in (old, new) for line in caveats(each.results)]
-    if not comparison.problems:  # Which would only be said twice.
-        lines += [f"{new.name} failed its own run: {line}" for line in new.results.problems]
+    before, after = caveats(old.results), caveats(new.results)
+    lines = [f"Both: {line}" for line in before if line in after]
+    lines += [f"{old.name}: {line}" for line in before if line not in after]
+    lines += [f"{new.name}: {line}" for line in after if line not in before]
+    lines += [f"{old.name} failed its own run: {line}" for line in old.results.problems]
+    first, second = old.results.run.tool, new.results.run.tool
+    if first and second and first != second:
+        blind = "" if new.is_run else " Only a results file shows all that the upgrade corrected."
+        lines.append(f"They are from pytest-gpuinterop {first} and {second}.{blind}")
     return lines
 
 
 def _changed_drivers(comparison: Comparison) -> Iterator[tuple[str, list[str], list[str]]]:
-    before, after = comparison.old.results.run.routes, comparison.new.results.run.routes
-    for name in {**before, **after}:
-        old, new = _describe(before.get(name)), _describe(after.get(name))
+    """Each route, with the lines that only the old side has and those that only the new has."""
+    sides = (comparison.old, comparison.new)
+    if any(side.baseline.is_fails_file for side in sides):
+        return
+    describe = _from_results if all(side.is_run for side in sides) else _from_header
+    for name in {**sides[0].baseline.routes, **sides[1].baseline.routes}:
+        old, new = (describe(side, name) for side in sides)
         if old != new:
-            yield name, old, new
+            yield name, [x for x in old if x not in new], [x for x in new if x not in old]
 
 
-def _describe(route: RouteRecord | None) -> list[str]:
+def _from_results(side: Snapshot, name: str) -> list[str]:
+    route = side.results.run.routes.get(name)
     if route is None or not route.available:
         return ["unavailable" if route else "not run"]
     sharing = "emulated" if route.emulated else "the driver's own"
     return [*driver_lines(route), f"Window system: {route.window}", f"Sharing: {sharing}"]
 
 
-def _groups(comparison: Comparison) -> list[_Group]:
-    members = defaultdict(list)
-    for word, changes in comparison.changes.items():
-        for each in changes:
-            route = next(case.route for case in (each.new, each.old) if case)
-            members[word, route, _result(each.old), _result(each.new)].append(each)
-    run = comparison.new.results.run
-    return [
-        _Group(
-            word,
-            f"{route_title(run, route)}, {old} -> {new}, {counted(len(changes), 'case')}",
-            changes,
-        )
-        for (word, route, old, new), changes in members.items()
-    ]
-
-
-def _result(case: CaseRecord | None) -> str:
-    if case is None:
-        return "not run"
-    return f"mismatch ({case.cause})" if case.status == "mismatch" and case.cause else case.status
-
-
-def _why(change: Change) -> str:
-    return f": {change.new.diagnosis}" if change.new and change.new.diagnosis else ""
+def _from_header(side: Snapshot, name: str) -> list[str]:
+    identity = side.baseline.routes.get(name)
+    if identity is None or not identity.available:
+        return ["unavailable" if identity else "not run"]
+    return [identity.summary, *(identity.drivers or ["of a version that was not recorded"])]

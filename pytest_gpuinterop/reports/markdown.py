@@ -27,7 +27,8 @@ LONGEST_TEXT = 500
 
 def markdown_report(results: Results) -> str:
     word, reason = verdict(results)
-    blocks = [f"## GPU interop: {word}", reason]
+    label = f" ({markdown(results.run.label)})" if results.run.label else ""
+    blocks = [f"## GPU interop: {word}{label}", reason]
     blocks += [f"> **{markdown(line)}**" for line in caveats(results)]
     blocks += [f"**Problem:** {markdown(line)}" for line in results.problems]
     blocks.append(markdown_table(*_counts(results)).rstrip())
@@ -70,12 +71,14 @@ def _drivers(run: RunRecord) -> list[str]:
 
 
 def _heading(run: RunRecord, group: FailureGroup) -> str:
-    cases = counted(len(group.cases), "case" if group.fails_run else "known case")
     blame = f", blame: {group.blame}" if group.blame else ""
-    return f"{route_title(run, group.route)}: {group.cause}, {cases}{blame}"
+    return f"{route_title(run, group.route)}: {group.cause}, {group.count}{blame}"
 
 
 def _diagnosis(group: FailureGroup) -> str:
     first = group.cases[0]
-    parts = [(first.diagnosis or first.status)[:LONGEST_TEXT], explain(first) if first.gate else ""]
+    parts = [
+        (first.diagnosis or first.status)[:LONGEST_TEXT],
+        explain(first) if first.gate or first.note else "",
+    ]
     return "; ".join(filter(None, parts))

@@ -1,7 +1,7 @@
 """What every report says about a run, whatever its format."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from pytest_gpuinterop.results.lists import route_of
 from pytest_gpuinterop.results.records import FAILING, CaseRecord, Results, RouteRecord, RunRecord
 
 _API_TITLES = {"opengl": "OpenGL", "opencl": "OpenCL", "vulkan": "Vulkan", "cuda": "CUDA"}
+_EXCUSES = {"new": "failing new case", "corrected": "newly detected failure"}
 _BLAMES = {
     "sharing": "sharing (each API passes alone)",
     "synchronisation": "synchronisation (it passes when the host waits at each hand-over)",
@@ -26,7 +27,13 @@ class FailureGroup:
     cause: str
     blame: str | None
     fails_run: bool  # False for known failures and listed flakes.
+    excuse: str  # What one of its cases is called if it does not fail the run.
+    note: str | None  # The baseline's.
     cases: list[CaseRecord]
+
+    @property
+    def count(self) -> str:
+        return counted(len(self.cases), "case" if self.fails_run else self.excuse)
 
 
 def failure_groups(cases: Iterable[CaseRecord]) -> list[FailureGroup]:
@@ -35,11 +42,17 @@ def failure_groups(cases: Iterable[CaseRecord]) -> list[FailureGroup]:
     for case in cases:
         if case.status in FAILING or case.fails_run:
             cause = (case.cause if case.status in FAILING else case.gate) or case.status
-            groups[case.route, cause, case.blame, case.fails_run].append(case)
+            groups[case.route, cause, case.blame, case.fails_run, _excuse(case), case.note].append(
+                case
+            )
     return sorted(
         (FailureGroup(*key, members) for key, members in groups.items()),
         key=lambda group: (not group.fails_run, -len(group.cases), group.route, group.cause),
     )
+
+
+def _excuse(case: CaseRecord) -> str:
+    return "" if case.fails_run else _EXCUSES.get(case.gate or "", "known failure")
 
 
 def again_command(run: RunRecord, case_id: str) -> str:
@@ -103,10 +116,10 @@ def caveats(results: Results) -> list[str]:
 def verdict(results: Results) -> tuple[str, str]:
     """The run's verdict as a word, and the reason in a sentence."""
     failed = sum(case.fails_run for case in results.cases)
-    known = sum(case.outcome == "xfailed" for case in results.cases)
+    excused = Counter(_excuse(case) for case in results.cases if case.outcome == "xfailed")
     passed = sum(case.status == "pass" for case in results.cases)
     facts = [f"{counted(failed, 'case')} failed" if failed else "No case failed unexpectedly"]
-    facts += [counted(known, "known failure")] if known else []
+    facts += [counted(count, excuse) for excuse, count in excused.most_common()]
     facts += [f"{passed:,} passed"]
     word = "Passed" if results.passed else "Failed" if results.complete else "Incomplete"
     return word, f"{', '.join(facts)}."

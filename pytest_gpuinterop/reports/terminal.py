@@ -4,6 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.summary import (
     FailureGroup,
     driver_lines,
@@ -16,7 +17,6 @@ from pytest_gpuinterop.results.records import FAILING, CaseRecord, EndRecord, Re
 Line = tuple[str, str]  # The text, and its colour if any.
 
 _MOST_GROUPS = 10
-_MOST_NAMES = 6
 _LONGEST_DIAGNOSIS = 200
 _LEGEND = {
     "ok": "all that the driver accepted passed",
@@ -46,6 +46,7 @@ def closing_lines(
     routes = results.run.routes
     working = [name for name, route in routes.items() if route.available]
     blocks = (
+        [(printable(f"Run: {results.run.label}"), "bold")] if results.run.label else [],
         list(_routes(routes, verdict.problems)),
         list(_table(working, results.cases, width, verbose)),
         list(_failures(failure_groups(results.cases), verbose)),
@@ -127,15 +128,16 @@ def _failures(groups: list[FailureGroup], verbose: bool) -> Iterator[Line]:
     for group in shown:
         first = group.cases[0]
         facts = [
-            counted(len(group.cases), "case" if group.fails_run else "known failure"),
+            group.count,
             *([f"blame {group.blame}"] if group.blame else []),
             *(["emulated"] if first.emulated else []),
         ]
         title = f"{group.route} {group.cause}: {', '.join(facts)}"
         yield printable(title), "red" if group.fails_run else "yellow"
         if len(group.cases) > 1:
-            formats = _some(case.format for case in group.cases)
-            yield f"  {formats} on {_some(case.target for case in group.cases)}", ""
+            yield printable(f"  {extent([case.id for case in group.cases])}"), ""
+        if group.note:
+            yield printable(f"  note: {group.note}"), ""
         yield (
             printable(f"  {first.id}: {(first.diagnosis or first.status)[:_LONGEST_DIAGNOSIS]}"),
             "",
@@ -143,9 +145,3 @@ def _failures(groups: list[FailureGroup], verbose: bool) -> Iterator[Line]:
     if hidden := groups[len(shown) :]:
         cases = counted(sum(len(group.cases) for group in hidden), "case")
         yield f"... and {counted(len(hidden), 'more group')} with {cases}; -v lists them.", ""
-
-
-def _some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - _MOST_NAMES
-    return ", ".join(distinct[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -1,12 +1,23 @@
-"""Writing a file so that a reader finds the old text or the new, and never a part."""
+"""Reading a file, and writing one so that a reader finds the old text or the new, never a part."""
 
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BufferedReader]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def write_atomically(path: Path, pieces: Iterable[str]) -> None:

@@ -1,54 +1,66 @@
-"""Baselines: deqp-runner's `name,Status` lines, with a finer status and a header for each route."""
+"""A baseline: what each case is expected to show, on which drivers, as which release judged it."""
 
-import csv
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.atomic import write_atomically
-from pytest_gpuinterop.results.identity import Identity, parse_header
-from pytest_gpuinterop.results.lists import pasted_id, read_lines, route_of, without_stray_bytes
+from pytest_gpuinterop.results.baseline_file import Line, is_empty, read_baseline_lines
+from pytest_gpuinterop.results.identity import Identity
+from pytest_gpuinterop.results.lists import route_of
 from pytest_gpuinterop.results.records import Results
-
-WORDS = {
-    "pass": "Pass",
-    "unsupported": "Skip",
-    "refused": "Fail",
-    "mismatch": "Fail",
-    "crash": "Crash",
-    "timeout": "Timeout",
-}
-EITHER_FAILURE = "fail"  # A bare `Fail`, which allows both "refused" and "mismatch".
-
-_STATUS_OF_WORD = {
-    **{status: status for status in WORDS},
-    "fail": EITHER_FAILURE,
-    "skip": "unsupported",
-    # Lines are often pasted from deqp-runner's results.csv and failures.csv.
-    "warn": "pass",
-    "expectedfail": EITHER_FAILURE,
-    "unexpectedpass": "pass",
-    "unexpectedimprovement(pass)": "pass",
-    "unexpectedimprovement(skip)": "unsupported",
-}
-_INEXCUSABLE = {
-    "error": "no baseline excuses an error in pytest-gpuinterop itself",
-    "missing": "no baseline excuses a case that gave no result; list it in a --gpu-skips file",
-    **dict.fromkeys(("flake", "knownflake"), "list a flaky case in a --gpu-flakes file"),
-}
-_TITLE = "# pytest-gpuinterop baseline: a line of id, status and detail for each case."
-_REMARK = re.compile(r"\s+#.*")
+from pytest_gpuinterop.results.releases import (
+    FIRST_RELEASE,
+    case_came_after,
+    in_order,
+    route_came_after,
+)
 
 
 @dataclass
 class Baseline:
-    """Several files, layered."""
+    """One file, several that are layered, or an earlier run."""
 
     expected: dict[str, str] = field(default_factory=dict)  # A status, by case id.
+    causes: dict[str, str] = field(default_factory=dict)  # Of wrong data, where it is known.
+    notes: dict[str, str] = field(default_factory=dict)
     routes: dict[str, Identity] = field(default_factory=dict)
+    releases: dict[str, str] = field(default_factory=dict)  # Ours, by route. A fails file has none.
     foreign: list[str] = field(default_factory=list)  # Names that do not look like case ids.
+    is_fails_file: bool = True  # If so, it leaves out the cases that do not fail.
+
+    @classmethod
+    def of(cls, results: Results) -> "Baseline":
+        cases = [case for case in results.cases if case.status != "error"]
+        routes = {name: Identity.of(route) for name, route in results.run.routes.items()}
+        return cls(
+            expected={case.id: case.status for case in cases},
+            causes={c.id: c.cause for c in cases if c.cause and c.status == "mismatch"},
+            notes={case.id: case.note for case in cases if case.note},
+            routes=routes,
+            releases=dict.fromkeys(routes, results.run.tool),
+            is_fails_file=False,
+        )
+
+    def add(self, lines: list[Line]) -> None:
+        """Lay a file over what this has."""
+        release = next((line.release for line in lines if line.release), FIRST_RELEASE)
+        for line in lines:
+            if line.identity:
+                line.identity.drivers = [
+                    each.note for each in lines if (each.kind, each.name) == ("driver", line.name)
+                ]
+                self.routes[line.name], self.releases[line.name] = line.identity, release
+            elif line.kind == "case":
+                self.expected[line.name] = line.status
+                for facts, text in ((self.causes, line.cause), (self.notes, line.note)):
+                    facts.pop(line.name, None)
+                    facts.update({line.name: text} if text else {})
+            elif line.kind == "foreign":
+                self.foreign.append(line.name)
+        recorded = any(line.kind in ("title", "route") or line.status == "pass" for line in lines)
+        # An empty file may be all that is left of a baseline.
+        self.is_fails_file &= not (recorded or is_empty(lines))
 
     def held_routes(self) -> set[str]:
         """The routes that worked when this was written."""
@@ -61,134 +73,40 @@ class Baseline:
             if status == "pass" or (status != "unsupported" and route_of(case_id) not in absent)
         }
 
+    def release_for(self, route: str) -> str | None:
+        """The release whose verdicts it holds, or that would have held the route."""
+        return self.releases.get(route) or min(self.releases.values(), key=in_order, default=None)
 
-@dataclass
-class _Line:
-    text: str
-    name: str = ""  # Of the case, or of the route whose header this is.
-    status: str = ""  # Empty unless `name` is a case id.
-    identity: Identity | None = None
+    def is_new_route(self, route: str) -> bool:
+        release = self.release_for(route)
+        if not release or route in self.routes or route in self._listed_routes:
+            return False
+        return route_came_after(release, route)
+
+    def is_new_case(self, case_id: str, level: str) -> bool:
+        """Whether it has no line because it did not exist, rather than because it was left out."""
+        route = route_of(case_id)
+        release = self.release_for(route)
+        if not release or case_id in self.expected:
+            return False
+        return self.is_new_route(route) or case_came_after(release, case_id, level)
+
+    def had_a_pass(self, route: str, format_name: str, target: str) -> bool:
+        return (route, format_name, target) in self._passed
+
+    @cached_property
+    def _listed_routes(self) -> set[str]:
+        return set(map(route_of, self.expected))
+
+    @cached_property
+    def _passed(self) -> set[tuple[str, ...]]:
+        passes = (case_id for case_id, status in self.expected.items() if status == "pass")
+        return {tuple(case_id.split("/")[:3]) for case_id in passes}
 
 
 def load_baseline(paths: Iterable[Path]) -> Baseline:
     """Read files in order. A later one overrides an earlier one's case or route."""
-    return _gather(line for path in paths for line in _parse(path))
-
-
-def _gather(lines: Iterable[_Line]) -> Baseline:
     baseline = Baseline()
-    for line in lines:
-        if line.identity:
-            baseline.routes[line.name] = line.identity
-        elif line.status:
-            baseline.expected[line.name] = line.status
-        elif line.name:
-            baseline.foreign.append(line.name)
+    for path in paths:
+        baseline.add(read_baseline_lines(path))
     return baseline
-
-
-def check_saveable(path: Path) -> None:
-    """Refuse, before any case runs, to save over something that is not a baseline."""
-    if path.exists():
-        load_baseline([path])
-
-
-def save_baseline(path: Path, results: Results) -> list[str]:
-    """Record a sound run, keeping all that it says nothing about. Returns notes for the user."""
-    if not results.end or results.end.problems:
-        return [f"{path} was not saved, because the run was not sound."]
-    old = list(_parse(path)) if path.exists() else [_Line(_TITLE)]
-    before = _gather(old)
-    held = before.held_routes()
-    routes = {name: Identity.of(route) for name, route in results.run.routes.items()}
-    # Recording these as skips would make the next gate accept a driver that does not load.
-    kept = [name for name, identity in routes.items() if name in held and not identity.available]
-    headers = {name: identity.header(name) for name, identity in routes.items() if name not in kept}
-    entries = {
-        case.id: _entry(case.id, case.status)
-        for case in results.cases
-        if case.status in WORDS and case.route not in kept
-    }
-    notes = [f"Saved {len(entries)} cases to {path}."]
-    notes += [f"{name} is unavailable, so its lines in {path} are as they were." for name in kept]
-    notes += [
-        f"{path} now holds another driver for {name}: {change}."
-        for name, identity in before.routes.items()
-        if identity.available and name in headers
-        for change in identity.lost_by(routes[name])
-    ]
-    write_atomically(path, (f"{text}\n" for text in _updated(old, headers, entries)))
-    return notes
-
-
-def _updated(old: list[_Line], headers: dict[str, str], entries: dict[str, str]) -> list[str]:
-    """Change lines in place, so that a comment stays beside its case."""
-    texts = []
-    for line in old:
-        if line.identity:
-            texts.append(headers.pop(line.name, line.text))
-        elif line.name in entries:
-            remark = _REMARK.search(line.text)
-            texts.append(entries.pop(line.name) + (remark[0] if remark else ""))
-        else:
-            texts.append(line.text)
-    titles = [n for n, line in enumerate(old, 1) if line.identity or line.text == _TITLE]
-    top = max(titles, default=0)
-    return [
-        *texts[:top],
-        *headers.values(),
-        *texts[top:],
-        *map(entries.__getitem__, sorted(entries)),
-    ]
-
-
-def _entry(case_id: str, status: str) -> str:
-    return f"{case_id},{WORDS[status]},{status}"
-
-
-def _parse(path: Path) -> Iterator[_Line]:
-    first_seen: dict[str, int] = {}
-    for number, text in enumerate(read_lines(path), 1):
-        try:
-            line = _parse_line(text)
-            if line.name and first_seen.setdefault(line.name, number) != number:
-                raise ValueError(f"{line.name!r} is already listed on line {first_seen[line.name]}")
-        except (ValueError, csv.Error) as error:
-            raise BadInput(f"{path}:{number}: {error}.") from None
-        yield line
-
-
-def _parse_line(text: str) -> _Line:
-    bare = without_stray_bytes(text).strip().strip(",;\t ")
-    if not bare.strip('",; '):
-        return _Line(text)
-    if bare.lstrip('"').startswith("#"):
-        header = parse_header(bare.strip('",;\t '))
-        return _Line(text, header[0], identity=header[1]) if header else _Line(text)
-    if bare.startswith('{"'):
-        raise ValueError("this is JSON, not a baseline; --gpu-save-baseline writes a baseline")
-    name, word, detail = _fields(_REMARK.sub("", bare))
-    case_id = pasted_id(name)
-    if word in ("status", "result") and not case_id:  # A spreadsheet's column titles.
-        return _Line(text)
-    if word not in _STATUS_OF_WORD and word not in _INEXCUSABLE:
-        found = f"{word[:40]!r} is not a status" if word else f"{name[:120]!r} has no status"
-        raise ValueError(
-            f'{found}. A line is "id,Status" with Pass, Fail, Skip, Crash or Timeout, '
-            'or a comment or title that starts with "#"'
-        )
-    if name.lower() in _STATUS_OF_WORD:
-        raise ValueError('the columns are in another order. A line is "id,Status"')
-    if not case_id:
-        return _Line(text, name)
-    if word in _INEXCUSABLE:
-        raise ValueError(_INEXCUSABLE[word])
-    status = _STATUS_OF_WORD[word]
-    finer = status == EITHER_FAILURE and WORDS.get(detail) == "Fail"
-    return _Line(text, case_id, detail if finer else status)
-
-
-def _fields(text: str) -> tuple[str, str, str]:
-    separator = next((each for each in ",;\t" if each in text), ",")
-    cells = [*next(csv.reader([text], delimiter=separator, skipinitialspace=True)), "", ""]
-    return cells[0].strip(), cells[1].strip().lower(), cells[2].strip().lower()

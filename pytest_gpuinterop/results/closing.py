@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.gate import IMPROVEMENTS, MEANINGS, Gate, how_to_allow
+from pytest_gpuinterop.results.corrections import as_recorded
+from pytest_gpuinterop.results.gate import Gate, how_to_allow
 from pytest_gpuinterop.results.identity import Identity
-from pytest_gpuinterop.results.lists import route_of
-from pytest_gpuinterop.results.records import TESTED, CaseRecord, EndRecord, RunRecord
+from pytest_gpuinterop.results.lists import route_of, some
+from pytest_gpuinterop.results.notes import notes_on_cases, notes_on_routes
+from pytest_gpuinterop.results.records import FAILING, TESTED, CaseRecord, EndRecord, RunRecord
 
 NOTHING_TESTED = "Nothing was tested"
 # When this many expected passes all fail, with none left passing, the cause is not intermittent.
@@ -37,15 +39,15 @@ def close_run(
     required = [*gate.named]
     required += [
         name
-        for name in ids
-        if name in held and name not in gate.named and _expects_work(baseline, run, name, ids[name])
+        for name in sorted(held.difference(gate.named))
+        if _is_down(run, name) or _expects_work(baseline, ids.get(name, []))
     ]
     unfinished = _by_route(set(selected).difference(case.id for case in cases))
     # An unavailable route has its own message, and needs no record for each case.
     unfinished = {name: left for name, left in unfinished.items() if not _is_down(run, name)}
 
     problems = [
-        f"{name}: {_some(sorted(left), 'selected case')} did not run."
+        f"{name}: {some(sorted(left), 'selected case')} did not run."
         for name, left in unfinished.items()
     ]
     problems += untested_routes(run, cases, [name for name in required if name not in unfinished])
@@ -58,15 +60,23 @@ def close_run(
     if not problems:
         problems += nothing_tested(run, cases)
 
-    notes = [*notes_on_cases(cases), *known_deaths, *_remarks_on_routes(gate, run, ids)]
+    notes = [*notes_on_cases(cases), *known_deaths, *notes_on_routes(gate, run, ids)]
     stale, left_out = _not_selected(gate, set(selected), known_routes, exists)
-    if stale:
-        message = f"Stale entries: found no case for {_some(stale, 'listed name')}."
-        (problems if gate.strict else notes).append(message)
+    outdated = [f"Stale entries: found no case for {some(stale, 'listed name')}."] if stale else []
+    if gate.baseline:
+        counted = [case for case in cases if gate.strict or case.gate != "new"]
+        (notes if baseline.is_fails_file else outdated).extend(
+            _without_a_line(baseline, run, counted)
+        )
+    if not gate.strict:
+        notes, outdated = notes + outdated, []
+    problems += outdated
     if left_out and not run.shard:
         notes.append(f"The selection leaves out {left_out} of the baseline's cases.")
     passed = not problems and not any(case.fails_run for case in cases)
-    return EndRecord(seconds, passed, problems, notes, len(cases), required, gate.digest())
+    return EndRecord(
+        seconds, passed, problems, notes, len(cases), required, gate.digest(), outdated
+    )
 
 
 def untested_routes(
@@ -86,7 +96,11 @@ def untested_routes(
 
 
 def nothing_tested(run: RunRecord, cases: Sequence[CaseRecord]) -> list[str]:
-    if any(case.status in TESTED for case in cases):
+    tested = [case for case in cases if case.status in TESTED]
+    excused = any(case.status in FAILING and not case.fails_run for case in tested)
+    if excused and all(case.gate == "new" for case in tested) and not run.shard:
+        return [f"{NOTHING_TESTED} that the baseline holds, and some of the rest failed."]
+    if tested:
         return []
     if run.routes and all(_is_down(run, name) for name in run.routes):
         reasons = dict.fromkeys(_why_down(run, name) for name in run.routes)
@@ -101,9 +115,9 @@ def _by_route(case_ids: Iterable[str]) -> dict[str, list[str]]:
     return dict(sorted(routes.items()))
 
 
-def _expects_work(baseline: Baseline, run: RunRecord, route: str, ids: list[str]) -> bool:
+def _expects_work(baseline: Baseline, ids: list[str]) -> bool:
     """A working route may test nothing if only its known skips were selected."""
-    return _is_down(run, route) or any(baseline.expected.get(each) != "unsupported" for each in ids)
+    return any(baseline.expected.get(each) != "unsupported" for each in ids)
 
 
 def _is_down(run: RunRecord, route: str) -> bool:
@@ -151,7 +165,7 @@ def _changed_drivers(baseline: Baseline, run: RunRecord, routes: Iterable[str]) 
     for name in routes:
         old, new = baseline.routes.get(name), run.routes.get(name)
         if old and old.available and new and new.available:
-            changes = old.lost_by(Identity.of(new))
+            changes = old.lost_by(as_recorded(baseline, name, Identity.of(new)))
             if changes:
                 yield (
                     f"{name} is not on the baseline's driver: {', and '.join(changes)}. Check that "
@@ -176,12 +190,12 @@ def _deaths_after_others(
     for case in (case for case in cases if case.death_after_others):
         topic = f"{case.route}/crash-after-others"
         listed = any(gate.allows(case.id, status) for status in ("crash", "timeout"))
-        groups[topic, listed or topic in gate.flakes].append(case)
+        groups[topic, listed or bool(gate.excuse_for(topic))].append(case)
     new, known = [], []
     for (topic, excused), found in groups.items():
         first = min(found, key=lambda case: len(case.led_by) or len(cases))
         text = (
-            f"{first.route}: the driver died in {_some([case.id for case in found], 'case')}, "
+            f"{first.route}: the driver died in {some([case.id for case in found], 'case')}, "
             f"after earlier cases and not alone. In {first.id}, {first.death_after_others}. "
             f"{_how_to_repeat(run, first)}"
         )
@@ -196,31 +210,9 @@ def _how_to_repeat(run: RunRecord, case: CaseRecord) -> str:
     if not case.led_by:
         return "That was not seen twice, so it may be intermittent. See its record's details."
     if len(case.led_by) > _LONGEST_RECIPE:
-        return f"It died again after {_some(case.led_by, 'case')}, which its record lists."
+        return f"It died again after {some(case.led_by, 'case')}, which its record lists."
     ids = ",".join([*case.led_by, case.id])
     return f"This shows it: `{shlex.join(['pytest', '--gpu', *run.again, '--gpu-case', ids])}`."
-
-
-def notes_on_cases(cases: Sequence[CaseRecord]) -> Iterator[str]:
-    ids = defaultdict(list)
-    for case in cases:
-        ids[case.gate].append(case.id)
-    for word in (*IMPROVEMENTS, "flake", "known-flake"):
-        if ids[word]:
-            yield f"{word}, {MEANINGS[word]}: {_some(ids[word], 'case')}."
-
-
-def _remarks_on_routes(gate: Gate, run: RunRecord, routes: Iterable[str]) -> Iterator[str]:
-    for name in routes:
-        route = run.routes.get(name)
-        if not (gate.baseline and route and route.available):
-            continue
-        window = gate.window(name)
-        if window and window != route.window:
-            yield f"{name} ran on {route.window}, and its baseline was recorded on {window}."
-        if not window and (route.software or route.emulated):
-            kind = "an emulated" if route.emulated else "a software"
-            yield f"{name} ran on {kind} driver, and the baseline does not say which was meant."
 
 
 def _not_selected(
@@ -239,6 +231,13 @@ def _not_selected(
     return stale, left_out
 
 
-def _some(names: Sequence[str], noun: str) -> str:
-    shown = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
-    return f"{len(names)} {noun}{'' if len(names) == 1 else 's'} ({shown})"
+def _without_a_line(baseline: Baseline, run: RunRecord, cases: Sequence[CaseRecord]) -> list[str]:
+    """A message on the cases that the baseline cannot vouch for, if there are any."""
+    unlisted = [c for c in cases if c.id not in baseline.expected and not _is_down(run, c.route)]
+    unsupported = sum(case.status == "unsupported" for case in unlisted)
+    if not (unsupported if baseline.is_fails_file else unlisted):
+        return []
+    kind = "fails file" if baseline.is_fails_file else "baseline"
+    text = f"The {kind} has no line for {some([case.id for case in unlisted], 'case')}."
+    blind = f" It cannot show whether the {unsupported} that are unsupported used to pass."
+    return [text + (blind if unsupported else "")]

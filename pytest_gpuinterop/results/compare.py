@@ -1,106 +1,128 @@
-"""What changed between two runs."""
+"""What changed between two runs or baselines."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_gpuinterop.results.gate import IMPROVEMENTS, MEANINGS, REGRESSIONS, change
-from pytest_gpuinterop.results.identity import Identity
-from pytest_gpuinterop.results.records import FAILING, TESTED, CaseRecord, Results
+from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE
+from pytest_gpuinterop.results.corrections import as_recorded, correction_of
+from pytest_gpuinterop.results.differences import (
+    IMPROVEMENTS,
+    MEANINGS,
+    REGRESSIONS,
+    UPGRADES,
+    difference,
+)
+from pytest_gpuinterop.results.lists import route_of
+from pytest_gpuinterop.results.records import TESTED, CaseRecord
+from pytest_gpuinterop.results.snapshot import Snapshot
 
 WORSE = (*REGRESSIONS, "not-run", "error")
 KINDS = {
     **{word: MEANINGS[word] for word in REGRESSIONS},
     "not-run": "a pass that the new run does not have",
     "error": "a fault in pytest-gpuinterop, so there is no verdict",
-    **{word: MEANINGS[word] for word in (*IMPROVEMENTS, "known-flake")},
+    **{word: MEANINGS[word] for word in ("changed-cause", *IMPROVEMENTS, "known-flake", *UPGRADES)},
     "added-failure": "a failure of a case that the old run does not have",
+    "added": "a case that only the new side has",
 }
-
-
-@dataclass
-class Release:
-    name: str
-    results: Results
+_VERDICTS = TESTED | {EITHER_FAILURE}
 
 
 @dataclass
 class Change:
     id: str
+    word: str  # One of `KINDS`.
     old: CaseRecord | None
     new: CaseRecord | None
+    correction: str | None = None
 
 
 @dataclass
 class Comparison:
-    old: Release
-    new: Release
-    changes: dict[str, list[Change]]  # By a word of `KINDS`, in that order; none is empty.
+    old: Snapshot
+    new: Snapshot
+    changes: list[Change]
     problems: list[str]  # Each fails the comparison.
-    common: int  # How many cases both runs have.
+    common: int  # How many cases both have.
 
-    @property
-    def regressions(self) -> int:
-        return sum(len(self.changes.get(word, ())) for word in WORSE)
+    def count(self, *words: str) -> int:
+        return sum(change.word in words for change in self.changes)
 
     @property
     def passed(self) -> bool:
-        return not self.problems and not self.regressions
+        return not self.problems and not self.count(*WORSE)
 
 
-def compare(old: Release, new: Release) -> Comparison:
+def compare(old: Snapshot, new: Snapshot) -> Comparison:
     before = {case.id: case for case in old.results.cases}
     after = {case.id: case for case in new.results.cases}
-    lost = _lost_routes(old.results, new.results)
-    changes: dict[str, list[Change]] = {word: [] for word in KINDS}
-    for case_id, case in sorted({**before, **after}.items()):
-        pair = Change(case_id, before.get(case_id), after.get(case_id))
-        explained = case.route in lost or not (pair.new or new.results.complete)
-        if not explained and (word := _kind(pair)):
-            changes[word].append(pair)
+    lost = {} if new.baseline.is_fails_file else _lost_routes(old, new)
+    changes = []
+    for case_id in sorted({**before, **after}):
+        was, now = before.get(case_id), after.get(case_id)
+        explained = route_of(case_id) in lost or not (now or new.results.complete)
+        if not explained and (word := _kind(old, new, was, now)):
+            reason = correction_of(old.baseline, now) if now and word == "corrected" else None
+            changes.append(Change(case_id, word, was, now, reason))
 
-    problems = [
-        f"{release.name} is cut off, so this does not compare whole runs."
-        for release in (old, new)
-        if not release.results.complete
-    ]
-    problems += [f"{name} is lost: {reason}" for name, reason in lost.items()]
-    problems += _fallbacks(old.results, new.results)
+    problems = [*_not_whole(old, new), *(f"{name} is lost: {why}" for name, why in lost.items())]
+    problems += _fallbacks(old, new)
     common = before.keys() & after.keys()
-    if not problems and not any(after[case_id].status in TESTED for case_id in common):
+    compared = after if old.baseline.is_fails_file else common
+    if not any(after[each].status in _VERDICTS for each in compared) and not (
+        problems or new.baseline.is_fails_file
+    ):
         problems.append("Nothing was compared: the new run tested no case that the old one has.")
-    found = {word: pairs for word, pairs in changes.items() if pairs}
-    return Comparison(old, new, found, problems, len(common))
+    if not problems:  # Or else most would be said twice.
+        problems += [f"{new.name} failed its own run: {line}" for line in new.results.problems]
+    return Comparison(old, new, changes, problems, len(common))
 
 
-def _kind(pair: Change) -> str | None:
-    old, new = pair.old, pair.new
-    if new is None:
-        return "not-run" if old and old.status == "pass" else None
-    if new.status == "error":
+def _kind(
+    old: Snapshot, new: Snapshot, was: CaseRecord | None, now: CaseRecord | None
+) -> str | None:
+    if now is None:
+        if new.baseline.is_fails_file:
+            return "fixed" if was and was.status not in ("pass", "unsupported", "error") else None
+        return "not-run" if was and was.status == "pass" else None
+    if now.status == "error":
         return "error"
-    if old is None or old.status == "error":  # Which says nothing about the old driver.
-        return "added-failure" if new.status in FAILING else None
-    word = change(old.status, new.status)
-    return "known-flake" if word and new.gate == "known-flake" else word
+    word = difference(old.baseline, now, new.results.run.level)
+    if word != "new" and now.id not in old.baseline.expected:
+        if not word:
+            return None if old.baseline.is_fails_file else "added"
+        if old.is_run:  # A baseline, as in the gate, excuses only what it lists.
+            return "added-failure"
+    return "known-flake" if word and now.gate == "known-flake" else word
 
 
-def _lost_routes(old: Results, new: Results) -> dict[str, str]:
+def _not_whole(old: Snapshot, new: Snapshot) -> Iterator[str]:
+    for each in (old, new):
+        if not each.results.complete:
+            yield f"{each.name} is cut off, so this does not compare whole runs."
+        elif each.results.run.shard:
+            yield f"{each.name} is only a shard. Join the shards with `gpuinterop merge` first."
+    if new.baseline.is_fails_file and not old.baseline.is_fails_file:
+        yield f"{new.name} lists only failures, so it cannot show that the passes still pass."
+
+
+def _lost_routes(old: Snapshot, new: Snapshot) -> dict[str, str]:
     """Why each route that used to give verdicts gives none."""
-    lost = {}
-    tested = {case.route for case in old.cases if case.status in TESTED}
-    tried = {case.route for case in new.cases}
-    for name in sorted(tested - {c.route for c in new.cases if c.status != "unsupported"}):
-        route = new.run.routes.get(name)
+    lost, results = {}, new.results
+    tested = {case.route for case in old.results.cases if case.status in _VERDICTS}
+    tried = {case.route for case in results.cases}
+    for name in sorted(tested - {c.route for c in results.cases if c.status != "unsupported"}):
+        route = results.run.routes.get(name)
         if route and not route.available:
             lost[name] = f"{route.reason.rstrip('.')}."
-        elif new.complete:
+        elif results.complete:
             lost[name] = "every case is unsupported." if name in tried else "it was not run."
     return lost
 
 
-def _fallbacks(old: Results, new: Results) -> Iterator[str]:
-    for name, route in new.run.routes.items():
-        earlier = old.run.routes.get(name)
-        if earlier and earlier.available and route.available:
-            for fallback in Identity.of(earlier).fallbacks_of(Identity.of(route)):
+def _fallbacks(old: Snapshot, new: Snapshot) -> Iterator[str]:
+    for name, now in new.baseline.routes.items():
+        earlier = old.baseline.routes.get(name)
+        if earlier and earlier.available and now.available:
+            for fallback in earlier.fallbacks_of(as_recorded(old.baseline, name, now)):
                 yield f"{name}: {fallback}."

@@ -1,30 +1,40 @@
 """Records to and from JSON Lines."""
 
+import io
 import json
+import re
 import sys
 import types
 import typing
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields
+from functools import partial
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.atomic import write_atomically
+from pytest_gpuinterop.results.atomic import opened, write_atomically
 from pytest_gpuinterop.results.records import (
     STATUSES,
     VERSION,
     CaseRecord,
     EndRecord,
+    Remark,
     Results,
     RouteRecord,
     RunRecord,
 )
 
-Record = RunRecord | CaseRecord | EndRecord
-_R = TypeVar("_R", RunRecord, RouteRecord, CaseRecord, EndRecord)
+Record = RunRecord | CaseRecord | Remark | EndRecord
+_R = TypeVar("_R", RunRecord, RouteRecord, CaseRecord, Remark, EndRecord)
 
 LONGEST_LINE = 16 * 2**20  # Characters.
+_START = b'{"type":"run"'
+_TYPES = {CaseRecord: "case", Remark: "remark", EndRecord: "end"}
+_UNEVENTFUL = re.compile(
+    r'\{"type":"case","id":"([^"\\]*)","route":"([^"\\]*)","format":"([^"\\]*)",'
+    r'"target":"([^"\\]*)","status":"(pass|unsupported)"'
+)
 _DRIVER_TEXT = ("api", "vendor", "device", "version")
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -34,7 +44,7 @@ def to_data(record: Record) -> dict[str, Any]:
     if isinstance(record, RunRecord):
         routes = {name: dict(vars(route)) for name, route in record.routes.items()}
         return {"type": "run", "version": VERSION, **vars(record), "routes": routes}
-    return {"type": "case" if isinstance(record, CaseRecord) else "end", **vars(record)}
+    return {"type": _TYPES[type(record)], **vars(record)}
 
 
 def to_line(record: Record) -> str:
@@ -57,6 +67,8 @@ def from_data(data: Any) -> Record | None:
         if run.shard is not None and not (len(run.shard) == 2 and 0 < run.shard[0] <= run.shard[1]):
             raise ValueError('"shard" is not [I, N]')
         return run
+    if data["type"] == "remark":
+        return _build(Remark, data)
     return _build(EndRecord, data) if data["type"] == "end" else None
 
 
@@ -69,7 +81,8 @@ def route_from_data(data: dict[str, Any]) -> RouteRecord:
 
 
 def to_lines(results: Results) -> Iterator[str]:
-    records: list[Record | None] = [results.run, *results.cases, results.end]
+    # Remarks come early, so that a file that loses its tail keeps them.
+    records: list[Record | None] = [results.run, *results.remarks, *results.cases, results.end]
     return (to_line(record) for record in records if record)
 
 
@@ -79,26 +92,58 @@ def write_results(path: Path, results: Results) -> None:
 
 def read_results(path: Path) -> Results:
     """Read a whole or cut-off file. Of several records of one case, the last counts."""
+    with opened(path) as file:
+        return parse_results(path, file)
+
+
+def skim_results(path: Path) -> Results:
+    """Several times quicker: an uneventful case has only its id, its parts and its status."""
+    with opened(path) as file:
+        return _read(path, _numbered_lines(file), _skim)
+
+
+def parse_results(path: Path, file: BinaryIO) -> Results:
+    return _read(path, _numbered_lines(file), _from_line)
+
+
+def _from_line(line: str) -> Record | None:
+    return from_data(json.loads(line))
+
+
+def _skim(line: str) -> Record | None:
+    start = _UNEVENTFUL.match(line)
+    if start and '"rerun":null' in line and line.endswith("}\n"):
+        return CaseRecord(start[1], start[2], start[3], start[4], start[5])
+    return _from_line(line)
+
+
+def is_results_file(path: Path) -> bool:
+    """By its first bytes, as this package writes them."""
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return _read(path, _numbered_lines(file))
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(_START)) == _START
+    except OSError:
+        pass
+    return False
 
 
-def _numbered_lines(file: TextIO) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
-        if not line.isspace():
-            yield number, line
+def _numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
+    with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
+        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), ""), 1):
+            if not line.isspace():
+                yield number, line
 
 
-def _read(path: Path, lines: Iterator[tuple[int, str]]) -> Results:
+def _read(
+    path: Path, lines: Iterator[tuple[int, str]], parse: Callable[[str], Record | None]
+) -> Results:
     run = _read_first(path, *next(lines, (0, "")))
     cases: dict[str, CaseRecord] = {}
-    end = None
+    remarks, end = [], None
     for number, line in lines:
         try:
-            record = from_data(json.loads(line))
+            record = parse(line)
         except (json.JSONDecodeError, RecursionError):
             if len(line) >= LONGEST_LINE:
                 raise BadInput(f"{path}:{number}: the line is over the limit of 16 MiB.") from None
@@ -111,13 +156,15 @@ def _read(path: Path, lines: Iterator[tuple[int, str]]) -> Results:
             cases[record.id], end = record, None
         elif isinstance(record, EndRecord):
             end = record
+        elif isinstance(record, Remark):
+            remarks.append(record)
         elif record:
             raise BadInput(
                 f"{path}:{number}: a second run starts here. Join shards with `gpuinterop merge`."
             )
     if end and end.cases not in (None, len(cases)):
         end = None
-    return Results(run, list(cases.values()), end)
+    return Results(run, list(cases.values()), end, remarks)
 
 
 def _read_first(path: Path, number: int, line: str) -> RunRecord:
@@ -187,4 +234,4 @@ def _checker(annotation: Any) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, plain)
 
 
-_SCHEMAS = {each: _schema(each) for each in (RunRecord, RouteRecord, CaseRecord, EndRecord)}
+_SCHEMAS = {each: _schema(each) for each in (RunRecord, RouteRecord, *_TYPES)}

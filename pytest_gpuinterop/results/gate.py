@@ -5,43 +5,21 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from pytest_gpuinterop.causes import SYNCHRONISATION
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.baseline import EITHER_FAILURE, WORDS, Baseline, load_baseline
-from pytest_gpuinterop.results.identity import Identity
-from pytest_gpuinterop.results.lists import CaseList, load_case_list
-from pytest_gpuinterop.results.records import FAILING, CaseRecord, RouteRecord
-
-REGRESSIONS = ("new-failure", "changed-failure", "now-unsupported")
-IMPROVEMENTS = ("fixed", "now-supported", "withdrawn")
-
-MEANINGS = {
-    "new-failure": "a new failure",
-    "changed-failure": "a known failure that now fails in another way",
-    "now-unsupported": "a pass that is now unsupported",
-    "fixed": "a known failure that now passes",
-    "now-supported": "an unsupported case that now passes",
-    "withdrawn": "a known failure that is now unsupported",
-    "flake": "an unexpected result that did not repeat",
-    "known-flake": "an unexpected result of a listed flake",
-    "route-lost": "not run, because its route is unavailable",
-}
-
-
-def change(expected: str | None, status: str) -> str | None:
-    """The word for `status` where `expected` was listed, or None if it is no news."""
-    if status == expected or (expected == EITHER_FAILURE and WORDS.get(status) == "Fail"):
-        return None
-    known_failure = expected not in (None, "pass", "unsupported")
-    if status in FAILING:
-        return "changed-failure" if known_failure else "new-failure"
-    if expected is None:
-        return None
-    if status == "pass":
-        return "fixed" if known_failure else "now-supported"
-    return "withdrawn" if known_failure else "now-unsupported"
+from pytest_gpuinterop.results.baseline import Baseline, load_baseline
+from pytest_gpuinterop.results.corrections import correction_of, hid_fault
+from pytest_gpuinterop.results.differences import (
+    IMPROVEMENTS,
+    MEANINGS,
+    REGRESSIONS,
+    UPGRADES,
+    change,
+    difference,
+)
+from pytest_gpuinterop.results.lists import CaseList, load_case_list, route_of
+from pytest_gpuinterop.results.records import CaseRecord, RouteRecord
 
 
 def how_to_allow(topic: str) -> str:
@@ -56,9 +34,14 @@ def explain(case: CaseRecord) -> str:
         meaning = "a known failure" if case.expected else "a failure recorded in a new baseline"
     else:
         return ""
-    facts = [f"expected: {case.expected}"] if case.expected and case.gate else []
-    facts += [f"second run: {case.rerun}"] if case.rerun else []
-    return f"{meaning} ({', '.join(facts)})" if facts else meaning
+    facts = {
+        "expected": case.gate and ", ".join(filter(None, (case.expected, case.expected_cause))),
+        "second run": case.rerun,
+        "why": case.correction,
+        "note": case.note,
+    }
+    listed = "; ".join(f"{name}: {value}" for name, value in facts.items() if value)
+    return f"{meaning} ({listed})" if listed else meaning
 
 
 @dataclass
@@ -71,6 +54,8 @@ class Gate:
     named: list[str] = field(default_factory=list)  # Routes that the user asked for.
     strict: bool = False
     saving: bool = False  # Without a baseline, failures are then recorded and fail nothing.
+    level: str = "default"
+    excuses_failures: bool = True  # Not in a bisection, which looks for where a failure began.
 
     @classmethod
     def load(
@@ -95,22 +80,10 @@ class Gate:
             )
         return gate
 
-    def to_data(self) -> dict[str, Any]:
-        """Plain data for a worker on another machine."""
-        return asdict(self)
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Gate":
-        gate = cls(**data)
-        gate.flakes, gate.skips = CaseList(**data["flakes"]), CaseList(**data["skips"])
-        if saved := data["baseline"]:
-            routes = {name: Identity(**each) for name, each in saved["routes"].items()}
-            gate.baseline = Baseline(**{**saved, "routes": routes})
-        return gate
-
     def digest(self) -> str:
         """Equal for gates that judge alike, wherever their files were."""
-        facts = {**self.to_data(), "named": sorted(self.named)}
+        facts = {**asdict(self), "named": sorted(self.named)}
+        facts |= {"flakes": self.flakes.contents, "skips": self.skips.contents}
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def window(self, route: str) -> str | None:
@@ -120,31 +93,55 @@ class Gate:
 
     def allows(self, case_id: str, status: str) -> bool:
         """Whether the baseline or a flakes file excuses this failure of a case."""
-        expected = self.baseline.expected.get(case_id) if self.baseline else None
-        return expected == status or case_id in self.flakes
+        if case_id in self.flakes:
+            return True
+        if not self.baseline:
+            return False
+        new = not self.strict and self.baseline.is_new_case(case_id, self.level)
+        return new or self.baseline.expected.get(case_id) == status
+
+    def excuse_for(self, topic: str) -> str | None:
+        """Why a fault outside any case, such as "vk-gl/teardown", does not fail the run."""
+        if topic in self.flakes:
+            return "A flakes file allows this."
+        if self.baseline and not self.strict:
+            if self.baseline.is_new_route(route_of(topic)):
+                return "The route is newer than the baseline, so this does not count yet."
+            if hid_fault(self.baseline, topic):
+                return "The baseline's release did not report this, so it does not count yet."
+        return None
 
     def judge(self, case: CaseRecord, route: RouteRecord) -> None:
-        """Set `expected`, `gate` and `outcome`. Call it again after setting `rerun`."""
-        case.expected = self.baseline.expected.get(case.id) if self.baseline else None
-        case.gate, case.outcome = self._verdict(case, route)
+        """Set the gate's fields of a record. Call it again after setting `rerun`."""
+        baseline = self.baseline or Baseline()
+        case.expected = baseline.expected.get(case.id)
+        case.expected_cause, case.note = baseline.causes.get(case.id), baseline.notes.get(case.id)
+        case.gate, case.outcome = self._verdict(baseline, case, route)
+        case.correction = correction_of(baseline, case) if case.gate == "corrected" else None
+        if case.outcome == "xfailed" and case.gate != "known-flake" and not self.excuses_failures:
+            case.outcome = "failed"
 
     def unexpected(self, case: CaseRecord) -> bool:
         """Whether a judged case is worth a second run."""
         return case.outcome == "failed" or case.gate == "fixed"
 
-    def _verdict(self, case: CaseRecord, route: RouteRecord) -> tuple[str | None, str]:
+    def _verdict(
+        self, baseline: Baseline, case: CaseRecord, route: RouteRecord
+    ) -> tuple[str | None, str]:
         if case.status == "error":
             return None, "error"
         if not route.available:  # The run fails once for the route, if it must.
             return (None if case.expected in (None, "unsupported") else "route-lost"), "skipped"
         excused = {"pass": "passed", "unsupported": "skipped"}.get(case.status, "xfailed")
-        word = change(case.expected, case.status)
-        if word is None:
-            return None, excused
+        word = difference(baseline, case, self.level)
+        if word is None or (word == "new" and excused != "xfailed"):
+            return word, excused
         # Which cases lose a race changes from run to run, so no list of them would do.
         racing = case.blame == SYNCHRONISATION and f"{case.route}/{case.blame}" in self.flakes
         if racing or case.id in self.flakes:
             return "known-flake", excused
+        if word in (*UPGRADES, "changed-cause"):
+            return word, "failed" if self.strict else excused
         flaky = _did_not_repeat(case)
         if word in IMPROVEMENTS:
             outcome = "failed" if self.strict else "xpassed" if word == "fixed" else excused

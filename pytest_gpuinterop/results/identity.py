@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pytest_gpuinterop.results.records import RouteRecord
 
 MARK = "# gpuinterop-route"
+_STAND_IN = "stand-in: "
 _HEADER = re.compile(
-    r"(?P<route>[\w-]+) (?:unavailable|window=(?P<window>egl|glfw) software=(?P<software>\S+)"
+    r"(?P<route>[\w.-]+) (?:unavailable|window=(?P<window>egl|glfw) software=(?P<software>\S+)"
     r" emulated=(?P<emulated>yes|no) vendor=(?P<vendor>.*))",
     re.IGNORECASE,
 )
@@ -20,21 +21,37 @@ class Identity:
     vendors: list[str] = field(default_factory=list)  # One a driver, GL's first.
     software: list[str] = field(default_factory=list)  # The APIs whose driver is software.
     emulated: bool = False
+    drivers: list[str] = field(default_factory=list)  # Devices and versions, for people to read.
 
     @classmethod
     def of(cls, route: RouteRecord) -> "Identity":
-        # Without what a spreadsheet would quote, or what would end the line.
-        vendors = [" ".join(re.findall(r"[\w./()&-]+", d["vendor"][:200])) for d in route.drivers]
-        software = [driver["api"] for driver in route.drivers if driver.get("software")]
-        return cls(route.available, route.window, vendors, software, route.emulated)
+        vendors = [_plain(driver["vendor"]) for driver in route.drivers]
+        software = [_plain(driver["api"]) for driver in route.drivers if driver.get("software")]
+        drivers = [
+            f"{_plain(each['api'])}: {_plain(each['version'])} on {_plain(each['device'])}".strip()
+            for each in route.drivers
+        ]
+        drivers += [_STAND_IN + _plain(clause) for clause in route.stand_ins]
+        return cls(
+            route.available, _plain(route.window), vendors, software, route.emulated, drivers
+        )
 
-    def header(self, route: str) -> str:
+    @property
+    def stand_ins(self) -> list[str]:
+        return [x.removeprefix(_STAND_IN) for x in self.drivers if x.startswith(_STAND_IN)]
+
+    @property
+    def summary(self) -> str:
         if not self.available:
-            return f"{MARK} {route} unavailable"
+            return "unavailable"
         return (
-            f"{MARK} {route} window={self.window} software={'+'.join(self.software) or 'no'} "
+            f"window={self.window} software={'+'.join(self.software) or 'no'} "
             f"emulated={'yes' if self.emulated else 'no'} vendor={' + '.join(self.vendors)}"
         )
+
+    def header(self, route: str) -> list[str]:
+        drivers = (f"# gpuinterop-driver {route} {driver}" for driver in self.drivers)
+        return [f"{MARK} {route} {self.summary}", *drivers]
 
     def fallbacks_of(self, now: "Identity") -> list[str]:
         changes = []
@@ -53,12 +70,14 @@ class Identity:
         return changes
 
 
-def parse_header(comment: str) -> tuple[str, Identity] | None:
-    """A route's identity, or None for an ordinary comment. Raises ValueError on a damaged one."""
-    words = comment.lstrip("#").split()
-    if not words or words[0].lower() != MARK[2:]:
-        return None
-    match = _HEADER.fullmatch(" ".join(words[1:]))
+def _plain(text: str) -> str:
+    """Without what a spreadsheet would quote, or what would end the line."""
+    return " ".join(re.findall(r"[\w./()&-]+", text[:200]))
+
+
+def parse_route_header(text: str) -> tuple[str, Identity]:
+    """A route's name and identity, from what follows the mark. Raises ValueError."""
+    match = _HEADER.fullmatch(text)
     if not match:
         raise ValueError(
             f'this route header is damaged. It should read "{MARK} ROUTE window=egl software=no '

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.results.claims import running_note
 from pytest_gpuinterop.results.file import Record, to_line, write_results
 from pytest_gpuinterop.results.records import Results
 
@@ -16,13 +17,9 @@ _END_OF_NOTE = "\n"  # What follows it is left over from a longer note.
 def cases_left_running(path: Path) -> list[str]:
     """The ids that were running when the run that wrote `path` was killed."""
     try:
-        return _note_path(path).read_text(errors="replace").partition(_END_OF_NOTE)[0].split()
+        return running_note(path).read_text(errors="replace").partition(_END_OF_NOTE)[0].split()
     except OSError:
         return []
-
-
-def _note_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.running")
 
 
 class Journal:
@@ -49,7 +46,7 @@ class Journal:
             write_results(self._path, results)
             self._file = self._path.open("ab")
             if not self._note and self._path.is_file():
-                self._note = _note_path(self._path).open("wb")
+                self._note = running_note(self._path).open("wb")
             if self._durable and os.name == "posix":
                 folder = os.open(self._path.resolve().parent, os.O_RDONLY)
                 with contextlib.suppress(OSError):  # Not every file system can.
@@ -73,7 +70,7 @@ class Journal:
                     file.close()
         if self._note:
             with contextlib.suppress(OSError):
-                _note_path(self._path).unlink()
+                running_note(self._path).unlink()
         self._file = self._note = None
 
     def _write(self, file: BinaryIO, text: str) -> None:

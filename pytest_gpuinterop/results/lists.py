@@ -1,24 +1,27 @@
 """What baselines, flakes files and skips files share, and the reader of the last two."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.results.atomic import opened
 
 LARGEST_FILE = 32 * 2**20
 
 # A case id, alone or as pytest prints it: "FAILED some::node::vk-gl/r8/2d/gl.draw-to-vk.copy".
 _PASTED_ID = re.compile(
     r"(?:(?:failed|error|xfail|xpass|passed|skipped)\s+)?(?:\S*::)?"
-    r"(?P<id>[\w-]+/(?:scenario/[\w./-]*\w"
+    r"(?P<id>[\w.-]+/(?:scenario/[\w./-]*\w"
     r"|[\w.-]+/[\w.-]+/[\w-]+\.[\w-]+-to-[\w-]+\.[\w-]+(?:/[\w.-]*\w)*))"
     r"(?=$|[\s,;:])",
     re.ASCII | re.IGNORECASE,
 )
 LONGEST_LINE = 4096
+_CONFLICT = re.compile(r"\s*(<{7}|\|{7}|>{7})")
 
 
 def pasted_id(text: str) -> str | None:
@@ -31,13 +34,15 @@ def route_of(case_id: str) -> str:
     return case_id.partition("/")[0]
 
 
-def read_lines(path: Path) -> list[str]:
+def some(names: Sequence[str], noun: str, most: int = 3) -> str:
+    """A count with the first few, as in "5 cases (a, b, c, ...)"."""
+    shown = ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+    return f"{len(names)} {noun}{'' if len(names) == 1 else 's'} ({shown})"
+
+
+def read_lines(path: Path, file: BinaryIO) -> list[str]:
     """The lines of a file that people edit. Bytes that are not UTF-8 survive being saved again."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    data = file.read(LARGEST_FILE + 1)
     if len(data) > LARGEST_FILE:
         raise BadInput(f"{path} is over the limit of {LARGEST_FILE >> 20} MiB.")
     if b"\0" in data:
@@ -46,11 +51,21 @@ def read_lines(path: Path) -> list[str]:
     for number, line in enumerate(lines, 1):
         if len(line) > LONGEST_LINE:
             raise BadInput(f"{path}:{number}: the line is over {LONGEST_LINE} characters long.")
+        if _CONFLICT.match(line):
+            harm = ", and as an expression it would match every case" if "||" in line else ""
+            raise BadInput(
+                f"{path}:{number}: {line[:80]!r} is git's mark of a conflict{harm}. Resolve that."
+            )
     return lines
 
 
 def without_stray_bytes(line: str) -> str:
     return line if line.isascii() else line.encode(errors="replace").decode()
+
+
+class Source(NamedTuple):
+    path: Path
+    line: int
 
 
 @dataclass
@@ -59,6 +74,11 @@ class CaseList:
 
     ids: list[str] = field(default_factory=list)
     patterns: list[str] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)  # One for each pattern.
+
+    @property
+    def contents(self) -> list[list[str]]:
+        return [self.ids, self.patterns]
 
     @cached_property
     def _compiled(self) -> list[re.Pattern[str]]:
@@ -76,14 +96,15 @@ def load_case_list(paths: Iterable[Path]) -> CaseList:
     """Read unanchored regular expressions. A whole case id means that case, not its variants."""
     cases = CaseList()
     for path in paths:
-        for number, line in enumerate(read_lines(path), 1):
+        with opened(path) as file:
+            lines = read_lines(path, file)
+        for number, line in enumerate(lines, 1):
             text = re.split(r"(?:^|\s)#", without_stray_bytes(line), maxsplit=1)[0].strip()
             case_id = pasted_id(text.strip("\"'"))
-            if case_id and "/scenario/" in case_id:
-                cases.patterns.append(case_id)  # It has no variants, and may be only a beginning.
-            elif case_id:
+            # A scenario has no variants, and its id may be only a beginning.
+            if case_id and "/scenario/" not in case_id:
                 cases.ids.append(case_id)
-            elif text:
+            elif text := case_id or text:
                 try:
                     re.compile(text)
                 except (re.error, OverflowError, RecursionError) as error:
@@ -92,4 +113,5 @@ def load_case_list(paths: Iterable[Path]) -> CaseList:
                         'Write ".*" for any text.'
                     ) from None
                 cases.patterns.append(text)
+                cases.sources.append(Source(path, number))
     return cases

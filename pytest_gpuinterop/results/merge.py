@@ -9,10 +9,10 @@ from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.closing import (
     NOTHING_TESTED,
     hidden_by_flakes,
-    notes_on_cases,
     nothing_tested,
     untested_routes,
 )
+from pytest_gpuinterop.results.notes import notes_on_cases
 from pytest_gpuinterop.results.records import CaseRecord, EndRecord, Results, RunRecord
 
 Shards = Sequence[tuple[str, Results]]  # Each with its file's name.
@@ -40,7 +40,8 @@ def merge(shards: Shards) -> Results:
     )
     if len(cases) != run.selected:
         raise BadInput(f"The shards hold {len(cases)} cases, but the run selected {run.selected}.")
-    return Results(run, cases, _close(run, cases, parts))
+    remarks = [remark for part in parts for remark in part.remarks]
+    return Results(run, cases, _close(run, cases, parts), remarks)
 
 
 def _facts(shard: Results) -> dict[str, object]:
@@ -49,6 +50,7 @@ def _facts(shard: Results) -> dict[str, object]:
     facts: dict[str, object] = {
         "the number of shards": run.shard and run.shard[1],
         "the version of pytest-gpuinterop": run.tool,
+        "the label": repr(run.label),
         "the level": run.level,
         "the seed": run.seed,
         "the selection of cases": f"{run.selected} cases, digest {run.selection[:12]}",
@@ -117,8 +119,10 @@ def _close(run: RunRecord, cases: list[CaseRecord], parts: list[Results]) -> End
     problems = _unique(problems) or nothing_tested(run, cases)
     passed = not problems and not any(case.fails_run for case in cases)
     seconds = sum(end.seconds for end in ends)
+    outdated = _unique(each for end in ends for each in end.outdated)
+    digest = ends[0].expectations
     return EndRecord(
-        seconds, passed, problems, _unique(notes), len(cases), required, ends[0].expectations
+        seconds, passed, problems, _unique(notes), len(cases), required, digest, outdated
     )
 
 

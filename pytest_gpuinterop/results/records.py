@@ -45,6 +45,16 @@ class RunRecord:
     selection: str = ""  # A digest of the selected ids, before sharding.
     selected: int = 0  # How many those are.
     shard: list[int] | None = None  # [I, N], counted from 1.
+    label: str = ""  # The user's name for the run.
+
+
+@dataclass
+class Remark:
+    """Something that happened outside any case. Of several with one topic, the first counts."""
+
+    topic: str
+    text: str
+    fails_run: bool = True
 
 
 @dataclass
@@ -67,9 +77,19 @@ class CaseRecord:
     outcome: str = ""  # For pytest: "passed", "skipped", "failed", "xfailed", "xpassed", "error".
     gate: str | None = None  # The gate's word, such as "new-failure"; None if all is as expected.
     expected: str | None = None  # The status that the baseline lists.
+    expected_cause: str | None = None  # The cause that it lists.
+    note: str | None = None  # Its note on the case, such as a link to a bug.
+    correction: str | None = None  # Why this release judges the case otherwise.
     rerun: str | None = None  # The status of a second run in a fresh child, if there was one.
     death_after_others: str | None = None  # How the child died here, if it did not do so alone.
     led_by: list[str] = field(default_factory=list)  # Cases after which it died again.
+
+    @classmethod
+    def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":
+        """A record of a case of which only the id is known."""
+        route, format_name, rest = case_id.split("/", 2)
+        target = rest if format_name == "scenario" else rest.partition("/")[0]
+        return cls(case_id, route, format_name, target, status, **fields)
 
     @property
     def fails_run(self) -> bool:
@@ -87,6 +107,7 @@ class EndRecord:
     cases: int | None = None  # How many came before, so that lost lines show.
     required: list[str] = field(default_factory=list)  # Routes that had to test something.
     expectations: str = ""  # A digest of what the gate held the run to.
+    outdated: list[str] = field(default_factory=list)  # The problems that are the baseline's.
 
 
 @dataclass
@@ -96,6 +117,7 @@ class Results:
     run: RunRecord
     cases: list[CaseRecord]
     end: EndRecord | None = None
+    remarks: list[Remark] = field(default_factory=list)  # For resuming. `end` has their texts too.
 
     @property
     def complete(self) -> bool:
@@ -104,6 +126,11 @@ class Results:
     @property
     def passed(self) -> bool:
         return self.end is not None and self.end.passed
+
+    @property
+    def sound(self) -> bool:
+        """Whether it is whole, and has no problem but that its baseline is out of date."""
+        return self.end is not None and set(self.end.problems) <= set(self.end.outdated)
 
     @property
     def problems(self) -> list[str]:

@@ -23,12 +23,17 @@ def take_pasted_ids(config: pytest.Config) -> tuple[str, ...]:
     return tuple(match[1].lower() for match in matches if match)
 
 
-def wants_suite(config: pytest.Config) -> bool:
-    """A path asks for the tests in it alone, unless an option is plainly about the suite."""
-    flags = [options.OPTIONS[name].flag for name in _ABOUT_THE_SUITE]
-    return config.args_source is not pytest.Config.ArgsSource.ARGS or bool(
-        options.typed(flags, config.invocation_params.args)
-    )
+def wants_suite(config: pytest.Config, *, gated: bool) -> bool:
+    """A path asks for the tests in it alone, unless an option is plainly about the suite.
+
+    The whole of a project includes its gate, if it has one.
+    """
+    if config.args_source is not pytest.Config.ArgsSource.ARGS:
+        return True
+    paths = (os.path.realpath(config.invocation_params.dir / each) for each in config.args)
+    whole_project = os.path.realpath(config.rootpath) in paths
+    typed = any(options.is_typed(config, name) for name in _ABOUT_THE_SUITE)
+    return typed or (gated and whole_project)
 
 
 def check_configuration_was_found(config: pytest.Config) -> None:

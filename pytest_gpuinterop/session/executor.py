@@ -13,6 +13,7 @@ from pytest_gpuinterop.reports.terminal import route_lines
 from pytest_gpuinterop.results.records import CaseRecord
 from pytest_gpuinterop.session.fleet import Fleet
 from pytest_gpuinterop.session.items import CaseItem, Suite
+from pytest_gpuinterop.session.last_failed import builds_on_last_run
 from pytest_gpuinterop.session.news import Collected, Listener
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.workers import queued_items
@@ -126,9 +127,12 @@ class Executor:
                 environment=steering_variables(self._fleet.environment),
             )
         )
+        # A route that had no failure has no case here, and must still be there.
+        kept = self._routes_that_must_work() if builds_on_last_run(session.config) else set()
         if self._is_worker:
-            return  # It opens a route when it first needs it, and may never need some.
-        self._fleet.open_only({item.case.route for item in items})
+            self._fleet.open_only(kept)  # It opens others when it first needs them, if ever.
+            return
+        self._fleet.open_only(kept | {item.case.route for item in items})
         if not self._plan.settings.resume:
             self._fleet.start_software_routes([i.case for i in items if not i.skipped_by_mark])
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
@@ -136,6 +140,11 @@ class Executor:
             terminal.write_line("")
             for name, route in self.run.routes.items():
                 terminal.write_line("\n".join(route_lines(name, route)))
+
+    def _routes_that_must_work(self) -> set[str]:
+        gate = self._plan.gate
+        held = gate.baseline.held_routes() if gate.baseline else set()
+        return held.union(gate.named).intersection(case.route for case in self._cases)
 
     def _after(self, item: CaseItem) -> Iterable[str]:
         """The cases of the same route that pytest will ask for soon."""

@@ -14,11 +14,11 @@ from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.host import RouteHost, RouteLost, open_together
 from pytest_gpuinterop.isolation.runner import RouteRunner
 from pytest_gpuinterop.results.gate import how_to_allow
-from pytest_gpuinterop.results.records import CaseRecord, RouteRecord, RunRecord
+from pytest_gpuinterop.results.records import CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.route import Route
 from pytest_gpuinterop.session.disks import remarks_on_full_disks
-from pytest_gpuinterop.session.news import Listener, Opened, Remark, Rerun
+from pytest_gpuinterop.session.news import Listener, Opened, Rerun
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.selection import Routes
 from pytest_gpuinterop.suite.case import Case
@@ -27,7 +27,7 @@ _WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid f
 
 
 class Fleet:
-    """It enters each route that it opens in `run.routes`."""
+    """The routes of one process, opened on first use and then entered in `run.routes`."""
 
     def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: Listener) -> None:
         self.environment = plan.settings.driver_environment()
@@ -37,6 +37,7 @@ class Fleet:
         self._listener = listener
         self._lost: dict[str, str] = {}
         self._unexpected: dict[str, list[Case]] = defaultdict(list)
+        self._failed: dict[str, CaseRecord] = {}
         self._timeout = plan.settings.timeout
         self._crews = {name: self._new_crew(plan, route) for name, route in routes.items()}
 
@@ -87,10 +88,14 @@ class Fleet:
             why = f"{case.route} is unavailable: {route.reason}"
             record = CaseRecord(case.id, case.route, case.format, case.target, "unsupported")
             record.diagnosis = why
+        if (first := self._failed.get(case.id)) and not earlier:
+            record = replace(first, rerun=record.status)  # A plugin's retry undoes no failure.
         record.emulated = route.emulated
         self._gate.judge(record, route)
         # An earlier crash may be what took the machine down.
-        settled = earlier and (earlier.rerun or earlier.status in ("crash", "timeout"))
+        settled = record.rerun or (earlier and earlier.status in ("crash", "timeout"))
+        if record.fails_run:
+            self._failed[case.id] = record
         if self._gate.unexpected(record) and not settled:
             self._unexpected[case.route].append(case)
         if record.status in ("crash", "refused") and self._is_news(record):
@@ -193,7 +198,7 @@ class Fleet:
             )
 
     def _report_fault(self, topic: str, text: str) -> None:
-        """Of a fault outside any case. Only a flakes file that lists `topic` excuses it."""
-        excused = topic in self._gate.flakes
-        text = text if excused else f"{text} {how_to_allow(topic)}"
-        self._listener.hear(Remark(topic, text, fails_run=not excused))
+        """Of a fault outside any case."""
+        excuse = self._gate.excuse_for(topic)
+        text = f"{text} {excuse or how_to_allow(topic)}"
+        self._listener.hear(Remark(topic, text, fails_run=not excuse))

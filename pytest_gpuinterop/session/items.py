@@ -127,6 +127,8 @@ def _junit_properties(record: CaseRecord, run: RunRecord) -> list[tuple[str, obj
         "diagnosis": record.diagnosis,
         "cause": record.cause,
         "gate": record.gate,
+        "note": record.note,
+        "label": run.label,
         "drivers": "; ".join(driver_lines(route)),
         "emulated": str(record.emulated).lower(),
         "software": str(route.software).lower(),

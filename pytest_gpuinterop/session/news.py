@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from pytest_gpuinterop.results.records import CaseRecord, RouteRecord
+from pytest_gpuinterop.results.records import CaseRecord, Remark, RouteRecord
 
 
 @dataclass
@@ -24,15 +24,6 @@ class Opened:
 @dataclass
 class Rerun:
     statuses: dict[str, str]
-
-
-@dataclass
-class Remark:
-    """Of several remarks with one topic, as from several workers, the first is shown."""
-
-    topic: str
-    text: str
-    fails_run: bool = True
 
 
 News = Collected | Opened | CaseRecord | Rerun | Remark

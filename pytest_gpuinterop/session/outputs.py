@@ -8,10 +8,14 @@ from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.atomic import write_atomically
-from pytest_gpuinterop.results.baseline import check_saveable, save_baseline
+from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.results.journal import Journal
-from pytest_gpuinterop.results.records import CaseRecord, Results
+from pytest_gpuinterop.results.records import CaseRecord, Remark, Results
 from pytest_gpuinterop.session.settings import Settings
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def check_outputs(settings: Settings) -> None:
@@ -28,7 +32,7 @@ def check_outputs(settings: Settings) -> None:
         if path is None:
             continue
         try:
-            if any(other and os.path.realpath(other) == os.path.realpath(path) for other in others):
+            if any(other and is_same_file(other, path) for other in others):
                 raise BadInput(f"{flag}: {path} is also another option's file, and would be lost")
             _try_writing(path)
         except OSError as error:
@@ -67,9 +71,12 @@ class Outputs:
     def rewrite(self) -> None:
         self._to_journal(lambda journal: journal.rewrite(self._results))
 
-    def append(self, case: CaseRecord) -> None:
-        """Write the case that was just added to the results."""
-        self._to_journal(lambda journal: journal.append(case))
+    def append(self, record: CaseRecord | Remark) -> None:
+        """Write what was just added to the results."""
+        if self._journal and self._journal.is_open:
+            self._to_journal(lambda journal: journal.append(record))
+        else:
+            self.rewrite()
 
     def note_running(self, case_ids: list[str]) -> None:
         if self._journal and not self._journal.is_open:
@@ -102,9 +109,18 @@ class Outputs:
                 self._complain(problem)
 
     def _save_baseline(self) -> list[str]:
-        path = self._settings.save_baseline
+        settings, results = self._settings, self._results
+        path = settings.save_baseline
+        if not path:
+            return []
+        own = any(is_same_file(path, each) for each in settings.baselines)
+        if own and results.sound and not (results.passed or settings.accept):
+            return [
+                f"{path} was not saved, because the run failed against it. Accept the changes with "
+                "`gpuinterop baseline`, or all at once with --gpu-accept."
+            ]
         try:
-            return save_baseline(path, self._results) if path else []
+            return save_baseline(path, results)
         except BadInput as problem:
             self._complain(problem)
             return []

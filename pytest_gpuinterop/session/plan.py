@@ -3,7 +3,6 @@
 import pickle
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
-from importlib.metadata import version
 
 import pytest
 
@@ -11,14 +10,17 @@ from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.records import CaseRecord, RunRecord
 from pytest_gpuinterop.routes.route import Route
 from pytest_gpuinterop.session.settings import Settings
+from pytest_gpuinterop.version import VERSION
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
     settings: Settings
     gate: Gate  # `gate.named` has the routes that the user named.
     suite: bool  # Whether the generated suite runs, besides any tests of the user's.
     earlier: dict[str, CaseRecord] = field(default_factory=dict)  # Of a resumed run.
+    failures_first: bool = False  # Whether --lf is to run every case all the same.
+    notes: list[str] = field(default_factory=list)  # On how options and files were taken.
 
     def windows(self, route: type[Route]) -> tuple[str, ...]:
         """The window systems to try, in order."""
@@ -31,11 +33,12 @@ class Plan:
         settings = self.settings
         return RunRecord(
             started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
-            tool=version("pytest-gpuinterop"),
+            tool=VERSION,
             platform="",
             level=settings.level,
             seed=settings.seed,
             again=settings.again(),
+            label=settings.label,
             shard=list(settings.shard) if settings.shard else None,
         )
 

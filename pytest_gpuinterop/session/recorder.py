@@ -8,14 +8,15 @@ from typing import Any
 import pytest
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.options import SUITE, is_typed
 from pytest_gpuinterop.reports.terminal import closing_lines
 from pytest_gpuinterop.reports.text import counted, printable
 from pytest_gpuinterop.results.closing import NOTHING_TESTED, close_run
 from pytest_gpuinterop.results.lists import route_of
-from pytest_gpuinterop.results.records import CaseRecord, EndRecord, Results
+from pytest_gpuinterop.results.records import FAILING, CaseRecord, EndRecord, Remark, Results
 from pytest_gpuinterop.session import resume
-from pytest_gpuinterop.session.news import Collected, News, Opened, Remark, Rerun
+from pytest_gpuinterop.session.last_failed import LastRun, builds_on_last_run
+from pytest_gpuinterop.session.news import Collected, News, Opened, Rerun
 from pytest_gpuinterop.session.outputs import Outputs
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.run_failure import report_run_failure
@@ -28,15 +29,18 @@ _NO_VERDICT = (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR)
 class Recorder:
     def __init__(self, config: pytest.Config, plan: Plan, earlier: Results | None) -> None:
         self.judged = False  # Whether the verdict is about the driver, with nothing else amiss.
+        self._last_run = LastRun(config, plan.settings)
+        self._failed_routes = self._last_run.routes_that_failed()
+        self._last_run.note(sound=False)  # In case this one is killed.
         self._config = config
         self._plan = plan
         self._resumed = earlier is not None
-        self._results = earlier or Results(plan.new_run(), [])
+        self._finished = earlier.end if earlier else None
+        self._results = replace(earlier, end=None) if earlier else Results(plan.new_run(), [])
         self._positions = {case.id: index for index, case in enumerate(self._results.cases)}
         self._outputs = Outputs(plan.settings, self._results)
         self._selected: list[str] | None = None
         self._running: list[str] = []
-        self._remarks: dict[str, Remark] = {}
         self._strangers: set[tuple[str, str]] = set()  # Workers and routes with other drivers.
         self._started = time.monotonic()
         self._verdict: EndRecord | None = None
@@ -52,8 +56,9 @@ class Recorder:
                     self._meet(news, worker)
                 case Rerun():
                     self._judge_again(news)
-                case Remark():
-                    self._remarks.setdefault(news.topic, news)
+                case Remark() if not self._has_remark(news.topic):
+                    self._results.remarks.append(news)
+                    self._outputs.append(news)
         except BadInput as problem:
             raise pytest.UsageError(printable(problem)) from None
 
@@ -76,7 +81,9 @@ class Recorder:
         if exitstatus in _NO_VERDICT:
             return
         left = len(set(self._selected or ()).difference(self._positions))
-        complete = self._selected is not None and not left
+        # After an interruption, the drivers have not been closed, though every case may have run.
+        interrupted = exitstatus == pytest.ExitCode.INTERRUPTED
+        complete = self._selected is not None and not left and not interrupted
         stopped = bool(session.shouldfail or session.shouldstop) or exitstatus not in (0, 1, 5)
         if complete or not (stopped or self._selected is None):
             verdict = self._close(session)
@@ -85,24 +92,30 @@ class Recorder:
             verdict.notes.append(
                 f"The run stopped early, after {counted(len(self._positions), 'case')}."
             )
-        remarks = self._remarks.values()
+        remarks = self._results.remarks
         verdict.problems[:0] = [each.text for each in remarks if each.fails_run]
         verdict.problems += self._outputs.problems
         verdict.notes += [each.text for each in remarks if not each.fails_run]
         verdict.passed &= not verdict.problems
+        if self._finished and complete:
+            resume.keep_verdict(self._finished, verdict)
+        verdict.notes += self._plan.notes
         hollow = verdict.passed and not self._results.run.selected  # No file may show such a pass.
-        self._results.end = verdict if complete and not hollow else None
+        self._results.end = verdict if complete and not hollow else self._finished
         verdict.notes += self._outputs.finish()
         verdict.problems += [
             each for each in self._outputs.problems if each not in verdict.problems
         ]
         self._verdict = verdict
+        self._last_run.note(sound=complete and not verdict.problems)
 
         errors = any(case.status == "error" for case in self._results.cases)
         self.judged = not (verdict.problems or errors) and (complete or bool(session.testsfailed))
         if verdict.problems:
             report_run_failure(session, verdict.problems)
-        if (exitstatus == pytest.ExitCode.OK and not verdict.passed) or "renderer" in self._remarks:
+        if (exitstatus == pytest.ExitCode.OK and not verdict.passed) or self._has_remark(
+            "renderer"
+        ):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -127,6 +140,15 @@ class Recorder:
 
     def pytest_unconfigure(self) -> None:
         self._outputs.close()
+
+    @property
+    def only_failures(self) -> bool:
+        """Whether every case that gave a verdict failed, with an excuse or without."""
+        statuses = {case.status for case in self._results.cases}
+        return "pass" not in statuses and not FAILING.isdisjoint(statuses)
+
+    def _has_remark(self, topic: str) -> bool:
+        return any(each.topic == topic for each in self._results.remarks)
 
     def _seconds(self) -> float:
         return time.monotonic() - self._started
@@ -188,10 +210,12 @@ class Recorder:
         gate, selected = self._plan.gate, self._selected or []
         routes = self._config.stash[ROUTES]
         # Then -k or --lf chose only tests of the user's, which the fixtures judge.
-        own_tests = not selected and session.testscollected and not (gate.baseline or gate.saving)
-        if own_tests or self._config.getoption("lf", False):  # A route may have had no failure.
-            chosen = set(map(route_of, selected))
-            gate = replace(gate, named=[name for name in gate.named if name in chosen])
+        insisted = gate.saving or is_typed(self._config, "baseline")
+        own_tests = not selected and session.testscollected and not insisted
+        if own_tests:
+            gate = replace(gate, named=[], baseline=None)
+        elif builds_on_last_run(self._config):
+            gate = replace(gate, named=self._still_required(gate.named))
         verdict = close_run(
             gate,
             self._results.run,
@@ -205,3 +229,9 @@ class Recorder:
             verdict.problems = [p for p in verdict.problems if not p.startswith(NOTHING_TESTED)]
             verdict.passed = not verdict.problems
         return verdict
+
+    def _still_required(self, named: list[str]) -> list[str]:
+        """A route with no case left to run need only open. One that failed last time must test."""
+        chosen = set(map(route_of, self._selected or ()))
+        down = {name for name, route in self._results.run.routes.items() if not route.available}
+        return sorted((chosen | down).intersection(named) | (chosen & self._failed_routes))

@@ -1,13 +1,12 @@
 """Continuing a run: what it had, what killed it, and whether this is still the same run."""
 
-from dataclasses import replace
-
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.reports.summary import driver_lines, route_marks
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.journal import cases_left_running
-from pytest_gpuinterop.results.records import CaseRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.results.lists import route_of
+from pytest_gpuinterop.results.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.session.settings import Settings
 
 _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY")  # These may be numbered anew after a reboot.
@@ -24,18 +23,14 @@ def read_earlier_run(settings: Settings) -> Results | None:
     earlier.cases += [
         _crash(each, len(suspects), earlier.run) for each in suspects if each.count("/") >= 2
     ]
-    return replace(earlier, end=None) if earlier.cases else None
+    return earlier if earlier.cases else None
 
 
 def _crash(case_id: str, suspects: int, run: RunRecord) -> CaseRecord:
-    route, format_name, rest = case_id.split("/", 2)
-    target = rest if format_name == "scenario" else rest.partition("/")[0]
+    route = route_of(case_id)
     among = f", as one of {suspects} at once" if suspects > 1 else ""
-    return CaseRecord(
+    return CaseRecord.named(
         case_id,
-        route,
-        format_name,
-        target,
         status="crash",
         blame="unknown",
         diagnosis=f"pytest was killed or the machine went down while this case ran{among}",
@@ -43,6 +38,16 @@ def _crash(case_id: str, suspects: int, run: RunRecord) -> CaseRecord:
         cause=Cause.CRASH.value,
         kind=Cause.CRASH.kind,
     )
+
+
+def keep_verdict(finished: EndRecord, verdict: EndRecord) -> None:
+    """Resuming a finished run tests nothing, so other options or files cannot make it pass."""
+    verdict.notes.insert(
+        0, "Nothing ran: --gpu-resume found a finished run. Delete it to run anew."
+    )
+    if verdict.passed and not finished.passed:
+        verdict.problems += finished.problems or ["That run failed, and its verdict stands."]
+        verdict.passed = False
 
 
 def check_same_run(earlier: RunRecord, now: RunRecord) -> None:
@@ -57,6 +62,7 @@ def check_same_run(earlier: RunRecord, now: RunRecord) -> None:
 def _facts(run: RunRecord) -> dict[str, object]:
     return {
         "the version of pytest-gpuinterop": run.tool,
+        "--gpu-label": run.label or "unset",
         "--gpu-seed": run.seed,
         "--gpu-shard": "/".join(map(str, run.shard or ())) or "unset",
         **{name: value for name, value in run.environment.items() if name not in _DISPLAYS},

@@ -16,10 +16,11 @@ from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
 from pytest_gpuinterop.errors import BadInput, Unavailable
 from pytest_gpuinterop.options import OPTIONS
 from pytest_gpuinterop.session.names import matching, one_of
-from pytest_gpuinterop.suite.matrix import LEVELS
+from pytest_gpuinterop.suite.levels import LEVELS
 
 WINDOWS = ("auto", "egl", "glfw")
 _DEFAULT_TIMEOUT = "60"
+_LONGEST_LABEL = 200
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,16 @@ class Settings:
     quirks: tuple[str, ...]
     results: Path | None
     html: Path | None
+    label: str
     resume: bool
     baselines: tuple[Path, ...]
     save_baseline: Path | None
+    accept: bool
     flakes: tuple[Path, ...]
     skips: tuple[Path, ...]
     strict: bool
     shard: tuple[int, int] | None
+    bisect: bool
     capture: bool  # Not with -s, which shows what drivers print.
 
     @property
@@ -79,7 +83,7 @@ class Settings:
 
 
 def read_settings(config: pytest.Config) -> Settings:
-    given = _Given(config)
+    given = Given(config)
     fault = given.text("fault").lower()
     settings = Settings(
         routes=given.names("route"),
@@ -97,23 +101,28 @@ def read_settings(config: pytest.Config) -> Settings:
         quirks=tuple(matching("--gpu-quirk", given.names("quirk"), QUIRKS)),
         results=given.path("results"),
         html=given.path("html"),
+        label=_label(given.text("label")),
         resume=given.switch("resume"),
         baselines=given.paths("baseline"),
         save_baseline=given.path("save-baseline"),
+        accept=given.switch("accept"),
         flakes=given.paths("flakes"),
         skips=given.paths("skips"),
         strict=given.switch("strict"),
         shard=_shard(given.text("shard")),
+        bisect=given.switch("bisect"),
         capture=config.getoption("capture", "fd") != "no",
     )
     if settings.resume and not settings.results:
         raise BadInput("--gpu-resume needs --gpu-results=FILE, the file to continue")
+    if settings.accept and not settings.save_baseline:
+        raise BadInput("--gpu-accept needs --gpu-save-baseline=FILE, the file to change")
     if settings.quirks and not settings.emulate:
         raise BadInput("--gpu-quirk changes the emulator, so it needs --gpu-emulate")
     return settings
 
 
-class _Given:
+class Given:
     """An option's values from the command line, or else from the ini file."""
 
     def __init__(self, config: pytest.Config) -> None:
@@ -172,6 +181,14 @@ def _regex(text: str) -> str:
     except re.error as error:
         message = f"--gpu-expect-renderer: {text!r} is not a regular expression: {error}"
         raise BadInput(message) from None
+    if text.strip("^.*$") and re.search(text, ""):
+        raise BadInput(f"--gpu-expect-renderer: {text!r} would match every renderer")
+    return text
+
+
+def _label(text: str) -> str:
+    if len(text) > _LONGEST_LABEL:
+        raise BadInput(f"--gpu-label is over the limit of {_LONGEST_LABEL} characters")
     return text
 
 

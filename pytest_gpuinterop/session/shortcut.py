@@ -29,6 +29,8 @@ def _someone_needs_the_steps(config: pytest.Config) -> bool:
         ),
     ]
     packages = {str(getattr(each.function, "__module__", "")).partition(".")[0] for each in hooks}
+    if not config.getoption("reruns", None):  # Being installed is no reason to slow every case.
+        packages.discard("pytest_rerunfailures")
     return bool(packages.difference(_UNAFFECTED) or config.getoption("setupshow", False))
 
 

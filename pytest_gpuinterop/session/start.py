@@ -3,6 +3,7 @@
 import pickle
 import sys
 from collections.abc import Generator
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +12,18 @@ import pytest
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import OPTIONS
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.results.claims import mark_as_outdated, sole_writer
 from pytest_gpuinterop.session import arguments
+from pytest_gpuinterop.session.cancelling import treat_sigterm_as_ctrl_c
 from pytest_gpuinterop.session.executor import Executor
+from pytest_gpuinterop.session.gate_setup import set_up_gate
+from pytest_gpuinterop.session.last_failed import LastRun
 from pytest_gpuinterop.session.outputs import check_outputs
 from pytest_gpuinterop.session.plan import PLAN, ROUTES, Plan
 from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
-from pytest_gpuinterop.session.selection import known_routes, named_routes, select_cases
-from pytest_gpuinterop.session.settings import read_settings
+from pytest_gpuinterop.session.selection import known_routes, select_cases
+from pytest_gpuinterop.session.settings import Given, read_settings
 from pytest_gpuinterop.session.shortcut import Shortcut
 from pytest_gpuinterop.session.workers import WORKER_KEY, Outbox, WorkerLink
 
@@ -45,7 +49,8 @@ def around_the_run(config: pytest.Config) -> Generator[None, Any, Any]:
     if starter.interrupted:
         return _ABORT_BISECTION
     if starter.recorder and starter.recorder.judged:
-        return status if status == pytest.ExitCode.OK else pytest.ExitCode.TESTS_FAILED
+        good = status == pytest.ExitCode.OK and not starter.recorder.only_failures
+        return pytest.ExitCode.OK if good else pytest.ExitCode.TESTS_FAILED
     return _CANNOT_BE_JUDGED
 
 
@@ -63,7 +68,6 @@ class _Starter:
         if config.option.help:
             return
         try:
-            config.stash[ROUTES] = known_routes(config)
             pasted = arguments.take_pasted_ids(config)
             if _bisecting(config):
                 config.args = []  # The user's own tests have no say on the driver's history.
@@ -78,34 +82,25 @@ class _Starter:
         self.interrupted = excinfo.type is KeyboardInterrupt
 
     def _start_controller(self, config: pytest.Config, pasted: tuple[str, ...]) -> None:
+        given = Given(config)
+        gated = bool(given.paths("baseline"))
+        suite = bool(pasted) or _bisecting(config) or arguments.wants_suite(config, gated=gated)
+        dry = any(config.getoption(name, False) for name in _RUNS_NO_TEST)
+        recording = suite and not dry
+        if recording and (results := given.path("results")):
+            mark_as_outdated(results)  # Before anything else can stop this run.
+        routes = config.stash[ROUTES] = known_routes(config)
         arguments.check_configuration_was_found(config)
-        routes = config.stash[ROUTES]
         settings = read_settings(config)
         settings = replace(settings, cases=settings.cases + pasted)
-        named = named_routes(settings, routes)
-        suite = bool(pasted) or _bisecting(config) or arguments.wants_suite(config)
         cases = select_cases(settings, routes) if suite else []
-        gate = Gate.load(
-            settings.baselines if suite else (),
-            settings.flakes,
-            settings.skips,
-            named=named,
-            strict=settings.strict,
-            saving=bool(settings.save_baseline),
-        )
-        dry = any(config.getoption(name, False) for name in _RUNS_NO_TEST)
+        gate, notes = set_up_gate(config, settings, routes, cases)
         distributed = config.getoption("dist", "no") != "no" and bool(config.option.tx) and not dry
         if len(settings.devices) > 1 and not (distributed or dry):
             raise BadInput("several devices in --gpu-device need a worker each: add -n")
-        recording = suite and not dry
-        earlier = read_earlier_run(settings) if recording and settings.resume else None
-        plan = config.stash[PLAN] = Plan(
-            settings, gate, suite, {case.id: case for case in earlier.cases} if earlier else {}
-        )
+        plan = config.stash[PLAN] = Plan(settings, gate, suite, notes=notes)
         if recording:
-            check_outputs(settings)
-            self.recorder = Recorder(config, plan, earlier)
-            config.pluginmanager.register(self.recorder)
+            self.recorder = _start_recording(config, plan)
         if config.pluginmanager.hasplugin("xdist"):
             config.pluginmanager.register(WorkerLink(plan, self.recorder))
         if suite and not distributed:
@@ -113,9 +108,38 @@ class _Starter:
             config.pluginmanager.register(Shortcut())
 
 
+def _start_recording(config: pytest.Config, plan: Plan) -> Recorder:
+    """Claim the outputs, and complete the plan with what earlier runs have left."""
+    settings = plan.settings
+    check_outputs(settings)
+    if settings.results:
+        claim = ExitStack()
+        claim.enter_context(sole_writer(settings.results))
+        config.add_cleanup(claim.close)
+    if reason := LastRun(config, settings).why_run_everything():
+        plan.failures_first = True
+        plan.notes.append(f"--lf ran every selected case, because {reason}.")
+    if settings.resume and settings.bisect:
+        plan.notes.append("--gpu-bisect started anew: an earlier file may be another commit's.")
+    earlier = read_earlier_run(settings) if settings.resume and not settings.bisect else None
+    plan.earlier = {case.id: case for case in earlier.cases} if earlier else {}
+    _follow(config, plan)
+    recorder = Recorder(config, plan, earlier)
+    config.pluginmanager.register(recorder)
+    return recorder
+
+
+def _follow(config: pytest.Config, plan: Plan) -> None:
+    """What each process of a run of the suite does to itself."""
+    treat_sigterm_as_ctrl_c(config)
+    if plan.failures_first:
+        config.option.lf, config.option.failedfirst = False, True
+
+
 def _start_worker(config: pytest.Config, plan: Plan) -> None:
-    config.stash[PLAN] = plan
+    config.stash[ROUTES], config.stash[PLAN] = known_routes(config), plan
     if plan.suite:
+        _follow(config, plan)
         cases = select_cases(plan.settings, config.stash[ROUTES])
         outbox = None if config.option.setuponly else Outbox(config)
         if outbox:

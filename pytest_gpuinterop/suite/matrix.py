@@ -12,8 +12,6 @@ from pytest_gpuinterop.suite.pairing import Breadth, pairs
 from pytest_gpuinterop.suite.scenarios import scenario_cases
 from pytest_gpuinterop.suite.variants import HUGE, PARTIAL, variants_of
 
-LEVELS = ("smoke", "default", "full")
-
 # Between them these have every texel size, channel count and kind of value.
 _FEW_FORMATS = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
 _COMMONEST_FORMAT = "rgba8"

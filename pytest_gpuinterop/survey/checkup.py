@@ -20,6 +20,7 @@ from pytest_gpuinterop.survey.children import Asker, side_by_side
 from pytest_gpuinterop.survey.gather import Survey, gather
 from pytest_gpuinterop.survey.listing import API_TITLES, Absence, Device
 from pytest_gpuinterop.survey.steering import steering_variables
+from pytest_gpuinterop.version import VERSION
 
 _PACKAGES = (
     "pytest",
@@ -81,7 +82,7 @@ def check_up(timeout: float, device: str, environment: Mapping[str, str]) -> Che
     ]
     listing, bindings, (routes, advice) = side_by_side(jobs)
     system = {
-        "pytest-gpuinterop": _version("pytest-gpuinterop"),
+        "pytest-gpuinterop": VERSION,
         "python": f"{platform.python_implementation()} {platform.python_version()}",
         "platform": platform.platform(),
     }

@@ -49,6 +49,7 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
         return False
     if not results.complete:
         listing.notes.append(f"{source} is cut off, so it may lack failures.")
+    listing.notes += [f"{source} failed as a whole: {problem}" for problem in results.problems]
     if results.run.shard:
         listing.notes.append(f"{source} is only one shard of a run, so it may lack failures.")
     return True

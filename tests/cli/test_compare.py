@@ -27,7 +27,7 @@ OLD = judged(STATUSES)
         (judged(STATUSES, routes={"vk-gl": route(software=["opengl"])}), 1, "fell back"),
         (judged(STATUSES, routes={"vk-gl": route(emulated=True)}), 1, "now emulated"),
         (replace(OLD, end=None), 1, "cut off"),
-        (judged(STATUSES, Gate(named=["cuda-gl"])), 0, "failed its own run: cuda-gl"),
+        (judged(STATUSES, Gate(named=["cuda-gl"])), 1, "failed its own run: cuda-gl"),
     ],
 )
 def test_what_is_a_regression(tmp_path, output, new, code, text):

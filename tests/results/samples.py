@@ -5,6 +5,7 @@ import copy
 from pytest_gpuinterop.results.closing import close_run
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.records import CaseRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.version import VERSION
 
 A = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
 B = "vk-gl/r8/2d/gl.upload-to-vk.copy"
@@ -52,7 +53,8 @@ def judged(statuses, gate=None, routes=None, selected=None, **run_fields):
     routes = {each.route: route() for each in cases} | (routes or {})
     run_fields = {"level": "default", "seed": 0, "selected": len(cases), **run_fields}
     run_fields["emulated"] = any(each.emulated for each in routes.values())
-    run = RunRecord("2026-01-01T00:00:00Z", "0.1.0", "Linux", routes=routes, **run_fields)
+    run_fields = {"started": "2026-01-01T00:00:00Z", "tool": VERSION, **run_fields}
+    run = RunRecord(platform="Linux", routes=routes, **run_fields)
     for each in cases:
         gate.judge(each, routes[each.route])
     end = close_run(

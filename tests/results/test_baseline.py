@@ -3,10 +3,12 @@ from pathlib import Path
 import pytest
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.baseline import check_saveable, load_baseline, save_baseline
+from pytest_gpuinterop.results.baseline import load_baseline
+from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.gate import Gate
-from tests.results.samples import HOSTILE, A, B, C, judged, route, unavailable
+from pytest_gpuinterop.version import VERSION
+from tests.results.samples import HOSTILE, A, B, C, case, judged, route, unavailable
 
 
 @pytest.fixture
@@ -20,12 +22,17 @@ def save(path, statuses, **routes):
 
 
 def test_a_saved_baseline_has_a_header_for_each_route_and_a_line_for_each_case(path):
-    save(path, {A: "pass", B: "refused"}, vk_gl=route("Acme, Inc.", software=["vulkan"]))
-    assert path.read_text().splitlines()[1:] == [
+    wrong = case(B, "mismatch", cause="rows-flipped")
+    save(path, {A: "pass", B: wrong}, vk_gl=route("Acme, Inc.", "2.5", software=["vulkan"]))
+    assert path.read_text().splitlines() == [
+        f"# gpuinterop-baseline format=2 release={VERSION}",
         "# gpuinterop-route vk-gl window=egl software=vulkan emulated=no "
         "vendor=Acme Inc. + Acme Inc.",
-        f"{B},Fail,refused",
+        "# gpuinterop-driver vk-gl opengl: 2.5 on X1",
+        "# gpuinterop-driver vk-gl vulkan: 2.5 on X1",
+        f"{B},Fail,mismatch,rows-flipped",
         f"{A},Pass,pass",
+        "# gpuinterop-end",
     ]
 
 
@@ -39,14 +46,16 @@ def test_a_saved_baseline_has_a_header_for_each_route_and_a_line_for_each_case(p
         lambda text: text.replace(",", ";").replace("\n", ";;\n"),
         lambda text: text.replace(",", "\t"),
         lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"') + '"',
-        lambda text: text.replace("Fail,refused", "FAIL,Refused  # bug 12, open"),
+        lambda text: text.replace("Fail,mismatch,zeros", "FAIL,Mismatch,Zeros "),
         lambda text: text.replace("\nvk-gl", "\ngpuinterop::vk-gl"),
         lambda text: "Name,Status,Detail\n" + text,
     ],
 )
 def test_the_way_that_a_file_was_typed_or_saved_changes_nothing(path, retype):
-    save(path, {A: "pass", B: "refused"})
+    save(path, {A: "pass", B: case(B, "mismatch", cause="zeros")})
+    path.write_text(path.read_text().replace(",zeros", ",zeros # bug 12"))
     clean = load_baseline([path])
+    assert (clean.causes, clean.notes) == ({B: "zeros"}, {B: "bug 12"})
     path.write_bytes(retype(path.read_text()).encode())
     assert load_baseline([path]) == clean
 
@@ -96,7 +105,7 @@ def test_a_later_file_overrides_an_earlier_one(path):
 def test_saving_keeps_comments_in_place_and_cases_that_were_not_selected(path):
     path.write_bytes(f"# caf\xe9\n{B},Fail # bug 7\n\n# Old.\n{C},Crash\n".encode("latin-1"))
     save(path, {A: "pass", B: "timeout"})
-    assert path.read_bytes().decode("latin-1").splitlines()[1:] == [
+    assert path.read_bytes().decode("latin-1").splitlines()[4:-1] == [
         "# caf\xe9",
         f"{B},Timeout,timeout # bug 7",
         "",

@@ -1,10 +1,10 @@
-import json
+import pickle
 from dataclasses import replace
 
 import pytest
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.baseline import save_baseline
+from pytest_gpuinterop.results.baseline_update import save_baseline
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.lists import CaseList
 from tests.results.samples import A, B, C, case, judged, many, route, unavailable
@@ -23,7 +23,7 @@ def gate_of(tmp_path):
             save_baseline(path, judged(baseline, Gate(saving=True), routes))
         (tmp_path / "flakes.txt").write_text(flakes)
         gate = Gate.load([path], [tmp_path / "flakes.txt"], **options)
-        return Gate.from_data(json.loads(json.dumps(gate.to_data())))
+        return pickle.loads(pickle.dumps(gate))
 
     return load
 

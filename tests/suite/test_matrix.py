@@ -7,7 +7,8 @@ import pytest
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.suite.matrix import LEVELS, cases, find_case
+from pytest_gpuinterop.suite.levels import LEVELS
+from pytest_gpuinterop.suite.matrix import cases, find_case
 from pytest_gpuinterop.suite.variants import HUGE, variants_of
 
 

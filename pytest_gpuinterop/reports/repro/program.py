@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import jinja2
@@ -14,6 +13,7 @@ from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.reports.repro import cuda, exchange, opencl, opengl, vulkan
 from pytest_gpuinterop.routes.cuda_gl import PYCUDA
 from pytest_gpuinterop.suite.case import Case, End
+from pytest_gpuinterop.version import VERSION
 
 PEERS: dict[str, Any] = {"cl-gl": opencl, "cuda-gl": cuda, "vk-gl": vulkan}
 
@@ -51,7 +51,7 @@ def c_source(case: Case, source_name: str) -> str:
             **common,
             **opengl.facts(case, common["gl_methods"]),
             peer=PEERS[case.route].facts(case),
-            version=version("pytest-gpuinterop"),
+            version=VERSION,
             compile_line=compile_line(case, source_name),
             program=shlex.quote(program_name(source_name)),
         )

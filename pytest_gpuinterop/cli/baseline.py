@@ -1,0 +1,117 @@
+"""`gpuinterop baseline`."""
+
+import argparse
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pytest_gpuinterop.cli.labels import add_label_option, check_label
+from pytest_gpuinterop.cli.output import words
+from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.reports.changes import add_events
+from pytest_gpuinterop.reports.extent import some_names
+from pytest_gpuinterop.reports.outline import Outline
+from pytest_gpuinterop.reports.summary import caveats
+from pytest_gpuinterop.reports.text import counted
+from pytest_gpuinterop.results.baseline_update import PATIENCE, Update
+from pytest_gpuinterop.results.claims import read_current, sole_writer
+from pytest_gpuinterop.results.compare import Change, compare
+from pytest_gpuinterop.results.events import events_of
+from pytest_gpuinterop.results.records import CaseRecord, Results
+from pytest_gpuinterop.results.snapshot import Snapshot
+
+_LONGEST_NOTE = 500
+_SELECTIONS = {
+    "cause": "failures with these causes, such as rows-flipped, refused or crash",
+    "change": "these kinds of change, such as fixed, now-supported, new or corrected",
+    "route": "these routes",
+    "format": "these formats",
+    "target": "these targets",
+    "case": "these case ids",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("results", type=Path, metavar="RESULTS", help="from --gpu-results or `gpuinterop merge`")
+    add("--file", type=Path, required=True, help="the baseline to write or update")
+    for name, meaning in _SELECTIONS.items():
+        add(f"--{name}", action="extend", type=words, metavar="GLOBS", help=f"only {meaning}")
+    add("--note", metavar="TEXT", help="for the accepted failures, such as a link to the bug")
+    add("--dry-run", action="store_true", help="say what would be accepted, and write nothing")
+    add_label_option(parser, "RESULTS")
+    parser.epilog = "Exits 4, and writes nothing, unless RESULTS is a whole and sound run."
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.note is not None and not 0 < len(args.note.strip()) <= _LONGEST_NOTE:
+        raise BadInput(f"--note needs a text of 1 to {_LONGEST_NOTE} characters.")
+    results = read_current(args.results)
+    check_label(args, str(args.results), results)
+    _check_sound(args.results, results)
+    with sole_writer(args.file, PATIENCE):
+        update = Update(args.file, results, keeps_fails_file=True)
+        old = Snapshot.of_baseline(str(args.file), update.before)
+        changes = compare(old, Snapshot.of_run(str(args.results), results)).changes
+        update.accept(_selection(args, results, changes))
+        noted = update.annotate(args.note) if args.note else 0
+        if args.note and not noted:
+            raise BadInput("--note: the selection has no failure to put it on.")
+        remarks = [] if args.dry_run else update.write()
+    print(_account(args, update, changes, noted, remarks), end="")
+    return 0
+
+
+def _check_sound(path: Path, results: Results) -> None:
+    if not results.end:
+        raise BadInput(f"{path} is cut off, and only a whole run may go into a baseline.")
+    if results.run.shard:
+        raise BadInput(f"{path} is only a shard. Join the shards with `gpuinterop merge` first.")
+    for problem in results.problems:
+        if problem not in results.end.outdated:
+            raise BadInput(f"{path} failed as a whole, so it may not go into a baseline. {problem}")
+
+
+def _selection(
+    args: argparse.Namespace, results: Results, changes: list[Change]
+) -> Callable[[CaseRecord], bool]:
+    """A case must match every option. Each glob must match something, or it is a slip."""
+    word_of = {change.id: change.word for change in changes}
+
+    def value(name: str, case: CaseRecord) -> str:
+        special = {"change": word_of.get(case.id), "case": case.id}
+        return (special[name] if name in special else getattr(case, name)) or ""
+
+    chosen = results.cases
+    for name in _SELECTIONS:
+        known = dict.fromkeys(filter(None, (value(name, case) for case in results.cases)))
+        wanted: set[str] = set()
+        for glob in getattr(args, name) or ():
+            found = [each for each in known if fnmatchcase(each, glob.rpartition("::")[2])]
+            if not found:
+                has = some_names(known) or "none"
+                raise BadInput(f"--{name}: nothing matches {glob[:200]!r}. The run has {has}.")
+            wanted.update(found)
+        chosen = [case for case in chosen if not wanted or value(name, case) in wanted]
+    if not chosen:
+        raise BadInput("No case matches all of the selections: widen one.")
+    ids = {case.id for case in chosen}
+    return lambda case: case.id in ids
+
+
+def _account(
+    args: argparse.Namespace, update: Update, changes: list[Change], noted: int, remarks: list[str]
+) -> str:
+    outline, pending = Outline(), {case.id for case in update.pending}
+    outline.items("", caveats(update.results))
+    accepted = [change for change in changes if change.id in update.accepted]
+    left = [change for change in changes if change.id in pending]
+    titles = ("Would accept" if args.dry_run else "Accepted", "Still to review")
+    for title, part in zip(titles, (accepted, left), strict=True):
+        if part:
+            outline.heading(title)
+            add_events(outline, update.results.run, events_of(part))
+    done = f"{'Would accept' if args.dry_run else 'Accepted'} {counted(len(accepted), 'change')}"
+    note = f", with the note on {counted(noted, 'case')}" if noted else ""
+    outline.items(f"{done} into {args.file}{note}. Still to review: {len(left):,}.", remarks)
+    return str(outline)

@@ -1,0 +1,183 @@
+"""Writing a run's results into a baseline, in place, so that the diff is all that changed."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.results.atomic import write_atomically
+from pytest_gpuinterop.results.baseline import Baseline
+from pytest_gpuinterop.results.baseline_file import (
+    END,
+    WORDS,
+    Line,
+    case_line,
+    is_empty,
+    read_baseline_lines,
+    title_line,
+)
+from pytest_gpuinterop.results.claims import sole_writer
+from pytest_gpuinterop.results.corrections import as_recorded
+from pytest_gpuinterop.results.differences import plain_difference
+from pytest_gpuinterop.results.identity import Identity
+from pytest_gpuinterop.results.records import FAILING, CaseRecord, Results
+from pytest_gpuinterop.results.releases import in_order
+
+PATIENCE = 60  # Seconds to wait for another process, such as a shard, that saves the same file.
+_PAST = "was: "  # Before the note of a failure that is gone.
+_FITS_A_LINE = re.compile(r'\w[^,;"#\x00-\x1f]*')
+
+
+def check_saveable(path: Path) -> None:
+    """Refuse, before any case runs, to save over something that is not a baseline."""
+    if path.exists():
+        read_baseline_lines(path)
+
+
+def save_baseline(path: Path, results: Results) -> list[str]:
+    """Record a sound run, keeping all that it says nothing about. Returns notes for the user."""
+    if not results.sound:
+        return [f"{path} was not saved, because the run was not sound."]
+    with sole_writer(path, PATIENCE):
+        update = Update(path, results)
+        update.accept(lambda case: True)
+        return [f"Saved {len(update.accepted)} cases to {path}.", *update.write()]
+
+
+@dataclass
+class Update:
+    """A baseline file, and those of a run's cases that are to go into it."""
+
+    path: Path
+    results: Results
+    keeps_fails_file: bool = False  # Or else a fails file becomes a full baseline.
+    accepted: dict[str, CaseRecord] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        lines = read_baseline_lines(self.path) if self.path.exists() else []
+        self._lines = [] if is_empty(lines) else lines
+        self.before = Baseline()
+        self.before.add(self._lines)
+        self._only_failures = self.keeps_fails_file and self.before.is_fails_file
+        self._notes: dict[str, str] = {}
+        run = self.results.run
+        for name in (run.tool, *run.routes, *(case.id for case in self.results.cases)):
+            if not _FITS_A_LINE.fullmatch(name):
+                raise BadInput(f"The results hold the name {name[:120]!r}, which no line can.")
+        self._routes = {name: Identity.of(route) for name, route in run.routes.items()}
+        held = self.before.held_routes()
+        # Recording these as skips would make the next gate accept a driver that does not load.
+        self._lost = [n for n, now in self._routes.items() if n in held and not now.available]
+        usable = [c for c in self.results.cases if c.status in WORDS and c.route not in self._lost]
+        # A flake that is recorded as a failure would never fail a run again.
+        self._varied = {
+            case.id for case in usable if case.gate in ("flake", "known-flake") and self._has(case)
+        }
+        self._cases = [case for case in usable if case.id not in self._varied]
+
+    def differs(self, case: CaseRecord) -> bool:
+        return bool(plain_difference(self.before, case)) or not self._has(case)
+
+    @property
+    def pending(self) -> list[CaseRecord]:
+        """The cases that differ from their lines, and have not been accepted."""
+        return [c for c in self._cases if c.id not in self.accepted and self.differs(c)]
+
+    def accept(self, wanted: Callable[[CaseRecord], bool]) -> None:
+        self.accepted = {case.id: case for case in self._cases if wanted(case)}
+
+    def annotate(self, note: str) -> int:
+        """Give a note to the accepted changes, or else to the accepted failures. Counts them."""
+        changed = [case for case in self.accepted.values() if self.differs(case)]
+        noted = [
+            case.id
+            for case in changed or self.accepted.values()
+            if case.status in FAILING or (changed and self._lost_support(case))
+        ]
+        # One line, in which a spreadsheet finds no cell that starts a formula.
+        text = re.sub(r"([,;] ?)(?=[=+@-])", r"\1'", " ".join(note.split()))
+        self._notes = dict.fromkeys(noted, text)
+        return len(noted)
+
+    def write(self) -> list[str]:
+        """Returns notes for the user."""
+        lines = self._case_lines()
+        if self._only_failures:
+            headers, texts = {}, [line.text for line in lines] or ["# No case is known to fail."]
+        else:
+            headers = self._headers()
+            texts = [title_line(self._release()), *self._with(headers, lines), END]
+        write_atomically(self.path, (f"{text}\n" for text in texts))
+        return list(self._remarks(headers))
+
+    def _has(self, case: CaseRecord) -> bool:
+        """Whether the file says what to expect of it."""
+        return self._only_failures or case.id in self.before.expected
+
+    def _lost_support(self, case: CaseRecord) -> bool:
+        return plain_difference(self.before, case) == "now-unsupported"
+
+    def _case_lines(self) -> list[Line]:
+        """The file's lines with the accepted cases, each beside the comments that it had."""
+        added = sorted(self.accepted.keys() - self.before.expected.keys())
+        lines = []
+        for line in (*self._lines, *(Line("", "case", name) for name in added)):
+            case = self.accepted.get(line.name) if line.kind == "case" else None
+            if case is None:
+                lines.append(line)
+            elif case.status in FAILING or not self._only_failures:
+                text = case_line(case.id, case.status, case.cause, self._note_for(line, case))
+                lines.append(Line(text, "case", case.id))
+        return lines
+
+    def _note_for(self, line: Line, case: CaseRecord) -> str:
+        if case.id in self._notes:
+            return self._notes[case.id]
+        mended = case.status == "pass" and line.status != "pass"
+        return _PAST + line.note.removeprefix(_PAST) if line.note and mended else line.note
+
+    def _headers(self) -> dict[str, Identity]:
+        """A route's header names the new drivers once all that they changed is accepted."""
+        unsettled = {case.route for case in self.pending}.intersection(self.before.routes)
+        kept = unsettled.union(self._lost)
+        return {name: now for name, now in self._routes.items() if name not in kept}
+
+    def _with(self, headers: dict[str, Identity], lines: list[Line]) -> Iterator[str]:
+        """The lines with these headers. A new one follows the last old one."""
+        old = [n for n, line in enumerate(lines, 1) if line.kind in ("title", "route", "driver")]
+        new = [Line("", "route", name) for name in headers if name not in self.before.routes]
+        top = max(old, default=0)
+        for line in (*lines[:top], *new, *lines[top:]):
+            replaced = line.kind in ("route", "driver") and line.name in headers
+            if replaced and line.kind == "route":
+                yield from headers[line.name].header(line.name)
+            elif not replaced and line.kind not in ("title", "end"):
+                yield line.text
+
+    def _unrefreshed(self) -> int:
+        """How many lines the run has nothing to say about."""
+        return len(self.before.expected.keys() - {case.id for case in self._cases} - self._varied)
+
+    def _release(self) -> str:
+        """It moves on only when every line is this run's, or an upgrade's news would be lost."""
+        releases = [self.results.run.tool]
+        if self.pending or self._unrefreshed():
+            releases += self.before.releases.values()
+        return min(releases, key=in_order)
+
+    def _remarks(self, headers: dict[str, Identity]) -> Iterator[str]:
+        path, tool = self.path, self.results.run.tool
+        for name in self._lost:
+            yield f"{name} is unavailable, so its lines in {path} are as they were."
+        for name, old in self.before.routes.items():
+            if old.available and name in headers:
+                for change in old.lost_by(as_recorded(self.before, name, headers[name])):
+                    yield f"{path} now holds another driver for {name}: {change}."
+        if self._varied:
+            yield f"{len(self._varied)} flaky cases keep their lines. A flakes file can allow them."
+        if (left := self._unrefreshed()) and self._release() != tool:
+            yield (
+                f"{path} stays a baseline of {self._release()}, since {left} of its lines were not "
+                f"in this run. Save those too, or delete them, to make it one of {tool}."
+            )

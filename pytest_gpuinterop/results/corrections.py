@@ -1,0 +1,174 @@
+"""The verdicts that each release corrected, so that they are not taken for a driver's changes.
+
+A row excuses a change from an older baseline until that is saved again, so each is kept narrow.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.results.baseline import Baseline
+from pytest_gpuinterop.results.identity import Identity
+from pytest_gpuinterop.results.records import CaseRecord
+from pytest_gpuinterop.results.releases import in_order
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A change of verdict. `was`, `now`, `case` and `diagnosis` are regular expressions."""
+
+    release: str
+    reason: str
+    was: str
+    now: str
+    case: str = ""
+    diagnosis: str = ""
+    given: Callable[[Baseline, CaseRecord], bool] = lambda baseline, case: True
+
+    def covers(self, baseline: Baseline, case: CaseRecord) -> bool:
+        return bool(
+            re.match(self.was, baseline.expected[case.id])
+            and re.match(self.now, case.status)
+            and re.match(self.case, case.id)
+            and re.search(self.diagnosis, case.diagnosis or "")
+            and self.given(baseline, case)
+        )
+
+
+def _stopped_at_the_descriptor(baseline: Baseline, case: CaseRecord) -> bool:
+    cause = baseline.causes.get(case.id, Cause.WRONG_DESCRIPTOR)
+    return cause == Cause.WRONG_DESCRIPTOR and not baseline.had_a_pass(
+        case.route, case.format, case.target
+    )
+
+
+def _imported_no_image(baseline: Baseline, case: CaseRecord) -> bool:
+    return baseline.expected.get("vk-gl/rgba8/2d/gl.upload-to-vk.copy") == "unsupported"
+
+
+CORRECTIONS = (
+    Correction(
+        "0.2.0",
+        "a crash that needs earlier cases is no longer laid on the case that met it",
+        was="crash|timeout",
+        now="",
+        given=lambda baseline, case: bool(case.death_after_others),
+    ),
+    Correction(
+        "0.2.0",
+        "what GL can render to unshared, it must render to shared",
+        was="unsupported",
+        now="refused",
+        diagnosis="although it can to a new, unshared one",
+    ),
+    Correction(
+        "0.2.0",
+        "GL may decline to make an object only for a reason that its specification gives",
+        was="unsupported",
+        now="refused",
+        diagnosis=r"^gl(Tex(Storage|Image|Buffer)|Renderbuffer|Buffer(Storage|Data))(?!\w*Mem)",
+    ),
+    Correction(
+        "0.2.0",
+        'only an error that means "cannot" declines an EGLImage',
+        was="unsupported",
+        now="refused",
+        case="egl-image/",
+        diagnosis=r"^(egl|glEGLImage)\w+ failed",
+    ),
+    Correction(
+        "0.2.0",
+        'only an error that means "cannot" declines an optional format',
+        was="unsupported",
+        now="refused",
+        case="cl-gl/",
+        diagnosis=r"^clCreateFromGL\w+ failed",
+    ),
+    Correction(
+        "0.2.0",
+        "images are tried even where GL lists no tiling at all",
+        was="unsupported",
+        now="",
+        case="vk-gl/",
+        given=_imported_no_image,
+    ),
+    Correction(
+        "0.2.0",
+        "no specification promises this, so it is no longer tested",
+        was="",
+        now="unsupported",
+        diagnosis="^Vulkan does not claim (VK_IMAGE_USAGE_\\w+ for such|writes without a format)"
+        "|^OpenGL pads|^depth-stencil is promised for textures only|^the context has neither",
+    ),
+    Correction(
+        "0.2.0",
+        "too large a size fails one case, and the others go on to the data",
+        was="mismatch",
+        now="",
+        case="cl-gl/[^/]+/(texture-)?buffer/",
+        given=_stopped_at_the_descriptor,
+    ),
+    Correction(
+        "0.2.0",
+        "OpenCL leaves the data undefined once GL's object is deleted",
+        was="mismatch|refused",
+        now="pass",
+        case="cl-gl/scenario/delete-gl-first",
+    ),
+    Correction(
+        "0.2.0",
+        "a cache that fills, or memory that is freed in batches, is no leak",
+        was="mismatch",
+        now="pass",
+        case="[^/]+/scenario/leak",
+    ),
+    Correction(
+        "0.2.0",
+        "a leak shows even where the driver counts video memory in large steps",
+        was="pass",
+        now="mismatch",
+        diagnosis="^video memory grew",
+    ),
+    Correction(
+        "0.2.0",
+        "an object that GL need not be able to make is not required to be shared",
+        was="refused",
+        now="unsupported",
+        diagnosis="^OpenGL cannot make such an object",
+    ),
+)
+
+
+def _predates(release: str, baseline: Baseline, route: str) -> bool:
+    own = baseline.release_for(route)
+    return own is not None and in_order(own) < in_order(release)
+
+
+def correction_of(baseline: Baseline, case: CaseRecord) -> str | None:
+    """Why a later release judges this listed case otherwise, if one does."""
+    for each in CORRECTIONS:
+        if _predates(each.release, baseline, case.route) and each.covers(baseline, case):
+            return f"since {each.release}, {each.reason}"
+    return None
+
+
+def hid_fault(baseline: Baseline, topic: str) -> bool:
+    """Whether the baseline holds this fault outside a case, in the way that 0.1.0 showed it."""
+    route, _, fault = topic.partition("/")
+    if not (route in baseline.routes and _predates("0.2.0", baseline, route)):
+        return False
+    if fault == "opening":
+        return not baseline.routes[route].available
+    return fault == "crash-after-others" and any(
+        status == "crash" and case_id.startswith(f"{route}/")
+        for case_id, status in baseline.expected.items()
+    )
+
+
+def as_recorded(baseline: Baseline, route: str, now: Identity) -> Identity:
+    """`now` as the baseline's release saw it: 0.1.0 took OpenCL on software Vulkan for a GPU."""
+    old = baseline.routes[route]
+    if _predates("0.2.0", baseline, route) and "opengl" in old.software:
+        return replace(now, software=[api for api in now.software if api != "opencl"])
+    return now

@@ -1,0 +1,92 @@
+"""Trying a flakes or skips file on the case ids before a run: what each line would match."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.results import matcher
+from pytest_gpuinterop.results.lists import CaseList, Source, route_of, some
+
+FAULTS_OUTSIDE_A_CASE = ("opening", "teardown", "crash-after-others", "synchronisation")
+_LEAST_SECONDS, _SECONDS_AN_ID = 2, 1e-4  # An ordinary expression takes a hundredth of that.
+_EVERYTHING = re.compile(r"\^?\.[*+]?\$?")
+# Places where a glob's wildcard is likelier than a repetition.
+_WILDCARD = re.compile(r"(?<=[^\\][\w/-])(\*|\?$)|(?<=^\w)\*|(?<=[\w-]\])\*$")
+
+
+def check_list(cases: CaseList, selected: Collection[str], others: Collection[str]) -> list[str]:
+    """Refuse a line that is slow, or that matches more than it seems to. Returns notes.
+
+    `others` are more ids, so that a line is refused whatever was selected.
+    """
+    ids = list(dict.fromkeys([*selected, *others]))
+    routes = dict.fromkeys(map(route_of, ids))
+    topics = [f"{route}/{fault}" for route in routes for fault in FAULTS_OUTSIDE_A_CASE]
+    lines = list(zip(cases.sources, cases.patterns, strict=True))
+    globs = [(source, _as_glob(text)) for source, text in lines if _as_glob(text) != text]
+    found = _matches([*lines, *globs], [*ids, *topics])
+    notes, idle = [], defaultdict(list)
+    for source, text in lines:
+        matched = found[text].difference(topics)
+        _refuse_too_broad(source, text, matched, found[_as_glob(text)], len(ids))
+        count, faults = len(matched.intersection(selected)), sorted(found[text] - matched)
+        if count or faults:
+            what = f"{count:,} of the selected cases" if count else ", ".join(faults)
+            notes.append(f"{source.path.name}:{source.line}: {text[:80]} matches {what}.")
+        else:
+            idle[source.path.name].append(f"{source.line}: {text[:60]}")
+    for name, texts in idle.items():
+        notes.append(f"{name}: no selected case matches {some(texts, 'line', most=10)}.")
+    return notes
+
+
+def notes_on_whole_ids(kind: str, cases: CaseList, selected: Collection[str]) -> Iterator[str]:
+    if cases.ids:
+        count = len(set(cases.ids).intersection(selected))
+        yield f"The {kind} files name {len(cases.ids):,} cases by id, and {count:,} are selected."
+
+
+def _as_glob(text: str) -> str:
+    return _WILDCARD.sub(lambda wildcard: ".*" if wildcard[0] == "*" else ".", text)
+
+
+def _refuse_too_broad(
+    source: Source, text: str, matched: set[str], as_glob: set[str], total: int
+) -> None:
+    start = f"{source.path}:{source.line}: {text[:80]!r}"
+    if len(matched) == total and not _EVERYTHING.fullmatch(text):
+        raise BadInput(
+            f"{start} is a regular expression that would match every case. If you mean that, "
+            'write ".*". A comment starts with "#".'
+        )
+    if extra := sorted(matched - as_glob):
+        raise BadInput(
+            f"{start} looks like a glob, but lines are regular expressions. As one, it would also "
+            f"match {some(extra, 'case')}. Write {_as_glob(text)[:80]!r}."
+        )
+
+
+def _matches(lines: Sequence[tuple[Source, str]], ids: list[str]) -> dict[str, set[str]]:
+    seconds = _LEAST_SECONDS + _SECONDS_AN_ID * len(ids)
+    texts = [text for _, text in lines]
+    done = subprocess.run(
+        [sys.executable, "-I", "-S", matcher.__file__],
+        input=json.dumps([texts, ids, seconds]),
+        capture_output=True,
+        text=True,
+    )
+    answers = done.stdout.splitlines()
+    if len(answers) < len(lines):
+        source, text = lines[len(answers)]
+        raise BadInput(
+            f"{source.path}:{source.line}: {text[:80]!r} was still trying the case ids after "
+            f'{seconds:.0f} s. A repetition inside another, as in "(.*)*", is that slow.'
+        )
+    return {
+        text: {ids[position] for position in json.loads(answer)}
+        for text, answer in zip(texts, answers, strict=True)
+    }

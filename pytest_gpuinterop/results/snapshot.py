@@ -1,0 +1,73 @@
+"""One side of a comparison: a results file or a baseline, each also in the other's form."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.results.atomic import opened
+from pytest_gpuinterop.results.baseline import Baseline
+from pytest_gpuinterop.results.baseline_file import is_empty, parse_baseline
+from pytest_gpuinterop.results.claims import as_current
+from pytest_gpuinterop.results.file import parse_results
+from pytest_gpuinterop.results.records import (
+    CaseRecord,
+    EndRecord,
+    Results,
+    RouteRecord,
+    RunRecord,
+)
+from pytest_gpuinterop.results.releases import in_order
+
+
+@dataclass
+class Snapshot:
+    name: str
+    results: Results
+    baseline: Baseline
+    is_run: bool
+
+    @classmethod
+    def of_run(cls, name: str, results: Results) -> "Snapshot":
+        return cls(name, results, Baseline.of(results), is_run=True)
+
+    @classmethod
+    def of_baseline(cls, name: str, baseline: Baseline) -> "Snapshot":
+        routes = {
+            route: RouteRecord(
+                each.available,
+                each.window,
+                software=bool(each.software),
+                emulated=each.emulated,
+                reason="" if each.available else "it was unavailable",
+                stand_ins=each.stand_ins,
+            )
+            for route, each in baseline.routes.items()
+        }
+        release = min(baseline.releases.values(), key=in_order, default="")
+        run = RunRecord("", release, "", "default", 0, routes)
+        cases = [
+            CaseRecord.named(
+                case_id,
+                status,
+                cause=baseline.causes.get(case_id),
+                note=baseline.notes.get(case_id),
+            )
+            for case_id, status in baseline.expected.items()
+        ]
+        # With these rows, deqp-runner's files from `report` say that their run was not sound.
+        problems = [f"it lists {x}." for x in baseline.foreign if x.startswith("gpuinterop.run-")]
+        end = EndRecord(0, not problems, problems)
+        return cls(name, Results(run, cases, end), baseline, is_run=False)
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    """It reads the file once, so a pipe will do."""
+    with opened(path) as file:
+        if file.peek().lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+            return Snapshot.of_run(str(path), as_current(path, parse_results(path, file)))
+        lines = parse_baseline(path, file)
+    if is_empty(lines):
+        raise BadInput(f"{path} is empty.")
+    baseline = Baseline()
+    baseline.add(lines)
+    return Snapshot.of_baseline(str(path), baseline)

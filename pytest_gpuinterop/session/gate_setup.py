@@ -1,0 +1,50 @@
+"""The gate of one run, from its options and files."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pytest
+
+from pytest_gpuinterop.options import is_typed
+from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.results.list_check import check_list, notes_on_whole_ids
+from pytest_gpuinterop.session.outputs import is_same_file
+from pytest_gpuinterop.session.selection import Routes, named_routes
+from pytest_gpuinterop.session.settings import Settings
+from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.matrix import cases as cases_of
+
+
+def set_up_gate(
+    config: pytest.Config, settings: Settings, routes: Routes, cases: list[Case]
+) -> tuple[Gate, list[str]]:
+    """The gate, and notes for the user. Without cases, only the user's own tests run."""
+    baselines, notes = list(settings.baselines if cases else ()), []
+    typed, saved = is_typed(config, "baseline"), settings.save_baseline
+    # A typed baseline that is missing is a job that has lost its file, and must not pass.
+    if saved and not (typed or saved.exists()):
+        baselines = [path for path in baselines if not is_same_file(path, saved)]
+        if len(baselines) < len(settings.baselines):
+            notes.append(f"{saved} did not exist, so this run was not held to it.")
+    gate = Gate.load(
+        baselines,
+        settings.flakes,
+        settings.skips,
+        named=named_routes(settings, routes),
+        strict=settings.strict and not settings.bisect,  # Or a commit with a fix would be bad.
+        saving=bool(saved),
+    )
+    gate = replace(gate, level=settings.level, excuses_failures=typed or not settings.bisect)
+    if gate.baseline and not gate.excuses_failures:
+        notes.append("--gpu-bisect excuses known failures only if --gpu-baseline is typed.")
+    return gate, [*notes, *(_check_lists(gate, routes, cases) if cases else ())]
+
+
+def _check_lists(gate: Gate, routes: Routes, cases: list[Case]) -> Iterator[str]:
+    selected = dict.fromkeys(case.id for case in cases)
+    usual: list[str] = []
+    for kind, listed in (("flakes", gate.flakes), ("skips", gate.skips)):
+        if listed.patterns:
+            usual = usual or [c.id for route in routes.values() for c in cases_of(route, "default")]
+            yield from check_list(listed, selected, usual)
+        yield from notes_on_whole_ids(kind, listed, selected)

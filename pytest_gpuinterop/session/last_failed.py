@@ -1,0 +1,47 @@
+"""`--lf` and `--sw` run less on the strength of the last run, which must deserve that."""
+
+import hashlib
+
+import pytest
+
+from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.results.lists import route_of
+from pytest_gpuinterop.session.settings import Settings
+
+
+def builds_on_last_run(config: pytest.Config) -> bool:
+    return any(config.getoption(name, False) for name in ("lf", "stepwise"))
+
+
+class LastRun:
+    """What pytest's cache knows of the last run with this selection, beyond its failed tests."""
+
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self._config = config
+        self._shard = settings.shard
+        self._cache: pytest.Cache | None = getattr(config, "cache", None)
+        chosen = (settings.routes, settings.formats, settings.targets, settings.cases)
+        selection = repr((*chosen, settings.level, config.option.keyword))
+        self._key = f"gpuinterop/unsettled/{hashlib.sha256(selection.encode()).hexdigest()[:16]}"
+
+    def why_run_everything(self) -> str:
+        """The reason why the last failures alone would not do, if --lf asks for those."""
+        if self._shard and self._config.getoption("stepwise", False):
+            raise BadInput("--stepwise would change which cases --gpu-shard takes: leave one out")
+        if not (self._cache and self._config.getoption("lf", False)):
+            return ""
+        if self._shard:
+            return "only whole shards can be merged"
+        unsettled = self._cache.get(self._key, False)
+        return "the last run was cut off, or failed as a whole" if unsettled else ""
+
+    def routes_that_failed(self) -> set[str]:
+        """Those whose cases --lf runs again."""
+        asked = self._config.getoption("lf", False)
+        failed = self._cache.get("cache/lastfailed", {}) if self._cache and asked else {}
+        return {route_of(nodeid.removeprefix(f"{SUITE}::")) for nodeid in failed}
+
+    def note(self, *, sound: bool) -> None:
+        if self._cache:
+            self._cache.set(self._key, not sound)
