@@ -19,6 +19,7 @@ COMMANDS = {
     "report": "turn a results file into a summary, a web page, Markdown or CSV",
     "compare": "show regressions, fixes and changed drivers between runs or baselines",
     "baseline": "write or update a baseline from a results file, wholly or in part",
+    "history": "say where each fault began and ended in a folder of results files",
     "merge": "join the results files of a run's shards",
     "repro": "write a standalone C program for one case",
 }

@@ -1,0 +1,154 @@
+"""The faults in a timeline of runs: where each began and ended, and how often it flakes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_gpuinterop.results.timeline import (
+    FIRST_FAILURE,
+    PASSED,
+    UNKNOWN,
+    UNSUPPORTED,
+    VARIED,
+    Cells,
+    Timeline,
+)
+
+LOST_SUPPORT = "now-unsupported"
+_MOST_SPELLS = 2  # A case that starts to fail more often than this is flaky.
+_LEAST_AT_ONCE = 3  # Cases.
+_MOST_CAUSES = 3  # In one spell. With more, the case reads rubbish, and the commonest names it.
+
+
+class Spell(NamedTuple):
+    """A stretch of runs in which a case failed, as positions in the timeline."""
+
+    before: int | None  # The last run that had the case without this fault.
+    first: int
+    last: int
+    after: int | None  # The next run that had the case without it.
+
+    @property
+    def is_brief(self) -> bool:
+        return self.first == self.last and None not in (self.before, self.after)
+
+    def may_be(self, other: "Spell") -> bool:
+        """Whether it could begin and end with `other`, in runs that did not have this case."""
+        begins = (self.before is None or self.before < other.first) and other.first <= self.first
+        ends = self.last <= other.last and (self.after is None or other.last < self.after)
+        return begins and ends
+
+
+@dataclass
+class Fault:
+    """Cases of one route and device that fail alike and over the same runs, or that flake alike."""
+
+    route: str
+    device: str
+    cause: str
+    spell: Spell
+    ids: list[str]
+    flaky: bool
+    # For each run: None if it had none of the cases, or else whether any showed the fault.
+    shown: list[bool | None] = field(default_factory=list)
+
+    @property
+    def rate(self) -> tuple[int, int]:
+        """In how many runs it showed, and of how many from its first to its last or to today."""
+        last = len(self.shown) if self.flaky else self.spell.last + 1
+        during = [each for each in self.shown[self.spell.first : last] if each is not None]
+        return sum(during), len(during)
+
+
+def find_faults(timeline: Timeline) -> list[Fault]:
+    """Those that are still there come first, and then the latest to begin."""
+    causes = {number: cause for cause, number in timeline.failures.items()}
+    causes[UNSUPPORTED] = LOST_SUPPORT
+    faults = [
+        fault
+        for (route, device), track in timeline.tracks.items()
+        for fault in _faults_of(route, device, [*track.columns], track.table(timeline.runs), causes)
+    ]
+    return sorted(
+        faults, key=lambda it: (it.spell.after is not None, -it.spell.first, -len(it.ids))
+    )
+
+
+def _faults_of(
+    route: str, device: str, ids: list[str], table: Cells, causes: dict[int, str]
+) -> Iterator[Fault]:
+    varied, table = table >= VARIED, table % VARIED
+    # Being unsupported is a fault only in a case that has passed.
+    lost = (table == UNSUPPORTED) & np.logical_or.accumulate(table == PASSED)
+    codes = np.where((table >= FIRST_FAILURE) | lost, table, np.minimum(table, PASSED))
+    alike = defaultdict(list)
+    for column in np.flatnonzero((codes > PASSED).any(axis=0)):
+        alike[codes[:, column].tobytes(), bool(varied[:, column].any())].append(int(column))
+
+    steady: dict[tuple[int, Spell], list[int]] = defaultdict(list)
+    flaky: dict[int, list[int]] = defaultdict(list)
+    for (_, has_varied), columns in alike.items():
+        cells = codes[:, columns[0]]
+        spells, count = _spells(cells.tolist())
+        # Between passes, a lone failure is a flake, and many at once are one night's fault.
+        lone = len(columns) < _LEAST_AT_ONCE and all(spell.is_brief for _, spell in spells)
+        if has_varied or lone or count > _MOST_SPELLS:
+            flaky[int(np.bincount(cells[cells > PASSED]).argmax())] += columns
+        else:
+            for key in spells:
+                steady[key] += columns
+
+    def fault(code: int, columns: list[int], spell: Spell | None) -> Fault:
+        tried, failed = (codes[:, columns] > level for level in (UNKNOWN, PASSED))
+        if spell:  # The same cases may have other faults at other times.
+            failed[: spell.first] = failed[spell.last + 1 :] = False
+        pairs = zip(tried.sum(axis=1), failed.sum(axis=1), strict=True)
+        shown = [bool(showed) if seen else None for seen, showed in pairs]
+        names = sorted(ids[column] for column in columns)
+        return Fault(route, device, causes[code], spell or _span(shown), names, not spell, shown)
+
+    yield from (fault(code, columns, spell) for (code, spell), columns in _joined(steady).items())
+    yield from (fault(code, columns, None) for code, columns in flaky.items())
+
+
+def _spells(codes: list[int]) -> tuple[list[tuple[int, Spell]], int]:
+    """One case's spells with their causes, and how often it went from not failing to failing."""
+    seen = [(position, code) for position, code in enumerate(codes) if code != UNKNOWN]
+    stretches: list[tuple[int, list[int]]] = []
+    count = 0
+    for failing, group in groupby(seen, lambda each: each[1] > PASSED):
+        runs = list(group)
+        parts = [(code, [at for at, _ in part]) for code, part in groupby(runs, lambda it: it[1])]
+        if len(parts) > _MOST_CAUSES:
+            commonest = Counter(code for _, code in runs).most_common(1)[0][0]
+            parts = [(commonest, [position for position, _ in runs])]
+        stretches += parts
+        count += failing
+    spells = []
+    for index, (code, positions) in enumerate(stretches):
+        before = stretches[index - 1][1][-1] if index else None
+        after = stretches[index + 1][1][0] if index + 1 < len(stretches) else None
+        if code > PASSED:
+            spells.append((code, Spell(before, positions[0], positions[-1], after)))
+    return spells, count
+
+
+def _joined(steady: dict[tuple[int, Spell], list[int]]) -> dict[tuple[int, Spell], list[int]]:
+    """Cases that some runs left out join the fault that they could be a part of."""
+    joined: dict[tuple[int, Spell], list[int]] = {}
+    for code, spell in sorted(steady, key=lambda key: key[1].first - key[1].last):
+        home = next((key for key in joined if key[0] == code and spell.may_be(key[1])), None)
+        joined.setdefault(home or (code, spell), []).extend(steady[code, spell])
+    return joined
+
+
+def _span(shown: list[bool | None]) -> Spell:
+    failed = [position for position, each in enumerate(shown) if each]
+    clean = [position for position, each in enumerate(shown) if each is False]
+    before = max((position for position in clean if position < failed[0]), default=None)
+    after = min((position for position in clean if position > failed[-1]), default=None)
+    return Spell(before, failed[0], failed[-1], after)
