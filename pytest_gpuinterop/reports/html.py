@@ -56,7 +56,7 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
     return {
         "rows": rows,
         "texts": ["\n".join(printable_lines(text)) for text in texts],
-        "groups": [printable(group.cause) for group in groups],
+        "groups": [[printable(group.cause), printable(group.note or "")] for group in groups],
         "formatOrder": list(ALL_FORMATS),
         "targetOrder": list(TARGETS),
         "again": [  # By route, without the case.

@@ -11,6 +11,8 @@ from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.file import is_results_file, read_results
 from pytest_gpuinterop.results.records import Results
 
+_GIVEN_UP = b"\ngiven up\n"  # After the note's first line, which names the running cases.
+
 
 @contextlib.contextmanager
 def sole_writer(path: Path, patience: float = 0) -> Iterator[None]:
@@ -38,11 +40,21 @@ def running_note(path: Path) -> Path:
     return path.with_name(f"{path.name}.running")
 
 
-def mark_as_outdated(path: Path) -> None:
+def mark_as_outdated(path: Path, *, resuming: bool = False) -> None:
     """Keep the last run's verdict from passing for this one's, should this one write nothing."""
-    if is_results_file(path):
-        with contextlib.suppress(OSError):  # The check of the outputs will say so.
-            running_note(path).touch()
+    if not is_results_file(path):
+        return
+    reported_later = contextlib.suppress(OSError, BadInput)  # By the check of the outputs.
+    with reported_later, sole_writer(path), running_note(path).open("ab") as note:
+        note.write(b"" if resuming else _GIVEN_UP)
+
+
+def is_given_up(path: Path) -> bool:
+    """Whether a later run meant to start anew, and ended before it had replaced the file."""
+    try:
+        return running_note(path).read_bytes().endswith(_GIVEN_UP)
+    except OSError:
+        return False
 
 
 def read_current(path: Path) -> Results:

@@ -3,6 +3,7 @@
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.reports.summary import driver_lines, route_marks
+from pytest_gpuinterop.results.claims import is_given_up, running_note
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.journal import cases_left_running
 from pytest_gpuinterop.results.lists import route_of
@@ -23,6 +24,11 @@ def read_earlier_run(settings: Settings) -> Results | None:
     earlier.cases += [
         _crash(each, len(suspects), earlier.run) for each in suspects if each.count("/") >= 2
     ]
+    if earlier.cases and is_given_up(path):
+        raise refusal(
+            "a later run began anew, and stopped before it had replaced the file. If the earlier "
+            f"run is the one that you mean, delete {running_note(path)}"
+        )
     return earlier if earlier.cases else None
 
 

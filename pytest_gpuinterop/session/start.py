@@ -88,7 +88,8 @@ class _Starter:
         dry = any(config.getoption(name, False) for name in _RUNS_NO_TEST)
         recording = suite and not dry
         if recording and (results := given.path("results")):
-            mark_as_outdated(results)  # Before anything else can stop this run.
+            # Before anything else can stop this run.
+            mark_as_outdated(results, resuming=given.switch("resume") and not _bisecting(config))
         routes = config.stash[ROUTES] = known_routes(config)
         arguments.check_configuration_was_found(config)
         settings = read_settings(config)

@@ -8,6 +8,7 @@ import pytest
 
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.reports import html
+from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.gate import Gate
 from tests.results.samples import HOSTILE, A, B, C, case, judged, route
@@ -62,6 +63,13 @@ def test_the_first_failure_is_open_with_all_that_its_engineer_needs(show):
 def test_a_group_says_what_its_cases_have_in_common(show):
     page = show(judged({f"{A}/offset": "crash", f"{B}/offset": "crash"}))
     expect(page.locator("#group-list > .group > summary")).to_contain_text("r8 on 2d · only offset")
+
+
+def test_a_group_of_known_failures_shows_its_note_as_text(show):
+    note = "<b>bug</b> 7"
+    known = Baseline({A: "pass", B: "mismatch"}, notes={B: note})
+    page = show(judged({A: "pass", B: FLIPPED}, Gate(known)))
+    expect(page.locator("#group-list > .group > summary")).to_contain_text(f"note: {note}")
 
 
 def test_a_real_runs_pictures_are_shown(show):

@@ -140,6 +140,19 @@ def test_the_last_runs_file_does_not_pass_for_a_run_that_never_started(project, 
     assert gpuinterop(project.folder, "compare", old, path).code == 0
 
 
+def test_a_retry_does_not_resume_the_run_before_the_one_that_it_retries(project):
+    project.gpu(CASES)
+    assert project.gpu(CASES, "--gpu-resume", "--gpu-baseline=missing.txt").code == 4
+    assert project.gpu(CASES, "--gpu-resume").code == 0
+
+    assert project.gpu(CASES, "--gpu-baseline=missing.txt").code == 4
+    for _ in range(2):
+        retry = project.gpu(CASES, "--gpu-resume")
+        assert (retry.code, "a later run began anew" in retry.output) == (4, True)
+    (project.folder / f"{RESULTS}.running").unlink()
+    assert project.gpu(CASES, "--gpu-resume").code == 0
+
+
 @pytest.fixture
 def hanging(project):
     """Starts a run, and returns its process once the driver hangs in its last case."""

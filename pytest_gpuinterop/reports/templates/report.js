@@ -158,13 +158,15 @@ function extentOf(members) {
 function drawGroup([number, members], position) {
   const [first] = members;
   const { style, sign } = STANDINGS[first.standing];
+  const [cause, note] = data.groups[number];
   const summary = [
     tag(style, `${sign} ${members.length.toLocaleString("en")} ${first.standing}`),
-    make("b", {}, data.groups[number]),
+    make("b", {}, cause),
     make("span", {}, `on ${first.route}`),
     ...markTags(first.route),
     first.blame && make("span", {}, `blame: ${first.blame}`),
     make("span", { className: "quiet" }, "· ", extentOf(members)),
+    note && make("span", {}, `note: ${note}`),
   ];
   const inside = () => {
     const list = make("div", {});
@@ -267,7 +269,7 @@ function matching(chosen) {
     if (chosen.blame && item.blame !== chosen.blame) return false;
     if (chosen.result && item.status !== chosen.result && item.standing !== chosen.result) return false;
     if (!words.length) return true;
-    item.searched ??= `${item.id} ${item.diagnosis} ${data.groups[item.group] ?? ""} ${item.gate}`.toLowerCase();
+    item.searched ??= `${item.id} ${item.diagnosis} ${data.groups[item.group]?.join(" ") ?? ""} ${item.gate}`.toLowerCase();
     return words.every((word) => item.searched.includes(word));
   });
 }
