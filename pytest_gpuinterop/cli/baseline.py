@@ -12,7 +12,7 @@ from pytest_gpuinterop.reports.changes import add_events
 from pytest_gpuinterop.reports.extent import some_names
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.summary import caveats
-from pytest_gpuinterop.reports.text import counted
+from pytest_gpuinterop.reports.text import counted, printable
 from pytest_gpuinterop.results.baseline_update import PATIENCE, Update
 from pytest_gpuinterop.results.claims import read_current, sole_writer
 from pytest_gpuinterop.results.compare import Change, compare
@@ -52,9 +52,10 @@ def run(args: argparse.Namespace) -> int:
     with sole_writer(args.file, PATIENCE):
         update = Update(args.file, results, keeps_fails_file=True)
         old = Snapshot.of_baseline(str(args.file), update.before)
+        old.is_run = not args.file.exists()  # Then no failure is a regression.
         changes = compare(old, Snapshot.of_run(str(args.results), results)).changes
         update.accept(_selection(args, results, changes))
-        noted = update.annotate(args.note) if args.note else 0
+        noted = update.annotate(printable(" ".join(args.note.split()))) if args.note else 0
         if args.note and not noted:
             raise BadInput("--note: the selection has no failure to put it on.")
         remarks = [] if args.dry_run else update.write()

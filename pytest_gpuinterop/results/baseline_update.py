@@ -88,15 +88,14 @@ class Update:
         self.accepted = {case.id: case for case in self._cases if wanted(case)}
 
     def annotate(self, note: str) -> int:
-        """Give a note to the accepted changes, or else to the accepted failures. Counts them."""
+        """Give a line of text to the accepted changes, or else failures. Counts them."""
         changed = [case for case in self.accepted.values() if self.differs(case)]
         noted = [
             case.id
             for case in changed or self.accepted.values()
             if case.status in FAILING or (changed and self._lost_support(case))
         ]
-        # One line, in which a spreadsheet finds no cell that starts a formula.
-        text = re.sub(r"([,;] ?)(?=[=+@-])", r"\1'", " ".join(note.split()))
+        text = re.sub(r"([,;] ?)(?=[=+@-])", r"\1'", note)  # No spreadsheet finds a formula.
         self._notes = dict.fromkeys(noted, text)
         return len(noted)
 

@@ -1,7 +1,7 @@
 """The faults in a timeline of runs: where each began and ended, and how often it flakes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -91,11 +91,13 @@ def _faults_of(
 
     steady: dict[tuple[int, Spell], list[int]] = defaultdict(list)
     flaky: dict[int, list[int]] = defaultdict(list)
-    for (_, has_varied), columns in alike.items():
+    for (_, has_varied), columns in sorted(alike.items(), key=lambda each: -len(each[1])):
         cells = codes[:, columns[0]]
         spells, count = _spells(cells.tolist())
         # Between passes, a lone failure is a flake, and many at once are one night's fault.
-        lone = len(columns) < _LEAST_AT_ONCE and all(spell.is_brief for _, spell in spells)
+        lone = len(columns) < _LEAST_AT_ONCE and all(
+            key[1].is_brief and not _home(key, steady) for key in spells
+        )
         if has_varied or lone or count > _MOST_SPELLS:
             flaky[int(np.bincount(cells[cells > PASSED]).argmax())] += columns
         else:
@@ -140,10 +142,14 @@ def _spells(codes: list[int]) -> tuple[list[tuple[int, Spell]], int]:
 def _joined(steady: dict[tuple[int, Spell], list[int]]) -> dict[tuple[int, Spell], list[int]]:
     """Cases that some runs left out join the fault that they could be a part of."""
     joined: dict[tuple[int, Spell], list[int]] = {}
-    for code, spell in sorted(steady, key=lambda key: key[1].first - key[1].last):
-        home = next((key for key in joined if key[0] == code and spell.may_be(key[1])), None)
-        joined.setdefault(home or (code, spell), []).extend(steady[code, spell])
+    for key in sorted(steady, key=lambda key: key[1].first - key[1].last):
+        joined.setdefault(_home(key, joined) or key, []).extend(steady[key])
     return joined
+
+
+def _home(key: tuple[int, Spell], faults: Iterable[tuple[int, Spell]]) -> tuple[int, Spell] | None:
+    code, spell = key
+    return next((each for each in faults if each[0] == code and spell.may_be(each[1])), None)
 
 
 def _span(shown: list[bool | None]) -> Spell:

@@ -1,7 +1,9 @@
+import json
 from dataclasses import replace
 
 import pytest
 
+from pytest_gpuinterop.results.baseline_update import save_baseline
 from pytest_gpuinterop.results.gate import Gate
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, many, route, unavailable
@@ -10,7 +12,7 @@ STATUSES = {A: "pass", B: "refused", C: "pass"}
 OLD = judged(STATUSES)
 
 
-@pytest.mark.parametrize("output", ["terminal", "html"])
+@pytest.mark.parametrize("output", ["terminal", "markdown", "html"])
 @pytest.mark.parametrize(
     ("new", "code", "text"),
     [
@@ -27,6 +29,7 @@ OLD = judged(STATUSES)
         (judged(STATUSES, routes={"vk-gl": route(software=["opengl"])}), 1, "fell back"),
         (judged(STATUSES, routes={"vk-gl": route(emulated=True)}), 1, "now emulated"),
         (replace(OLD, end=None), 1, "cut off"),
+        (judged(STATUSES, shard=[1, 2]), 1, "is only a shard"),
         (judged(STATUSES, Gate(named=["cuda-gl"])), 1, "failed its own run: cuda-gl"),
     ],
 )
@@ -65,10 +68,61 @@ def test_a_lost_route_is_one_message(tmp_path):
     assert "vk-gl/" not in ran.out
 
 
-@pytest.mark.parametrize(("output", "forbidden"), [("terminal", "\x1b"), ("html", "<img")])
+@pytest.mark.parametrize(
+    ("output", "forbidden"),
+    [("terminal", "\x1b"), ("html", "<img"), ("markdown", " [b]("), ("json", "\x1b")],
+)
 def test_a_drivers_text_stays_text(tmp_path, output, forbidden):
     failure = case(A, "mismatch", diagnosis=HOSTILE, cause=HOSTILE)
     new = judged(STATUSES | {A: failure}, routes={"vk-gl": route(HOSTILE)})
     ran = gpuinterop(tmp_path, "compare", OLD, new, f"--output={output}")
     assert "onerror" in ran.out
     assert forbidden not in ran.out
+
+
+def saved(path, results):
+    save_baseline(path, results)
+    return path
+
+
+@pytest.mark.parametrize("baselines", ["old", "new", "old new"])
+@pytest.mark.parametrize(("status", "code"), [("pass", 0), ("unsupported", 1), ("crash", 1)])
+def test_either_side_may_be_a_baseline(tmp_path, baselines, status, code):
+    new = judged(STATUSES | {A: status}, routes={"vk-gl": route(version="2.0")})
+    sides = [
+        saved(tmp_path / name, results) if name in baselines else results
+        for name, results in (("old", OLD), ("new", new))
+    ]
+    ran = gpuinterop(tmp_path, "compare", *sides)
+    assert ran.code == code
+    assert all(text in ran.out for text in ("was opengl: 1.0 on X1", "now opengl: 2.0 on X1"))
+
+
+def test_many_changes_are_told_as_a_few_events(tmp_path):
+    flipped = {each: case(each, "mismatch", cause="rows-flipped") for each in many(200, "")}
+    old = judged(many(200, "pass") | many(100, "crash", "cl-gl"), label="build 1")
+    new = judged(flipped | many(100, "pass", "cl-gl"), label="build 2")
+    assert len(gpuinterop(tmp_path, "compare", old, new).out.splitlines()) < 15
+
+    ran = gpuinterop(tmp_path, "compare", old, new, "--output=json")
+    data = json.loads(ran.out)
+    [each] = data["comparisons"]
+    assert (ran.code, data["passed"], each["new"]["label"]) == (1, False, "build 2")
+    events = [(it["change"], it["route"], len(it["cases"])) for it in each["events"]]
+    assert events == [("new-failure", "vk-gl", 200), ("fixed", "cl-gl", 100)]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "message"),
+    [("", 4, "is empty"), (f"{B},Fail\n", 1, "lists only failures")],
+)
+def test_a_file_that_shows_no_pass_does_not_pass(tmp_path, text, code, message):
+    (tmp_path / "new.txt").write_text(text)
+    ran = gpuinterop(tmp_path, "compare", OLD, tmp_path / "new.txt")
+    assert (ran.code, message in ran.out + ran.err) == (code, True)
+
+
+@pytest.mark.parametrize(("label", "code"), [("build 2", 0), ("build 1", 4), ("", 4)])
+def test_a_label_tells_this_builds_file_from_a_leftover(tmp_path, label, code):
+    new = judged(STATUSES, label=label)
+    assert gpuinterop(tmp_path, "compare", OLD, new, "--label=build 2").code == code

@@ -44,6 +44,7 @@ def test_the_merged_file_is_one_run_with_one_verdict(merge, status, code):
         ([replace(shard(2, {B: "pass"}), end=None)], "is cut off"),
         ([judged({B: "pass"})], "is not a shard"),
         ([shard(2, {B: "pass"}, shard=[2, 3])], "the number of shards"),
+        ([shard(2, {B: "pass"}, label="build 2")], "label"),
         ([shard(2, {B: "pass"}, seed=1)], "the seed: 0 against 1"),
         ([shard(2, {B: "pass"}, selection="def")], "the selection"),
         ([shard(2, {B: "pass"}, environment={"MESA_DEBUG": "1"})], "MESA_DEBUG=1"),

@@ -11,7 +11,8 @@ from pytest_gpuinterop.reports import html
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.gate import Gate
-from tests.results.samples import HOSTILE, A, B, C, case, judged, route
+from tests.cli.running import gpuinterop
+from tests.results.samples import HOSTILE, A, B, C, case, judged, nights, route
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -32,12 +33,13 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Open a report. The test fails if the page logs an error or asks for anything."""
+    """Open a page, or a run's report. The test fails if it logs an error or asks for anything."""
     trouble, pages = [], []
 
     def open_page(results, address="", **options):
         path = tmp_path / "report.html"
-        path.write_text(html.html_report(results), encoding="utf-8")
+        text = results if isinstance(results, str) else html.html_report(results)
+        path.write_text(text, encoding="utf-8")
         page = browser.new_page(**options)
         pages.append(page)
         page.on("pageerror", trouble.append)
@@ -70,6 +72,16 @@ def test_a_group_of_known_failures_shows_its_note_as_text(show):
     known = Baseline({A: "pass", B: "mismatch"}, notes={B: note})
     page = show(judged({A: "pass", B: FLIPPED}, Gate(known)))
     expect(page.locator("#group-list > .group > summary")).to_contain_text(f"note: {note}")
+
+
+def test_the_history_draws_a_fault_over_the_runs_that_had_it(show, tmp_path):
+    nights(tmp_path, {B: "..ccc..."})
+    fault = show(gpuinterop(tmp_path, "history", tmp_path, "--output=html").out).locator("#fault-1")
+    whole, bar = (fault.locator(part).bounding_box() for part in ("svg", ".failed"))
+    drawn = [(bar["x"] - whole["x"]) / whole["width"], bar["width"] / whole["width"]]
+    assert drawn == pytest.approx([2 / 8, 3 / 8], abs=0.01)
+    fault.locator("summary").first.click()
+    expect(fault.get_by_text("began: 2026-01-03 (build 3)")).to_be_visible()
 
 
 def test_a_real_runs_pictures_are_shown(show):

@@ -3,6 +3,7 @@
 import copy
 
 from pytest_gpuinterop.results.closing import close_run
+from pytest_gpuinterop.results.file import write_results
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.records import CaseRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.version import VERSION
@@ -15,6 +16,8 @@ HOSTILE = (
     "</script><img src=x onerror=window.hacked=1><!-- | *a* _a_ [b](http://example.invalid) `c` "
     "\x1b[2J\u202e\ud800\n=1+1"
 )
+
+_MARKS = {".": "pass", "-": "unsupported", "c": "crash", "r": "refused", "e": "error", "?": None}
 
 
 def route(vendor="Acme", version="1.0", software=(), emulated=False, window="egl"):
@@ -67,3 +70,17 @@ def judged(statuses, gate=None, routes=None, selected=None, **run_fields):
         seconds=1.0,
     )
     return Results(run, cases, end)
+
+
+def nights(folder, stories, emulated=False):
+    """A results file a night, each on a newer driver. A story has a mark for each night."""
+    folder.mkdir(exist_ok=True)
+    for night, marks in enumerate(zip(*stories.values(), strict=True), 1):
+        statuses = {name: _MARKS[mark] for name, mark in zip(stories, marks, strict=True)}
+        results = judged(
+            {A: "pass"} | {name: status for name, status in statuses.items() if status},
+            routes={"vk-gl": route(version=f"{night}.0", emulated=emulated)},
+            started=f"2026-01-{night:02}T00:00:00Z",
+            label=f"build {night}",
+        )
+        write_results(folder / f"{100 - night}.jsonl", results)  # Names do not give the order.

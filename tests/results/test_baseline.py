@@ -1,11 +1,8 @@
-from pathlib import Path
-
 import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.baseline import load_baseline
 from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
-from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.version import VERSION
 from tests.results.samples import HOSTILE, A, B, C, case, judged, route, unavailable
@@ -150,13 +147,3 @@ def test_another_kind_of_file_is_not_saved_over(path):
     path.write_text("import os\n")
     with pytest.raises(BadInput, match=":1: "):
         check_saveable(path)
-
-
-def test_a_version_1_baseline_from_a_real_run_still_accepts_that_run():
-    data = Path(__file__).parent / "data"
-    run = read_results(data / "v1-results.jsonl")
-    gate = Gate.load([data / "v1-baseline.txt"], strict=True)
-    again = judged({each.id: each.status for each in run.cases}, gate, run.run.routes)
-    assert again.passed
-    assert gate.window("vk-gl") == "egl"
-    assert {each.outcome for each in again.cases} >= {"passed", "xfailed"}

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pytest
 
@@ -204,3 +205,11 @@ def test_the_listing_compared_with_is_not_overwritten(tmp_path):
     before = path.read_text()
     ran = gpuinterop(tmp_path, "formats", "--from=amd-2010", "--against", path, "--file", path)
     assert (ran.code, path.read_text()) == (4, before)
+
+
+@pytest.mark.parametrize("kind", ["json", "csv"])
+def test_a_listing_of_the_first_release_opens_whole(tmp_path, kind):
+    stored = Path(__file__).parent / "data" / f"v1-listing.{kind}"
+    again = gpuinterop(tmp_path, "formats", f"--from={stored}", f"--output={kind}")
+    assert again.out.splitlines() == stored.read_text().splitlines()
+    assert gpuinterop(tmp_path, "formats", f"--from={stored}", f"--against={stored}").code == 0

@@ -11,7 +11,7 @@ import pytest
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.formats import FORMATS
-from pytest_gpuinterop.results.records import CaseRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.results.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.survey.apis.d3d11 import capabilities
 from pytest_gpuinterop.survey.minimums import opencl_minimum
 from pytest_gpuinterop.survey.references import REFERENCES
@@ -121,6 +121,22 @@ def test_sharing_comes_from_a_results_file(tmp_path, outcomes, works):
     rows = list(csv.DictReader(io.StringIO(gpuinterop(tmp_path, "formats", *options).out)))
     shared = [(row["device"], row["format"], row["works_shared"]) for row in rows]
     assert [row for row in shared if row[2]] == [("Radeon 780M", R8, works)]
+
+
+@pytest.mark.parametrize(
+    ("end", "shard", "code"),
+    [
+        (EndRecord(1, True), None, 0),
+        (EndRecord(1, True), [1, 2], 1),
+        (EndRecord(1, False, ["It crashed on closing."]), None, 1),
+        (None, None, 1),
+    ],
+)
+def test_only_a_whole_and_sound_run_shows_that_nothing_was_lost(tmp_path, end, shard, code):
+    source, run = saved(tmp_path / "a.json", device()), results(("r8/2d/a", "pass"))
+    run.end, run.run.shard = end, shard
+    options = ("--from", source, "--against", source, "--results", run)
+    assert gpuinterop(tmp_path, "formats", *options).code == code
 
 
 def test_results_from_another_driver_version_are_refused(tmp_path):
