@@ -8,7 +8,7 @@ import types
 import typing
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -97,7 +97,7 @@ def read_results(path: Path) -> Results:
 
 
 def skim_results(path: Path) -> Results:
-    """Several times quicker: an uneventful case has only its id, its parts and its status."""
+    """Several times quicker: an uneventful case is a shared record of its id and status."""
     with opened(path) as file:
         return _read(path, _numbered_lines(file), _skim)
 
@@ -111,10 +111,16 @@ def _from_line(line: str) -> Record | None:
 
 
 def _skim(line: str) -> Record | None:
-    start = _UNEVENTFUL.match(line)
-    if start and '"rerun":null' in line and line.endswith("}\n"):
-        return CaseRecord(start[1], start[2], start[3], start[4], start[5])
+    end = line.find(',"blame":null')
+    if end > 0 and '"rerun":null' in line and line.endswith("}\n"):
+        return _uneventful(line[:end]) or _from_line(line)
     return _from_line(line)
+
+
+@lru_cache(maxsize=1 << 18)  # Night after night, most lines start alike.
+def _uneventful(start: str) -> CaseRecord | None:
+    found = _UNEVENTFUL.fullmatch(start)
+    return found and CaseRecord(found[1], found[2], found[3], found[4], found[5])
 
 
 def is_results_file(path: Path) -> bool:
