@@ -69,7 +69,8 @@ def _facts(timeline: Timeline, fault: Fault) -> Iterator[str]:
         since = counted(sum(each is not None for each in fault.shown[after:]), "run")
         yield f"last seen: {runs[last].title}, and not in the {since} since"
     else:
-        yield f"ended: {_step(fault.route, runs[last], runs[after])}"
+        word = "ended, as unsupported" if fault.withdrawn else "ended"
+        yield f"{word}: {_step(fault.route, runs[last], runs[after])}"
     failed, tried = fault.rate
     if fault.flaky:
         yield f"flakes: in {failed:,} of the {tried:,} runs since it began ({failed / tried:.0%})"

@@ -46,8 +46,8 @@ def events_of(changes: Iterable[Change]) -> list[Event]:
     """The worst kinds come first, and within a kind the largest."""
     members = defaultdict(list)
     for each in changes:
-        # A new failure is told apart by what it is now, and one that is gone by what it was.
-        failing = each.new if each.new and each.new.status in FAILING else each.old
+        # A new failure is told apart by what it is now, and a fixed one by what it was.
+        failing = each.old if each.word == "fixed" else each.new
         fault = result_of(failing) if failing and failing.status in FAILING else ""
         kind = each.correction or fault
         members[each.word, route_of(each.id), kind, _note(each)].append(each)

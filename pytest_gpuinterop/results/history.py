@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -54,7 +54,8 @@ class Fault:
     ids: list[str]
     flaky: bool
     # For each run: None if it had none of the cases, or else whether any showed the fault.
-    shown: list[bool | None] = field(default_factory=list)
+    shown: list[bool | None]
+    withdrawn: bool  # It ended because cases became unsupported, so it may not be mended.
 
     @property
     def rate(self) -> tuple[int, int]:
@@ -107,11 +108,14 @@ def _faults_of(
     def fault(code: int, columns: list[int], spell: Spell | None) -> Fault:
         tried, failed = (codes[:, columns] > level for level in (UNKNOWN, PASSED))
         if spell:  # The same cases may have other faults at other times.
-            failed[: spell.first] = failed[spell.last + 1 :] = False
+            for other in (slice(spell.first), slice(spell.last + 1, None)):
+                failed[other] = codes[other, columns] == code
         pairs = zip(tried.sum(axis=1), failed.sum(axis=1), strict=True)
         shown = [bool(showed) if seen else None for seen, showed in pairs]
         names = sorted(ids[column] for column in columns)
-        return Fault(route, device, causes[code], spell or _span(shown), names, not spell, shown)
+        span = spell or _span(shown)
+        withdrawn = span.after is not None and table[span.after, columns].max() == UNSUPPORTED
+        return Fault(route, device, causes[code], span, names, not spell, shown, bool(withdrawn))
 
     yield from (fault(code, columns, spell) for (code, spell), columns in _joined(steady).items())
     yield from (fault(code, columns, None) for code, columns in flaky.items())

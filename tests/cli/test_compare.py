@@ -112,6 +112,13 @@ def test_many_changes_are_told_as_a_few_events(tmp_path):
     assert events == [("new-failure", "vk-gl", 200), ("fixed", "cl-gl", 100)]
 
 
+@pytest.mark.parametrize(("status", "events"), [("pass", 2), ("unsupported", 1)])
+def test_fixes_are_told_apart_by_their_causes_and_withdrawals_are_not(tmp_path, status, events):
+    rest = STATUSES | many(1, "pass")
+    old, new = judged(rest | {A: "crash"}), judged(rest | {A: status, B: status})
+    assert gpuinterop(tmp_path, "compare", old, new).out.count(" such as ") == events
+
+
 @pytest.mark.parametrize(
     ("text", "code", "message"),
     [("", 4, "is empty"), (f"{B},Fail\n", 1, "lists only failures")],

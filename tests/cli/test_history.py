@@ -47,6 +47,14 @@ def test_cases_that_fail_alike_are_one_fault_though_a_run_left_some_out(tmp_path
     assert (len(fault.ids), fault.spell) == (10, Spell(0, 1, 2, 3))
 
 
+def test_a_fault_that_hid_as_unsupported_is_not_called_mended(tmp_path):
+    nights(tmp_path, {B: "cc--cc."})
+    text = gpuinterop(tmp_path, "history", tmp_path).out
+    assert "ended, as unsupported: 2026-01-03" in text
+    assert "ended: 2026-01-07" in text
+    assert text.count("██··██·") == 2
+
+
 def test_many_cases_in_one_night_are_no_flake(tmp_path):
     nights(tmp_path, dict.fromkeys(many(9, ""), ".c."))
     assert faults_in(tmp_path) == [("crash", Spell(0, 1, 1, 2), False, (1, 1))]
