@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.atomic import opened
 from pytest_gpuinterop.results.identity import Identity, parse_route_header
@@ -44,7 +45,7 @@ _INEXCUSABLE = {
 _TITLE = re.compile(r"format=(?P<format>[0-9]{1,9}) release=(?P<release>[0-9][\w.+-]*)", re.I)
 _FIRST_TITLE = "# pytest-gpuinterop baseline: a line of id"  # Of format 1, which had no end.
 _NOTE = re.compile(r"\s+#(.*)")
-_CAUSE = re.compile(r"[a-z][a-z0-9-]*")
+_CAUSES = {cause.value for cause in Cause}  # Any other fourth field is the user's own.
 
 
 @dataclass
@@ -67,7 +68,7 @@ def title_line(release: str) -> str:
 
 def case_line(case_id: str, status: str, cause: str | None, note: str) -> str:
     """Only wrong data has a cause that says more than its status."""
-    has_cause = status == "mismatch" and cause and _CAUSE.fullmatch(cause)
+    has_cause = status == "mismatch" and cause in _CAUSES
     text = f"{case_id},{WORDS[status]},{status}" + (f",{cause}" if has_cause else "")
     return f"{text} # {note}" if note else text
 
@@ -135,14 +136,14 @@ def _parse_line(text: str) -> Line:
     status = _STATUS_OF_WORD[word]
     if status == EITHER_FAILURE and WORDS.get(detail) == "Fail":
         status = detail
-    cause = cause if status == "mismatch" and _CAUSE.fullmatch(cause) else ""
+    cause = cause if status == "mismatch" and cause in _CAUSES else ""
     return Line(text, "case", case_id, status, cause, _note(text))
 
 
 def _note(text: str) -> str:
-    """Without the empty cells and the closing quote that a spreadsheet puts after it."""
+    """Without the quotes and empty cells that a spreadsheet puts in and after it."""
     found = _NOTE.search(text)
-    note = found[1].strip().rstrip(",;\t ") if found else ""
+    note = re.sub(r'"[,;\t]"', ",", found[1]).strip().rstrip(",;\t ") if found else ""
     return note.removesuffix('"') if note.count('"') % 2 else note
 
 

@@ -147,3 +147,17 @@ def test_another_kind_of_file_is_not_saved_over(path):
     path.write_text("import os\n")
     with pytest.raises(BadInput, match=":1: "):
         check_saveable(path)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause", "note"),
+    [
+        (f"{A},Fail,mismatch,zeros # bug 7, filed", "zeros", "bug 7, filed"),
+        (f'"{A}","Fail","mismatch","zeros # bug 7"," filed",""', "zeros", "bug 7, filed"),
+        (f"{A},Fail,mismatch,checked", None, None),
+    ],
+)
+def test_a_lines_cause_and_note(path, line, cause, note):
+    path.write_text(line)
+    baseline = load_baseline([path])
+    assert (baseline.causes.get(A), baseline.notes.get(A)) == (cause, note)
