@@ -144,7 +144,7 @@ def _note(text: str) -> str:
     """Without the quotes and empty cells that a spreadsheet puts in and after it."""
     found = _NOTE.search(text)
     note = re.sub(r'"[,;\t]"', ",", found[1]).strip().rstrip(",;\t ") if found else ""
-    return note.removesuffix('"') if note.count('"') % 2 else note
+    return note.removesuffix('"').rstrip(",;\t ") if note.count('"') % 2 else note
 
 
 def _parse_comment(text: str, comment: str) -> Line:
