@@ -77,6 +77,11 @@ class Child:
         self._output = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._output_seen = 0
         self._asked = 0
+        # Nothing here needs numpy's BLAS threads, which spin when they start.
+        variables = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment}
+        if sys.platform == "linux" and not variables.get("XDG_RUNTIME_DIR"):
+            # Else Mesa makes one for all, and of two children that race to, the loser crashes.
+            variables["XDG_RUNTIME_DIR"] = self._files.enter_context(tempfile.TemporaryDirectory())
         apart: dict[str, Any]
         if sys.platform == "win32":
             name = f"gpuinterop-{uuid.uuid4().hex}"
@@ -95,8 +100,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output if capture else None,
-            # Nothing here needs numpy's BLAS threads, which spin when they start.
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment},
+            env=variables,
             **apart,
         )
         self._tether: Tether | None = Tether(self._process.pid)

@@ -40,6 +40,18 @@ def test_a_result_comes_back_whatever_the_child_prints():
     assert result == [{"é": 1}, "hello", ""]
 
 
+def test_children_share_no_runtime_folder_but_the_users_own(monkeypatch, tmp_path):
+    monkeypatch.delenv("XDG_RUNTIME_DIR", raising=False)
+    children = [Child({}), Child({})]
+    folders = {child.call(os.getenv, "XDG_RUNTIME_DIR", timeout=60) for child in children}
+    assert [os.stat(folder).st_mode & 0o777 for folder in folders] == [0o700, 0o700]
+    for child in children:
+        child.close()
+    assert not any(map(os.path.exists, folders))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    assert call_in_child(os.getenv, "XDG_RUNTIME_DIR", timeout=60) == str(tmp_path)
+
+
 def test_a_crash_keeps_the_signal_the_last_call_and_the_last_output():
     with pytest.raises(ChildDied, match="SIGSEGV; the last driver call was glBoom") as caught:
         call_in_child(segfault, timeout=60)
