@@ -7,8 +7,8 @@ from pathlib import Path
 from measure import child_memory, gpu_run
 
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.isolation.host import RouteHost, open_together
-from pytest_gpuinterop.isolation.runner import RouteRunner
+from pytest_gpuinterop.isolation.route_process import RouteProcess, open_together
+from pytest_gpuinterop.isolation.route_runner import RouteRunner
 from pytest_gpuinterop.routes.cl_gl import CLGLRoute
 from pytest_gpuinterop.suite.matrix import cases
 
@@ -49,7 +49,7 @@ def the_same_cases_ten_times():
     small = (c for c in cases(CLGLRoute, "full") if c.spec.variant not in ("large", "huge"))
     tenth = sorted((case for case in small if not case.scenario), key=lambda case: case.id)[::10]
     environment = emulation_environment(os.environ)
-    host = RouteHost(
+    host = RouteProcess(
         CLGLRoute, windows=["egl"], device="", environment=environment, timeout=60, capture=True
     )
     open_together([host])

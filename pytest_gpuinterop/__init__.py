@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.errors import Refused as Refused
     from pytest_gpuinterop.errors import Unavailable as Unavailable
     from pytest_gpuinterop.errors import Unsupported as Unsupported
+    from pytest_gpuinterop.fixtures.assertions import assert_texels_equal as assert_texels_equal
+    from pytest_gpuinterop.fixtures.assertions import make_pattern as make_pattern
     from pytest_gpuinterop.fixtures.contexts import CLGLContext as CLGLContext
     from pytest_gpuinterop.fixtures.contexts import CUDAGLContext as CUDAGLContext
     from pytest_gpuinterop.fixtures.contexts import RouteContext as RouteContext
     from pytest_gpuinterop.fixtures.contexts import VKGLContext as VKGLContext
     from pytest_gpuinterop.fixtures.gl_context import GLContext as GLContext
     from pytest_gpuinterop.fixtures.objects import SharedObject as SharedObject
-    from pytest_gpuinterop.fixtures.texels import assert_texels_equal as assert_texels_equal
-    from pytest_gpuinterop.fixtures.texels import make_pattern as make_pattern
     from pytest_gpuinterop.formats import Format as Format
     from pytest_gpuinterop.formats import Kind as Kind
     from pytest_gpuinterop.formats import Target as Target
@@ -48,7 +48,7 @@ else:
         "fixtures.contexts": "CLGLContext CUDAGLContext RouteContext VKGLContext",
         "fixtures.gl_context": "GLContext",
         "fixtures.objects": "SharedObject",
-        "fixtures.texels": "assert_texels_equal make_pattern",
+        "fixtures.assertions": "assert_texels_equal make_pattern",
         "formats": "Format Kind Target",
         "formats.codecs": "code_dtype",
         "oracle.tolerance": "Tolerance",

@@ -44,7 +44,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
     if not config.getoption(options.SWITCH_DEST, False):
         _refuse_options_without_the_switch(config)
         return (yield)
-    from pytest_gpuinterop.session.start import around_the_run
+    from pytest_gpuinterop.session.configure import around_the_run
 
     return (yield from around_the_run(config))
 

@@ -9,8 +9,10 @@ PACKAGE = Path(__file__).parents[1] / "pytest_gpuinterop"
 LAYERS = [
     {"__init__", "__main__", "plugin", "options", "hooks", "session", "fixtures"},
     {"cli"},
+    {"repro"},
     {"reports"},
-    {"survey"},
+    {"doctor"},
+    {"capabilities"},
     {"results"},
     {"isolation"},
     {"suite"},
@@ -19,7 +21,7 @@ LAYERS = [
     {"oracle"},
     {"formats"},
     {"emulator"},
-    {"errors", "causes", "breadcrumb", "version"},
+    {"errors", "causes", "last_call", "records", "version"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 MODULES = [path.relative_to(PACKAGE) for path in sorted(PACKAGE.rglob("*.py"))]

@@ -18,7 +18,7 @@ def test_they_run_on_software_drivers(tmp_path):
 def test_ctrl_c_can_be_tested_in_a_background_job():
     run = run_pytest(
         ROOT,
-        "tests/survey/test_faults.py::test_ctrl_c_does_not_wait_for_a_hung_driver",
+        "tests/capabilities/test_faults.py::test_ctrl_c_does_not_wait_for_a_hung_driver",
         *("--timeout=120", "-p", "no:cacheprovider"),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
     )

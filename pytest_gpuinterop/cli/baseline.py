@@ -8,6 +8,7 @@ from pathlib import Path
 from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import words
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import CaseRecord, Results
 from pytest_gpuinterop.reports.changes import add_events
 from pytest_gpuinterop.reports.extent import some_names
 from pytest_gpuinterop.reports.outline import Outline
@@ -15,9 +16,8 @@ from pytest_gpuinterop.reports.summary import caveats
 from pytest_gpuinterop.reports.text import counted, printable
 from pytest_gpuinterop.results.baseline_update import PATIENCE, Update
 from pytest_gpuinterop.results.claims import read_current, sole_writer
-from pytest_gpuinterop.results.compare import Change, compare
+from pytest_gpuinterop.results.comparison import Change, compare
 from pytest_gpuinterop.results.events import events_of
-from pytest_gpuinterop.results.records import CaseRecord, Results
 from pytest_gpuinterop.results.snapshot import Snapshot
 
 _LONGEST_NOTE = 500

@@ -6,7 +6,7 @@ from pathlib import Path
 from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format
 from pytest_gpuinterop.reports.changes import FORMS, comparison_text
-from pytest_gpuinterop.results.compare import compare
+from pytest_gpuinterop.results.comparison import compare
 from pytest_gpuinterop.results.snapshot import read_snapshot
 
 

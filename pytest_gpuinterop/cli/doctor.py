@@ -5,10 +5,10 @@ import os
 
 from pytest_gpuinterop.cli.output import add_output_options, emit, output_format
 from pytest_gpuinterop.cli.probing import add_timeout_option
+from pytest_gpuinterop.doctor.checkup import check_up
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.errors import Unavailable
 from pytest_gpuinterop.reports.doctor import FORMS, checkup_text
-from pytest_gpuinterop.survey.checkup import check_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

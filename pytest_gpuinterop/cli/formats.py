@@ -8,6 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from pytest_gpuinterop.capabilities import regressions
+from pytest_gpuinterop.capabilities.choice import Choice
+from pytest_gpuinterop.capabilities.gather import OWN_FAULT, Survey, gather
+from pytest_gpuinterop.capabilities.listing import API_TITLES, NO, YES, Listing
+from pytest_gpuinterop.capabilities.references import OWN_MINIMUM, REFERENCES
+from pytest_gpuinterop.capabilities.saved import read_listing
+from pytest_gpuinterop.capabilities.sharing import add_sharing
 from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format, words
 from pytest_gpuinterop.cli.probing import add_timeout_option
 from pytest_gpuinterop.errors import BadInput
@@ -15,13 +22,6 @@ from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.reports.listing import FORMS, comparison_text, listing_text, map_text
 from pytest_gpuinterop.reports.listing_view import ListingView, cross_map
 from pytest_gpuinterop.results.claims import read_current
-from pytest_gpuinterop.survey import losses
-from pytest_gpuinterop.survey.choice import Choice
-from pytest_gpuinterop.survey.gather import OWN_FAULT, Survey, gather
-from pytest_gpuinterop.survey.listing import API_TITLES, NO, YES, Listing
-from pytest_gpuinterop.survey.references import OWN_MINIMUM, REFERENCES
-from pytest_gpuinterop.survey.saved import read_listing
-from pytest_gpuinterop.survey.sharing import add_sharing
 
 _ALIASES = {"gl": "opengl", "cl": "opencl", "vk": "vulkan", "d3d": "d3d11", "dxgi": "d3d11"}
 
@@ -142,17 +142,17 @@ def _saved(names: list[str]) -> Listing:
     )
 
 
-def _comparer(name: str, choice: Choice) -> Callable[[Listing], losses.Comparison]:
+def _comparer(name: str, choice: Choice) -> Callable[[Listing], regressions.Comparison]:
     """Reads the file now, so that a bad one stops the command before any driver is asked."""
     if name.lower() == OWN_MINIMUM:
-        return lambda now: losses.against_own_minimum(now, "each specification's minimum")
+        return lambda now: regressions.against_own_minimum(now, "each specification's minimum")
     if reference := REFERENCES.get(name.lower()):
         if not choice.has_api(reference.api):
             raise BadInput(f"--against={name} is a list for {reference.api}, which --api omits.")
         narrowed = choice.narrowed(reference)
-        return lambda now: losses.against_reference(now, reference.device, narrowed)
+        return lambda now: regressions.against_reference(now, reference.device, narrowed)
     before = choice.of(_read(name))
-    return lambda now: losses.against_listing(now, name, before)
+    return lambda now: regressions.against_listing(now, name, before)
 
 
 def _is_sound(view: ListingView, verified: bool) -> bool:

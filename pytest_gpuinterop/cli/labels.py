@@ -3,7 +3,7 @@
 import argparse
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.records import Results
+from pytest_gpuinterop.records import Results
 
 
 def add_label_option(parser: argparse.ArgumentParser, files: str) -> None:

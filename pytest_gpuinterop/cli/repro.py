@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.reports.repro.program import c_source, compile_line, program_name
+from pytest_gpuinterop.repro.program import c_source, compile_line, program_name
 from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.case import Case

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, takewhile
 
-from pytest_gpuinterop.isolation.host import RouteLost
-from pytest_gpuinterop.isolation.runner import RouteRunner
+from pytest_gpuinterop.isolation.route_process import RouteLost
+from pytest_gpuinterop.isolation.route_runner import RouteRunner
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.variants import HUGE
 from pytest_gpuinterop.suite.verdict import Verdict

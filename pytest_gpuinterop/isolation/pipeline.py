@@ -5,16 +5,16 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.isolation import holder
-from pytest_gpuinterop.isolation.child import ChildDied, ChildRaised
-from pytest_gpuinterop.isolation.host import RouteHost
+from pytest_gpuinterop.isolation import route_calls
+from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
+from pytest_gpuinterop.isolation.route_process import RouteProcess
 from pytest_gpuinterop.suite.verdict import Verdict
 
 
 class Pipeline:
     """The cases that a child has been sent. Any method that needs a child raises `RouteLost`."""
 
-    def __init__(self, host: RouteHost, seed: int) -> None:
+    def __init__(self, host: RouteProcess, seed: int) -> None:
         self.host = host
         self.seed = seed
         self.waiting: deque[str] = deque()
@@ -24,7 +24,7 @@ class Pipeline:
 
     def send(self, case_ids: list[str]) -> None:
         """Let the child run these cases now. Their verdicts are collected later, in this order."""
-        self.host.child().send(holder.run, ([each, self.seed] for each in case_ids))
+        self.host.child().send(route_calls.run, ([each, self.seed] for each in case_ids))
         self.waiting.extend(case_ids)
         self._refill_at = len(self.waiting) * 3 // 4
 

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_gpuinterop.records import RunRecord
 from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import again_command, caveats, driver_lines, route_title
 from pytest_gpuinterop.reports.text import counted
-from pytest_gpuinterop.results.compare import KINDS, WORSE, Change, Comparison
+from pytest_gpuinterop.results.comparison import KINDS, WORSE, Change, Comparison
 from pytest_gpuinterop.results.events import Event, events_of, result_of
-from pytest_gpuinterop.results.records import RunRecord
 from pytest_gpuinterop.results.snapshot import Snapshot
 
 FORMS = ("terminal", "markdown", "json", "html")

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from pytest_gpuinterop.records import CaseRecord, Results
 from pytest_gpuinterop.reports.summary import caveats
 from pytest_gpuinterop.reports.text import csv_text, printable
 from pytest_gpuinterop.results.baseline_file import WORDS
 from pytest_gpuinterop.results.differences import IMPROVEMENTS
-from pytest_gpuinterop.results.records import CaseRecord, Results
 
 _NOT_LISTED_AS_FAILURES = ("Pass", "Skip", "ExpectedFail", "KnownFlake")
 

@@ -6,11 +6,11 @@ from itertools import zip_longest
 from typing import Any
 
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
+from pytest_gpuinterop.records import FAILING, STATUSES, CaseRecord, Results
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.page import embedded_json, render_page
 from pytest_gpuinterop.reports.text import printable, printable_lines
 from pytest_gpuinterop.results.gate import explain
-from pytest_gpuinterop.results.records import FAILING, STATUSES, CaseRecord, Results
 
 PICTURE_BUDGET = 24 * 2**20  # Characters in one page.
 PICTURE_NAMES = ("expected", "actual", "difference")

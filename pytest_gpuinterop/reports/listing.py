@@ -3,13 +3,13 @@
 import json
 from dataclasses import asdict
 
+from pytest_gpuinterop.capabilities.choice import short_name
+from pytest_gpuinterop.capabilities.listing import API_TITLES, VERSION
+from pytest_gpuinterop.capabilities.saved import listing_data, listing_rows
 from pytest_gpuinterop.reports.listing_view import LEGEND, ListingView, Table
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.text import csv_text
-from pytest_gpuinterop.survey.choice import short_name
-from pytest_gpuinterop.survey.listing import API_TITLES, VERSION
-from pytest_gpuinterop.survey.saved import listing_data, listing_rows
 
 FORMS = ("terminal", "json", "csv", "markdown", "html")
 

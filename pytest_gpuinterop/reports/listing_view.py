@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pytest_gpuinterop.formats import FORMATS, Format
-from pytest_gpuinterop.reports.text import counted
-from pytest_gpuinterop.survey.choice import Choice, short_name
-from pytest_gpuinterop.survey.crossmap import entry_name, gl_formats, names_of, promises
-from pytest_gpuinterop.survey.listing import (
+from pytest_gpuinterop.capabilities.choice import Choice, short_name
+from pytest_gpuinterop.capabilities.crossmap import entry_name, gl_formats, names_of, promises
+from pytest_gpuinterop.capabilities.listing import (
     API_TITLES,
     DECLINED,
     NO,
@@ -26,7 +24,9 @@ from pytest_gpuinterop.survey.listing import (
     places_by_capabilities,
     worst,
 )
-from pytest_gpuinterop.survey.losses import Comparison
+from pytest_gpuinterop.capabilities.regressions import Comparison
+from pytest_gpuinterop.formats import FORMATS, Format
+from pytest_gpuinterop.reports.text import counted
 
 STAGES = ("Promised", "Claimed", "Works alone", "Works shared")
 SIGNS = {YES: "✓", NO: "✗", PARTLY: "~", UNVERIFIED: "?", DECLINED: "·", "": "·"}

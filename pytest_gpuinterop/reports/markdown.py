@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from pytest_gpuinterop.records import STATUSES, Results, RunRecord
 from pytest_gpuinterop.reports.summary import (
     FailureGroup,
     again_command,
@@ -19,7 +20,6 @@ from pytest_gpuinterop.reports.text import (
     markdown_table,
 )
 from pytest_gpuinterop.results.gate import explain
-from pytest_gpuinterop.results.records import STATUSES, Results, RunRecord
 
 MOST_GROUPS = 30  # CI services limit the size of a summary.
 LONGEST_TEXT = 500

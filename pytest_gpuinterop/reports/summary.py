@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pytest_gpuinterop.records import FAILING, CaseRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.reports.text import counted
-from pytest_gpuinterop.results.lists import route_of
-from pytest_gpuinterop.results.records import FAILING, CaseRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.results.flakes_and_skips import route_of
 
 _API_TITLES = {"opengl": "OpenGL", "opencl": "OpenCL", "vulkan": "Vulkan", "cuda": "CUDA"}
 _EXCUSES = {"new": "failing new case", "corrected": "newly detected failure"}

@@ -4,6 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_gpuinterop.records import FAILING, CaseRecord, EndRecord, Results, RouteRecord
 from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.summary import (
     FailureGroup,
@@ -12,7 +13,6 @@ from pytest_gpuinterop.reports.summary import (
     route_marks,
 )
 from pytest_gpuinterop.reports.text import counted, printable
-from pytest_gpuinterop.results.records import FAILING, CaseRecord, EndRecord, Results, RouteRecord
 
 Line = tuple[str, str]  # The text, and its colour if any.
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pytest_gpuinterop.records import Results
 from pytest_gpuinterop.results.baseline_file import Line, is_empty, read_baseline_lines
-from pytest_gpuinterop.results.identity import Identity
-from pytest_gpuinterop.results.lists import route_of
-from pytest_gpuinterop.results.records import Results
+from pytest_gpuinterop.results.baseline_header import Identity
+from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.results.releases import (
     FIRST_RELEASE,
     case_came_after,

@@ -10,8 +10,8 @@ from typing import BinaryIO
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.atomic import opened
-from pytest_gpuinterop.results.identity import Identity, parse_route_header
-from pytest_gpuinterop.results.lists import pasted_id, read_lines, without_stray_bytes
+from pytest_gpuinterop.results.baseline_header import Identity, parse_route_header
+from pytest_gpuinterop.results.flakes_and_skips import pasted_id, read_lines, without_stray_bytes
 from pytest_gpuinterop.results.releases import FIRST_RELEASE
 
 FORMAT = 2

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import FAILING, CaseRecord, Results
 from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import (
@@ -17,11 +18,10 @@ from pytest_gpuinterop.results.baseline_file import (
     read_baseline_lines,
     title_line,
 )
+from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.claims import sole_writer
 from pytest_gpuinterop.results.corrections import as_recorded
 from pytest_gpuinterop.results.differences import plain_difference
-from pytest_gpuinterop.results.identity import Identity
-from pytest_gpuinterop.results.records import FAILING, CaseRecord, Results
 from pytest_gpuinterop.results.releases import in_order
 
 PATIENCE = 60  # Seconds to wait for another process, such as a shard, that saves the same file.

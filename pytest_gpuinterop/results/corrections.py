@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.identity import Identity
-from pytest_gpuinterop.results.records import CaseRecord
+from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.releases import in_order
 
 

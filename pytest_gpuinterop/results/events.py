@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_gpuinterop.results.compare import KINDS, WORSE, Change
-from pytest_gpuinterop.results.lists import route_of
-from pytest_gpuinterop.results.records import FAILING, CaseRecord
+from pytest_gpuinterop.records import FAILING, CaseRecord
+from pytest_gpuinterop.results.comparison import KINDS, WORSE, Change
+from pytest_gpuinterop.results.flakes_and_skips import route_of
 
 
 @dataclass

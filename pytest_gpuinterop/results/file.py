@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.atomic import opened, write_atomically
-from pytest_gpuinterop.results.records import (
+from pytest_gpuinterop.records import (
     STATUSES,
     VERSION,
     CaseRecord,
@@ -24,6 +23,7 @@ from pytest_gpuinterop.results.records import (
     RouteRecord,
     RunRecord,
 )
+from pytest_gpuinterop.results.atomic import opened, write_atomically
 
 Record = RunRecord | CaseRecord | Remark | EndRecord
 _R = TypeVar("_R", RunRecord, RouteRecord, CaseRecord, Remark, EndRecord)

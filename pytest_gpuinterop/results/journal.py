@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import Results
 from pytest_gpuinterop.results.claims import running_note
 from pytest_gpuinterop.results.file import Record, to_line, write_results
-from pytest_gpuinterop.results.records import Results
 
 _END_OF_NOTE = "\n"  # What follows it is left over from a longer note.
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results import matcher
-from pytest_gpuinterop.results.lists import CaseList, Source, route_of, some
+from pytest_gpuinterop.results.flakes_and_skips import CaseList, Source, route_of, some
 
 FAULTS_OUTSIDE_A_CASE = ("opening", "teardown", "crash-after-others", "synchronisation")
 _LEAST_SECONDS, _SECONDS_AN_ID = 2, 1e-4  # An ordinary expression takes a hundredth of that.

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import islice
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.closing import (
+from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RunRecord
+from pytest_gpuinterop.results.notes import notes_on_cases
+from pytest_gpuinterop.results.run_verdict import (
     NOTHING_TESTED,
     hidden_by_flakes,
     nothing_tested,
     untested_routes,
 )
-from pytest_gpuinterop.results.notes import notes_on_cases
-from pytest_gpuinterop.results.records import CaseRecord, EndRecord, Results, RunRecord
 
 Shards = Sequence[tuple[str, Results]]  # Each with its file's name.
 

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_gpuinterop.records import FAILING, CaseRecord, RunRecord
+from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.differences import IMPROVEMENTS, MEANINGS
+from pytest_gpuinterop.results.flakes_and_skips import some
 from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.identity import Identity
-from pytest_gpuinterop.results.lists import some
-from pytest_gpuinterop.results.records import FAILING, CaseRecord, RunRecord
 
 _WORDS = (*IMPROVEMENTS, "changed-cause", "flake", "known-flake", "new")
 

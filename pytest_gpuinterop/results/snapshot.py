@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results.atomic import opened
-from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.baseline_file import is_empty, parse_baseline
-from pytest_gpuinterop.results.claims import as_current
-from pytest_gpuinterop.results.file import parse_results
-from pytest_gpuinterop.results.records import (
+from pytest_gpuinterop.records import (
     CaseRecord,
     EndRecord,
     Results,
     RouteRecord,
     RunRecord,
 )
+from pytest_gpuinterop.results.atomic import opened
+from pytest_gpuinterop.results.baseline import Baseline
+from pytest_gpuinterop.results.baseline_file import is_empty, parse_baseline
+from pytest_gpuinterop.results.claims import as_current
+from pytest_gpuinterop.results.file import parse_results
 from pytest_gpuinterop.results.releases import in_order
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import CaseRecord, Results, RouteRecord
 from pytest_gpuinterop.results.claims import as_current
 from pytest_gpuinterop.results.file import skim_results
-from pytest_gpuinterop.results.records import CaseRecord, Results, RouteRecord
 
 # A cell is one of these, or a failure's number from FIRST_FAILURE on.
 UNKNOWN, PASSED, UNSUPPORTED, FIRST_FAILURE = range(4)

@@ -7,18 +7,18 @@ from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.isolation.host import RouteLost
+from pytest_gpuinterop.isolation.route_process import RouteLost
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.reports.terminal import route_lines
-from pytest_gpuinterop.results.records import CaseRecord
-from pytest_gpuinterop.session.fleet import Fleet
+from pytest_gpuinterop.results.environment import steering_variables
+from pytest_gpuinterop.session.events import Collected, Listener
 from pytest_gpuinterop.session.items import CaseItem, Suite
 from pytest_gpuinterop.session.last_failed import builds_on_last_run
-from pytest_gpuinterop.session.news import Collected, Listener
 from pytest_gpuinterop.session.plan import ROUTES, Plan
-from pytest_gpuinterop.session.workers import queued_items
+from pytest_gpuinterop.session.route_pool import RoutePool
+from pytest_gpuinterop.session.xdist import queued_items
 from pytest_gpuinterop.suite.case import Case
-from pytest_gpuinterop.survey.steering import steering_variables
 
 # Cases that a child may run before pytest asks for them. Cheap cases come in long stretches, and
 # only a wide window keeps both processes busy. A worker's work may be stolen, and is then wasted.
@@ -37,7 +37,7 @@ class Executor:
         self._cases = cases
         self._listener = listener
         self._is_worker = hasattr(config, "workerinput")
-        self._fleet = listener and Fleet(plan, config.stash[ROUTES], self.run, listener)
+        self._pool = listener and RoutePool(plan, config.stash[ROUTES], self.run, listener)
         self._unsharded: list[str] = []
         self._positions: dict[pytest.Item, int] = {}
 
@@ -45,8 +45,8 @@ class Executor:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         report = yield
         if isinstance(collector, pytest.Session):
-            if self._fleet and not self._is_worker:
-                self._fleet.warm_up({case.route for case in self._cases})
+            if self._pool and not self._is_worker:
+                self._pool.warm_up({case.route for case in self._cases})
             suite = Suite.from_parent(
                 collector, name=SUITE, nodeid=SUITE, executor=self, cases=self._cases
             )
@@ -72,21 +72,21 @@ class Executor:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         broken = session.testsfailed and not session.config.option.continue_on_collection_errors
-        if broken or not self._fleet:
+        if broken or not self._pool:
             return (yield)
         self._positions = {item: position for position, item in enumerate(session.items)}
         self._announce(session)
         try:
             result = yield
         except session.Failed:  # -x
-            self._fleet.finish()
+            self._pool.finish()
             raise
-        self._fleet.finish()
+        self._pool.finish()
         return result
 
     def pytest_unconfigure(self) -> None:
-        if self._fleet:
-            self._fleet.abandon()
+        if self._pool:
+            self._pool.abandon()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -105,17 +105,17 @@ class Executor:
 
     def record_of(self, item: CaseItem) -> CaseRecord:
         """Run the item's case, or skip the item if that cannot be done."""
-        if not self._fleet:
+        if not self._pool:
             pytest.skip("not run: only the set-up was asked for")
         try:
-            return self._fleet.record_of(item.case, lambda: self._after(item), item.time_limit)
+            return self._pool.record_of(item.case, lambda: self._after(item), item.time_limit)
         except RouteLost as reason:
-            if self._fleet.wrong_renderer:
+            if self._pool.wrong_renderer:
                 item.session.shouldfail = "stopping, as --gpu-expect-renderer asks"
             pytest.skip(f"not run: {reason}")
 
     def _announce(self, session: pytest.Session) -> None:
-        assert self._fleet
+        assert self._pool
         assert self._listener
         items = [item for item in session.items if isinstance(item, CaseItem)]
         self._listener.hear(
@@ -124,17 +124,17 @@ class Executor:
                 digest=hashlib.sha256("\n".join(self._unsharded).encode()).hexdigest(),
                 count=len(self._unsharded),
                 platform=platform.platform(),
-                environment=steering_variables(self._fleet.environment),
+                environment=steering_variables(self._pool.environment),
             )
         )
         # A route that had no failure has no case here, and must still be there.
         kept = self._routes_that_must_work() if builds_on_last_run(session.config) else set()
         if self._is_worker:
-            self._fleet.open_only(kept)  # It opens others when it first needs them, if ever.
+            self._pool.open_only(kept)  # It opens others when it first needs them, if ever.
             return
-        self._fleet.open_only(kept | {item.case.route for item in items})
+        self._pool.open_only(kept | {item.case.route for item in items})
         if not self._plan.settings.resume:
-            self._fleet.start_software_routes([i.case for i in items if not i.skipped_by_mark])
+            self._pool.start_software_routes([i.case for i in items if not i.skipped_by_mark])
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
         if terminal and terminal.verbosity >= 0 and not terminal.no_header:
             terminal.write_line("")

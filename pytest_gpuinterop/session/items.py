@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.records import CaseRecord, RunRecord
 from pytest_gpuinterop.reports.summary import again_command, blame_phrase, driver_lines, route_marks
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
-from pytest_gpuinterop.results.records import CaseRecord, RunRecord
 from pytest_gpuinterop.suite.case import Case
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.results.lists import route_of
+from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.session.settings import Settings
 
 

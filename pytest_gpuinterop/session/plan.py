@@ -6,8 +6,8 @@ from datetime import datetime, timezone
 
 import pytest
 
+from pytest_gpuinterop.records import CaseRecord, RunRecord
 from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.records import CaseRecord, RunRecord
 from pytest_gpuinterop.routes.route import Route
 from pytest_gpuinterop.session.settings import Settings
 from pytest_gpuinterop.version import VERSION

@@ -9,14 +9,14 @@ import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import SUITE, is_typed
+from pytest_gpuinterop.records import FAILING, CaseRecord, EndRecord, Remark, Results
 from pytest_gpuinterop.reports.terminal import closing_lines
 from pytest_gpuinterop.reports.text import counted, printable
-from pytest_gpuinterop.results.closing import NOTHING_TESTED, close_run
-from pytest_gpuinterop.results.lists import route_of
-from pytest_gpuinterop.results.records import FAILING, CaseRecord, EndRecord, Remark, Results
+from pytest_gpuinterop.results.flakes_and_skips import route_of
+from pytest_gpuinterop.results.run_verdict import NOTHING_TESTED, close_run
 from pytest_gpuinterop.session import resume
+from pytest_gpuinterop.session.events import Collected, Event, Opened, Rerun
 from pytest_gpuinterop.session.last_failed import LastRun, builds_on_last_run
-from pytest_gpuinterop.session.news import Collected, News, Opened, Rerun
 from pytest_gpuinterop.session.outputs import Outputs
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.run_failure import report_run_failure
@@ -45,20 +45,20 @@ class Recorder:
         self._started = time.monotonic()
         self._verdict: EndRecord | None = None
 
-    def hear(self, news: News, worker: str = "") -> None:
+    def hear(self, event: Event, worker: str = "") -> None:
         try:
-            match news:
-                case CaseRecord() if (worker, news.route) not in self._strangers:
-                    self._keep(news)
+            match event:
+                case CaseRecord() if (worker, event.route) not in self._strangers:
+                    self._keep(event)
                 case Collected() if self._selected is None:
-                    self._begin(news)
+                    self._begin(event)
                 case Opened():
-                    self._meet(news, worker)
+                    self._meet(event, worker)
                 case Rerun():
-                    self._judge_again(news)
-                case Remark() if not self._has_remark(news.topic):
-                    self._results.remarks.append(news)
-                    self._outputs.append(news)
+                    self._judge_again(event)
+                case Remark() if not self._has_remark(event.topic):
+                    self._results.remarks.append(event)
+                    self._outputs.append(event)
         except BadInput as problem:
             raise pytest.UsageError(printable(problem)) from None
 

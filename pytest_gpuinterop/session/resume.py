@@ -2,12 +2,12 @@
 
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.reports.summary import driver_lines, route_marks
 from pytest_gpuinterop.results.claims import is_given_up, running_note
 from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.results.journal import cases_left_running
-from pytest_gpuinterop.results.lists import route_of
-from pytest_gpuinterop.results.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.session.settings import Settings
 
 _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY")  # These may be numbered anew after a reboot.

@@ -5,8 +5,8 @@ import io
 from dataclasses import dataclass
 
 from pytest_gpuinterop.cli.main import main
+from pytest_gpuinterop.records import Results
 from pytest_gpuinterop.results.file import write_results
-from pytest_gpuinterop.results.records import Results
 
 
 @dataclass

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
-from pytest_gpuinterop.isolation.child import call_in_child
+from pytest_gpuinterop.isolation.process import call_in_child
 from pytest_gpuinterop.routes import CLGLRoute
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case

@@ -1,7 +1,7 @@
 """Running the suite on a faulty driver, and comparing what it said with the catalogue."""
 
 from pytest_gpuinterop.emulator.fault import UNAVAILABLE
-from pytest_gpuinterop.results.records import FAILING
+from pytest_gpuinterop.records import FAILING
 from tests.drivers.stand_in import stand_in_environment
 from tests.support import run_gpu
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.results.baseline import Baseline
+from pytest_gpuinterop.results.flakes_and_skips import CaseList
 from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.lists import CaseList
 from tests.results.samples import A, B, judged, unavailable
 
 # A variant's name, what the baseline lists, what happened, and deqp-runner's word.

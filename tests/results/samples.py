@@ -2,10 +2,10 @@
 
 import copy
 
-from pytest_gpuinterop.results.closing import close_run
+from pytest_gpuinterop.records import CaseRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.results.file import write_results
 from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.records import CaseRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.results.run_verdict import close_run
 from pytest_gpuinterop.version import VERSION
 
 A = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"

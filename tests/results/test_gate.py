@@ -5,8 +5,8 @@ import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.results.baseline_update import save_baseline
+from pytest_gpuinterop.results.flakes_and_skips import CaseList
 from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.lists import CaseList
 from tests.results.samples import A, B, C, case, judged, many, route, unavailable
 
 

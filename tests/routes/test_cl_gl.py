@@ -8,10 +8,10 @@ import pytest
 
 from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.formats import FORMATS
+from pytest_gpuinterop.records import FAILING
 from pytest_gpuinterop.results.file import read_results
-from pytest_gpuinterop.results.records import FAILING
+from tests.capabilities.running import fault
 from tests.support import RESULTS, run_gpu
-from tests.survey.running import fault
 
 ROUTE = ("--gpu-route=cl-gl", "--gpu-emulate")
 NO_DISPLAY = {"DISPLAY": None, "WAYLAND_DISPLAY": None}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-import pytest_gpuinterop.session.start  # noqa: F401  Runs in this process then share the imports.
+import pytest_gpuinterop.session.configure  # noqa: F401  Runs in this process then share the imports.
 from tests.support import RESULTS, Run
 
 

@@ -15,7 +15,7 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.routes.egl_image import EGLImageRoute
@@ -43,7 +43,7 @@ def take_step(step):
         done = FOLDER / f"{step.replace('/', '-')}.done"
         action = "" if done.exists() else action.removesuffix("-once")
         done.touch()
-    breadcrumb.note("fakeCall")
+    last_call.note("fakeCall")
     if action == "poison":
         os.environ["POISONED"] = "yes"
     if action == "crash" or (action == "crash-if-poisoned" and "POISONED" in os.environ):

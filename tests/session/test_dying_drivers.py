@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from pytest_gpuinterop.isolation import host
+from pytest_gpuinterop.isolation import route_process
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, SOUND, UNNAMED, only
 from tests.support import RESULTS, Run, is_running, run_gpu, start_pytest, wait_until
 
@@ -89,7 +89,7 @@ def test_a_driver_that_hangs_on_everything_costs_a_bounded_number_of_time_limits
     ("step", "message"), [("open", "while opening the drivers"), ("close", "while closing")]
 )
 def test_a_hang_while_opening_or_closing_fails_the_run(project, monkeypatch, step, message):
-    monkeypatch.setattr(host, "_LEAST_OPENING_SECONDS", 5)
+    monkeypatch.setattr(route_process, "_LEAST_OPENING_SECONDS", 5)
     project.misbehave({step: "hang"})
     run = project.gpu(only(R8), "--gpu-timeout=5")
     assert run.code == 1

@@ -6,7 +6,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from pytest_gpuinterop.session import fleet
+from pytest_gpuinterop.session import route_pool
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, only
 
 CASES = only(R8, RG8, RGBA8, RGBA16F)
@@ -15,8 +15,8 @@ CASES = only(R8, RG8, RGBA8, RGBA16F)
 @pytest.fixture
 def dividing(project, monkeypatch):
     """Even a few cases of the fake route are worth two children."""
-    monkeypatch.setattr(fleet, "_WORTH_DIVIDING", 1)
-    monkeypatch.setattr(fleet, "BUILTIN_ROUTES", [ANY])
+    monkeypatch.setattr(route_pool, "_WORTH_DIVIDING", 1)
+    monkeypatch.setattr(route_pool, "BUILTIN_ROUTES", [ANY])
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     return project
 
@@ -49,7 +49,7 @@ def test_one_child_runs_everything_for(dividing, monkeypatch, why):
     if why == "one core":
         monkeypatch.setattr(os, "cpu_count", lambda: 1)
     if why == "an added route":
-        monkeypatch.setattr(fleet, "BUILTIN_ROUTES", [])
+        monkeypatch.setattr(route_pool, "BUILTIN_ROUTES", [])
     assert dividing.gpu(CASES, *["--gpu-resume"] * (why == "resuming")).code == 0
     assert cases_by_child(dividing) == [4]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_gpuinterop.isolation.child import call_in_child
+from pytest_gpuinterop.isolation.process import call_in_child
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import cases

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable
 
@@ -35,7 +35,7 @@ def error_of(name: str, code: int) -> DriverError:
 
 def call(name: str, *arguments: Any) -> Any:
     """Call a driver function, and return its output, or a list if it has several."""
-    breadcrumb.note(name)
+    last_call.note(name)
     status, *outputs = getattr(driver, name)(*arguments)
     if status:
         raise error_of(name, int(status))

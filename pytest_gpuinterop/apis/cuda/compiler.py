@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda.calls import INSTALL, nvrtc
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import BadInput, Unavailable
@@ -16,7 +16,7 @@ _INSTALL_OLDER = (
 
 
 def _call(name: str, *arguments: Any) -> Any:
-    breadcrumb.note(name)
+    last_call.note(name)
     status, *outputs = getattr(nvrtc, name)(*arguments)
     if status:
         raise RuntimeError(f"{name} failed with {status.name}")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda.binding import ACCESS_FLAGS, SURFACE_LDST, Binding
 from pytest_gpuinterop.apis.cuda.calls import driver, error_of, not_null
 from pytest_gpuinterop.apis.resource import Access, Box
@@ -128,7 +128,7 @@ class PyCUDABinding(Binding):
             self._call("cuMemcpy3D", copy)
 
     def _call(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        breadcrumb.note(name)
+        last_call.note(name)
         try:
             return function(*arguments)
         except self._driver.Error as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
 # fmt: off
@@ -51,7 +51,7 @@ def export(library: str, name: str, *arguments: Any) -> None:
     """Call a DLL's function that returns an HRESULT."""
     if sys.platform != "win32":
         raise Unavailable("it exists only on Windows", "No route needs it")
-    breadcrumb.note(name)
+    last_call.note(name)
     try:
         function = getattr(ctypes.WinDLL(library), name)
     except (OSError, AttributeError) as error:
@@ -68,7 +68,7 @@ class Interface(c_void_p):
         passed = (self, *map(_argument, arguments))
         kinds = (c_int32 if isinstance(each, int) else c_void_p for each in passed)
         function = prototype(returns, *kinds)(table[_SLOTS[name]])
-        breadcrumb.note(name)
+        last_call.note(name)
         return function(*passed)
 
     def check(self, name: str, *arguments: Any) -> None:

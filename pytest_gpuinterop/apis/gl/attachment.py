@@ -47,7 +47,7 @@ class Attachable(GLView):
             if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
                 raise _Incomplete(f"OpenGL cannot render to {self.format} {self.spec.target}")
 
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.side.workbench.framebuffer)
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.side.shaders.framebuffer)
         gl.glDrawBuffers(1, np.array([colour], np.uint32))
         gl.glReadBuffer(colour)
         try:
@@ -91,11 +91,11 @@ class Attachable(GLView):
                 gl.glDisable(switch)
 
     def _write_draw(self, box: Box, values: Array) -> None:
-        bench = self.side.workbench
+        shaders = self.side.shaders
         with self._attached() as attach, self._rendering(box):
             for layer in range(box.depth):
                 attach(box.level, box.z + layer)
-                bench.draw(self.format, box, values[layer])
+                shaders.draw(self.format, box, values[layer])
 
     def _write_clear(self, box: Box, values: Array) -> None:
         texel = np.ascontiguousarray(values[0, 0, 0])

@@ -87,10 +87,10 @@ class GLBuffer(GLView):
 
     def _write_draw(self, box: Box, values: Array) -> None:
         words = np.ascontiguousarray(values[..., : len(self.format.channels)])
-        with _temporary(gl.GL_ARRAY_BUFFER, words.nbytes, words), self.side.workbench.vertices():
+        with _temporary(gl.GL_ARRAY_BUFFER, words.nbytes, words), self.side.shaders.vertices():
             gl.glVertexAttribIPointer(0, 1, gl.GL_UNSIGNED_INT, 0, None)
             area = (self.buffer, box.x * self._stride, words.nbytes)
-            self.side.workbench.feed_back(None, words.size, area)
+            self.side.shaders.feed_back(None, words.size, area)
 
     def _read_vertex(self, box: Box) -> Array:
         fmt = self.format
@@ -99,12 +99,12 @@ class GLBuffer(GLView):
         with (
             _bound(gl.GL_ARRAY_BUFFER, self.buffer),
             _temporary(gl.GL_COPY_WRITE_BUFFER, values.nbytes) as captured,
-            self.side.workbench.vertices(),
+            self.side.shaders.vertices(),
         ):
             if fmt.is_integer:
                 gl.glVertexAttribIPointer(*layout, 0, box.x * self._stride)
             else:
                 gl.glVertexAttribPointer(*layout, fmt.is_normalised, 0, box.x * self._stride)
-            self.side.workbench.feed_back(fmt, box.width, (captured, 0, values.nbytes))
+            self.side.shaders.feed_back(fmt, box.width, (captured, 0, values.nbytes))
             gl.glGetBufferSubData(gl.GL_COPY_WRITE_BUFFER, 0, values.nbytes, values)
         return values

@@ -1,4 +1,4 @@
-"""Every GL function and constant, with errors as `DriverError` and a breadcrumb for each call.
+"""Every GL function and constant, with errors as `DriverError` and a last_call for each call.
 
 Signatures, constants and entry points come from PyOpenGL. Its wrappers are left out: they convert
 or copy an array whose dtype they do not expect, which would change the very bits under test.
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Format
 
@@ -90,10 +90,10 @@ def _entry_point(name: str) -> Any:
 
 
 def _checked(name: str) -> Callable[..., Any]:
-    function, get_error, crumb = _entry_point(name), gl.glGetError, breadcrumb.padded(name)
+    function, get_error, crumb = _entry_point(name), gl.glGetError, last_call.padded(name)
 
     def call(*arguments: Any) -> Any:
-        breadcrumb.slot[:] = crumb
+        last_call.slot[:] = crumb
         result = function(*arguments)
         if code := get_error():
             error = _ERRORS.get(code, "an unknown error")

@@ -7,7 +7,7 @@ from typing import Any
 
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 
 NONE = 0x3038
@@ -55,7 +55,7 @@ def _function(name: str) -> Any:
 def egl(name: str, *arguments: Any) -> Any:
     """Call a function. Every one of them fails by returning zero or null."""
     function = _function(name)
-    breadcrumb.note(name)
+    last_call.note(name)
     result = function(*arguments)
     if result is None or result == 0:
         code = PLATFORM.EGL.eglGetError()

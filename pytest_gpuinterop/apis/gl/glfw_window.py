@@ -9,7 +9,7 @@ from typing import Any
 
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.side import NativeHandles
 from pytest_gpuinterop.errors import Unavailable
@@ -56,7 +56,7 @@ class GLFWContext(Context):
         reporting, glfw.ERROR_REPORTING = glfw.ERROR_REPORTING, "raise"
         remedy = "Set DISPLAY, or run under xvfb-run"
         try:
-            breadcrumb.note("glfwInit")
+            last_call.note("glfwInit")
             # A system's GLFW 3.4 has both platforms in one library.
             if _wants_x11() and _has_x11():
                 glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_X11)
@@ -68,7 +68,7 @@ class GLFWContext(Context):
             glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, version[1])
             glfw.window_hint(glfw.OPENGL_PROFILE, _PROFILES[profile])
             glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, sys.platform == "darwin")
-            breadcrumb.note("glfwCreateWindow")
+            last_call.note("glfwCreateWindow")
             self._window = glfw.create_window(16, 16, "pytest-gpuinterop", None, None)
             self.make_current()
         except glfw.GLFWError as error:

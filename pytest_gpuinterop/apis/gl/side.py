@@ -12,9 +12,9 @@ from pytest_gpuinterop.apis.gl.context import ES, Context
 from pytest_gpuinterop.apis.gl.opening import open_context
 from pytest_gpuinterop.apis.gl.optional import excuses
 from pytest_gpuinterop.apis.gl.renderbuffer import GLRenderbuffer
+from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
 from pytest_gpuinterop.apis.gl.texture import GLTexture
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
-from pytest_gpuinterop.apis.gl.workbench import Workbench
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Side
 from pytest_gpuinterop.apis.stand_ins import is_software_name
@@ -44,8 +44,8 @@ class GLSide(Side):
         self.stored_formats: dict[tuple[object, ...], Format] = {}
 
     @cached_property
-    def workbench(self) -> Workbench:
-        return Workbench(self)
+    def shaders(self) -> ShaderAccess:
+        return ShaderAccess(self)
 
     def has(self, extension: str) -> bool:
         return extension in self.extensions

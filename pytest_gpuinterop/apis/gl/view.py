@@ -80,13 +80,13 @@ class GLView(View):
             raise Unsupported(self.ruled_out[method.name])
 
     def _read_sample(self, box: Box) -> Array:
-        return self.side.workbench.sample(self, box)
+        return self.side.shaders.sample(self, box)
 
     def _write_image(self, box: Box, values: Array) -> None:
-        self.side.workbench.store(self, box, values)
+        self.side.shaders.store(self, box, values)
 
     def _read_image(self, box: Box) -> Array:
-        return self.side.workbench.load(self, box)
+        return self.side.shaders.load(self, box)
 
     @abstractmethod
     def _allocate(self, storage: Storage | None) -> None: ...

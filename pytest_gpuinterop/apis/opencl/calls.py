@@ -9,7 +9,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
 
@@ -46,7 +46,7 @@ def _error(name: str, code: int) -> DriverError:
 
 def checked(name: str, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Call pyopencl. `name` is the OpenCL function that it will reach."""
-    breadcrumb.note(name)
+    last_call.note(name)
     try:
         return function(*arguments, **keywords)
     except cl.Error as error:
@@ -80,7 +80,7 @@ def _function(name: str, creates: bool, platform: int) -> Any:
 def call(name: str, *arguments: Any, platform: int = 0) -> None:
     """Call a function that returns an error code. An extension's function needs `platform`."""
     function = _function(name, False, platform)
-    breadcrumb.note(name)
+    last_call.note(name)
     if code := function(*arguments):
         raise _error(name, code)
 
@@ -88,7 +88,7 @@ def call(name: str, *arguments: Any, platform: int = 0) -> None:
 def create(name: str, *arguments: Any, platform: int = 0) -> int:
     """Call a function that returns a new object's handle."""
     function, code = _function(name, True, platform), c_int()
-    breadcrumb.note(name)
+    last_call.note(name)
     handle: int | None = function(*arguments, ctypes.byref(code))
     if code.value:
         raise _error(name, code.value)

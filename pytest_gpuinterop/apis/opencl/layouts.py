@@ -51,7 +51,7 @@ def format_names(order: int, data_type: int) -> ClFormat:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ImageLayout:
     """How an image's memory holds a format's codes."""
 
     stored: Format  # With OpenCL's own channels and packing.
@@ -82,7 +82,7 @@ class Layout:
 
 
 @cache
-def layout_of(fmt: Format, described: ClFormat) -> Layout:
+def layout_of(fmt: Format, described: ClFormat) -> ImageLayout:
     """Check what a driver says that it made of `fmt`, and say how to follow it."""
     made = "{} arrived as CL_{}, CL_{}".format(fmt, *described)
     allowed = {fmt.cl, ("BGRA", "UNORM_INT8")} if fmt.name == "rgba8" else {fmt.cl}
@@ -95,7 +95,7 @@ def layout_of(fmt: Format, described: ClFormat) -> Layout:
         raise Mismatch(Cause.WRONG_DESCRIPTOR, flaw) from None
 
 
-def _follow(fmt: Format, described: ClFormat, made: str) -> Layout:
+def _follow(fmt: Format, described: ClFormat, made: str) -> ImageLayout:
     order, data_type = described
     channels = _CHANNELS.get(order, "")
     packing = None
@@ -115,4 +115,4 @@ def _follow(fmt: Format, described: ClFormat, made: str) -> Layout:
     if (kind, tuple(bits[at] for at in places)) != (fmt.kind, fmt.bits):
         raise Unsupported(f"{made}, and how one is converted to the other is not defined")
     stored = replace(fmt, channels=channels, bits=bits, packing=packing)
-    return Layout(stored, places, known=data_type != "UNORM_INT24" and "s" not in channels)
+    return ImageLayout(stored, places, known=data_type != "UNORM_INT24" and "s" not in channels)

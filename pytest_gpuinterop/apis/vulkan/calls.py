@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from pytest_gpuinterop import breadcrumb
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
@@ -35,10 +35,10 @@ def _binding() -> Any:
 
 def checked(name: str, function: Any) -> Callable[..., Any]:
     returns_status = vk.ffi.typeof(function).result is vk.ffi.typeof("VkResult")
-    crumb = breadcrumb.padded(name)
+    crumb = last_call.padded(name)
 
     def call(*arguments: Any) -> Any:
-        breadcrumb.slot[:] = crumb
+        last_call.slot[:] = crumb
         result = function(*arguments)
         if returns_status and result < 0:
             word = vk.ffi.string(vk.ffi.cast("VkResult", result))
@@ -49,7 +49,7 @@ def checked(name: str, function: Any) -> Callable[..., Any]:
 
 
 class _Vulkan:
-    """`vk.vkCreateImage` notes the breadcrumb and raises `DriverError`; `vk.VK_*` are constants."""
+    """`vk.vkCreateImage` notes the last_call and raises `DriverError`; `vk.VK_*` are constants."""
 
     def __getattr__(self, name: str) -> Any:
         binding = _binding()

@@ -21,7 +21,7 @@ _steps: "WeakKeyDictionary[GLSide, int]" = WeakKeyDictionary()
 
 def _seconds_for(gl: "GLSide", steps: int) -> float:
     start = time.perf_counter()
-    gl.workbench.keep_busy(steps)
+    gl.shaders.keep_busy(steps)
     gl.finish()
     return time.perf_counter() - start
 
@@ -44,6 +44,6 @@ def run(route: Route, case: Case, seed: int) -> None:
     with owning(route.share(case.spec)) as shared:
         exchange = Exchange.filled(shared, seed, case.sync)
         for _ in range(ROUNDS):
-            route.gl.workbench.keep_busy(steps)
+            route.gl.shaders.keep_busy(steps)
             exchange.write(case.writer)
             exchange.check(case.reader)

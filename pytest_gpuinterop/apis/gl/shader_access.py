@@ -1,0 +1,187 @@
+"""Typed access by shaders, and the scratch objects that it needs.
+
+Values travel between the host and a shader as raw bits in RGBA32UI textures, so that nothing but
+the access under test converts them.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pytest_gpuinterop.apis.gl import programs
+from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format
+from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.formats import Format, codecs
+from pytest_gpuinterop.formats.codecs import Array
+
+if TYPE_CHECKING:
+    from pytest_gpuinterop.apis.gl.side import GLSide
+    from pytest_gpuinterop.apis.gl.view import GLView
+
+_ES_HEADER = "#version 310 es\nprecision highp float;\nprecision highp int;\n"
+_FEEDBACK = ("feedback.vert", "unused.frag")
+_GROUP_SIZE = 8
+_BUSY_SIZE = 128
+
+
+class ShaderAccess:
+    def __init__(self, side: "GLSide") -> None:
+        self._side = side
+        self._programs: dict[tuple[tuple[str, ...], str], int] = {}
+        self.framebuffer = generate(gl.glGenFramebuffers)
+        self._scratch_framebuffer = generate(gl.glGenFramebuffers)
+        self._no_vertices = generate(gl.glGenVertexArrays)
+
+    def draw(self, fmt: Format, box: Box, values: Array) -> None:
+        """Draw one layer of values into the bound framebuffer."""
+        macros = programs.definitions(fmt) + ("#define DEPTH 1\n" if fmt.is_depth else "")
+        with (
+            self._scratch(box.width, box.height, values),
+            self._program(("fill.vert", "draw.frag"), macros, box),
+        ):
+            self._fill()
+
+    def sample(self, view: "GLView", box: Box) -> Array:
+        macros = programs.definitions(view.format, view.spec.target)
+        with (
+            self._rendering_to_scratch(box.width, box.height * box.depth),
+            self._program(("fill.vert", "sample.frag"), macros, box) as program,
+        ):
+            if view.spec.target.samples > 1:
+                location = gl.glGetUniformLocation(program, b"samples")
+                gl.glUniform1i(location, view.spec.target.samples)
+            gl.glBindTexture(view.target, view.name)
+            self._fill()
+            gl.glBindTexture(view.target, 0)
+            return self._read_scratch(view.format, box)
+
+    def store(self, view: "GLView", box: Box, values: Array) -> None:
+        with self._scratch(box.width, box.height * box.depth, values):
+            self._dispatch("store.comp", view, box, gl.GL_WRITE_ONLY)
+
+    def load(self, view: "GLView", box: Box) -> Array:
+        with self._rendering_to_scratch(box.width, box.height * box.depth) as scratch:
+            self._require_images()
+            gl.glBindImageTexture(1, scratch, 0, False, 0, gl.GL_WRITE_ONLY, gl.GL_RGBA32UI)
+            self._dispatch("load.comp", view, box, gl.GL_READ_ONLY)
+            return self._read_scratch(view.format, box)
+
+    @contextmanager
+    def vertices(self) -> Iterator[None]:
+        """Bind a new vertex array whose attribute 0 is enabled."""
+        array = generate(gl.glGenVertexArrays)
+        try:
+            gl.glBindVertexArray(array)
+            gl.glEnableVertexAttribArray(0)
+            yield
+        finally:
+            delete(gl.glDeleteVertexArrays, array)
+
+    def feed_back(self, fmt: Format | None, count: int, area: tuple[int, int, int]) -> None:
+        """Capture attribute 0 into a buffer's range: as values, or as words if `fmt` is None."""
+        macros = programs.definitions(fmt) + f"#define CAPTURED {'uvec4' if fmt else 'uint'}\n"
+        with self._rendering_to_scratch(1, 1), self._program(_FEEDBACK, macros):
+            gl.glBindBufferRange(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, *area)
+            gl.glEnable(gl.GL_RASTERIZER_DISCARD)
+            try:
+                gl.glBeginTransformFeedback(gl.GL_POINTS)
+                try:
+                    gl.glDrawArrays(gl.GL_POINTS, 0, count)
+                finally:
+                    gl.glEndTransformFeedback()
+            finally:
+                gl.glDisable(gl.GL_RASTERIZER_DISCARD)
+                gl.glBindBufferBase(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, 0)
+
+    def keep_busy(self, steps: int) -> None:
+        """Queue a draw that takes `steps` turns of a loop in every fragment, and do not wait."""
+        with (
+            self._rendering_to_scratch(_BUSY_SIZE, _BUSY_SIZE),
+            self._program(("fill.vert", "busy.frag"), "") as program,
+        ):
+            gl.glUniform1i(gl.glGetUniformLocation(program, b"steps"), steps)
+            self._fill()
+
+    def _require_images(self) -> None:
+        if self._side.version < (4, 3):
+            raise Unsupported("image load and store in a compute shader needs OpenGL 4.3")
+
+    def _dispatch(self, shader: str, view: "GLView", box: Box, access: int) -> None:
+        self._require_images()
+        if view.format != view.spec.format:
+            raise Unsupported(f"OpenGL stores {view.format} with other bits than an image declares")
+        macros = programs.definitions(view.format, view.spec.target)
+        if access == gl.GL_READ_ONLY:
+            macros += f"#define FORMAT {view.format.name}\n"
+        with self._program((shader,), macros, box):
+            gl.glBindImageTexture(
+                0, view.name, box.level, True, 0, access, internal_format(view.format)
+            )
+            groups = [-(-length // _GROUP_SIZE) for length in (box.width, box.height)]
+            gl.glDispatchCompute(*groups, box.depth)
+            gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
+            for unit in (0, 1):
+                gl.glBindImageTexture(unit, 0, 0, False, 0, gl.GL_READ_ONLY, gl.GL_R8)
+
+    def _fill(self) -> None:
+        gl.glBindVertexArray(self._no_vertices)
+        gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
+        gl.glBindVertexArray(0)
+
+    @contextmanager
+    def _program(
+        self, shaders: tuple[str, ...], macros: str, box: Box | None = None
+    ) -> Iterator[int]:
+        if (shaders, macros) not in self._programs:
+            version = 430 if shaders[0].endswith("comp") else 330
+            header = _ES_HEADER if self._side.es else f"#version {version} core\n"
+            captured = b"captured" if shaders == _FEEDBACK else None
+            self._programs[shaders, macros] = programs.build(shaders, header + macros, captured)
+        program = self._programs[shaders, macros]
+        gl.glUseProgram(program)
+        try:
+            if box:
+                origin, size = (gl.glGetUniformLocation(program, n) for n in (b"origin", b"size"))
+                gl.glUniform4i(origin, box.x, box.y, box.z, box.level)
+                gl.glUniform2i(size, box.width, box.height)
+            yield program
+        finally:
+            gl.glUseProgram(0)
+
+    @contextmanager
+    def _scratch(self, width: int, height: int, values: Array | None = None) -> Iterator[int]:
+        """Bind a new texture of raw bits. Reusing one would wait for the draws that read it."""
+        texture = generate(gl.glGenTextures)
+        try:
+            gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
+            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
+            data = None if values is None else np.ascontiguousarray(values)
+            layout = (gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
+            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA32UI, width, height, 0, *layout, data)
+            yield texture
+        finally:
+            delete(gl.glDeleteTextures, texture)
+
+    @contextmanager
+    def _rendering_to_scratch(self, width: int, height: int) -> Iterator[int]:
+        with self._scratch(width, height) as texture:
+            gl.glBindTexture(gl.GL_TEXTURE_2D, 0)
+            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._scratch_framebuffer)
+            attachment = (gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D)
+            gl.glFramebufferTexture2D(*attachment, texture, 0)
+            gl.glViewport(0, 0, width, height)
+            try:
+                yield texture
+            finally:
+                gl.glFramebufferTexture2D(*attachment, 0, 0)
+                gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
+
+    def _read_scratch(self, fmt: Format, box: Box) -> Array:
+        values = np.zeros((*box.shape, 4), codecs.value_dtype(fmt))
+        rows = box.height * box.depth
+        gl.glReadPixels(0, 0, box.width, rows, gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT, values)
+        return values

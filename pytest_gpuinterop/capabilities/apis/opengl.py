@@ -1,0 +1,122 @@
+"""Internal-format queries, for every sized format on every target."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+
+from pytest_gpuinterop.apis.gl import GL
+from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query
+from pytest_gpuinterop.apis.gl.egl import displays
+from pytest_gpuinterop.apis.gl.side import open_gl
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.capabilities.apis import Probe
+from pytest_gpuinterop.capabilities.listing import Claims, Device, without_blanks
+from pytest_gpuinterop.capabilities.minimums import Minimum, opengl_minimum
+from pytest_gpuinterop.capabilities.verify import Trial
+from pytest_gpuinterop.errors import DriverError, InteropError, Unsupported
+from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target, format_named
+
+_TARGETS = [target for target in TARGETS.values() if target.levels == 1 and not target.is_buffer]
+_QUERIES = {
+    "sample": "GL_FRAGMENT_TEXTURE",
+    "filter": "GL_FILTER",
+    "render": "GL_FRAMEBUFFER_RENDERABLE",
+    "blend": "GL_FRAMEBUFFER_BLEND",
+    "image-load": "GL_SHADER_IMAGE_LOAD",
+    "image-store": "GL_SHADER_IMAGE_STORE",
+}
+_METHODS = {
+    "sample": ["read sample"],
+    "render": ["write draw", "write clear", "read readpixels"],
+    "image-load": ["read image"],
+    "image-store": ["write image"],
+}
+_RENDERING = ("draw", "clear", "readpixels")
+_SHARING = (
+    "GL_EXT_memory_object",
+    "GL_EXT_memory_object_fd",
+    "GL_EXT_semaphore",
+    "GL_EXT_semaphore_fd",
+    "GL_OES_EGL_image",
+)
+
+
+def _ask(fmt: Format, target: Target, question: str) -> int:
+    arguments = (constant(target.gl), internal_format(fmt), constant(question), 1)
+    try:
+        return query(gl.glGetInternalformativ, *arguments)
+    except DriverError as error:
+        if error.sticky:
+            raise
+        return 0  # A question about a feature that the context lacks.
+
+
+class OpenGLProbe(Probe):
+    """A key is a window system and, for EGL, the index that --gpu-device takes."""
+
+    @staticmethod
+    def keys() -> list[str]:
+        try:
+            count = len(list(displays()))
+        except InteropError:
+            count = 0  # Opening the first says why.
+        return [*(f"egl:{index or ''}" for index in range(max(1, count))), "glfw:"]
+
+    def __init__(self, key: str) -> None:
+        window, _, index = key.partition(":")
+        side = self._side = open_gl(window, index)
+        self._can_ask = side.version >= (4, 3) or side.has("GL_ARB_internalformat_query2")
+        self.device = Device(
+            **asdict(side.driver),
+            window=window,
+            sharing_extensions={name: side.has(name) for name in _SHARING},
+        )
+
+    def claims(self) -> dict[str, Claims]:
+        if not self._can_ask:
+            self.device.notes.append(
+                "The driver lacks GL_ARB_internalformat_query2, so each object was made instead."
+            )
+        find = self._asked if self._can_ask else self._tried
+        return {
+            fmt.gl: without_blanks((t.name, find(fmt, t)) for t in _TARGETS if t.holds(fmt))
+            for fmt in FORMATS.values()
+        }
+
+    @staticmethod
+    def _asked(fmt: Format, target: Target) -> list[str]:
+        if not _ask(fmt, target, "GL_INTERNALFORMAT_SUPPORTED"):
+            return []
+        found = [name for name, question in _QUERIES.items() if _ask(fmt, target, question)]
+        if target.samples > 1 and _ask(fmt, target, "GL_SAMPLES") >= target.samples:
+            found.append(f"{target.samples}-samples")
+        return ["supported", *found]
+
+    def _tried(self, fmt: Format, target: Target) -> list[str]:
+        found = []
+        try:
+            with closing(self._side.create(Spec.default(fmt, target))) as view:
+                found.append("supported")
+                view.read("readpixels", view.spec.box())  # It needs a complete framebuffer.
+                found.append("render")
+        except (DriverError, Unsupported):
+            pass
+        return found
+
+    def minimum(self) -> Minimum:
+        return opengl_minimum(self._side.version)
+
+    def trials(self, name: str, claims: Claims) -> Iterator[Trial]:
+        for place, claimed in claims.items():
+            target = TARGETS[place]
+            unclaimed = [m for need, uses in _METHODS.items() if need not in claimed for m in uses]
+            if not self._can_ask:
+                unclaimed = []
+            elif target.samples > 1 and not {"render", f"{target.samples}-samples"} <= {*claimed}:
+                continue
+            spec = Spec.default(format_named(name), target)
+            trial = Trial.of(place, GL, spec, self._side.create, unclaimed)
+            yield trial._replace(owed=_RENDERING if "render" in claimed else ())
+
+
+PROBE = OpenGLProbe

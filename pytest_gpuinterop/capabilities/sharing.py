@@ -1,0 +1,86 @@
+"""Adding what a results file says about sharing to the devices that it was run on."""
+
+from collections import defaultdict
+from typing import Any
+
+from pytest_gpuinterop.capabilities.crossmap import entry_name
+from pytest_gpuinterop.capabilities.listing import (
+    DECLINED,
+    NO,
+    PARTLY,
+    UNVERIFIED,
+    YES,
+    Device,
+    Entry,
+    Listing,
+    Sharing,
+)
+from pytest_gpuinterop.formats import ALL_FORMATS
+from pytest_gpuinterop.records import FAILING, CaseRecord, Results
+
+
+def add_sharing(listing: Listing, results: Results, source: str) -> bool:
+    """A route's results go to its last driver: the one that is not GL, if it has two.
+
+    Returns whether any route was run on one of the listing's drivers.
+    """
+    by_route: dict[str, dict[str, list[CaseRecord]]] = defaultdict(lambda: defaultdict(list))
+    for case in results.cases:
+        # A buffer is bytes, and says nothing about a format.
+        if case.format in ALL_FORMATS and case.target != "buffer":
+            by_route[case.route][case.format].append(case)
+    matched = False
+    for name, route in results.run.routes.items():
+        if not (route.available and route.drivers and by_route[name]):
+            continue
+        driver = route.drivers[-1]
+        device = next((each for each in listing.devices if _is(each, driver)), None)
+        if device is None:
+            listing.notes.append(
+                f"{name} in {source} is left out: it ran on {driver['device']}, "
+                f"{driver['version']}, which is not listed here."
+            )
+            continue
+        matched = True
+        device.sharing_emulated |= route.emulated
+        for format_name, cases in by_route[name].items():
+            _attach(device, Sharing(name, format_name, *_verdict(cases)))
+    if not matched:
+        return False
+    if not results.complete:
+        listing.notes.append(f"{source} is cut off, so it may lack failures.")
+    listing.notes += [f"{source} failed as a whole: {problem}" for problem in results.problems]
+    if results.run.shard:
+        listing.notes.append(f"{source} is only one shard of a run, so it may lack failures.")
+    return True
+
+
+def _is(device: Device, driver: dict[str, Any]) -> bool:
+    if device.uuid and driver.get("uuid") and device.uuid != driver["uuid"]:
+        return False
+    return all(getattr(device, key) == driver[key] for key in ("api", "device", "version"))
+
+
+def _attach(device: Device, sharing: Sharing) -> None:
+    name = entry_name(device.api, ALL_FORMATS[sharing.format])
+    entry = next((each for each in device.formats if each.name.upper() == name.upper()), None)
+    if entry is None:
+        entry = Entry(name)
+        device.formats.append(entry)
+    others = (s for s in entry.shared if (s.route, s.format) != (sharing.route, sharing.format))
+    entry.shared = [*others, sharing]
+
+
+def _verdict(cases: list[CaseRecord]) -> tuple[str, str]:
+    errors = [case for case in cases if case.status == "error"]
+    failed = [case for case in cases if case.status in FAILING and case.status != "error"]
+    passed = sum(case.status == "pass" for case in cases)
+    if failed:
+        # An id with a fifth part is a variant, such as a memory offset.
+        plain = [case for case in failed if case.target == "2d" and case.id.count("/") == 3]
+        example = (plain or failed)[0]
+        detail = f"{len(failed)} of {len(failed) + passed} cases fail, such as {example.id}"
+        return NO if plain or not passed else PARTLY, f"{detail}: {example.diagnosis}"
+    if errors:
+        return UNVERIFIED, f"{errors[0].id} ended in a fault of pytest-gpuinterop"
+    return (YES, f"{passed} cases pass") if passed else (DECLINED, cases[0].diagnosis or "")

@@ -1,0 +1,41 @@
+"""The child's main loop: one JSON line asks for a call, and one JSON line answers it.
+
+An answer is the result, the traceback if the call raised, and how much has been printed so far.
+"""
+
+import json
+import mmap
+import os
+import sys
+import traceback
+from typing import NoReturn
+
+from pytest_gpuinterop import last_call
+from pytest_gpuinterop.isolation.reference import resolve
+
+REPLY_MARK = b"\x1e"  # Sets replies apart from whatever Python's start-up may have printed.
+
+
+def serve(slot_name: str) -> NoReturn:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Drivers print freely, and must reach neither pipe.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.windll.kernel32.SetErrorMode(0x8003)  # A crash must not wait in a dialog.
+        last_call.keep_in(mmap.mmap(-1, last_call.SIZE, tagname=slot_name))
+    else:
+        last_call.keep_in(mmap.mmap(int(slot_name), last_call.SIZE))
+
+    for line in requests:
+        function, arguments = json.loads(line)
+        last_call.note("")
+        try:
+            reply = json.dumps([resolve(*function)(*arguments), None, os.fstat(2).st_size])
+        except Exception:
+            reply = json.dumps([None, traceback.format_exc(), os.fstat(2).st_size])
+        replies.write(REPLY_MARK + reply.encode() + b"\n")
+        replies.flush()
+    os._exit(0)  # Drivers' exit handlers can crash or hang, and nobody is left to tell.

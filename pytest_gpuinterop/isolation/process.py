@@ -1,0 +1,206 @@
+"""A fresh Python process that runs calls in order, and what is known when it dies or hangs."""
+
+import contextlib
+import io
+import json
+import mmap
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import IO, Any
+
+from pytest_gpuinterop import last_call
+from pytest_gpuinterop.isolation.child_main import REPLY_MARK
+from pytest_gpuinterop.isolation.process_cleanup import ProcessGroup
+from pytest_gpuinterop.isolation.reference import reference_to
+
+_BOOTSTRAP = (
+    "import sys; sys.path[:] = sys.argv[2:];"
+    "from pytest_gpuinterop.isolation.child_main import serve; serve(sys.argv[1])"
+)
+_TAIL_BYTES = 4000
+_TAIL_LINES = 12
+_POLL_SECONDS = 0.1
+_READ_BYTES = 1 << 16
+_LONG_BACKLOG = 32  # Unanswered calls.
+_GATHERING_SECONDS = 0.02
+_REAP_SECONDS = 5  # A process stuck in a kernel driver ignores even SIGKILL.
+
+
+class ChildDied(Exception):
+    """The child crashed, or was ended for taking too long. The message starts with a verb."""
+
+    def __init__(self, ending: str, *, hung: bool, last_call: str, output: list[str]) -> None:
+        super().__init__(f"{ending}; the last driver call was {last_call}" if last_call else ending)
+        self.hung = hung
+        self.last_call = last_call
+        self.output = output  # The last lines printed during the call.
+
+
+class ChildRaised(Exception):
+    """The call raised. The message is the exception's last line, and the child lives on."""
+
+    def __init__(self, traceback: str) -> None:
+        self.traceback = traceback.splitlines()
+        super().__init__(self.traceback[-1])
+
+
+def call_in_child(
+    function: Callable[..., Any],
+    *arguments: Any,
+    timeout: float,
+    environment: Mapping[str, str] | None = None,
+) -> Any:
+    """Run a top-level function in a fresh process. Its arguments and result travel as JSON.
+
+    `environment` adds to this process's. Raises `ChildDied` or `ChildRaised`.
+    """
+    with contextlib.closing(Child(environment or {})) as child:
+        return child.call(function, *arguments, timeout=timeout)
+
+
+class Child:
+    """Calls may be sent ahead of time, and are answered in order.
+
+    Without `capture`, what the child prints goes to this process's stderr and is not kept.
+    """
+
+    def __init__(self, environment: Mapping[str, str], *, capture: bool = True) -> None:
+        self._files = contextlib.ExitStack()
+        self._output = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._output_seen = 0
+        self._asked = 0
+        # Nothing here needs numpy's BLAS threads, which spin when they start.
+        variables = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment}
+        if sys.platform == "linux" and not variables.get("XDG_RUNTIME_DIR"):
+            # Else Mesa makes one for all, and of two children that race to, the loser crashes.
+            variables["XDG_RUNTIME_DIR"] = self._files.enter_context(tempfile.TemporaryDirectory())
+        apart: dict[str, Any]
+        if sys.platform == "win32":
+            name = f"gpuinterop-{uuid.uuid4().hex}"
+            self._last_call = mmap.mmap(-1, last_call.SIZE, tagname=name)
+            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        else:
+            slot = self._files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+            slot.write(bytes(last_call.SIZE))
+            name = str(slot.fileno())
+            self._last_call = mmap.mmap(slot.fileno(), last_call.SIZE)
+            apart = {"start_new_session": True, "pass_fds": [slot.fileno()]}
+        self._files.enter_context(self._last_call)
+        # In a group of its own, Ctrl-C does not reach it and so cannot look like a crash.
+        self._process = subprocess.Popen(
+            [sys.executable, "-u", "-c", _BOOTSTRAP, name, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._output if capture else None,
+            env=variables,
+            **apart,
+        )
+        self._group: ProcessGroup | None = ProcessGroup(self._process.pid)
+        # Threads, because a pipe to a hung child blocks, and Windows cannot poll one.
+        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._write, args=[self._process.stdin], daemon=True).start()
+        threading.Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
+
+    def send(self, function: Callable[..., Any], argument_lists: Iterable[Sequence[Any]]) -> None:
+        """Ask for one call of `function` with each list of arguments."""
+        reference = reference_to(function)
+        if lines := [json.dumps([reference, arguments]) + "\n" for arguments in argument_lists]:
+            self._asked += len(lines)
+            self._requests.put("".join(lines).encode())
+
+    def receive(self, timeout: float) -> Any:
+        """The result of the oldest unanswered call. After `ChildDied` the child is closed."""
+        deadline = time.monotonic() + timeout
+        while True:
+            exited = self._process.poll() is not None if self._replies.empty() else False
+            try:
+                line = self._replies.get(timeout=_POLL_SECONDS)
+                break
+            except queue.Empty:
+                if exited:  # A descendant holds the pipe open.
+                    raise self._death() from None
+                if time.monotonic() > deadline:
+                    raise self._death(hung_for=timeout) from None
+        if not line:
+            raise self._death()
+        result, traceback, self._output_seen = json.loads(line)
+        if traceback:
+            raise ChildRaised(traceback)
+        return result
+
+    def call(self, function: Callable[..., Any], *arguments: Any, timeout: float) -> Any:
+        self.send(function, [arguments])
+        return self.receive(timeout)
+
+    def close(self) -> None:
+        """End the child and its descendants at once. A second call does nothing."""
+        self._kill()
+        self._files.close()
+
+    def _kill(self) -> None:
+        if self._group:
+            self._group.kill_all()
+            self._group = None
+            self._process.kill()
+            self._requests.put(b"")
+            self._wait()
+
+    def _wait(self) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_REAP_SECONDS)
+
+    def _death(self, hung_for: float | None = None) -> ChildDied:
+        if hung_for is None:
+            self._wait()  # For its own exit status, not that of the kill.
+        self._kill()
+        size = self._output.seek(0, os.SEEK_END)
+        self._output.seek(max(self._output_seen, size - _TAIL_BYTES))
+        lines = self._output.read().decode(errors="replace").splitlines()
+        death = ChildDied(
+            _ending(self._process.returncode, hung_for),
+            hung=hung_for is not None,
+            last_call=self._last_call[:].decode(errors="replace").strip("\0 "),
+            output=[line for line in lines if line.strip()][-_TAIL_LINES:],
+        )
+        self.close()
+        return death
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with contextlib.suppress(OSError), pipe:
+            while lines := self._requests.get():
+                pipe.write(lines)
+                pipe.flush()
+
+    def _read(self, pipe: io.BufferedReader) -> None:
+        answered, unfinished = 0, b""
+        with pipe:
+            while chunk := pipe.read1(_READ_BYTES):
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                for line in lines:
+                    if reply := line.partition(REPLY_MARK)[2]:
+                        answered += 1
+                        self._replies.put(reply)
+                # Waking for every reply would take the processor from the driver's threads.
+                if self._asked - answered > _LONG_BACKLOG and len(chunk) < _READ_BYTES // 2:
+                    time.sleep(_GATHERING_SECONDS)
+        self._replies.put(b"")
+
+
+def _ending(exit_code: int | None, hung_for: float | None) -> str:
+    if hung_for is not None:
+        return f"gave no answer in {hung_for:g} s"
+    if exit_code is not None and exit_code < 0:
+        names = {member.value: member.name for member in signal.Signals}
+        return f"crashed with {names.get(-exit_code, f'signal {-exit_code}')}"
+    if exit_code is not None and exit_code > 0xFF:
+        return f"crashed with exception 0x{exit_code:08X}"  # Windows.
+    return f"exited with status {exit_code}"

@@ -1,0 +1,172 @@
+"""Running one route's cases, and finding out what it means when one ends its child."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from pytest_gpuinterop.isolation import route_calls
+from pytest_gpuinterop.isolation.hangs import Hangs
+from pytest_gpuinterop.isolation.liveness_check import canaries
+from pytest_gpuinterop.isolation.pipeline import Pipeline, fatal
+from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
+from pytest_gpuinterop.isolation.replay import fewest_needed
+from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess
+from pytest_gpuinterop.suite.blame import blame_of, control_apis
+from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.matrix import find_case
+from pytest_gpuinterop.suite.verdict import INTERMITTENT, Verdict
+
+_DEATHS_BEFORE_CANARIES = 3
+_DEAD_CANARIES = 3
+_MOST_CANARIES = 30
+_MOST_SEARCHES = 3  # For the cases that lead to a crash. Each may take a time limit.
+_PREDECESSORS_SHOWN = 5
+
+
+class RouteRunner(Pipeline):
+    """`allowed` says whether a case may be run as a canary. A route's runners share `hangs`."""
+
+    def __init__(
+        self, host: RouteProcess, seed: int, allowed: Callable[[str], bool], hangs: Hangs
+    ) -> None:
+        super().__init__(host, seed)
+        self._allowed = allowed
+        self._hangs = hangs
+        self._deaths: list[Case] = []  # Since the driver last lived through real work.
+        self._survivor: Case | None = None
+        self._searches = 0
+
+    def verdict(self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float) -> Verdict:
+        """Raises `RouteLost`."""
+        if witnesses := self._hangs.witnesses(case):
+            return self._take_to_hang(case, witnesses)
+        try:
+            if len(self._deaths) >= _DEATHS_BEFORE_CANARIES:
+                self._check_for_life(timeout)
+            verdict = self.run(case.id, timeout, lambda: filter(self._is_worth_running, upcoming()))
+            if _is_fatal(verdict):
+                verdict = self._try_alone(case, verdict, timeout)
+            self._take_note(case, verdict, timeout)
+        except BaseException:
+            self.discard()  # Its answers may be out of step with `waiting` now.
+            raise
+        return verdict
+
+    def rerun(self, cases: Iterable[Case], timeout: float) -> dict[str, str]:
+        """The statuses of a second run in a fresh child, as far as that can be afforded."""
+        self.discard()
+        statuses: dict[str, str] = {}
+        with suppress(RouteLost):  # The first results stand.
+            for case in cases:
+                limits_needed = 1 if case.id in self._hangs.ids else 0
+                if self._hangs.spare_limits >= limits_needed:
+                    statuses[case.id] = self._run_again(case, timeout).status
+        return statuses
+
+    def _run_again(self, case: Case, timeout: float) -> Verdict:
+        verdict = self.run(case.id, timeout)
+        self._hangs.spare_limits -= verdict.status == "timeout"
+        return verdict
+
+    def _is_worth_running(self, case_id: str) -> bool:
+        if not self._hangs.concerns(case_id.split("/")[1]):
+            return True
+        case = find_case(self.host.route_class, case_id)
+        return not (case and self._hangs.witnesses(case))
+
+    def _take_to_hang(self, case: Case, witnesses: list[str]) -> Verdict:
+        if case.id in self.waiting:
+            self.discard()  # It would hang there.
+        self._hangs.ids.add(case.id)
+        diagnosis = f"not run, and taken to hang as {len(witnesses)} cases like it did"
+        verdict = fatal(diagnosis, 0.0, hung=True)
+        verdict.blame, verdict.details = "unknown", [f"hung: {each}" for each in witnesses]
+        return verdict
+
+    def _take_note(self, case: Case, verdict: Verdict, timeout: float) -> None:
+        if verdict.status == "timeout":
+            self._hangs.note_hang(case)
+        if verdict.sticky and verdict.status != "pass":
+            self._deaths.append(case)
+            if verdict.blame is None and verdict.status != "error":
+                verdict.blame = self._blame(case, timeout)
+        elif verdict.status in ("pass", "mismatch"):
+            self._deaths.clear()
+            self._survivor = case
+            self._hangs.note_finished(case)
+
+    def _try_alone(self, case: Case, death: Verdict, timeout: float) -> Verdict:
+        """The verdict on a case that ended its child, which earlier cases may have damaged."""
+        earlier, hung = self.before_death, death.status == "timeout"
+        if hung and not (earlier and self._hangs.spare_limits > 0):
+            return death
+        try:
+            alone = self._run_again(case, timeout)
+        except RouteLost:
+            return death  # The next case will find that too.
+        if _is_fatal(alone) or alone.status == "error":
+            return death
+        if not earlier:
+            death.diagnosis = f"{death.diagnosis}; {INTERMITTENT}"
+            return death
+        alone.death_after_others = death.diagnosis
+        alone.details += [f"it had died after {each}" for each in earlier[-_PREDECESSORS_SHOWN:]]
+        if not hung and self._searches < _MOST_SEARCHES:
+            self._searches += 1
+            alone.led_by = fewest_needed(earlier, partial(self._dies_after, case, timeout), timeout)
+        return alone
+
+    def _dies_after(self, case: Case, timeout: float, earlier: list[str]) -> bool:
+        self.discard()
+        try:
+            self.send([*earlier, case.id])
+            while self.waiting:
+                if _is_fatal(verdict := self.receive(timeout)):
+                    return verdict.status != "timeout"
+        except RouteLost:
+            pass
+        finally:
+            self.discard()
+        return False
+
+    def _blame(self, case: Case, timeout: float) -> str:
+        passed: dict[str, bool | None] = dict.fromkeys(control_apis(case))
+        for api in passed:
+            if self._hangs.spare_limits <= 0:
+                break
+            try:
+                child = self.host.child()
+                passed[api] = child.call(
+                    route_calls.control, case.id, api, self.seed, timeout=timeout
+                )
+            except ChildDied as death:
+                passed[api] = False
+                self._hangs.spare_limits -= death.hung
+            except (ChildRaised, RouteLost):
+                break
+            if passed[api] is False:
+                self.discard()  # It may have met the sticky error again.
+        return blame_of(passed)
+
+    def _check_for_life(self, timeout: float) -> None:
+        """Raise `RouteLost` if cases from elsewhere in the matrix die too."""
+        dead, self._deaths = self._deaths, []
+        if self._survivor and not self.run(self._survivor.id, timeout).sticky:
+            return
+        dead_canaries = 0
+        for canary in islice(canaries(self.host.route_class, dead, self._allowed), _MOST_CANARIES):
+            verdict = self.run(canary.id, timeout)
+            if verdict.status in ("pass", "mismatch") and not verdict.sticky:
+                self._survivor = canary
+                return
+            dead_canaries += verdict.sticky
+            if dead_canaries == _DEAD_CANARIES:
+                raise RouteLost(
+                    f"the driver crashed or hung on {len(dead)} cases in a row, "
+                    f"and then on {dead_canaries} others that are unlike them"
+                )
+
+
+def _is_fatal(verdict: Verdict) -> bool:
+    return verdict.sticky and verdict.status not in ("pass", "error")

@@ -1,0 +1,204 @@
+"""One process's routes: opening and checking them, and turning their verdicts into records."""
+
+import contextlib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
+from pytest_gpuinterop.emulator.faults import FAULTS
+from pytest_gpuinterop.isolation.crew import Crew
+from pytest_gpuinterop.isolation.hangs import Hangs
+from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess, open_together
+from pytest_gpuinterop.isolation.route_runner import RouteRunner
+from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord, RunRecord
+from pytest_gpuinterop.results.gate import how_to_allow
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.session.disks import remarks_on_full_disks
+from pytest_gpuinterop.session.events import Listener, Opened, Rerun
+from pytest_gpuinterop.session.plan import Plan
+from pytest_gpuinterop.session.selection import Routes
+from pytest_gpuinterop.suite.case import Case
+
+_WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid for its start.
+
+
+class RoutePool:
+    """The routes of one process, opened on first use and then entered in `run.routes`."""
+
+    def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: Listener) -> None:
+        self.environment = plan.settings.driver_environment()
+        self.wrong_renderer = False
+        self._settings, self._gate, self._earlier = plan.settings, plan.gate, plan.earlier
+        self._run = run
+        self._listener = listener
+        self._lost: dict[str, str] = {}
+        self._unexpected: dict[str, list[Case]] = defaultdict(list)
+        self._failed: dict[str, CaseRecord] = {}
+        self._timeout = plan.settings.timeout
+        self._crews = {name: self._new_crew(plan, route) for name, route in routes.items()}
+
+    def warm_up(self, names: Iterable[str]) -> None:
+        for name in names:
+            with contextlib.suppress(OSError):  # Opening the route will say so.
+                self._crews[name].first.host.start()
+
+    def open_only(self, names: Collection[str]) -> None:
+        for name in self._crews.keys() - names:
+            self._crews[name].first.host.discard()
+        self._open([name for name in self._crews if name in names])
+
+    def start_software_routes(self, cases: Sequence[Case]) -> None:
+        """Let routes run side by side, where no device is shared.
+
+        On a GPU they wait for their turn: a reset that one causes would be blamed on another.
+        """
+        if self.wrong_renderer:
+            return
+        names = [
+            name
+            for name, route in self._run.routes.items()
+            if route.available and all(driver["software"] for driver in route.drivers)
+        ]
+        cores_to_spare = (os.cpu_count() or 1) >= 2 * len(names)
+        for name in names:
+            crew, own = self._crews[name], [case for case in cases if case.route == name]
+            # An added route need not expect to be open twice.
+            built_in = crew.first.host.route_class in BUILTIN_ROUTES
+            crew.start_on(own, divide=cores_to_spare and built_in and len(own) >= _WORTH_DIVIDING)
+
+    def record_of(
+        self, case: Case, upcoming: Callable[[], Iterable[str]], time_limit: float | None
+    ) -> CaseRecord:
+        """A judged record, which the listener gets too. Raises `RouteLost`."""
+        if case.route not in self._run.routes:
+            self._open([case.route])
+        if self.wrong_renderer:
+            raise RouteLost("another renderer answered")
+        route = self._run.routes[case.route]
+        if earlier := self._earlier.get(case.id):
+            record = replace(earlier)
+        elif route.available:
+            self._timeout = min(self._settings.timeout, time_limit or self._settings.timeout)
+            record = self._fresh_record(case, upcoming)
+        else:
+            why = f"{case.route} is unavailable: {route.reason}"
+            record = CaseRecord(case.id, case.route, case.format, case.target, "unsupported")
+            record.diagnosis = why
+        if (first := self._failed.get(case.id)) and not earlier:
+            record = replace(first, rerun=record.status)  # A plugin's retry undoes no failure.
+        record.emulated = route.emulated
+        self._gate.judge(record, route)
+        # An earlier crash may be what took the machine down.
+        settled = record.rerun or (earlier and earlier.status in ("crash", "timeout"))
+        if record.fails_run:
+            self._failed[case.id] = record
+        if self._gate.unexpected(record) and not settled:
+            self._unexpected[case.route].append(case)
+        if record.status in ("crash", "refused") and self._is_news(record):
+            for remark in remarks_on_full_disks():
+                self._listener.hear(remark)
+        self._listener.hear(record)
+        return record
+
+    def finish(self) -> None:
+        """Run unexpected results again, and let the drivers close."""
+        reruns = self._gate.baseline or self._gate.flakes.ids or self._gate.flakes.patterns
+        for name, crew in self._crews.items():
+            if trouble := crew.close():
+                text = f"{name}: while closing the drivers, {trouble}."
+                self._report_fault(f"{name}/teardown", text)
+            if reruns and self._unexpected[name] and name not in self._lost:
+                self._listener.hear(Rerun(crew.first.rerun(self._unexpected[name], self._timeout)))
+                crew.discard()
+
+    def abandon(self) -> None:
+        for crew in self._crews.values():
+            crew.discard()
+
+    def _new_crew(self, plan: Plan, route: type[Route]) -> Crew:
+        hangs = Hangs(lambda case_id: plan.gate.allows(case_id, "timeout"))
+        return Crew(self._new_runner(plan, route, hangs), self._new_runner(plan, route, hangs))
+
+    def _new_runner(self, plan: Plan, route: type[Route], hangs: Hangs) -> RouteRunner:
+        settings = plan.settings
+        host = RouteProcess(
+            route,
+            windows=plan.windows(route),
+            device=settings.device,
+            environment=self.environment,
+            timeout=settings.timeout,
+            capture=settings.capture,
+        )
+        return RouteRunner(
+            host, settings.seed, lambda case_id: case_id not in plan.gate.skips, hangs
+        )
+
+    def _is_news(self, record: CaseRecord) -> bool:
+        """Whether this failure fails the run, or would enter a baseline."""
+        return record.fails_run or (self._gate.saving and record.status != record.expected)
+
+    def _fresh_record(self, case: Case, upcoming: Callable[[], Iterable[str]]) -> CaseRecord:
+        if case.route in self._lost:
+            raise RouteLost(self._lost[case.route])
+        try:
+            verdict = self._crews[case.route].verdict(case, upcoming, self._timeout)
+        except RouteLost as reason:
+            self._lost[case.route] = f"{case.route} ended early"
+            text = f"{case.route} ended early: {reason}."
+            self._listener.hear(Remark(f"{case.route} lost", text))
+            raise RouteLost(self._lost[case.route]) from None
+        fields = {name: value for name, value in vars(verdict).items() if name != "sticky"}
+        return CaseRecord(case.id, case.route, case.format, case.target, **fields)
+
+    def _open(self, names: list[str]) -> None:
+        open_together(self._crews[name].first.host for name in names)
+        for name in names:
+            route = self._run.routes[name] = RouteRecord(
+                **vars(self._crews[name].first.host.identity)
+            )
+            self._listener.hear(Opened(name, route))
+            for remark in self._objections(name, route):
+                self._listener.hear(remark)
+            self._report_opening(name, route)
+
+    def _report_opening(self, name: str, route: RouteRecord) -> None:
+        """A driver's fault while it opens fails the run, whether or not the route was named."""
+        topic = f"{name}/opening"
+        if route.kind in DRIVER_FAULTS and name not in self._gate.named:
+            self._report_fault(topic, f"{name} did not open: {route.reason}. {route.remedy}.")
+        failures = self._crews[name].first.host.failures if route.available else {}
+        for window, failure in failures.items():
+            text = f"{name} ran on {route.window}, since on {window}: {failure.reason}."
+            if failure.kind == Cause.REFUSED.kind:  # It may lack that one: only the code is wrong.
+                self._listener.hear(Remark(topic, text, fails_run=False))
+            elif failure.kind in DRIVER_FAULTS:
+                self._report_fault(topic, text)
+
+    def _objections(self, name: str, route: RouteRecord) -> Iterator[Remark]:
+        if route.kind == "error" and name not in self._gate.named:
+            yield Remark(f"{name} error", f"{name}: {route.reason}. {route.remedy}.")
+        fault = self._settings.fault
+        if fault and FAULTS[fault].route == name and not route.emulated:
+            advice = "" if self._settings.emulate else " For OpenCL, add --gpu-emulate."
+            text = f"--gpu-fault={fault} had no effect: {name} has no emulated driver.{advice}"
+            yield Remark("fault", text)
+        if not route.available:
+            return
+        renderer, expected = route.drivers[0]["device"], self._settings.expect_renderer
+        if not re.search(expected, renderer, re.IGNORECASE):
+            self.wrong_renderer = True
+            yield Remark(
+                "renderer",
+                f'The renderer is "{renderer}", which does not match "{expected}" from '
+                "--gpu-expect-renderer. Check that the driver loads, or choose with --gpu-device.",
+            )
+
+    def _report_fault(self, topic: str, text: str) -> None:
+        """Of a fault outside any case."""
+        excuse = self._gate.excuse_for(topic)
+        text = f"{text} {excuse or how_to_allow(topic)}"
+        self._listener.hear(Remark(topic, text, fails_run=not excuse))

@@ -1,0 +1,163 @@
+"""The map, the shipped lists, sharing from results, and each output form."""
+
+import csv
+import io
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
+from pytest_gpuinterop.apis.side import Driver
+from pytest_gpuinterop.capabilities.apis.d3d11 import capabilities
+from pytest_gpuinterop.capabilities.minimums import opencl_minimum
+from pytest_gpuinterop.capabilities.references import REFERENCES
+from pytest_gpuinterop.capabilities.texels import BitFields
+from pytest_gpuinterop.formats import FORMATS
+from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
+from tests.capabilities.running import R8, RGBA8, device, flowing, saved
+from tests.cli.running import gpuinterop
+from tests.published import published
+
+FORMS = ["terminal", "json", "csv", "markdown", "html"]
+
+
+def opencl_name(row):
+    return f"{row['cl_channel_order']}/{row['cl_channel_type']}"
+
+
+def test_the_map_agrees_with_the_table_of_direct3d_sharing(tmp_path):
+    rows = json.loads(gpuinterop(tmp_path, "formats", "--map", "--output=json").out)["formats"]
+    theirs = {row["dxgi_format"]: opencl_name(row) for row in published("nvidia_2010_cl_dxgi.csv")}
+    assert len(theirs) == 36
+    assert theirs.items() <= {row["d3d11"]: row["opencl"] for row in rows}.items()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_map_is_searched_by_any_name(tmp_path, form):
+    options = ("--map", "--format=vk_format_r16g16_sfloat", f"--output={form}")
+    text = gpuinterop(tmp_path, "formats", *options).out
+    assert all(name in text for name in ("RG16F", "HALF_FLOAT", "HALF/2", "R16G16_FLOAT"))
+    assert "RGBA8" not in text
+
+
+def test_a_glob_that_fits_gl_names_means_only_those(tmp_path):
+    text = gpuinterop(tmp_path, "formats", "--map", "--format=r16*", "--output=csv").out
+    assert "GL_R16F" in text
+    assert "R16G16" not in text
+
+
+@pytest.mark.parametrize("vendor", ["NVIDIA", "AMD"])
+def test_the_2010_lists_are_as_published(vendor):
+    rows = [row for row in published("cl_image_formats_2010.csv") if row["vendor"] == vendor]
+    ours = [entry.name for entry in REFERENCES[f"{vendor.lower()}-2010"].formats]
+    assert sorted(ours) == sorted(map(opencl_name, rows))
+
+
+def test_every_documented_dxgi_format_is_asked_about():
+    names = {row["dxgi_format"][12:] for row in published("d3d11_formats.csv")} - {"UNKNOWN"}
+    assert names | {fmt.dxgi for fmt in FORMATS.values() if fmt.dxgi} <= set(DXGI_FORMATS)
+
+
+def test_direct3d_capabilities_are_named():
+    assert capabilities(0x40002020, SUPPORT) == ["texture2d", "mip-autogen", "video-encoder"]
+    assert capabilities(0x4C80, SUPPORT2) == [
+        *("uav-typed-store", "shareable", "0x800", "multiplane-overlay")
+    ]
+
+
+def test_the_opencl_minimum_follows_the_version():
+    assert [len(opencl_minimum(version)) for version in ((1, 2), (2, 1), (3, 0))] == [11, 40, 11]
+    assert list(opencl_minimum((1, 1))[RGBA8]) == ["2d", "3d"]
+    assert opencl_minimum((3, 0))[RGBA8]["3d"] == ["read-only"]
+    assert "write-only" in opencl_minimum((3, 0), {"cl_khr_3d_image_writes"})[RGBA8]["3d"]
+
+
+@pytest.mark.parametrize(
+    ("name", "codes", "memory"),
+    [
+        ("B8G8R8A8_SNORM", [1, 2, -3, 4], "fd020104"),
+        ("B8G8R8X8_UNORM", [1, 2, 3], "03020100"),
+        ("A8B8G8R8_UINT_PACK32", [1, 2, 3, 4], "01020304"),
+        ("A1R5G5B5_UNORM_PACK16", [31, 0, 1, 1], "01fc"),
+        ("B5G5R5A1_UNORM", [31, 0, 1, 1], "01fc"),
+        ("A2R10G10B10_SINT_PACK32", [-1, 0, 1, -2], "0100f0bf"),
+    ],
+)
+def test_a_layout_follows_from_its_name(name, codes, memory):
+    fields = BitFields.named(name)
+    unpacked = fields.unpack(np.frombuffer(bytes.fromhex(memory), np.uint8)[None])
+    assert unpacked.tolist() == [codes]
+    assert fields.pack(unpacked).tobytes().hex() == memory
+
+
+def results(*outcomes, version="3.0"):
+    drivers = [
+        Driver("opengl", "AMD", "radeonsi", "4.6", False),
+        Driver("opencl", "AMD", "Radeon 780M", version, False),
+    ]
+    route = RouteRecord(True, "egl", [asdict(driver) for driver in drivers], emulated=True)
+    cases = [
+        CaseRecord(f"cl-gl/{name}", "cl-gl", *name.split("/")[:2], status, diagnosis="swapped")
+        for name, status in outcomes
+    ]
+    return Results(RunRecord("", "", "", "default", 0, {"cl-gl": route}), cases)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "works"),
+    [
+        ([("r8/2d/a", "pass"), ("r8/3d/a", "unsupported")], "yes"),
+        ([("r8/2d/a", "pass"), ("r8/2d/b", "mismatch")], "no"),
+        ([("r8/2d/a", "pass"), ("r8/2d/a/large", "crash")], "partly"),
+        ([("r8/2d/a", "pass"), ("r8/3d/a", "error")], "unverified"),
+        ([("r8/2d/a", "unsupported"), ("r8/buffer/a", "pass")], "declined"),
+    ],
+)
+def test_sharing_comes_from_a_results_file(tmp_path, outcomes, works):
+    source = saved(tmp_path / "a.json", device("Another"), device())
+    options = ("--from", source, "--results", results(*outcomes), "--output=csv")
+    rows = list(csv.DictReader(io.StringIO(gpuinterop(tmp_path, "formats", *options).out)))
+    shared = [(row["device"], row["format"], row["works_shared"]) for row in rows]
+    assert [row for row in shared if row[2]] == [("Radeon 780M", R8, works)]
+
+
+@pytest.mark.parametrize(
+    ("end", "shard", "code"),
+    [
+        (EndRecord(1, True), None, 0),
+        (EndRecord(1, True), [1, 2], 1),
+        (EndRecord(1, False, ["It crashed on closing."]), None, 1),
+        (None, None, 1),
+    ],
+)
+def test_only_a_whole_and_sound_run_shows_that_nothing_was_lost(tmp_path, end, shard, code):
+    source, run = saved(tmp_path / "a.json", device()), results(("r8/2d/a", "pass"))
+    run.end, run.run.shard = end, shard
+    options = ("--from", source, "--against", source, "--results", run)
+    assert gpuinterop(tmp_path, "formats", *options).code == code
+
+
+def test_results_from_another_driver_version_are_refused(tmp_path):
+    source, run = saved(tmp_path / "a.json", device()), results(("r8/2d/a", "pass"), version="2.0")
+    ran = gpuinterop(tmp_path, "formats", "--from", source, "--results", run)
+    assert ran.code == 4
+    assert "Radeon 780M, 2.0, which is not listed" in ran.err
+
+
+@pytest.mark.parametrize("form", ["terminal", "markdown", "html"])
+def test_marks_and_findings_show_and_names_stay_text(tmp_path, form):
+    source = saved(tmp_path / "a.json", device(), device("<b>|\x1b[2J", software=True))
+    options = ("--from", source, "--results", results(("r8/2d/a", "mismatch")), "--output", form)
+    text = flowing(gpuinterop(tmp_path, "formats", *options).out)
+    for words in ("software", "emulated sharing", "fails on cl-gl: r8", "Works shared", "cut off"):
+        assert words in text
+    assert "\x1b" not in text
+    assert form == "terminal" or "<b>" not in text
+
+
+def test_lists_that_agree_are_shown_once(tmp_path):
+    text = gpuinterop(tmp_path, "formats", "--from=nvidia-2010", "--details").out
+    assert text.count("2d, 3d: read-only, write-only, read-write") == 1
+    assert text.count("  list 1") == 71
