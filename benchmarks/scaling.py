@@ -9,7 +9,7 @@ from measure import child_memory, gpu_run
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.isolation.route_process import RouteProcess, open_together
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
-from pytest_gpuinterop.routes.cl_gl import CLGLRoute
+from pytest_gpuinterop.routes.gl.cl_gl import CLGLRoute
 from pytest_gpuinterop.suite.matrix import cases
 
 MIB = 1 << 20

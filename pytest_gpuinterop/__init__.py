@@ -8,13 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pytest_gpuinterop.apis.api import Api as Api
+    from pytest_gpuinterop.apis.api import Method as Method
     from pytest_gpuinterop.apis.resource import Access as Access
     from pytest_gpuinterop.apis.resource import Box as Box
     from pytest_gpuinterop.apis.resource import Spec as Spec
-    from pytest_gpuinterop.apis.side import Api as Api
     from pytest_gpuinterop.apis.side import Driver as Driver
-    from pytest_gpuinterop.apis.side import Method as Method
+    from pytest_gpuinterop.apis.side import Opening as Opening
     from pytest_gpuinterop.apis.side import Side as Side
+    from pytest_gpuinterop.apis.side import StatefulSide as StatefulSide
     from pytest_gpuinterop.apis.side import View as View
     from pytest_gpuinterop.causes import Cause as Cause
     from pytest_gpuinterop.errors import DriverError as DriverError
@@ -24,35 +26,42 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.errors import Unsupported as Unsupported
     from pytest_gpuinterop.fixtures.assertions import assert_texels_equal as assert_texels_equal
     from pytest_gpuinterop.fixtures.assertions import make_pattern as make_pattern
-    from pytest_gpuinterop.fixtures.contexts import CLGLContext as CLGLContext
-    from pytest_gpuinterop.fixtures.contexts import CUDAGLContext as CUDAGLContext
     from pytest_gpuinterop.fixtures.contexts import RouteContext as RouteContext
-    from pytest_gpuinterop.fixtures.contexts import VKGLContext as VKGLContext
-    from pytest_gpuinterop.fixtures.gl_context import GLContext as GLContext
+    from pytest_gpuinterop.fixtures.gl.context import GLContext as GLContext
+    from pytest_gpuinterop.fixtures.gl.routes import CLGLContext as CLGLContext
+    from pytest_gpuinterop.fixtures.gl.routes import CUDAGLContext as CUDAGLContext
+    from pytest_gpuinterop.fixtures.gl.routes import VKGLContext as VKGLContext
     from pytest_gpuinterop.fixtures.objects import SharedObject as SharedObject
     from pytest_gpuinterop.formats import Format as Format
     from pytest_gpuinterop.formats import Kind as Kind
+    from pytest_gpuinterop.formats import Shape as Shape
     from pytest_gpuinterop.formats import Target as Target
     from pytest_gpuinterop.formats.codecs import code_dtype as code_dtype
     from pytest_gpuinterop.oracle.tolerance import Tolerance as Tolerance
-    from pytest_gpuinterop.routes.route import Pair as Pair
-    from pytest_gpuinterop.routes.route import Route as Route
-    from pytest_gpuinterop.routes.route import Shared as Shared
-    from pytest_gpuinterop.routes.route import Variant as Variant
+    from pytest_gpuinterop.routes.base import BasePair as BasePair
+    from pytest_gpuinterop.routes.base import BaseRoute as BaseRoute
+    from pytest_gpuinterop.routes.base import BaseShared as BaseShared
+    from pytest_gpuinterop.routes.base import Variant as Variant
+    from pytest_gpuinterop.routes.gl.route import Pair as Pair
+    from pytest_gpuinterop.routes.gl.route import Route as Route
+    from pytest_gpuinterop.routes.gl.route import Shared as Shared
 else:
     _NAMES = {
+        "apis.api": "Api Method",
         "apis.resource": "Access Box Spec",
-        "apis.side": "Api Driver Method Side View",
+        "apis.side": "Driver Opening Side StatefulSide View",
         "causes": "Cause",
         "errors": "DriverError Mismatch Refused Unavailable Unsupported",
-        "fixtures.contexts": "CLGLContext CUDAGLContext RouteContext VKGLContext",
-        "fixtures.gl_context": "GLContext",
-        "fixtures.objects": "SharedObject",
         "fixtures.assertions": "assert_texels_equal make_pattern",
-        "formats": "Format Kind Target",
+        "fixtures.contexts": "RouteContext",
+        "fixtures.gl.context": "GLContext",
+        "fixtures.gl.routes": "CLGLContext CUDAGLContext VKGLContext",
+        "fixtures.objects": "SharedObject",
+        "formats": "Format Kind Shape Target",
         "formats.codecs": "code_dtype",
         "oracle.tolerance": "Tolerance",
-        "routes.route": "Pair Route Shared Variant",
+        "routes.base": "BasePair BaseRoute BaseShared Variant",
+        "routes.gl.route": "Pair Route Shared",
     }
     _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
     __all__ = sorted(_HOMES)

@@ -41,7 +41,7 @@ OPTIONS = {
         Option("level", "smoke|default|full", "string", "how much of the matrix to run"),
         Option("window", "auto|egl|glfw", "string", "headless EGL, or a hidden GLFW window"),
         Option("device", "DEVICES", "linelist", "the GPU; several are spread over xdist workers"),
-        Option("expect-renderer", "REGEX", "string", "stop if another GL renderer answers"),
+        Option("expect-renderer", "REGEX", "string", "stop if another device answers"),
         Option("timeout", "SECONDS", _FLOAT, "the time limit of one case (default: 60)"),
         Option("seed", "N", _INT, "varies every case's pattern (default: 0)"),
         Option("emulate", "", "bool", "add emulated GL sharing to the OpenCL driver"),
@@ -49,6 +49,7 @@ OPTIONS = {
         Option("quirk", "NAMES", None, "make the emulator correct but unusual in these ways"),
         Option("results", "FILE", "string", "write every result to this JSON Lines file"),
         Option("html", "FILE", "string", "write a report page"),
+        Option("trace", "FILE", None, "log each driver call, with its arguments and result"),
         Option("label", "TEXT", None, "name this run after a commit, a build or a machine"),
         Option("resume", "", None, "continue the run in the results file, or start it"),
         Option("baseline", "FILE", "paths", "fail only on results worse than this file's"),
@@ -82,7 +83,7 @@ def add_options(parser: pytest.Parser) -> list[str]:
         *switches,
         dest=SWITCH_DEST,
         action="store_true",
-        help="test how the GPU drivers share textures and buffers with OpenGL",
+        help="test how the GPU drivers share textures and buffers between APIs",
     )
     free = [option for option in OPTIONS.values() if option.flag not in taken]
     for option in free:

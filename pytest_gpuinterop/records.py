@@ -15,8 +15,8 @@ class RouteRecord:
     """What answered on one route, or why nothing did."""
 
     available: bool
-    window: str = ""  # "egl" or "glfw".
-    drivers: list[dict[str, Any]] = field(default_factory=list)  # `Driver` fields, GL's first.
+    window: str = ""  # The set-up that its home was opened in, if that has several.
+    drivers: list[dict[str, Any]] = field(default_factory=list)  # `Driver` fields, home first.
     software: bool = False
     emulated: bool = False
     reason: str = ""
@@ -83,6 +83,7 @@ class CaseRecord:
     rerun: str | None = None  # The status of a second run in a fresh child, if there was one.
     death_after_others: str | None = None  # How the child died here, if it did not do so alone.
     led_by: list[str] = field(default_factory=list)  # Cases after which it died again.
+    sticky: bool = False  # It left its process of no more use, so the next case got a new one.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":

@@ -1,1 +1,5 @@
-"""API sides. Each package's `__init__` declares its methods and loads no driver or binding."""
+"""One folder for each API, and the contracts that they meet.
+
+A folder's `__init__` declares its `Api` and loads no binding. `side` writes and reads objects,
+`external` imports and exports memory, and `probe` asks which formats a driver claims.
+"""

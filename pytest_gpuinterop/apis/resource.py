@@ -1,6 +1,6 @@
 """How a resource, and a part of one, is described to any API."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from pytest_gpuinterop.formats import Format, Target
 
 
 class Access(Enum):
-    """What the API that is not GL says it will do with a shared resource."""
+    """What a route's peer says it will do with a shared resource."""
 
     READ_WRITE = "read-write"
     READ_ONLY = "read-only"
@@ -51,24 +51,40 @@ class Spec:
     size: tuple[int, int, int]  # Width, height and depth of level 0. A buffer is one row of texels.
     levels: int = 1
     level: int = 0  # The shared one, with all its layers or faces.
-    mutable: bool = False  # glTexImage or glBufferData, instead of immutable storage.
+    mutable: bool = False  # Its storage could be specified anew, in an API that has both kinds.
     access: Access = Access.READ_WRITE
-    variant: str = ""  # For the variants that a route adds, such as "offset".
-    peer: str = ""  # The prefix of the other API, for a route that has several.
-    peer_method: str = ""  # The only method that the other API will use, if that is known.
+    variant: str = ""  # The last part of the case's id, such as "offset".
+    peer: str = ""  # The prefix of the peer, for a route that has several.
+    peer_method: str = ""  # The only method that the peer will use, if that is known.
+    # For an API that allocates memory apart from the object:
+    linear: bool = False  # Rows follow each other, and the driver chooses no tiling.
+    offset: bool = False  # The object does not start where its memory does.
+    dedicated: bool = False  # The memory is for this object alone, even if it need not be.
+    padded: bool = True  # A buffer has spare room after its end.
 
     @classmethod
     def default(cls, fmt: Format, target: Target) -> "Spec":
         return cls(fmt, target, target.size, target.levels, target.level)
 
     def box(self, level: int | None = None) -> Box:
-        """The whole of a level, by default the shared one."""
+        """The whole of a level, by default the shared one. A compressed one counts blocks."""
         level = self.level if level is None else level
-        return _whole_level(*self.size, level, self.target.gl == "GL_TEXTURE_3D")
+        return _whole_level(*self.size, level, self.target.is_volume, self.format.block)
+
+    def plane(self, index: int) -> "Spec":
+        """One plane of a planar resource, as a resource of its own."""
+        plane, (width, height, depth) = self.format.planes[index], self.size
+        size = (*_in_units(width, height, plane.subsampling), depth)
+        return replace(self, format=plane.format, size=size)
+
+
+def _in_units(width: int, height: int, unit: tuple[int, int]) -> tuple[int, int]:
+    return -(-width // unit[0]), -(-height // unit[1])
 
 
 @lru_cache(maxsize=256)
-def _whole_level(width: int, height: int, depth: int, level: int, depth_shrinks: bool) -> Box:
-    if depth_shrinks:
-        depth = max(1, depth >> level)
-    return Box(level, 0, 0, 0, max(1, width >> level), max(1, height >> level), depth)
+def _whole_level(
+    width: int, height: int, depth: int, level: int, depth_shrinks: bool, block: tuple[int, int]
+) -> Box:
+    across, down = _in_units(max(1, width >> level), max(1, height >> level), block)
+    return Box(level, 0, 0, 0, across, down, max(1, depth >> level) if depth_shrinks else depth)

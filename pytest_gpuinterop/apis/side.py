@@ -1,47 +1,33 @@
 """The contract of an API side: it writes and reads its own objects, and knows no other API."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 
 
-@dataclass(frozen=True, eq=False)
-class Method:
-    """One way to write or to read.
+@dataclass(frozen=True)
+class Opening:
+    """A request to open a side. An empty field leaves the choice to the side."""
 
-    A raw method moves codes, and a typed one moves values (see `formats.codecs`).
-    `applies` says where the API defines the method at all; it decides which cases exist, so it
-    must not ask a driver.
-    """
+    setup: str = ""  # One of the API's `setups`.
+    device: str = ""  # An index, or a part of a name.
+    version: tuple[int, int] | None = None  # The lowest of the API's that will do.
+    profile: str = ""
 
-    name: str
-    typed: bool = False
-    applies: Callable[[Format, Target], bool] = lambda fmt, target: True
-    tolerance: Callable[[Format], Tolerance] = lambda fmt: EXACT
-    constant: bool = False  # It writes one texel value everywhere, as a clear does.
-    partial: bool = True  # It can write less than a whole level.
-
-
-@dataclass(frozen=True, eq=False)
-class Api:
-    """What is known of an API without loading it. List the plainest methods first."""
-
-    prefix: str  # In case ids: "cl".
-    name: str  # In `blame`: "opencl".
-    title: str  # In sentences: "OpenCL".
-    writers: tuple[Method, ...]
-    readers: tuple[Method, ...]
+    def chooses(self, index: int, name: str) -> bool:
+        """Whether `device` means the device that has this place and this name."""
+        wanted = self.device
+        return int(wanted) == index if wanted.isdecimal() else wanted.lower() in name.lower()
 
 
 @dataclass(frozen=True)
 class Driver:
-    """Who answered."""
+    """The driver and device behind an open side."""
 
     api: str  # `Api.name`.
     vendor: str
@@ -49,14 +35,6 @@ class Driver:
     version: str
     software: bool
     uuid: str = ""  # The device's, in hex, where the API tells.
-
-
-class NativeHandles(NamedTuple):
-    """What another API needs to find a GL context."""
-
-    binding: str  # "egl", "glx", "wgl" or "cgl".
-    display: int  # The EGLDisplay, Display* or HDC; for CGL, the share group.
-    context: int
 
 
 class View(ABC):
@@ -74,7 +52,7 @@ class View(ABC):
 
     @property
     @abstractmethod
-    def native(self) -> Any:
+    def native(self) -> object:
         """The ecosystem's own object, which fixtures hand to users."""
 
     @abstractmethod
@@ -84,6 +62,10 @@ class View(ABC):
     @abstractmethod
     def read(self, method: str, box: Box) -> Array:
         """Wait for this API's earlier work on the resource, and return the data."""
+
+    def plane(self, index: int) -> "View":
+        """One plane of a planar object, with `spec.plane(index)`. It needs no closing."""
+        raise NotImplementedError(f"{type(self).__name__} has no planes")
 
     @abstractmethod
     def close(self) -> None:
@@ -99,6 +81,28 @@ class Side(ABC):
     def create(self, spec: Spec) -> View:
         """Make an ordinary, unshared object, or raise `Unsupported`."""
 
+    def finish(self) -> None:  # noqa: B027
+        """Wait for all work so far. A side that queues nothing has nothing to do."""
+
+    def keep_busy(self) -> None:  # noqa: B027
+        """Queue a few milliseconds of work and do not wait, so that a missing wait shows."""
+
+    def memory_in_use(self) -> dict[str, int]:
+        """Bytes on the device, by the name of each gauge. Only their changes are looked at."""
+        return {}
+
     @abstractmethod
     def close(self) -> None:
         """Release the context."""
+
+
+class StatefulSide(Side):
+    """The side of an API whose context has bindings and settings, which sharing must not use."""
+
+    @abstractmethod
+    def bound(self, view: View) -> AbstractContextManager[None]:
+        """Keep one of its objects bound."""
+
+    @abstractmethod
+    def unusual_state(self) -> AbstractContextManager[Callable[[], Mapping[str, str]]]:
+        """Move every setting from its default, and give a function that reads them all."""

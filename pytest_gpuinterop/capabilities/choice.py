@@ -44,12 +44,18 @@ class Choice:
 
     def has_row(self, fmt: Format) -> bool:
         others = filter(None, names_of(fmt).values())
-        return _matches(fmt.gl, self.formats or ["*"]) or any(map(self._is_own_name, others))
+        return _matches(fmt.gl or fmt.name, self.formats or ["*"]) or any(
+            map(self._is_own_name, others)
+        )
 
     @cached_property
     def _foreign_globs(self) -> list[str]:
         """Those that fit no GL name: r16* is not meant to find Vulkan's R16G16 too."""
-        return [g for g in self.formats if not any(_matches(f.gl, [g]) for f in FORMATS.values())]
+        return [
+            g
+            for g in self.formats
+            if not any(_matches(f.gl or f.name, [g]) for f in FORMATS.values())
+        ]
 
     def _is_own_name(self, name: str) -> bool:
         return not self.formats or _matches(name, self._foreign_globs)

@@ -19,7 +19,7 @@ def cuda_name(array_format: str, channels: int) -> str:
 def names_of(fmt: Format) -> dict[str, str]:
     """By API, and empty where there is no counterpart."""
     return {
-        "opengl": fmt.gl,
+        "opengl": fmt.gl or "",
         "opencl": opencl_name(*fmt.cl) if fmt.cl else "",
         "cuda": cuda_name(*fmt.cuda) if fmt.cuda else "",
         "vulkan": f"VK_FORMAT_{fmt.vk}" if fmt.vk else "",
@@ -29,7 +29,7 @@ def names_of(fmt: Format) -> dict[str, str]:
 
 def entry_name(api: str, fmt: Format) -> str:
     """Where a listing keeps what it knows of `fmt`: an API may share what it has no name for."""
-    return names_of(fmt)[api] or fmt.gl
+    return names_of(fmt)[api] or fmt.gl or fmt.name
 
 
 @cache
@@ -42,7 +42,7 @@ def _by_entry_name(api: str) -> dict[str, list[Format]]:
 
 def gl_formats(api: str, name: str) -> list[Format]:
     """The sized GL formats behind an API's format. A CUDA array format holds several."""
-    return [fmt for fmt in _by_entry_name(api).get(name.upper(), []) if not fmt.legacy]
+    return [fmt for fmt in _by_entry_name(api).get(name.upper(), []) if fmt.gl and not fmt.legacy]
 
 
 def must_share(api: str, fmt: Format) -> bool:

@@ -57,7 +57,7 @@ def opengl_minimum(version: tuple[int, int]) -> Minimum:
         optional |= {"rgba4", "rgb5_a1", "rgb565"}
     minimum: Minimum = {}
     for fmt in FORMATS.values():
-        if fmt.name not in optional:
+        if fmt.gl and fmt.name not in optional:
             three = fmt.channels == "rgb" and fmt.name not in ("r11f_g11f_b10f", "rgb565")
             minimum[fmt.gl] = {"2d": ["supported"]}
             if not three and fmt.kind is not Kind.SNORM:

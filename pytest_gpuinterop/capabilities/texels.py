@@ -57,7 +57,7 @@ class BitFields:
         kind, plain = _KINDS[match["kind"]], set(bits) in ({8}, {16}, {32})
         if max(bits) > 32 or starts[-1] % 8 or (kind is Kind.FLOAT and not plain):
             return None
-        packing = None if plain else Packing("", starts[-1], offsets)
+        packing = None if plain else Packing(starts[-1], offsets)
         fmt = Format(name, channels, kind, bits, packing)
         return cls(fmt, offsets, starts[-1] // 8, scaled="SCALED" in name)
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Api, Method, View
+from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.capabilities.listing import NO, UNVERIFIED, YES
 from pytest_gpuinterop.capabilities.texels import Translated
 from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported

@@ -1,11 +1,11 @@
 """`gpuinterop repro CASE`: one standalone C file that makes a case's calls."""
 
 import argparse
-import difflib
 import shlex
 from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.names import LONGEST_NAME, nearest
 from pytest_gpuinterop.repro.program import c_source, compile_line, program_name
 from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
@@ -13,7 +13,6 @@ from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
 _EXAMPLE = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
-_LONGEST_ID = 200
 _SIGNATURE = b"Written by pytest-gpuinterop"
 
 
@@ -42,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _case_named(text: str) -> Case:
     """The case of an id as users paste it: alone, as a node id, or as a line of a baseline."""
-    case_id = text.rpartition("::")[2].partition(",")[0].strip().lower()[:_LONGEST_ID]
+    case_id = text.rpartition("::")[2].partition(",")[0].strip().lower()[:LONGEST_NAME]
     routes = {route.name: route for route in BUILTIN_ROUTES}
     route = routes.get(case_id.partition("/")[0])
     if route is None:
@@ -53,10 +52,7 @@ def _case_named(text: str) -> Case:
     if case := find_case(route, case_id):
         return case
     known = [case.id for case in cases(route, "default")]
-    same_format = [each for each in known if each.split("/")[:2] == case_id.split("/")[:2]]
-    same_rest = [each for each in known if each.split("/")[2:] == case_id.split("/")[2:]]
-    [nearest] = difflib.get_close_matches(case_id, same_format or same_rest or known, 1, cutoff=0)
-    raise BadInput(f"There is no case {case_id!r}. The nearest is {nearest}.")
+    raise BadInput(f"There is no case {case_id!r}. The nearest is {nearest(case_id, known)}.")
 
 
 def _check_replaceable(path: Path) -> None:

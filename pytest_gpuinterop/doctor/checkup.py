@@ -4,7 +4,7 @@ import platform
 import re
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module, metadata
 from typing import Any
@@ -16,10 +16,11 @@ from pytest_gpuinterop.errors import Unavailable
 from pytest_gpuinterop.isolation import route_calls
 from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
 from pytest_gpuinterop.isolation.reference import reference_to
+from pytest_gpuinterop.isolation.route_process import record_of_lost_child
 from pytest_gpuinterop.records import RouteRecord
 from pytest_gpuinterop.results.environment import steering_variables
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.version import VERSION
 
 _PACKAGES = (
@@ -163,8 +164,8 @@ def gl_in_binding(name: str) -> str:
     return pycuda_problem() or "Built with GL"
 
 
-def _described(route: type[Route]) -> list[Any]:
-    return [route.name, reference_to(route), route.windows]
+def _described(route: type[BaseRoute]) -> list[Any]:
+    return [route.name, reference_to(route), route.setups]
 
 
 def added_routes() -> tuple[list[list[Any]], list[str]]:
@@ -201,10 +202,7 @@ def _open(survey: Survey, name: str, reference: list[str], window: str, device: 
         with closing(Asker(survey.timeout, survey.environment)) as asker:
             outcome = RouteRecord(**asker.ask(route_calls.open_on, reference, window, device))
     except ChildDied as death:
-        outcome = RouteRecord(False, reason=f"opening it {death}", remedy=_REPORT_IT)
-        output = death.output
+        outcome, output = replace(record_of_lost_child(death), remedy=_REPORT_IT), death.output
     except ChildRaised as error:
-        remedy = "This is a fault in the route's own code"
-        outcome = RouteRecord(False, reason=f"opening it raised {error}", remedy=remedy)
-        output = error.traceback
+        outcome, output = record_of_lost_child(error), error.traceback
     return Readiness(name, window, outcome, output)

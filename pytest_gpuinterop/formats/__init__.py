@@ -1,8 +1,14 @@
 """The format table, its targets and its codecs."""
 
-from pytest_gpuinterop.formats.format import Format, Kind, Packing
-from pytest_gpuinterop.formats.table import ALL_FORMATS, FORMATS, LEGACY_FORMATS, format_named
-from pytest_gpuinterop.formats.targets import TARGETS, Target
+from pytest_gpuinterop.formats.format import Format, Kind, Packing, Plane
+from pytest_gpuinterop.formats.table import (
+    ALL_FORMATS,
+    FORMATS,
+    LEGACY_FORMATS,
+    format_named,
+    plain_name,
+)
+from pytest_gpuinterop.formats.targets import TARGETS, Shape, Target
 
 __all__ = [
     "ALL_FORMATS",
@@ -12,6 +18,9 @@ __all__ = [
     "Format",
     "Kind",
     "Packing",
+    "Plane",
+    "Shape",
     "Target",
     "format_named",
+    "plain_name",
 ]

@@ -2,7 +2,7 @@
 
 codes   One number a channel, as stored: an integer for normalised and integer formats, the value
         itself for floating-point ones.
-memory  The same as a GL pixel transfer lays it out: codes for most formats, else one word a texel.
+memory  The same as it lies in an image: codes in the format's order, or else one word a texel.
 values  What a shader or a kernel sees: four float32, int32 or uint32.
 """
 
@@ -46,18 +46,27 @@ def highest_codes(fmt: Format) -> Array:
 def texel_bytes(fmt: Format) -> int:
     if fmt.packing:
         return fmt.packing.word_bits // 8
-    return code_dtype(fmt).itemsize * len(fmt.channels)
+    return code_dtype(fmt).itemsize * len(fmt.order or fmt.channels)
 
 
 def empty_memory(fmt: Format, shape: tuple[int, ...]) -> Array:
     """Zeroed room for texels of the given shape, which has no channel axis."""
     if fmt.packing:
         return np.zeros((*shape, 1), f"u{texel_bytes(fmt)}")
-    return np.zeros((*shape, len(fmt.channels)), code_dtype(fmt))
+    return np.zeros((*shape, len(fmt.order or fmt.channels)), code_dtype(fmt))
+
+
+def places(fmt: Format) -> list[int]:
+    """Where each channel is among those in memory."""
+    return [(fmt.order or fmt.channels).index(channel) for channel in fmt.channels]
 
 
 def pack(fmt: Format, codes: Array) -> Array:
     """Codes to contiguous memory."""
+    if fmt.order:
+        memory = empty_memory(fmt, codes.shape[:-1])
+        memory[..., places(fmt)] = codes
+        return memory
     if fmt.packing is None:
         return np.ascontiguousarray(codes, code_dtype(fmt))
     words = empty_memory(fmt, codes.shape[:-1])
@@ -81,7 +90,7 @@ def pack(fmt: Format, codes: Array) -> Array:
 def unpack(fmt: Format, memory: Array) -> Array:
     """Memory to codes. Bits that belong to no channel are dropped."""
     if fmt.packing is None:
-        return memory
+        return memory[..., places(fmt)] if fmt.order else memory
     words = memory[..., 0]
     word = words.dtype.type
     codes = np.empty((*words.shape, len(fmt.bits)), code_dtype(fmt))

@@ -20,16 +20,26 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Packing:
-    """Channels that share one word, laid out as a GL pixel type lays them out."""
+    """Channels that share one word."""
 
-    gl_type: str
     word_bits: int
-    shifts: tuple[int, ...]
+    shifts: tuple[int, ...]  # Of each channel's lowest bit. A further one marks unused bits.
+
+
+@dataclass(frozen=True)
+class Plane:
+    """One of the images that a planar format consists of."""
+
+    format: "Format"
+    subsampling: tuple[int, int] = (1, 1)  # How many texels across and down share one of its own.
 
 
 @dataclass(frozen=True)
 class Format:
-    """A GL internal format and its counterparts. Other APIs' names have no prefix."""
+    """What a texel holds and how it lies in memory, with the name that each API has for that.
+
+    In a compressed format, `channels`, `kind` and `bits` describe one block as raw words.
+    """
 
     name: str
     channels: str  # Letters from "rgba", "ds" (depth, stencil) or "lai" (luminance, intensity).
@@ -42,7 +52,15 @@ class Format:
     dxgi: str | None = None
     cl_required: bool = False  # In the table of cl_khr_gl_sharing or cl_khr_gl_depth_images.
     cuda_required: bool = False  # Documented for cuGraphicsGLRegisterImage.
-    legacy: bool = False  # Unsized, or only in the compatibility profile.
+    legacy: bool = False  # Unsized, or only in OpenGL's compatibility profile.
+    gl: str | None = ""  # Left empty, it becomes `name` as a constant: "GL_RGBA8".
+    order: str = ""  # The channels as they lie in memory, if that differs. "x" is padding.
+    planes: tuple[Plane, ...] = ()
+    block: tuple[int, int] = (1, 1)  # The texels across and down that are stored as one.
+
+    def __post_init__(self) -> None:
+        if self.gl == "":
+            object.__setattr__(self, "gl", f"GL_{self.name.upper()}")
 
     def __str__(self) -> str:
         return self.name
@@ -51,8 +69,13 @@ class Format:
         return hash(self.name)
 
     @cached_property
-    def gl(self) -> str:
-        return f"GL_{self.name.upper()}"
+    def is_compressed(self) -> bool:
+        return self.block != (1, 1)
+
+    @cached_property
+    def has_separate_texels(self) -> bool:
+        """Whether each texel lies by itself in one place, and not in planes or in a block."""
+        return not (self.planes or self.is_compressed)
 
     @cached_property
     def is_depth(self) -> bool:
@@ -73,7 +96,8 @@ class Format:
     @cached_property
     def is_plain(self) -> bool:
         """Whether a texel is a row of ordinary 8-, 16- or 32-bit colour components."""
-        return self.packing is None and not self.is_depth and self.bits[0] in (8, 16, 32)
+        whole_bytes = self.packing is None and self.bits[0] in (8, 16, 32)
+        return whole_bytes and self.has_separate_texels and not self.is_depth
 
     @cached_property
     def is_plain_rgb(self) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
 
-from pytest_gpuinterop.formats.format import Format, Kind, Packing
+from pytest_gpuinterop.formats.format import Format, Kind, Packing, Plane
+from pytest_gpuinterop.names import nearest
 
 # fmt: off
 _COMPONENT_TYPES = (
-    # GL suffix kind        bits OpenCL            CUDA              Vulkan    DXGI
+    # suffix    kind        bits OpenCL            CUDA              Vulkan    DXGI
     ("8",        Kind.UNORM, 8,  "UNORM_INT8",     "UNSIGNED_INT8",  "UNORM",  "UNORM"),
     ("8_snorm",  Kind.SNORM, 8,  "SNORM_INT8",     "SIGNED_INT8",    "SNORM",  "SNORM"),
     ("8i",       Kind.INT,   8,  "SIGNED_INT8",    "SIGNED_INT8",    "SINT",   "SINT"),
@@ -23,9 +23,9 @@ _COMPONENT_TYPES = (
     ("32f",      Kind.FLOAT, 32, "FLOAT",          "FLOAT",          "SFLOAT", "FLOAT"),
 )
 
-_4444 = Packing("UNSIGNED_SHORT_4_4_4_4", 16, (12, 8, 4, 0))
-_5551 = Packing("UNSIGNED_SHORT_5_5_5_1", 16, (11, 6, 1, 0))
-_1010102 = Packing("UNSIGNED_INT_2_10_10_10_REV", 32, (0, 10, 20, 30))
+_4444 = Packing(16, (12, 8, 4, 0))
+_5551 = Packing(16, (11, 6, 1, 0))
+_1010102 = Packing(32, (0, 10, 20, 30))
 
 _IRREGULAR = (
     Format("srgb8", "rgb", Kind.SRGB, (8, 8, 8),
@@ -33,10 +33,10 @@ _IRREGULAR = (
     Format("srgb8_alpha8", "rgba", Kind.SRGB, (8, 8, 8, 8),
            cl=("sRGBA", "UNORM_INT8"), cuda=("UNSIGNED_INT8", 4), vk="R8G8B8A8_SRGB",
            dxgi="R8G8B8A8_UNORM_SRGB", cl_required=True),
-    Format("r3_g3_b2", "rgb", Kind.UNORM, (3, 3, 2), Packing("UNSIGNED_BYTE_3_3_2", 8, (5, 2, 0))),
+    Format("r3_g3_b2", "rgb", Kind.UNORM, (3, 3, 2), Packing(8, (5, 2, 0))),
     Format("rgb4", "rgb", Kind.UNORM, (4, 4, 4), _4444),
     Format("rgb5", "rgb", Kind.UNORM, (5, 5, 5), _5551, cl=("RGB", "UNORM_SHORT_555")),
-    Format("rgb565", "rgb", Kind.UNORM, (5, 6, 5), Packing("UNSIGNED_SHORT_5_6_5", 16, (11, 5, 0)),
+    Format("rgb565", "rgb", Kind.UNORM, (5, 6, 5), Packing(16, (11, 5, 0)),
            cl=("RGB", "UNORM_SHORT_565"), vk="R5G6B5_UNORM_PACK16", dxgi="B5G6R5_UNORM"),
     Format("rgb10", "rgb", Kind.UNORM, (10, 10, 10), _1010102, cl=("RGB", "UNORM_INT_101010")),
     Format("rgb12", "rgb", Kind.UNORM, (12, 12, 12)),
@@ -52,25 +52,27 @@ _IRREGULAR = (
            vk="A2B10G10R10_UINT_PACK32", dxgi="R10G10B10A2_UINT"),
     Format("rgba12", "rgba", Kind.UNORM, (12, 12, 12, 12)),
     Format("r11f_g11f_b10f", "rgb", Kind.UFLOAT, (11, 11, 10),
-           Packing("UNSIGNED_INT_10F_11F_11F_REV", 32, (0, 11, 22)),
+           Packing(32, (0, 11, 22)),
            vk="B10G11R11_UFLOAT_PACK32", dxgi="R11G11B10_FLOAT"),
     Format("rgb9_e5", "rgb", Kind.SHARED_EXPONENT, (9, 9, 9),
-           Packing("UNSIGNED_INT_5_9_9_9_REV", 32, (0, 9, 18)),
+           Packing(32, (0, 9, 18)),
            vk="E5B9G9R9_UFLOAT_PACK32", dxgi="R9G9B9E5_SHAREDEXP"),
+    Format("bgra8", "rgba", Kind.UNORM, (8, 8, 8, 8), order="bgra", gl=None,
+           cl=("BGRA", "UNORM_INT8"), vk="B8G8R8A8_UNORM", dxgi="B8G8R8A8_UNORM"),
     Format("depth_component16", "d", Kind.UNORM, (16,),
            cl=("DEPTH", "UNORM_INT16"), cuda=("UNSIGNED_INT16", 1), vk="D16_UNORM",
            dxgi="D16_UNORM", cl_required=True),
-    Format("depth_component24", "d", Kind.UNORM, (24,), Packing("UNSIGNED_INT", 32, (8,)),
+    Format("depth_component24", "d", Kind.UNORM, (24,), Packing(32, (8,)),
            cl=("DEPTH", "UNORM_INT24"), vk="X8_D24_UNORM_PACK32", dxgi="R24_UNORM_X8_TYPELESS"),
     Format("depth_component32", "d", Kind.UNORM, (32,)),
     Format("depth_component32f", "d", Kind.FLOAT, (32,),
            cl=("DEPTH", "FLOAT"), cuda=("FLOAT", 1), vk="D32_SFLOAT", dxgi="D32_FLOAT",
            cl_required=True),
-    Format("depth24_stencil8", "ds", Kind.UNORM, (24, 8), Packing("UNSIGNED_INT_24_8", 32, (8, 0)),
+    Format("depth24_stencil8", "ds", Kind.UNORM, (24, 8), Packing(32, (8, 0)),
            cl=("DEPTH_STENCIL", "UNORM_INT24"), vk="D24_UNORM_S8_UINT", dxgi="D24_UNORM_S8_UINT",
            cl_required=True),
     Format("depth32f_stencil8", "ds", Kind.FLOAT, (32, 8),
-           Packing("FLOAT_32_UNSIGNED_INT_24_8_REV", 64, (0, 32)),
+           Packing(64, (0, 32)),
            cl=("DEPTH_STENCIL", "FLOAT"), vk="D32_SFLOAT_S8_UINT", dxgi="D32_FLOAT_S8X24_UINT",
            cl_required=True),
 )
@@ -124,17 +126,27 @@ def _legacy() -> Iterator[Format]:
 
 FORMATS = {fmt.name: fmt for fmt in (*_regular(), *_IRREGULAR)}
 LEGACY_FORMATS = {fmt.name: fmt for fmt in _legacy()}
-ALL_FORMATS = FORMATS | LEGACY_FORMATS
+# No built-in side makes these, so they have no API's name. An added `Api` may hold them.
+_NV12_PLANES = (Plane(FORMATS["r8"]), Plane(FORMATS["rg8"], subsampling=(2, 2)))
+_COMPOSITE = (
+    Format("nv12", "yuv", Kind.UNORM, (8, 8, 8), gl=None, planes=_NV12_PLANES),
+    Format("bc1", "rg", Kind.UINT, (32, 32), gl=None, block=(4, 4)),
+)
+ALL_FORMATS = FORMATS | LEGACY_FORMATS | {fmt.name: fmt for fmt in _COMPOSITE}
+
+
+def plain_name(name: str) -> str:
+    """A format's name as the table has it, from any letter case, with or without `GL_`."""
+    return name.lower().removeprefix("gl_")
 
 
 def format_named(name: "str | Format") -> Format:
-    """Look a format up by its GL name, in any letter case, with or without `GL_`."""
+    """Look a format up by its name as a user may write it."""
     if isinstance(name, Format):
         return name
-    key = name.lower().removeprefix("gl_")
+    key = plain_name(name)
     if key not in ALL_FORMATS:
-        nearest = get_close_matches(key, ALL_FORMATS, n=1, cutoff=0)[0]
-        raise ValueError(f"unknown format {name!r}; the nearest is {nearest!r}")
+        raise ValueError(f"unknown format {name!r}; the nearest is {nearest(key, ALL_FORMATS)!r}")
     return ALL_FORMATS[key]
 
 

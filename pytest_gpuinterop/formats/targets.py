@@ -1,17 +1,19 @@
-"""The kinds of GL object that can be shared, and which formats each can hold."""
+"""The kinds of object that can be shared."""
 
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
 
-from pytest_gpuinterop.formats.format import Format, Kind
 
-_AXES = {
-    "GL_TEXTURE_1D": (0,),
-    "GL_TEXTURE_BUFFER": (0,),
-    "GL_TEXTURE_1D_ARRAY": (0, 2),
-    "GL_TEXTURE_2D_ARRAY": (0, 1, 2),
-    "GL_TEXTURE_3D": (0, 1, 2),
-}
+class Shape(Enum):
+    """How an object's texels are addressed."""
+
+    BUFFER = "buffer"  # Bytes. Only whoever reads them gives them a format.
+    TEXEL_BUFFER = "texel-buffer"  # A buffer that shaders see as one row of texels.
+    LINE = "1d"
+    PLANE = "2d"
+    VOLUME = "3d"
+    CUBE = "cube"
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,15 @@ class Target:
     """A kind of object. Layers, cube faces and 3D slices all count along the third axis."""
 
     name: str
-    gl: str
-    size: tuple[int, int, int]  # Of level 0. Odd and not square, where GL allows.
+    shape: Shape
+    size: tuple[int, int, int]  # Of level 0. Odd and not square, where the shape allows.
     levels: int = 1
     level: int = 0  # The one that is shared.
     samples: int = 1
+    arrayed: bool = False
+    one_level: bool = False  # It cannot have mip levels, although its shape could.
+    is_renderbuffer: bool = False  # It can be rendered to, and no shader can read it.
+    gl: str | None = None  # OpenGL's name, which the shape alone does not always tell.
 
     def __str__(self) -> str:
         return self.name
@@ -33,53 +39,49 @@ class Target:
 
     @cached_property
     def axes(self) -> tuple[int, ...]:
-        """Which of x, y and z GL's calls take for an image. Cube faces are not among them."""
-        return _AXES.get(self.gl, (0, 1))
+        """Which of x, y and z can have any length. A cube's faces are always six."""
+        own = {Shape.PLANE: (0, 1), Shape.CUBE: (0, 1), Shape.VOLUME: (0, 1, 2)}
+        return own.get(self.shape, (0,)) + ((2,) if self.arrayed else ())
 
     @cached_property
     def is_buffer(self) -> bool:
-        return self.gl == "GL_ARRAY_BUFFER"
+        return self.shape is Shape.BUFFER
 
     @cached_property
     def is_texture_buffer(self) -> bool:
-        return self.gl == "GL_TEXTURE_BUFFER"
-
-    @cached_property
-    def is_renderbuffer(self) -> bool:
-        return self.gl == "GL_RENDERBUFFER"
+        return self.shape is Shape.TEXEL_BUFFER
 
     @cached_property
     def is_image(self) -> bool:
-        """Whether the driver chooses the layout, as it does for all but the two buffer targets."""
+        """Whether the driver chooses the layout, as it does for all but the two buffer shapes."""
         return not (self.is_buffer or self.is_texture_buffer)
 
-    def holds(self, fmt: Format) -> bool:
-        """Whether GL defines such an object of this format."""
-        if not self.is_image:
-            if not fmt.is_plain or fmt.legacy or fmt.kind is Kind.SRGB:
-                return False
-            padded = fmt.channels == "rgb" and fmt.bits[0] < 32
-            return self.is_buffer or not (padded or fmt.kind is Kind.SNORM)
-        if self.is_renderbuffer or self.samples > 1:
-            return fmt.kind is not Kind.SHARED_EXPONENT and fmt.channels[0] in "rd"
-        return not (fmt.is_depth and self.gl == "GL_TEXTURE_3D")
+    @cached_property
+    def is_volume(self) -> bool:
+        return self.shape is Shape.VOLUME
+
+    @cached_property
+    def is_cube(self) -> bool:
+        return self.shape is Shape.CUBE
 
 
-TARGETS = {
-    target.name: target
-    for target in (
-        Target("2d", "GL_TEXTURE_2D", (67, 35, 1)),
-        Target("2d-mip0", "GL_TEXTURE_2D", (37, 21, 1), levels=3),
-        Target("2d-mip1", "GL_TEXTURE_2D", (39, 23, 1), levels=3, level=1),
-        Target("1d", "GL_TEXTURE_1D", (131, 1, 1)),
-        Target("1d-array", "GL_TEXTURE_1D_ARRAY", (67, 1, 5)),
-        Target("rectangle", "GL_TEXTURE_RECTANGLE", (67, 19, 1)),
-        Target("2d-array", "GL_TEXTURE_2D_ARRAY", (35, 11, 3)),
-        Target("3d", "GL_TEXTURE_3D", (19, 11, 5)),
-        Target("cube", "GL_TEXTURE_CUBE_MAP", (13, 13, 6)),
-        Target("2d-ms", "GL_TEXTURE_2D_MULTISAMPLE", (35, 19, 1), samples=4),
-        Target("renderbuffer", "GL_RENDERBUFFER", (67, 35, 1)),
-        Target("texture-buffer", "GL_TEXTURE_BUFFER", (1031, 1, 1)),
-        Target("buffer", "GL_ARRAY_BUFFER", (1031, 1, 1)),
-    )
-}
+# fmt: off
+_ROWS = (
+    Target("2d", Shape.PLANE, (67, 35, 1), gl="GL_TEXTURE_2D"),
+    Target("2d-mip0", Shape.PLANE, (37, 21, 1), levels=3, gl="GL_TEXTURE_2D"),
+    Target("2d-mip1", Shape.PLANE, (39, 23, 1), levels=3, level=1, gl="GL_TEXTURE_2D"),
+    Target("1d", Shape.LINE, (131, 1, 1), gl="GL_TEXTURE_1D"),
+    Target("1d-array", Shape.LINE, (67, 1, 5), arrayed=True, gl="GL_TEXTURE_1D_ARRAY"),
+    Target("rectangle", Shape.PLANE, (67, 19, 1), one_level=True, gl="GL_TEXTURE_RECTANGLE"),
+    Target("2d-array", Shape.PLANE, (35, 11, 3), arrayed=True, gl="GL_TEXTURE_2D_ARRAY"),
+    Target("3d", Shape.VOLUME, (19, 11, 5), gl="GL_TEXTURE_3D"),
+    Target("cube", Shape.CUBE, (13, 13, 6), gl="GL_TEXTURE_CUBE_MAP"),
+    Target("2d-ms", Shape.PLANE, (35, 19, 1), samples=4, one_level=True,
+           gl="GL_TEXTURE_2D_MULTISAMPLE"),
+    Target("renderbuffer", Shape.PLANE, (67, 35, 1), one_level=True, is_renderbuffer=True,
+           gl="GL_RENDERBUFFER"),
+    Target("texture-buffer", Shape.TEXEL_BUFFER, (1031, 1, 1), gl="GL_TEXTURE_BUFFER"),
+    Target("buffer", Shape.BUFFER, (1031, 1, 1), gl="GL_ARRAY_BUFFER"),
+)
+# fmt: on
+TARGETS = {target.name: target for target in _ROWS}

@@ -10,7 +10,7 @@ import sys
 import traceback
 from typing import NoReturn
 
-from pytest_gpuinterop import last_call
+from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.isolation.reference import resolve
 
 REPLY_MARK = b"\x1e"  # Sets replies apart from whatever Python's start-up may have printed.
@@ -28,6 +28,7 @@ def serve(slot_name: str) -> NoReturn:
         last_call.keep_in(mmap.mmap(-1, last_call.SIZE, tagname=slot_name))
     else:
         last_call.keep_in(mmap.mmap(int(slot_name), last_call.SIZE))
+    trace.start()
 
     for line in requests:
         function, arguments = json.loads(line)

@@ -5,9 +5,9 @@ from itertools import groupby, takewhile
 
 from pytest_gpuinterop.isolation.route_process import RouteLost
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
+from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.variants import HUGE
-from pytest_gpuinterop.suite.verdict import Verdict
 
 
 class Crew:
@@ -35,7 +35,9 @@ class Crew:
                 self._of_second.clear()
                 self.first.discard()
 
-    def verdict(self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float) -> Verdict:
+    def verdict(
+        self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float
+    ) -> CaseRecord:
         """Raises `RouteLost`."""
         second = case.id in self._of_second
 

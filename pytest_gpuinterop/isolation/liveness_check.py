@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases
 
@@ -11,7 +11,7 @@ _TRAITS_OF_A_PLAIN_CASE = 4
 
 
 def canaries(
-    route_class: type[Route], dead: Iterable[Case], allowed: Callable[[str], bool]
+    route_class: type[BaseRoute], dead: Iterable[Case], allowed: Callable[[str], bool]
 ) -> Iterator[Case]:
     """Cases, each as unlike the dead ones and the earlier canaries as the matrix permits."""
     dead = list(dead)

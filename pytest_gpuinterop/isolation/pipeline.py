@@ -8,7 +8,7 @@ from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.isolation import route_calls
 from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
 from pytest_gpuinterop.isolation.route_process import RouteProcess
-from pytest_gpuinterop.suite.verdict import Verdict
+from pytest_gpuinterop.records import CaseRecord
 
 
 class Pipeline:
@@ -30,7 +30,7 @@ class Pipeline:
 
     def run(
         self, case_id: str, timeout: float, upcoming: Callable[[], Iterable[str]] = tuple
-    ) -> Verdict:
+    ) -> CaseRecord:
         """`upcoming` gives the ids that will probably be asked for next."""
         while self.waiting and self.waiting[0] != case_id:
             self.receive(timeout)  # Work done ahead for a case that pytest passed over.
@@ -39,19 +39,22 @@ class Pipeline:
             self.send([each for each in (case_id, *upcoming()) if each not in sent])
         return self.receive(timeout)
 
-    def receive(self, timeout: float) -> Verdict:
+    def receive(self, timeout: float) -> CaseRecord:
         started = time.monotonic()
-        self._history.append(self.waiting.popleft())
+        case_id = self.waiting.popleft()
+        self._history.append(case_id)
         try:
-            verdict = Verdict(**self.host.child().receive(timeout))
+            verdict = CaseRecord.named(case_id, **self.host.child().receive(timeout))
             if verdict.seconds > timeout:  # It ran ahead, while nobody was waiting for it.
                 slow = f"it took {verdict.seconds:.3g} s, and the limit is {timeout:g} s"
-                verdict = fatal(slow, verdict.seconds, hung=True)
+                verdict = fatal(case_id, slow, verdict.seconds, hung=True)
         except ChildRaised as error:
-            return Verdict(status="error", diagnosis=str(error), details=error.traceback)
+            return CaseRecord.named(case_id, "error", diagnosis=str(error), details=error.traceback)
         except ChildDied as death:
             seconds = time.monotonic() - started
-            verdict = fatal(f"the process {death}", seconds, hung=death.hung, output=death.output)
+            verdict = fatal(
+                case_id, f"the process {death}", seconds, hung=death.hung, output=death.output
+            )
         if verdict.sticky:
             self.before_death = self._history[:-1]
             self.discard()
@@ -70,10 +73,13 @@ class Pipeline:
         self.host.discard()
 
 
-def fatal(diagnosis: str, seconds: float, *, hung: bool, output: Iterable[str] = ()) -> Verdict:
+def fatal(
+    case_id: str, diagnosis: str, seconds: float, *, hung: bool, output: Iterable[str] = ()
+) -> CaseRecord:
     """A crash or a timeout, after which the child is replaced."""
     cause = Cause.HANG if hung else Cause.CRASH
-    return Verdict(
+    return CaseRecord.named(
+        case_id,
         status="timeout" if hung else "crash",
         diagnosis=diagnosis,
         cause=cause.value,

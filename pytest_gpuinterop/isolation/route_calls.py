@@ -2,20 +2,22 @@
 
 import gc
 import sys
-from dataclasses import asdict
 from typing import Any
 
-from pytest_gpuinterop.apis.stand_ins import stand_ins
+from pytest_gpuinterop import trace
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.errors import InteropError
 from pytest_gpuinterop.isolation.reference import resolve
-from pytest_gpuinterop.routes.opening import as_unavailable, open_route
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.opening import open_route, record_of_failure, record_of_success
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 
-_route: Route
+_IN_ID = ("id", "route", "format", "target")
+
+_route: BaseRoute
 _spoiled = False
 
 
@@ -33,38 +35,33 @@ def _allow_many_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def open_on(route_reference: list[str], window: str, device: str) -> dict[str, Any]:
-    """Open the route, and give the fields of a `RouteIdentity`."""
+def open_on(route_reference: list[str], setup: str, device: str) -> dict[str, Any]:
+    """Open the route, and give the fields of a `RouteRecord`."""
     global _route
     _allow_many_files()
+    trace.heading(f"opening {route_reference[1]} {setup}")
     try:
-        _route = open_route(resolve(*route_reference), window, device)
+        _route = open_route(resolve(*route_reference), Opening(setup, device))
         drivers = _route.drivers()
     except InteropError as error:
-        problem = as_unavailable(error)
-        why = {"reason": problem.reason, "remedy": problem.remedy, "kind": problem.cause.kind}
-        return {"available": False, **why}
+        return vars(record_of_failure(error))
     gc.freeze()  # The bindings' many objects need not be searched again and again.
-    return {
-        "available": True,
-        "window": window,
-        "drivers": [asdict(driver) for driver in drivers],
-        "software": any(driver.software for driver in drivers),
-        "emulated": bool(_route.emulated),
-        "stand_ins": stand_ins(),
-    }
+    return vars(record_of_success(setup, drivers, _route.emulated))
 
 
 def run(case_id: str, seed: int) -> dict[str, Any]:
+    """The fields of the case's record that its id and the defaults do not give."""
     global _spoiled
     if _spoiled:  # It was sent ahead. The parent will send it again, to a fresh child.
         return {}
-    verdict = run_case(_route, _case(case_id), seed)
-    _spoiled = verdict.sticky
-    return {name: value for name, value in vars(verdict).items() if value}  # The rest is default.
+    trace.heading(case_id)
+    record = run_case(_route, _case(case_id), seed)
+    _spoiled = record.sticky
+    return {name: value for name, value in vars(record).items() if value and name not in _IN_ID}
 
 
 def control(case_id: str, api_name: str, seed: int) -> bool | None:
+    trace.heading(f"{case_id}, in {api_name} alone")
     try:
         return run_control(_route, _case(case_id), api_name, seed)
     except Spoiled:
@@ -72,8 +69,9 @@ def control(case_id: str, api_name: str, seed: int) -> bool | None:
 
 
 def close() -> None:
+    trace.heading("closing")
     _route.close()
-    _route.gl.close()
+    _route.home_side.close()
 
 
 def _case(case_id: str) -> Case:

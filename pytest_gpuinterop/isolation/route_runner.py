@@ -12,10 +12,11 @@ from pytest_gpuinterop.isolation.pipeline import Pipeline, fatal
 from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
 from pytest_gpuinterop.isolation.replay import fewest_needed
 from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess
+from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.suite.blame import blame_of, control_apis
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
-from pytest_gpuinterop.suite.verdict import INTERMITTENT, Verdict
+from pytest_gpuinterop.suite.verdict import INTERMITTENT
 
 _DEATHS_BEFORE_CANARIES = 3
 _DEAD_CANARIES = 3
@@ -37,7 +38,9 @@ class RouteRunner(Pipeline):
         self._survivor: Case | None = None
         self._searches = 0
 
-    def verdict(self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float) -> Verdict:
+    def verdict(
+        self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float
+    ) -> CaseRecord:
         """Raises `RouteLost`."""
         if witnesses := self._hangs.witnesses(case):
             return self._take_to_hang(case, witnesses)
@@ -64,7 +67,7 @@ class RouteRunner(Pipeline):
                     statuses[case.id] = self._run_again(case, timeout).status
         return statuses
 
-    def _run_again(self, case: Case, timeout: float) -> Verdict:
+    def _run_again(self, case: Case, timeout: float) -> CaseRecord:
         verdict = self.run(case.id, timeout)
         self._hangs.spare_limits -= verdict.status == "timeout"
         return verdict
@@ -75,16 +78,16 @@ class RouteRunner(Pipeline):
         case = find_case(self.host.route_class, case_id)
         return not (case and self._hangs.witnesses(case))
 
-    def _take_to_hang(self, case: Case, witnesses: list[str]) -> Verdict:
+    def _take_to_hang(self, case: Case, witnesses: list[str]) -> CaseRecord:
         if case.id in self.waiting:
             self.discard()  # It would hang there.
         self._hangs.ids.add(case.id)
         diagnosis = f"not run, and taken to hang as {len(witnesses)} cases like it did"
-        verdict = fatal(diagnosis, 0.0, hung=True)
+        verdict = fatal(case.id, diagnosis, 0.0, hung=True)
         verdict.blame, verdict.details = "unknown", [f"hung: {each}" for each in witnesses]
         return verdict
 
-    def _take_note(self, case: Case, verdict: Verdict, timeout: float) -> None:
+    def _take_note(self, case: Case, verdict: CaseRecord, timeout: float) -> None:
         if verdict.status == "timeout":
             self._hangs.note_hang(case)
         if verdict.sticky and verdict.status != "pass":
@@ -96,7 +99,7 @@ class RouteRunner(Pipeline):
             self._survivor = case
             self._hangs.note_finished(case)
 
-    def _try_alone(self, case: Case, death: Verdict, timeout: float) -> Verdict:
+    def _try_alone(self, case: Case, death: CaseRecord, timeout: float) -> CaseRecord:
         """The verdict on a case that ended its child, which earlier cases may have damaged."""
         earlier, hung = self.before_death, death.status == "timeout"
         if hung and not (earlier and self._hangs.spare_limits > 0):
@@ -168,5 +171,5 @@ class RouteRunner(Pipeline):
                 )
 
 
-def _is_fatal(verdict: Verdict) -> bool:
+def _is_fatal(verdict: CaseRecord) -> bool:
     return verdict.sticky and verdict.status not in ("pass", "error")

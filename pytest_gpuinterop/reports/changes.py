@@ -163,7 +163,8 @@ def _from_results(side: Snapshot, name: str) -> list[str]:
     if route is None or not route.available:
         return ["unavailable" if route else "not run"]
     sharing = "emulated" if route.emulated else "the driver's own"
-    return [*driver_lines(route), f"Window system: {route.window}", f"Sharing: {sharing}"]
+    setup = [f"Window system: {route.window}"] if route.window else []
+    return [*driver_lines(route), *setup, f"Sharing: {sharing}"]
 
 
 def _from_header(side: Snapshot, name: str) -> list[str]:

@@ -3,10 +3,11 @@
 import json
 from dataclasses import asdict
 
+from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.capabilities.listing import API_TITLES, VERSION, Device
 from pytest_gpuinterop.doctor.checkup import Checkup, Readiness
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
-from pytest_gpuinterop.reports.summary import api_title, route_marks
+from pytest_gpuinterop.reports.summary import route_marks
 
 FORMS = ("terminal", "markdown", "json")
 

@@ -63,8 +63,9 @@ def _drivers(run: RunRecord) -> list[str]:
     lines = []
     for name, route in run.routes.items():
         if route.available:
-            where = ", ".join([route.window, *route_marks(route)])
-            lines += [f"{name} ({where}): {line}" for line in driver_lines(route)]
+            where = ", ".join(filter(None, [route.window, *route_marks(route)]))
+            title = f"{name} ({where})" if where else name
+            lines += [f"{title}: {line}" for line in driver_lines(route)]
         else:
             lines.append(f"{name} is unavailable: {route.reason}. {route.remedy}.")
     return lines

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pytest_gpuinterop.apis.registry import APIS, api_title
 from pytest_gpuinterop.records import FAILING, CaseRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.flakes_and_skips import route_of
 
-_API_TITLES = {"opengl": "OpenGL", "opencl": "OpenCL", "vulkan": "Vulkan", "cuda": "CUDA"}
+_LATER_SETUPS = [setup for api in APIS.values() for setup in api.setups[1:]]
 _EXCUSES = {"new": "failing new case", "corrected": "newly detected failure"}
 _BLAMES = {
     "sharing": "sharing (each API passes alone)",
@@ -59,14 +60,15 @@ def again_command(run: RunRecord, case_id: str) -> str:
     """The shell command that runs one case as this run did."""
     options = [word for word in run.again if word != "--gpu"]
     route = run.routes.get(route_of(case_id))
-    # A baseline can choose the window system, and this command has no baseline.
-    if route and route.window == "glfw" and not any("--gpu-window" in word for word in options):
-        options.append("--gpu-window=glfw")
+    # A baseline can choose a set-up that is not tried first, and this command has no baseline.
+    if route and route.window in _LATER_SETUPS and not any("--gpu-window" in x for x in options):
+        options.append(f"--gpu-window={route.window}")
     return shlex.join(["pytest", "--gpu", *options, "--gpu-case", case_id])
 
 
-def api_title(name: str) -> str:
-    return _API_TITLES.get(name, name)
+def on_setup(route: RouteRecord) -> str:
+    """As in " on egl", or nothing for a route that opens in one way only."""
+    return f" on {route.window}" if route.window else ""
 
 
 def blame_phrase(blame: str) -> str:

@@ -10,6 +10,7 @@ from pytest_gpuinterop.reports.summary import (
     FailureGroup,
     driver_lines,
     failure_groups,
+    on_setup,
     route_marks,
 )
 from pytest_gpuinterop.reports.text import counted, printable
@@ -34,7 +35,7 @@ def route_lines(name: str, route: RouteRecord) -> list[str]:
         return [f"{name}: unavailable"]
     marks = "".join(f", {mark.upper()}" for mark in route_marks(route))
     return [
-        f"{name}: on {route.window}{marks}",
+        f"{name}:{on_setup(route) or ' open'}{marks}",
         *(f"  {printable(x)}" for x in (*driver_lines(route), *route.stand_ins)),
     ]
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pytest_gpuinterop.apis.cuda import CUDA, layout
-from pytest_gpuinterop.apis.cuda.storage import is_volume
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.repro.texel_bits import TexelBits, layout_of, peer_end, precisions
@@ -59,7 +58,7 @@ def facts(case: Case) -> dict[str, Any]:
         "verb": verb,
         "method": end.method.name,
         "access": _ACCESS[case.spec.access],
-        "volume": is_volume(case.spec),
+        "volume": case.spec.target.is_volume,
         "arrivals": list(_arrivals(case)),
         "kernel": _KERNELS.get(end.method.name),
         "source": (files("pytest_gpuinterop.apis.cuda") / "kernels.cu").read_text("utf-8"),

@@ -9,8 +9,9 @@ from pytest_gpuinterop.repro.opengl import pixel_type_names
 from pytest_gpuinterop.repro.texel_bits import field_bits, layout_of, precisions
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.contents import BAND_TEXELS
-from pytest_gpuinterop.suite.exchange import REUSED_ROUNDS, part_to_write, plainest
-from pytest_gpuinterop.suite.variants import PREFILLED, REUSED
+from pytest_gpuinterop.suite.exchange import REUSED_ROUNDS, plainest
+from pytest_gpuinterop.suite.mip_level import middle_of
+from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED, REUSED
 
 _VALUE_TYPES = {Kind.INT: "int32_t", Kind.UINT: "uint32_t"}
 
@@ -21,8 +22,11 @@ def _channels_reached(end: End, fmt: Format) -> int:
 
 def facts(case: Case) -> dict[str, Any]:
     spec, fmt, writer, reader = case.spec, case.spec.format, case.writer, case.reader
-    prefilled, part = spec.variant == PREFILLED, part_to_write(spec)
-    filler, inspector = (End(GL, plainest(methods, spec)) for methods in (GL.writers, GL.readers))
+    prefilled = spec.variant == PREFILLED
+    part = middle_of(spec.box()) if spec.variant == PARTIAL else None
+    filler, inspector = (
+        End(GL, plainest(methods, spec), True) for methods in (GL.writers, GL.readers)
+    )
     writers = [writer] if prefilled else [filler, writer]
     known = max(_channels_reached(end, fmt) for end in writers)
     background_shows = part is not None or _channels_reached(writer, fmt) < known
@@ -65,7 +69,7 @@ def facts(case: Case) -> dict[str, Any]:
         "steps": steps[prefilled:],
         "written": part or spec.box(),
         "gl_methods": list(
-            dict.fromkeys(f"{verb}_{end.method.name}" for verb, end in moves if end.is_gl)
+            dict.fromkeys(f"{verb}_{end.method.name}" for verb, end in moves if end.at_home)
         ),
         "band_texels": BAND_TEXELS,
         "banded": width * height * depth > BAND_TEXELS,

@@ -9,7 +9,7 @@ from typing import Any
 from pytest_gpuinterop.apis.opencl import OPENCL, layouts
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.errors import Mismatch, Unsupported
-from pytest_gpuinterop.formats import Kind, codecs
+from pytest_gpuinterop.formats import Kind, Shape, codecs
 from pytest_gpuinterop.repro.texel_bits import layout_of, peer_end, precisions
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.exchange import judges_description
@@ -39,7 +39,7 @@ def _arrivals(case: Case) -> Iterator[tuple[Any, ...]]:
 def _why_optional(case: Case) -> str:
     if not case.spec.format.cl_required:
         return "cl_khr_gl_sharing does not require this format."
-    if case.spec.format.is_depth and "1D" in case.spec.target.gl:
+    if case.spec.format.is_depth and case.spec.target.shape is Shape.LINE:
         return "OpenCL has depth images in 2D only."
     if case.spec.format.has_stencil and case.spec.target.is_renderbuffer:
         return "Depth-stencil is promised for textures only."

@@ -6,9 +6,10 @@ from typing import Any
 from pytest_gpuinterop.apis.gl import is_always_renderable, programs
 from pytest_gpuinterop.apis.gl.calls import constant
 from pytest_gpuinterop.apis.gl.optional import excuses
-from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
-from pytest_gpuinterop.formats import FORMATS, Format, Target
+from pytest_gpuinterop.apis.gl.pixel_types import PACKED_TYPES, pixel_type
+from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.gl.route import Route
 from pytest_gpuinterop.suite.case import Case
 
 _LENGTHS = {"x": "width", "y": "height", "z": "depth"}
@@ -22,7 +23,7 @@ _PIXEL_WORDS = (
 
 def pixel_type_names(fmt: Format) -> list[str]:
     """The names of the two numbers that the suite passes in a pixel transfer."""
-    packed = (row.packing.gl_type for row in FORMATS.values() if row.packing)
+    packed = PACKED_TYPES.values()
     names = {constant(f"GL_{word}"): f"GL_{word}" for word in (*_PIXEL_WORDS.split(), *packed)}
     return [names[number] for number in pixel_type(fmt)]
 
@@ -53,6 +54,7 @@ def _may_be_padded(case: Case) -> bool:
 def facts(case: Case, methods: Sequence[str]) -> dict[str, Any]:
     fmt, target = case.spec.format, case.spec.target
     route = next(route for route in BUILTIN_ROUTES if route.name == case.route)
+    assert issubclass(route, Route)
     shaders: dict[str, str] = {}
     headers = {}
     for method in methods:
@@ -67,11 +69,13 @@ def facts(case: Case, methods: Sequence[str]) -> dict[str, Any]:
         "shaders": shaders,
         "headers": headers,
         "gl_uses": lambda *names: any(name in methods for name in names),
-        "gl_allocates": route.owner == "gl",
-        "gl_may_decline": any(excuses(case.spec)) if route.owner == "gl" else _may_be_padded(case),
+        "gl_allocates": route.owner != "peer",
+        "gl_may_decline": any(excuses(case.spec))
+        if route.owner != "peer"
+        else _may_be_padded(case),
         "renderable": is_always_renderable(fmt),
         "compatibility": route.gl_profile == "compatibility",
-        "cube": target.gl == "GL_TEXTURE_CUBE_MAP",
+        "cube": target.is_cube,
         "layered": "z" in axes,
         "dimensions": len(axes),
         "origin": ", ".join(f"box.{axis}" for axis in axes),

@@ -11,7 +11,7 @@ import jinja2
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.repro import cuda, exchange, opencl, opengl, vulkan
-from pytest_gpuinterop.routes.cuda_gl import PYCUDA
+from pytest_gpuinterop.routes.gl.cuda_gl import PYCUDA
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.version import VERSION
 

@@ -20,7 +20,7 @@ class TexelBits(NamedTuple):
 
 def peer_end(case: Case) -> tuple[End, str]:
     """The end that is not GL's, and whether it does "write" or "read"."""
-    return (case.reader, "read") if case.writer.is_gl else (case.writer, "write")
+    return (case.reader, "read") if case.writer.at_home else (case.writer, "write")
 
 
 def field_bits(fmt: Format) -> tuple[int, ...]:
@@ -42,7 +42,7 @@ def layout_of(fmt: Format, places: Sequence[int] = ()) -> TexelBits:
 def precisions(case: Case) -> list[Format]:
     """The format itself, and then what GL may store in its place, if a case can follow that."""
     fmt = case.spec.format
-    as_image = any(end.is_gl and end.method.name == "image" for end in (case.writer, case.reader))
+    as_image = any(end.at_home and end.method.name == "image" for end in (case.writer, case.reader))
     exact = fmt.kind is not Kind.UNORM or (fmt.is_plain and not fmt.legacy)
     if exact or as_image or case.route == "vk-gl":
         return [fmt]

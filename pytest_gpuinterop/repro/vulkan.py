@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from pytest_gpuinterop.apis.gl.external import USES
 from pytest_gpuinterop.apis.vulkan import VULKAN, buffer, image, image_plan, memory, shaders
+from pytest_gpuinterop.apis.vulkan.external import usage_flags
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.repro.texel_bits import TexelBits, layout_of, peer_end
-from pytest_gpuinterop.routes.vk_gl_import import usage_for_gl_methods
 from pytest_gpuinterop.suite.case import Case
 
 BUILD_OPTIONS = "-lvulkan"
@@ -64,8 +65,8 @@ def _shader(case: Case, method: str) -> dict[str, Any]:
 def facts(case: Case) -> dict[str, Any]:
     fmt, target = case.spec.format, case.spec.target
     end, verb = peer_end(case)
-    gl_usage = usage_for_gl_methods(fmt)
-    gl_method = (case.writer if case.writer.is_gl else case.reader).method.name
+    gl_usage = {name: f"VK_IMAGE_USAGE_{usage_flags(fmt)[use]}_BIT" for name, use in USES.items()}
+    gl_method = (case.writer if case.writer.at_home else case.reader).method.name
     aspects = {"d": ["DEPTH"], "ds": ["DEPTH", "STENCIL"]}.get(fmt.channels, ["COLOR"])
     return {
         "name": VULKAN.name,
@@ -77,7 +78,7 @@ def facts(case: Case) -> dict[str, Any]:
         "aspects": [f"VK_IMAGE_ASPECT_{aspect}_BIT" for aspect in aspects],
         "dimensions": image_plan.dimensions(target),
         "volume": image_plan.dimensions(target) == "3D",
-        "tiling": "LINEAR" if case.spec.variant == "linear" else "OPTIMAL",
+        "tiling": "LINEAR" if case.spec.linear else "OPTIMAL",
         "uses": [
             (f"VK_IMAGE_USAGE_{use}_BIT", [f"VK_FORMAT_FEATURE_{need}_BIT" for need in needs])
             for use, needs in image_plan.USES

@@ -7,8 +7,9 @@ from pytest_gpuinterop.records import RouteRecord
 
 MARK = "# gpuinterop-route"
 _STAND_IN = "stand-in: "
+_NO_SETUP = "none"  # Of a route whose home opens in one way only.
 _HEADER = re.compile(
-    r"(?P<route>[\w.-]+) (?:unavailable|window=(?P<window>egl|glfw) software=(?P<software>\S+)"
+    r"(?P<route>[\w.-]+) (?:unavailable|window=(?P<window>[\w.-]+) software=(?P<software>\S+)"
     r" emulated=(?P<emulated>yes|no) vendor=(?P<vendor>.*))",
     re.IGNORECASE,
 )
@@ -18,7 +19,7 @@ _HEADER = re.compile(
 class Identity:
     available: bool
     window: str = ""
-    vendors: list[str] = field(default_factory=list)  # One a driver, GL's first.
+    vendors: list[str] = field(default_factory=list)  # One a driver, the home's first.
     software: list[str] = field(default_factory=list)  # The APIs whose driver is software.
     emulated: bool = False
     drivers: list[str] = field(default_factory=list)  # Devices and versions, for people to read.
@@ -45,7 +46,7 @@ class Identity:
         if not self.available:
             return "unavailable"
         return (
-            f"window={self.window} software={'+'.join(self.software) or 'no'} "
+            f"window={self.window or _NO_SETUP} software={'+'.join(self.software) or 'no'} "
             f"emulated={'yes' if self.emulated else 'no'} vendor={' + '.join(self.vendors)}"
         )
 
@@ -80,14 +81,14 @@ def parse_route_header(text: str) -> tuple[str, Identity]:
     match = _HEADER.fullmatch(text)
     if not match:
         raise ValueError(
-            f'this route header is damaged. It should read "{MARK} ROUTE window=egl software=no '
+            f'this route header is damaged. It should read "{MARK} ROUTE window=NAME software=no '
             'emulated=no vendor=NAME + NAME"'
         )
     if not match["window"]:
         return match["route"].lower(), Identity(available=False)
     return match["route"].lower(), Identity(
         available=True,
-        window=match["window"].lower(),
+        window=match["window"].lower() if match["window"].lower() != _NO_SETUP else "",
         vendors=[vendor.strip() for vendor in match["vendor"].split("+")],
         software=[api for api in match["software"].lower().split("+") if api != "no"],
         emulated=match["emulated"].lower() == "yes",

@@ -87,7 +87,7 @@ class Gate:
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     def window(self, route: str) -> str | None:
-        """The window system that the baseline was recorded on."""
+        """The set-up that the baseline was recorded in, or None if it has no header for that."""
         identity = self.baseline.routes.get(route) if self.baseline else None
         return identity.window if identity and identity.available else None
 

@@ -47,9 +47,11 @@ def notes_on_routes(gate: Gate, run: RunRecord, routes: Iterable[str]) -> Iterat
             yield f"{name} ran on {route.window}, and its baseline was recorded on {window}."
         if gate.baseline.is_new_route(name):
             yield f"{name} is newer than the baseline."
-        elif not window and (route.software or route.emulated):
+        elif window is None and (route.software or route.emulated):
             kind = "an emulated" if route.emulated else "a software"
             yield f"{name} ran on {kind} driver, and the baseline does not say which was meant."
         now = Identity.of(route).drivers
-        if window and (old := [x for x in gate.baseline.routes[name].drivers if x not in now]):
+        if window is not None and (
+            old := [x for x in gate.baseline.routes[name].drivers if x not in now]
+        ):
             yield f"The baseline of {name} was recorded on {'; '.join(old)}."

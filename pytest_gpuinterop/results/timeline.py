@@ -88,7 +88,7 @@ class Timeline:
 
 
 def _device(route: RouteRecord) -> str:
-    """GL's device, less the versions that drivers add in brackets, and with the route's marks."""
+    """The home's device with the route's marks, less the versions that drivers add in brackets."""
     name = route.drivers[0]["device"] if route.drivers else "an unknown device"
     marks = ["emulated"] * route.emulated + ["software"] * route.software
     marks += ["stand-in"] * bool(route.stand_ins)

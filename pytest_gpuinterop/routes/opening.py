@@ -1,55 +1,65 @@
-"""Opening a route on a new GL context."""
+"""Opening a route and recording how that went, for the suite, the fixtures and `doctor` alike."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.apis.side import Driver, Opening, Side
+from pytest_gpuinterop.apis.stand_ins import stand_ins
+from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.errors import InteropError, Mismatch, Refused, Unavailable, Unsupported
-from pytest_gpuinterop.routes.route import Route
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.gl.side import GLSide
+from pytest_gpuinterop.records import RouteRecord
+from pytest_gpuinterop.routes.base import BaseRoute
 
 
-def open_context(
-    window: str, device: str = "", version: tuple[int, int] | None = None, profile: str = "core"
-) -> "GLSide":
-    """`open_gl`, for callers that must not import PyOpenGL before they need it."""
+def setups_to_try(route_class: type[BaseRoute], chosen: str | None) -> tuple[str, ...]:
+    """The route's own, unless one is chosen that means something to its home."""
+    known = (*route_class.home.setups, *route_class.setups)
+    return (chosen,) if chosen and chosen in known else route_class.setups
+
+
+def open_route(route_class: type[BaseRoute], opening: Opening) -> BaseRoute:
+    """Open a home, and the route beside it. Raises an `InteropError`."""
+    home_side = route_class.open_home(opening)
     try:
-        from pytest_gpuinterop.apis.gl.side import open_gl
-    except (ImportError, OSError) as error:
-        raise Unavailable(
-            f"PyOpenGL did not load: {error}",
-            "Install PyOpenGL 4 and an OpenGL driver, and unset PYOPENGL_PLATFORM",
-            Cause.BAD_BINDING,
-        ) from None
-    return open_gl(window, device, version, profile)
+        return open_beside(route_class, home_side)
+    except Unavailable:
+        home_side.close()
+        raise
 
 
-def open_on(route_class: type[Route], gl: "GLSide") -> Route:
-    """Open a route on a context that is current. Every refusal becomes `Unavailable`."""
+def open_beside(route_class: type[BaseRoute], home_side: Side) -> BaseRoute:
+    """Open a route on a home that is open. Every refusal becomes `Unavailable`."""
     try:
-        return route_class(gl)
+        return route_class(home_side)
     except (Mismatch, Refused, Unsupported) as error:
-        raise as_unavailable(error) from None
+        raise _as_unavailable(error) from None
 
 
-def as_unavailable(error: InteropError) -> Unavailable:
-    """What a driver's answer means if it comes while a route opens."""
+def _as_unavailable(error: InteropError) -> Unavailable:
     if isinstance(error, Unavailable):
         return error
     cause = Cause.NO_CONTEXT if isinstance(error, Unsupported) else Cause.REFUSED
     return Unavailable(str(error), "Run `gpuinterop doctor` to see the drivers", cause)
 
 
-def open_route(route_class: type[Route], window: str, device: str = "") -> Route:
-    try:
-        gl = open_context(window, device, profile=route_class.gl_profile)
-    except Unavailable:
-        if route_class.gl_profile == "core":
-            raise
-        gl = open_context(window, device)
-    try:
-        return open_on(route_class, gl)
-    except Unavailable:
-        gl.close()
-        raise
+def record_of_success(setup: str, drivers: list[Driver], emulated: bool) -> RouteRecord:
+    software = any(driver.software for driver in drivers)
+    described = [asdict(driver) for driver in drivers]
+    return RouteRecord(True, setup, described, software, bool(emulated), stand_ins=stand_ins())
+
+
+def record_of_failure(error: InteropError) -> RouteRecord:
+    """What a driver's answer means if it comes while a route opens."""
+    problem = _as_unavailable(error)
+    return RouteRecord(False, reason=problem.reason, remedy=problem.remedy, kind=problem.cause.kind)
+
+
+def one_explanation(failures: Mapping[str, RouteRecord]) -> RouteRecord:
+    """The first set-up's reason, unless another met a fault of ours or of a driver."""
+    main = max(failures.values(), key=lambda it: (it.kind == "error", it.kind in DRIVER_FAULTS))
+    others = [
+        f"With {setup} it failed too: {failure.reason}. {failure.remedy}"
+        for setup, failure in failures.items()
+        if failure.reason != main.reason
+    ]
+    return replace(main, remedy=". ".join([main.remedy, *others]))

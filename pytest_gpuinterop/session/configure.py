@@ -19,7 +19,7 @@ from pytest_gpuinterop.session.executor import Executor
 from pytest_gpuinterop.session.fast_reports import FastReports
 from pytest_gpuinterop.session.gate_setup import set_up_gate
 from pytest_gpuinterop.session.last_failed import LastRun
-from pytest_gpuinterop.session.outputs import check_outputs
+from pytest_gpuinterop.session.outputs import check_outputs, start_trace
 from pytest_gpuinterop.session.plan import PLAN, ROUTES, Plan
 from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
@@ -99,6 +99,8 @@ class _Starter:
         distributed = config.getoption("dist", "no") != "no" and bool(config.option.tx) and not dry
         if len(settings.devices) > 1 and not (distributed or dry):
             raise BadInput("several devices in --gpu-device need a worker each: add -n")
+        if not dry:
+            start_trace(settings)
         plan = config.stash[PLAN] = Plan(settings, gate, suite, notes=notes)
         if recording:
             self.recorder = _start_recording(config, plan)

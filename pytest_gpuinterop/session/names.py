@@ -1,13 +1,12 @@
-"""Matching what users type against known names, and suggesting the nearest."""
+"""Matching what users type against known names."""
 
-import difflib
 import fnmatch
 from collections.abc import Collection, Iterable
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.names import LONGEST_NAME, nearest
 
 _MOST_LISTED = 16
-_LONGEST_NAME = 200
 
 
 def is_glob(pattern: str) -> bool:
@@ -32,23 +31,10 @@ def one_of(flag: str, name: str, known: Collection[str]) -> str:
 
 
 def unknown(flag: str, name: str, known: Collection[str]) -> BadInput:
-    name = name[:_LONGEST_NAME]
+    name = name[:LONGEST_NAME]
     message = f"{flag}: nothing matches {name!r}."
     if known:
-        message += f" The nearest is {_nearest(name, known)}."
+        message += f" The nearest is {nearest(name, known)}."
     if 1 < len(known) <= _MOST_LISTED:
         message += f" The choices are {', '.join(known)}."
     return BadInput(message)
-
-
-def _nearest(name: str, known: Collection[str]) -> str:
-    """Compares one part of a case id at a time, which is quick among thousands."""
-    candidates = [each.split("/") for each in known]
-    for depth, part in enumerate(name.split("/")):
-        deeper = [each for each in candidates if len(each) > depth]
-        if not deeper:
-            break
-        [best] = difflib.get_close_matches(part, {each[depth] for each in deeper}, 1, cutoff=0)
-        candidates = [each for each in deeper if each[depth] == best]
-    shortest = min(candidates, key=len)
-    return "/".join(shortest)

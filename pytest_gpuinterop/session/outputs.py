@@ -41,6 +41,21 @@ def check_outputs(settings: Settings) -> None:
         check_saveable(settings.save_baseline)
 
 
+def start_trace(settings: Settings) -> None:
+    """Empty the trace, to which every process of the run then appends."""
+    if not (path := settings.trace):
+        return
+    others = (*settings.flakes, *settings.skips, *settings.baselines)
+    others_too = (*others, settings.save_baseline, settings.results, settings.html)
+    if any(other and is_same_file(other, path) for other in others_too):
+        raise BadInput(f"--gpu-trace: {path} is also another option's file, and would be lost")
+    try:
+        _try_writing(path)
+        path.write_bytes(b"")
+    except OSError as error:
+        raise BadInput(f"--gpu-trace: cannot write {path}: {error.strerror}") from None
+
+
 def _try_writing(path: Path) -> None:
     if path.is_dir():
         raise OSError(errno.EISDIR, "it is a folder")

@@ -8,7 +8,8 @@ import pytest
 
 from pytest_gpuinterop.records import CaseRecord, RunRecord
 from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.opening import setups_to_try
 from pytest_gpuinterop.session.settings import Settings
 from pytest_gpuinterop.version import VERSION
 
@@ -22,11 +23,10 @@ class Plan:
     failures_first: bool = False  # Whether --lf is to run every case all the same.
     notes: list[str] = field(default_factory=list)  # On how options and files were taken.
 
-    def windows(self, route: type[Route]) -> tuple[str, ...]:
-        """The window systems to try, in order."""
+    def setups(self, route: type[BaseRoute]) -> tuple[str, ...]:
+        """The ways to open a route, in the order to try them."""
         chosen = self.settings.window
-        fixed = self.gate.window(route.name) if chosen == "auto" else chosen
-        return (fixed,) if fixed else route.windows
+        return setups_to_try(route, self.gate.window(route.name) if chosen == "auto" else chosen)
 
     def new_run(self) -> RunRecord:
         """The part of the results file that is known before anything is collected."""
@@ -60,4 +60,4 @@ class Plan:
 
 # For fixtures too. Both are in `config.stash` from `pytest_configure` on, and only with --gpu.
 PLAN = pytest.StashKey[Plan]()
-ROUTES = pytest.StashKey[dict[str, type[Route]]]()
+ROUTES = pytest.StashKey[dict[str, type[BaseRoute]]]()

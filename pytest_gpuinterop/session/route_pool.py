@@ -16,7 +16,7 @@ from pytest_gpuinterop.isolation.route_runner import RouteRunner
 from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.results.gate import how_to_allow
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.session.disks import remarks_on_full_disks
 from pytest_gpuinterop.session.events import Listener, Opened, Rerun
 from pytest_gpuinterop.session.plan import Plan
@@ -119,15 +119,15 @@ class RoutePool:
         for crew in self._crews.values():
             crew.discard()
 
-    def _new_crew(self, plan: Plan, route: type[Route]) -> Crew:
+    def _new_crew(self, plan: Plan, route: type[BaseRoute]) -> Crew:
         hangs = Hangs(lambda case_id: plan.gate.allows(case_id, "timeout"))
         return Crew(self._new_runner(plan, route, hangs), self._new_runner(plan, route, hangs))
 
-    def _new_runner(self, plan: Plan, route: type[Route], hangs: Hangs) -> RouteRunner:
+    def _new_runner(self, plan: Plan, route: type[BaseRoute], hangs: Hangs) -> RouteRunner:
         settings = plan.settings
         host = RouteProcess(
             route,
-            windows=plan.windows(route),
+            setups=plan.setups(route),
             device=settings.device,
             environment=self.environment,
             timeout=settings.timeout,
@@ -145,21 +145,19 @@ class RoutePool:
         if case.route in self._lost:
             raise RouteLost(self._lost[case.route])
         try:
-            verdict = self._crews[case.route].verdict(case, upcoming, self._timeout)
+            return self._crews[case.route].verdict(case, upcoming, self._timeout)
         except RouteLost as reason:
             self._lost[case.route] = f"{case.route} ended early"
             text = f"{case.route} ended early: {reason}."
             self._listener.hear(Remark(f"{case.route} lost", text))
             raise RouteLost(self._lost[case.route]) from None
-        fields = {name: value for name, value in vars(verdict).items() if name != "sticky"}
-        return CaseRecord(case.id, case.route, case.format, case.target, **fields)
 
     def _open(self, names: list[str]) -> None:
         open_together(self._crews[name].first.host for name in names)
         for name in names:
-            route = self._run.routes[name] = RouteRecord(
-                **vars(self._crews[name].first.host.identity)
-            )
+            route = self._crews[name].first.host.identity
+            assert route
+            self._run.routes[name] = route
             self._listener.hear(Opened(name, route))
             for remark in self._objections(name, route):
                 self._listener.hear(remark)
@@ -171,8 +169,8 @@ class RoutePool:
         if route.kind in DRIVER_FAULTS and name not in self._gate.named:
             self._report_fault(topic, f"{name} did not open: {route.reason}. {route.remedy}.")
         failures = self._crews[name].first.host.failures if route.available else {}
-        for window, failure in failures.items():
-            text = f"{name} ran on {route.window}, since on {window}: {failure.reason}."
+        for setup, failure in failures.items():
+            text = f"{name} ran on {route.window}, since on {setup}: {failure.reason}."
             if failure.kind == Cause.REFUSED.kind:  # It may lack that one: only the code is wrong.
                 self._listener.hear(Remark(topic, text, fails_run=False))
             elif failure.kind in DRIVER_FAULTS:

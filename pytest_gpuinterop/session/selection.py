@@ -6,19 +6,20 @@ from fnmatch import fnmatchcase
 
 import pytest
 
+from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.session.names import is_glob, matching, unknown
 from pytest_gpuinterop.session.settings import Settings
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
-Routes = Mapping[str, type[Route]]
+Routes = Mapping[str, type[BaseRoute]]
 
 
-def known_routes(config: pytest.Config) -> dict[str, type[Route]]:
+def known_routes(config: pytest.Config) -> dict[str, type[BaseRoute]]:
     """The built-in routes and those from the `pytest_gpuinterop_routes` hook, by name."""
     routes = {route.name: route for route in BUILTIN_ROUTES}
     for added in reversed(config.hook.pytest_gpuinterop_routes()):
@@ -30,12 +31,14 @@ def known_routes(config: pytest.Config) -> dict[str, type[Route]]:
 
 
 def _check_added(route: object) -> None:
-    if not (isinstance(route, type) and issubclass(route, Route)):
-        fault = "is not a subclass of Route"
+    if not (isinstance(route, type) and issubclass(route, BaseRoute)):
+        fault = "is not a subclass of Route or BaseRoute"
     elif "<locals>" in route.__qualname__:
         fault = "must be defined at the top level of a module, for a child process to import it"
     elif not re.fullmatch(r"[a-z0-9._-]+", getattr(route, "name", "")):
         fault = "needs a `name` made of a-z, 0-9, '.', '_' and '-'"
+    elif not isinstance(getattr(route, "home", None), Api):
+        fault = "needs an `Api` as its `home`"
     else:
         return
     raise BadInput(f"pytest_gpuinterop_routes: {route!r} {fault}")

@@ -9,16 +9,18 @@ from typing import Any
 
 import pytest
 
+from pytest_gpuinterop.apis.registry import SETUPS
 from pytest_gpuinterop.cli.probing import seconds_above_zero
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
 from pytest_gpuinterop.errors import BadInput, Unavailable
+from pytest_gpuinterop.formats import plain_name
 from pytest_gpuinterop.options import OPTIONS
 from pytest_gpuinterop.session.names import matching, one_of
 from pytest_gpuinterop.suite.levels import LEVELS
+from pytest_gpuinterop.trace import VARIABLE as TRACE_VARIABLE
 
-WINDOWS = ("auto", "egl", "glfw")
 _DEFAULT_TIMEOUT = "60"
 _LONGEST_LABEL = 200
 
@@ -42,6 +44,7 @@ class Settings:
     quirks: tuple[str, ...]
     results: Path | None
     html: Path | None
+    trace: Path | None
     label: str
     resume: bool
     baselines: tuple[Path, ...]
@@ -65,6 +68,7 @@ class Settings:
             variables = emulation_environment(os.environ) if self.emulate else {}
         except Unavailable as problem:
             raise BadInput(f"--gpu-emulate: {problem}") from None
+        variables |= {TRACE_VARIABLE: str(self.trace)} if self.trace else {}
         variables |= fault_environment(self.fault) if self.fault else {}
         return variables | (quirk_environment(self.quirks) if self.quirks else {})
 
@@ -87,11 +91,11 @@ def read_settings(config: pytest.Config) -> Settings:
     fault = given.text("fault").lower()
     settings = Settings(
         routes=given.names("route"),
-        formats=tuple(name.removeprefix("gl_") for name in given.names("format")),
+        formats=tuple(map(plain_name, given.names("format"))),
         targets=given.names("target"),
         cases=tuple(name.rpartition("::")[2] for name in given.names("case")),
         level=one_of("--gpu-level", given.text("level", "default").lower(), LEVELS),
-        window=one_of("--gpu-window", given.text("window", "auto").lower(), WINDOWS),
+        window=one_of("--gpu-window", given.text("window", "auto").lower(), ("auto", *SETUPS)),
         devices=given.names("device"),
         expect_renderer=_regex(given.text("expect-renderer")),
         timeout=_timeout(given.text("timeout", _DEFAULT_TIMEOUT)),
@@ -101,6 +105,7 @@ def read_settings(config: pytest.Config) -> Settings:
         quirks=tuple(matching("--gpu-quirk", given.names("quirk"), QUIRKS)),
         results=given.path("results"),
         html=given.path("html"),
+        trace=given.path("trace"),
         label=_label(given.text("label")),
         resume=given.switch("resume"),
         baselines=given.paths("baseline"),

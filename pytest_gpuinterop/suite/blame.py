@@ -6,10 +6,11 @@ from dataclasses import replace
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.patterns import derive_seed
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case, End
-from pytest_gpuinterop.suite.contents import Contents
-from pytest_gpuinterop.suite.exchange import owning, part_to_write, plainest
+from pytest_gpuinterop.suite.exchange import owning, plainest
+from pytest_gpuinterop.suite.mip_level import MipLevel
+from pytest_gpuinterop.suite.variants import PARTIAL
 
 
 class Spoiled(Exception):
@@ -24,19 +25,19 @@ def unshared(spec: Spec) -> Spec:
     return replace(spec, access=Access.READ_WRITE, peer_method="")
 
 
-def _write_and_read_alone(route: Route, case: Case, end: End, seed: int) -> None:
+def _write_and_read_alone(route: BaseRoute, case: Case, end: End, seed: int) -> None:
     spec = unshared(case.spec)
     filler = plainest(end.api.writers, spec)
     writer = end.method if end is case.writer else filler
     reader = end.method if end is case.reader else plainest(end.api.readers, spec)
     with owning(end.side(route).create(spec)) as view:
-        contents = Contents(view.format, spec.box(), seed)
-        contents.write(view, filler)
-        contents.write(view, writer, part_to_write(spec) if writer.partial else None)
-        contents.check(view, reader)
+        level = MipLevel(view, spec.level, seed)
+        level.write(view, filler)
+        level.write(view, writer, writer.partial and spec.variant == PARTIAL)
+        level.check(view, reader)
 
 
-def run_control(route: Route, case: Case, api_name: str, seed: int) -> bool | None:
+def run_control(route: BaseRoute, case: Case, api_name: str, seed: int) -> bool | None:
     """Whether that API does its half of the case on an unshared object; None if it cannot try."""
     control = (case.scenario and case.scenario.control) or _write_and_read_alone
     try:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pytest_gpuinterop.apis.gl import GL
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Api, Method, Side
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.apis.side import Side
+from pytest_gpuinterop.routes.base import BaseRoute
 
 
 class End(NamedTuple):
@@ -15,29 +15,28 @@ class End(NamedTuple):
 
     api: Api
     method: Method
+    at_home: bool  # Or else at a peer.
 
     def __str__(self) -> str:
         return f"{self.api.prefix}.{self.method.name}"
 
-    @property
-    def is_gl(self) -> bool:
-        return self.api is GL
-
-    def side(self, route: Route) -> Side:
-        return route.gl if self.is_gl else route.side(self.api.prefix)
+    def side(self, route: BaseRoute) -> Side:
+        return route.home_side if self.at_home else route.side(self.api.prefix)
 
 
 @dataclass(frozen=True)
 class Scenario:
     """A case that does more than write and read once."""
 
-    run: Callable[[Route, "Case", int], None]
+    run: Callable[[BaseRoute, "Case", int], None]
     # The same work within one API, where a plain write and read is not a fair control.
-    control: Callable[[Route, "Case", End, int], None] | None = None
+    control: Callable[[BaseRoute, "Case", End, int], None] | None = None
     repeatable: bool = True  # Whether a failure is worth running again at once.
 
 
 class Case(NamedTuple):
+    """A resource with its writer and its reader, under an id that is the same everywhere."""
+
     id: str
     route: str
     format: str  # "scenario" for a scenario.
@@ -53,5 +52,5 @@ def first_method(
     methods: tuple[Method, ...], spec: Spec, typed: bool | None = None
 ) -> Method | None:
     """The plainest of `methods` that works on the resource, and is typed or raw if asked."""
-    fitting = (method for method in methods if method.applies(spec.format, spec.target))
+    fitting = (method for method in methods if method.reaches(spec.format, spec.target))
     return next((method for method in fitting if typed in (None, method.typed)), None)

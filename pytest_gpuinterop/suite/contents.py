@@ -1,12 +1,13 @@
 """What one level of a resource should hold, kept in step with every write to it."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
+from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.apis.side import Method, View
+from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Mismatch
 from pytest_gpuinterop.formats import Format, codecs
@@ -20,9 +21,29 @@ BAND_TEXELS = 1 << 21  # A larger image moves in bands, so that no API stages al
 
 
 class WrongData(Mismatch):
-    def __init__(self, diagnosis: Diagnosis) -> None:
-        super().__init__(diagnosis.cause, diagnosis.sentence)
-        self.diagnosis = diagnosis
+    """A read that differs from what was written.
+
+    Its diagnosis is made only when it is asked for: it costs more than the case, and repeats and
+    controls need none.
+    """
+
+    def __init__(self, explain: Callable[[], Diagnosis]) -> None:
+        self._explain = explain
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return self._explain()
+
+    @property
+    def cause(self) -> Cause:  # type: ignore[override]
+        return self.diagnosis.cause
+
+    def __str__(self) -> str:
+        return self.diagnosis.sentence
+
+    def reworded(self, sentence: str, cause: Cause | None = None) -> "WrongData":
+        self.diagnosis.sentence, self.diagnosis.cause = sentence, cause or self.cause
+        return self
 
 
 def _bands(box: Box) -> list[Box]:
@@ -34,6 +55,8 @@ def _bands(box: Box) -> list[Box]:
 
 
 class Contents:
+    """The expected texels of one level of one plane, and the writes that made them."""
+
     def __init__(self, fmt: Format, whole: Box, seed: int) -> None:
         self.format = fmt
         self.whole = whole
@@ -80,10 +103,8 @@ class Contents:
             if not rule.accepts(self.expected[band.slices], actual):
                 # The failed band is not read again, since the fault may not happen twice.
                 parts = [actual if b == band else view.read(method.name, b) for b in bands]
-                raise WrongData(self._diagnose(rule, np.concatenate(parts, axis=1), suspects))
-
-    def as_suspect(self, cause: Cause, sentence: str) -> Suspect:
-        return Suspect(cause, sentence, lambda: self.expected)
+                whole = np.concatenate(parts, axis=1)
+                raise WrongData(partial(self._diagnose, rule, whole, suspects))
 
     def _pattern(self, round_number: int) -> Array:
         make = patterns.flat if self._writes[round_number].constant else patterns.noise

@@ -4,21 +4,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Protocol, TypeVar
 
-from pytest_gpuinterop.apis.gl import GL
-from pytest_gpuinterop.apis.resource import Access, Box, Spec
-from pytest_gpuinterop.apis.side import Method, View
+from pytest_gpuinterop.apis.api import Method
+from pytest_gpuinterop.apis.resource import Access, Spec
+from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
 from pytest_gpuinterop.oracle.diagnosis import Suspect
-from pytest_gpuinterop.routes.route import Route, Shared
+from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End, first_method
-from pytest_gpuinterop.suite.contents import Contents, WrongData
+from pytest_gpuinterop.suite.contents import WrongData
+from pytest_gpuinterop.suite.mip_level import MipLevel
 from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED, REUSED
 
 REUSED_ROUNDS = 3
 
 
 class _Closable(Protocol):
+    """A view, or a shared resource."""
+
     def close(self) -> None: ...
 
 
@@ -47,22 +50,11 @@ def plainest(methods: tuple[Method, ...], spec: Spec) -> Method:
     return method
 
 
-def part_to_write(spec: Spec) -> Box | None:
-    """For the partial variant, a box that touches no edge, and is not centred."""
-    if spec.variant != PARTIAL:
-        return None
-    whole = spec.box()
-    lengths = (whole.width, whole.height, whole.depth)
-    origin = [max(1, length // 4) if length > 2 else 0 for length in lengths]
-    return Box(whole.level, *origin, *(max(1, length // 2) for length in lengths))
-
-
-def fill_levels(view: View, method: Method, seed: int) -> list[Contents]:
+def fill_levels(view: View, method: Method, seed: int) -> list[MipLevel]:
     """Give every level a pattern of its own, so that a lost or a stray write shows."""
-    spec = view.spec
-    levels = [Contents(view.format, spec.box(level), seed) for level in range(spec.levels)]
-    for contents in levels:
-        contents.write(view, method)
+    levels = [MipLevel(view, number, seed) for number in range(view.spec.levels)]
+    for level in levels:
+        level.write(view, method)
     return levels
 
 
@@ -70,26 +62,32 @@ class Exchange:
     """A shared resource and what it should hold."""
 
     def __init__(
-        self, shared: Shared, levels: list[Contents], sync: str = "", exacting: bool = False
+        self,
+        route: BaseRoute,
+        shared: BaseShared,
+        levels: list[MipLevel],
+        sync: str = "",
+        exacting: bool = False,
     ) -> None:
         self.shared = shared
-        self.spec = shared.gl.spec
-        self.contents = levels[self.spec.level]
-        self._other_levels = [contents for contents in levels if contents is not self.contents]
+        self.spec = shared.home.spec
+        self.level = levels[self.spec.level]
+        self._other_levels = [level for level in levels if level is not self.level]
+        self._home = route.home
         self._sync = sync
-        self._exacting = exacting  # Whether a flaw in the other API's description fails it.
+        self._exacting = exacting  # Whether a flaw in the peer's description fails it.
 
     @classmethod
     def filled(
-        cls, shared: Shared, seed: int, sync: str = "", exacting: bool = False
+        cls, route: BaseRoute, shared: BaseShared, seed: int, sync: str = "", exacting: bool = False
     ) -> "Exchange":
-        levels = fill_levels(shared.gl, plainest(GL.writers, shared.gl.spec), seed)
-        return cls(shared, levels, sync, exacting)
+        filler = plainest(route.home.writers, shared.home.spec)
+        return cls(route, shared, fill_levels(shared.home, filler, seed), sync, exacting)
 
     @contextmanager
     def held_by(self, end: End) -> Iterator[View]:
-        if end.is_gl:
-            yield self.shared.gl
+        if end.at_home:
+            yield self.shared.home
         else:
             with self.shared.acquired(self._sync) as view:
                 if view.flaw and self._exacting:
@@ -98,16 +96,16 @@ class Exchange:
 
     def write(self, writer: End) -> None:
         with self.held_by(writer) as view:
-            self.contents.write(view, writer.method, part_to_write(self.spec))
+            self.level.write(view, writer.method, self.spec.variant == PARTIAL)
 
     def check(self, reader: End, suspects: Sequence[Suspect] = ()) -> None:
         levels = [
-            other.as_suspect(Cause.OTHER_LEVEL, f"the data of level {other.whole.level} was read")
+            other.as_suspect(Cause.OTHER_LEVEL, f"the data of level {other.number} was read")
             for other in self._other_levels
         ]
         try:
             with self.held_by(reader) as view:
-                self.contents.check(view, reader.method, [*levels, *suspects])
+                self.level.check(view, reader.method, [*levels, *suspects])
         except WrongData as wrong:
             # A write that is missing here may have gone to another level.
             stray = self._damage_to_other_levels()
@@ -116,19 +114,15 @@ class Exchange:
             raise stray
 
     def _damage_to_other_levels(self) -> WrongData | None:
-        level = self.spec.level
-        written = self.contents.as_suspect(Cause.OTHER_LEVEL, f"it holds the data of level {level}")
         for other in self._other_levels:
+            sentence = f"it holds the data of level {self.level.number}"
+            written = self.level.as_suspect(Cause.OTHER_LEVEL, sentence)
             try:
-                other.check(self.shared.gl, plainest(GL.readers, self.spec), [written])
+                other.check(self.shared.home, plainest(self._home.readers, self.spec), [written])
             except WrongData as wrong:
-                found = wrong.diagnosis
-                found.sentence = (
-                    f"level {other.whole.level}, which was not shared, changed: {wrong}"
-                )
-                if found.cause is not Cause.OTHER_LEVEL:
-                    found.cause = Cause.OVERWRITTEN
-                return WrongData(found)
+                cause = wrong.cause if wrong.cause is Cause.OTHER_LEVEL else Cause.OVERWRITTEN
+                sentence = f"level {other.number}, which was not shared, changed: {wrong}"
+                return wrong.reworded(sentence, cause)
         return None
 
 
@@ -137,25 +131,25 @@ def judges_description(case: Case) -> bool:
     spec, writer, reader = case.spec, case.writer, case.reader
     return (
         not case.scenario
-        and (writer.is_gl or spec.access is Access.WRITE_ONLY)
+        and (writer.at_home or spec.access is Access.WRITE_ONLY)
         and writer.method is first_method(writer.api.writers, spec)
         and reader.method is first_method(reader.api.readers, spec)
     )
 
 
-def run_exchange(route: Route, case: Case, seed: int) -> None:
+def run_exchange(route: BaseRoute, case: Case, seed: int) -> None:
     """Pass by returning. The writer never reads, since that could hide missing synchronisation."""
     spec, exacting = case.spec, judges_description(case)
     if spec.variant == PREFILLED:
-        levels: list[Contents] = []
+        levels: list[MipLevel] = []
         shared = route.share(
             spec, lambda view: levels.extend(fill_levels(view, case.writer.method, seed))
         )
         with owning(shared):
-            Exchange(shared, levels, case.sync, exacting).check(case.reader)
+            Exchange(route, shared, levels, case.sync, exacting).check(case.reader)
         return
     with owning(route.share(spec)) as shared:
-        exchange = Exchange.filled(shared, seed, case.sync, exacting)
+        exchange = Exchange.filled(route, shared, seed, case.sync, exacting)
         for _ in range(REUSED_ROUNDS if spec.variant == REUSED else 1):
             exchange.write(case.writer)
             exchange.check(case.reader)

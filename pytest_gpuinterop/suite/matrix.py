@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format, Target
-from pytest_gpuinterop.routes.route import Route, Variant
+from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.pairing import Breadth, pairs
 from pytest_gpuinterop.suite.scenarios import scenario_cases
@@ -45,59 +46,72 @@ def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -
 
 
 def _resource_cases(
-    route: type[Route], level: str, fmt: Format, target: Target, variant: Variant | None
+    route: type[BaseRoute],
+    peers: list[Api],
+    level: str,
+    fmt: Format,
+    target: Target,
+    variant: Variant | None,
 ) -> Iterator[Case]:
     breadth = _breadth(level, fmt, target, variant)
     if breadth is None:
         return
     shape: dict[str, Any] = {"size": target.size, "levels": target.levels, "level": target.level}
-    suffix = only_method = only_writer = ""
+    suffix = only_method = ""
+    writes_at_home: bool | None = None  # None where either side may write.
     if variant:
         shape |= {"variant": variant.name, **variant.changes}
         suffix, only_method = f"/{variant.name}", variant.peer_method
-        only_writer = route.owner if variant.writer == "owner" else variant.writer
+        if variant.writer:
+            writes_at_home = (
+                route.owner if variant.writer == "owner" else variant.writer
+            ) != "peer"
     start = f"{route.name}/{fmt.name}/{target.name}/"
-    for peer in route.peers:
+    for peer in peers:
         specs: dict[str, Spec] = {}
-        for pair, (writer, reader) in pairs(peer, fmt, target, breadth, only_method).items():
-            if only_writer not in ("", "gl" if writer.is_gl else "peer"):
+        for pair, (writer, reader) in pairs(
+            route.home, peer, fmt, target, breadth, only_method
+        ).items():
+            if writes_at_home not in (None, writer.at_home):
                 continue
             if suffix == f"/{PARTIAL}" and not writer.method.partial:
                 continue
-            method = (reader if writer.is_gl else writer).method.name
+            method = (reader if writer.at_home else writer).method.name
             if method not in specs:
                 specs[method] = Spec(fmt, target, peer=peer.prefix, peer_method=method, **shape)
             case_id = f"{start}{pair}{suffix}"
             yield Case(case_id, route.name, fmt.name, target.name, specs[method], writer, reader)
 
 
-def _shares(route: type[Route], fmt: Format, target: Target) -> bool:
-    return target.name in route.targets and target.holds(fmt) and route.covers(fmt, target)
+def _peers_for(route: type[BaseRoute], fmt: Format, target: Target) -> list[Api]:
+    return [peer for peer in route.peers if shares(route, peer, fmt, target)]
 
 
-def cases(route: type[Route], level: str) -> list[Case]:
+def cases(route: type[BaseRoute], level: str) -> list[Case]:
     """The route's cases, format by format, and then its scenarios."""
     found = [
         case
         for fmt in ALL_FORMATS.values()
         for target in TARGETS.values()
-        if _shares(route, fmt, target)
+        if (peers := _peers_for(route, fmt, target))
         for variant in (None, *variants_of(route, target.name).values())
-        for case in _resource_cases(route, level, fmt, target, variant)
+        for case in _resource_cases(route, peers, level, fmt, target, variant)
     ]
     return found if level == "smoke" else [*found, *scenario_cases(route).values()]
 
 
 @lru_cache(maxsize=32)
-def _siblings(route: type[Route], format_name: str, target_name: str, name: str) -> dict[str, Case]:
+def _siblings(
+    route: type[BaseRoute], format_name: str, target_name: str, name: str
+) -> dict[str, Case]:
     fmt, target = ALL_FORMATS.get(format_name), TARGETS.get(target_name)
-    if not (fmt and target and _shares(route, fmt, target)):
+    if not (fmt and target and (peers := _peers_for(route, fmt, target))):
         return {}
     variant = variants_of(route, target_name).get(name)
-    return {case.id: case for case in _resource_cases(route, "full", fmt, target, variant)}
+    return {case.id: case for case in _resource_cases(route, peers, "full", fmt, target, variant)}
 
 
-def find_case(route: type[Route], case_id: str) -> Case | None:
+def find_case(route: type[BaseRoute], case_id: str) -> Case | None:
     """The case with this id, at whatever level it exists."""
     match case_id.split("/"):
         case [_, "scenario", _]:

@@ -5,16 +5,15 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import product
 
-from pytest_gpuinterop.apis.gl import GL
-from pytest_gpuinterop.apis.side import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.suite.case import End
 
 
 class Breadth(IntEnum):
-    """Each includes the one before."""
+    """How many pairs of methods a resource gets. Each includes the one before."""
 
-    BASIC = 1  # GL's plainest method against the other API's first raw and first typed one.
+    BASIC = 1  # The home's plainest method against the peer's first raw and first typed one.
     EACH_METHOD = 2  # Every method at least once, and typed against typed.
     EACH_PAIR = 3
 
@@ -41,15 +40,15 @@ def _meetings(
 
 @lru_cache(maxsize=64)
 def pairs(
-    peer: Api, fmt: Format, target: Target, breadth: Breadth, peer_method: str = ""
+    home: Api, peer: Api, fmt: Format, target: Target, breadth: Breadth, peer_method: str = ""
 ) -> dict[str, tuple[End, End]]:
     """Writers and readers, in both directions, by their part of a case id."""
 
     def usable(methods: tuple[Method, ...], only: str = "") -> list[Method]:
-        return [m for m in methods if only in ("", m.name) and m.applies(fmt, target)]
+        return [m for m in methods if only in ("", m.name) and m.reaches(fmt, target)]
 
-    from_gl = _meetings(usable(GL.writers), usable(peer.readers, peer_method), breadth)
-    to_gl = _meetings(usable(GL.readers), usable(peer.writers, peer_method), breadth)
-    ends = [(End(GL, our), End(peer, their)) for our, their in from_gl]
-    ends += [(End(peer, their), End(GL, our)) for our, their in to_gl]
+    outward = _meetings(usable(home.writers), usable(peer.readers, peer_method), breadth)
+    inward = _meetings(usable(home.readers), usable(peer.writers, peer_method), breadth)
+    ends = [(End(home, our, True), End(peer, their, False)) for our, their in outward]
+    ends += [(End(peer, their, False), End(home, our, True)) for our, their in inward]
     return {f"{writer}-to-{reader}": (writer, reader) for writer, reader in ends}

@@ -4,7 +4,7 @@ from functools import cache
 
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.formats import TARGETS
-from pytest_gpuinterop.routes.route import Route, Variant
+from pytest_gpuinterop.routes.base import BaseRoute, Variant
 
 PARTIAL = "partial"  # Only the middle is written, and the rest must stay.
 PREFILLED = "prefilled"  # The owner writes before the resource is shared.
@@ -39,15 +39,16 @@ _MUTABLE = Variant(
     "mutable", tuple(name for name in TARGETS if name != "renderbuffer"), {"mutable": True}
 )
 _ACCESS = (
-    Variant("read-only", _ONE_LEVEL, {"access": Access.READ_ONLY}, writer="gl"),
+    Variant("read-only", _ONE_LEVEL, {"access": Access.READ_ONLY}, writer="home"),
     Variant("write-only", _ONE_LEVEL, {"access": Access.WRITE_ONLY}, writer="peer"),
 )
 
 
 @cache
-def variants_of(route: type[Route], target: str) -> dict[str, Variant]:
+def variants_of(route: type[BaseRoute], target: str) -> dict[str, Variant]:
     variants = list(_COMMON)
-    if route.owner == "gl":  # Imported storage is always immutable.
+    owners = route.peers if route.owner == "peer" else (route.home,)
+    if all(api.mutable_storage for api in owners):
         variants.append(_MUTABLE)
     if route.access_flags:
         variants += _ACCESS

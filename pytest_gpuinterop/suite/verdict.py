@@ -3,12 +3,13 @@
 import time
 import traceback
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
 from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.patterns import derive_seed
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.contents import WrongData
@@ -21,93 +22,92 @@ _REPEATS = 3
 _SECONDS_FOR_REPEATS = 1.0  # So that they do not turn a slow failure into a timeout.
 
 
-@dataclass
-class Verdict:
-    status: str
-    blame: str | None = None
-    diagnosis: str | None = None
-    cause: str | None = None
-    kind: str | None = None
-    details: list[str] = field(default_factory=list)
-    pictures: dict[str, str] = field(default_factory=dict)
-    seconds: float = 0.0
-    death_after_others: str | None = None
-    led_by: list[str] = field(default_factory=list)
+class _Outcome(NamedTuple):
+    """How one run of a case ended, before anything is diagnosed."""
+
+    error: Mismatch | Refused | Unsupported | None = None
     sticky: bool = False  # This process is of no more use, and blame must be found in another.
 
 
-def _failure(error: Mismatch | Refused) -> Verdict:
-    status, cause = "refused", Cause.REFUSED
-    if isinstance(error, Mismatch):
-        status, cause = "mismatch", error.cause
-    verdict = Verdict(status, None, str(error), cause.value, cause.kind, sticky=is_sticky(error))
-    if isinstance(error, WrongData):
-        verdict.details, verdict.pictures = error.diagnosis.details, error.diagnosis.pictures
-    return verdict
-
-
-def _attempt(route: Route, case: Case, seed: int) -> Verdict:
+def _attempt(route: BaseRoute, case: Case, seed: int) -> _Outcome:
     run = case.scenario.run if case.scenario else run_exchange
     try:
         run(route, case, derive_seed(seed, case.id))
-    except Unsupported as declined:
-        if not is_sticky(declined):
-            return Verdict("unsupported", diagnosis=str(declined))
-        verdict = _failure(Refused(f"{declined}, and the driver is no longer usable"))
-        verdict.sticky = True
-        return verdict
-    except (Mismatch, Refused) as error:
-        return _failure(error)
+    except (Mismatch, Refused, Unsupported) as error:
+        sticky = is_sticky(error)
+        if sticky and isinstance(error, Unsupported):
+            return _Outcome(Refused(f"{error}, and the driver is no longer usable"), sticky)
+        return _Outcome(error, sticky)
     except Spoiled:
-        return Verdict("pass", sticky=True)
-    return Verdict("pass")
+        return _Outcome(sticky=True)
+    return _Outcome()
 
 
-def _passes(route: Route, case: Case, seed: int, deadline: float) -> Iterator[bool]:
+def _record_of(case: Case, outcome: _Outcome) -> CaseRecord:
+    error = outcome.error
+    record = CaseRecord(case.id, case.route, case.format, case.target, "pass")
+    record.sticky = outcome.sticky
+    if isinstance(error, Unsupported):
+        record.status, record.diagnosis = "unsupported", str(error)
+    elif error:
+        wrong = isinstance(error, Mismatch)
+        cause = error.cause if isinstance(error, Mismatch) else Cause.REFUSED
+        record.status, record.diagnosis = "mismatch" if wrong else "refused", str(error)
+        record.cause, record.kind = cause.value, cause.kind
+    if isinstance(error, WrongData):
+        record.details, record.pictures = error.diagnosis.details, error.diagnosis.pictures
+    return record
+
+
+def _passes(route: BaseRoute, case: Case, seed: int, deadline: float) -> Iterator[bool]:
     """Whether each of a few more runs passes. There is always one, and more until `deadline`."""
     for _ in range(_REPEATS):
         again = _attempt(route, case, seed)
         if again.sticky:
             raise Spoiled
-        yield again.status == "pass"
+        yield again.error is None
         if time.monotonic() > deadline:
             return
 
 
-def _investigate(route: Route, case: Case, seed: int, verdict: Verdict, deadline: float) -> None:
+def _investigate(
+    route: BaseRoute, case: Case, seed: int, record: CaseRecord, deadline: float
+) -> None:
     """Find whether a failure repeats, and whose it is. Raises `Spoiled`."""
     repeatable = case.scenario is None or case.scenario.repeatable
     if repeatable and time.monotonic() < deadline and any(_passes(route, case, seed, deadline)):
-        verdict.diagnosis = f"{verdict.diagnosis}; {INTERMITTENT}"
+        record.diagnosis = f"{record.diagnosis}; {INTERMITTENT}"
     blame = blame_of({name: run_control(route, case, name, seed) for name in control_apis(case)})
     has_control = _HOST_WAITS in route.syncs and (case.sync or route.usual_sync) != _HOST_WAITS
     if repeatable and has_control and blame in ("sharing", "unknown"):
         waiting = case._replace(sync=_HOST_WAITS)
         blame = SYNCHRONISATION if all(_passes(route, waiting, seed, deadline)) else blame
-    verdict.blame = blame
+    record.blame = blame
 
 
-def _judge(route: Route, case: Case, seed: int) -> Verdict:
+def _judge(route: BaseRoute, case: Case, seed: int) -> CaseRecord:
     deadline = time.monotonic() + _SECONDS_FOR_REPEATS
-    verdict = _attempt(route, case, seed)
-    if verdict.status in ("refused", "mismatch") and not verdict.sticky:
+    record = _record_of(case, _attempt(route, case, seed))
+    if record.status in ("refused", "mismatch") and not record.sticky:
         try:
-            _investigate(route, case, seed, verdict, deadline)
+            _investigate(route, case, seed, record, deadline)
         except Spoiled:
-            verdict.sticky = True
-    return verdict
+            record.sticky = True
+    return record
 
 
-def run_case(route: Route, case: Case, seed: int) -> Verdict:
+def run_case(route: BaseRoute, case: Case, seed: int) -> CaseRecord:
+    """The case's record, less what the gate adds."""
     start = time.perf_counter()
     try:
-        verdict = _judge(route, case, seed)
+        record = _judge(route, case, seed)
     except Exception as error:
-        verdict = Verdict(
+        record = CaseRecord.named(
+            case.id,
             "error",
             diagnosis=f"a fault in pytest-gpuinterop, not in the driver: {error!r}",
             details=traceback.format_exc().splitlines(),
             sticky=is_sticky(error),
         )
-    verdict.seconds = round(time.perf_counter() - start, 6)
-    return verdict
+    record.seconds = round(time.perf_counter() - start, 6)
+    return record

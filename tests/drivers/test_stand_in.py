@@ -156,7 +156,7 @@ def test_a_bad_surface_access_is_a_late_and_sticky_error(kernel, x, stale, error
     holding = route().share(spec_of()).acquired()
     surface = holding.__enter__().surface()
     program.launch("store", 1, 1, surface, 66 * 4)
-    route().side().synchronise()
+    route().side().finish()
     if stale:
         holding.__exit__(None, None, None)
     program.launch(kernel, 1, 1, surface, x)

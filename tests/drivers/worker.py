@@ -9,9 +9,10 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from unittest import mock
 
+from pytest_gpuinterop import Opening
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
-from pytest_gpuinterop.routes.cuda_gl import CUDAGLRoute
+from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
@@ -64,7 +65,7 @@ def on_stand_in(test=None, *, alone=False, fault=""):
 
 @functools.cache
 def route():
-    return open_route(CUDAGLRoute, "egl")
+    return open_route(CUDAGLRoute, Opening("egl"))
 
 
 def spec_of(fmt="rgba8", target="2d", **changes):

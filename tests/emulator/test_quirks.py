@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_gpuinterop import Opening
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
 from pytest_gpuinterop.isolation.process import call_in_child
@@ -19,7 +20,7 @@ def quirks_noticed():
 
     from pytest_gpuinterop.suite.scenarios.gauges import memory
 
-    route = open_route(CLGLRoute, "egl")
+    route = open_route(CLGLRoute, Opening("egl"))
     shared = route.share(CASE.spec)
     before = memory(route)["the heap"]
     for _ in range(300):

@@ -27,7 +27,7 @@ def test_the_format_that_scenarios_use_costs_no_more_than_another():
 
 def test_a_hang_in_one_direction_leaves_the_other_running():
     def hangs_on(case):
-        return case.format == "r8" and not case.writer.is_gl
+        return case.format == "r8" and not case.writer.at_home
 
     hung, guessed = play(hangs_on)
     assert len(hung) <= 7

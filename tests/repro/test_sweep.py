@@ -28,7 +28,7 @@ def traits(case):
     fmt, variant = case.spec.format, case.spec.variant
     family = (fmt.kind, fmt.is_depth, fmt.has_stencil, bool(fmt.packing))
     ends = [("writer", str(case.writer)), ("reader", str(case.reader))]
-    peer = ends[case.writer.is_gl]
+    peer = ends[case.writer.at_home]
     return {
         (fmt.name,),
         (variant, case.target),

@@ -23,7 +23,7 @@ LATER = "cl-gl/scenario/declined-format"  # It came with 0.2.0.
 CORRECTED = "cl-gl/scenario/delete-gl-first"
 A_FAILING_CASE = """
 from pytest_gpuinterop.errors import Refused
-from pytest_gpuinterop.routes.route import Variant
+from pytest_gpuinterop.routes.base import Variant
 
 def share(route, spec, before=None, share=EGLImageRoute.share):
     if spec.variant == "later":

@@ -8,7 +8,7 @@ import pytest
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, format_named
-from pytest_gpuinterop.routes.cuda_gl import CUDAGLRoute
+from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.worker import on_stand_in, route, shared, verdict
 from tests.published import published
@@ -36,7 +36,7 @@ def ids_at(level):
 
 
 def test_describing_the_route_loads_no_binding():
-    code = "import sys, pytest_gpuinterop.routes.cuda_gl; print(*sys.modules)"
+    code = "import sys, pytest_gpuinterop.routes.gl.cuda_gl; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"cuda", "pycuda", "OpenGL"} & set(loaded)
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from pytest_gpuinterop import Opening
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.errors import DriverError
-from pytest_gpuinterop.routes.egl_image import EGLImageRoute
+from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
@@ -91,7 +92,7 @@ def test_the_storage_extension_will_do(tmp_path):
     ],
 )
 def test_only_the_errors_that_mean_cannot_are_skips(monkeypatch, call, error, fmt, status):
-    route = open_route(EGLImageRoute, "egl")
+    route = open_route(EGLImageRoute, Opening("egl"))
     with closing(route.gl), closing(route):
         patched = (gl, call) if call.startswith("gl") else (route, "_export")
         monkeypatch.setattr(*patched, raising(DriverError(call, 1, error)))

@@ -7,16 +7,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from pytest_gpuinterop import Opening
+from pytest_gpuinterop.apis.external import DeviceIdentity
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.vulkan import image
 from pytest_gpuinterop.apis.vulkan.calls import vk
+from pytest_gpuinterop.apis.vulkan.external import matching_device
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.routes.gl.vk_gl import VKGLRoute
 from pytest_gpuinterop.routes.opening import open_route
-from pytest_gpuinterop.routes.vk_gl import VKGLRoute
-from pytest_gpuinterop.routes.vk_gl_import import matching_device
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.apis.vulkan.driving import drive, statuses
@@ -27,7 +29,7 @@ RGBA8 = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 
 @pytest.fixture(scope="module")
 def route():
-    opened = open_route(VKGLRoute, "egl")
+    opened = open_route(VKGLRoute, Opening("egl"))
     with closing(opened.gl), closing(opened):
         yield opened
 
@@ -95,7 +97,7 @@ def test_typed_access_shows_bgra_imported_as_rgba(route, monkeypatch, methods, c
 
     def share_confused(spec):
         shared = share(confused)
-        assert shared.vulkan.format.vk == "B8G8R8A8_UNORM"
+        assert shared.peer.format.vk == "B8G8R8A8_UNORM"
         return shared
 
     monkeypatch.setattr(route, "share", share_confused)
@@ -104,12 +106,12 @@ def test_typed_access_shows_bgra_imported_as_rgba(route, monkeypatch, methods, c
 
 
 def test_no_offset_is_tried_where_the_driver_wants_a_dedicated_allocation(route, monkeypatch):
-    monkeypatch.setattr(route.vulkan.device.physical, "buffer_export", lambda usage: (True, True))
+    monkeypatch.setattr(route.side().device.physical, "buffer_export", lambda usage: (True, True))
     spec = Spec.default(FORMATS["r8"], TARGETS["buffer"])
     with closing(route.share(spec)) as shared:
-        assert shared.vulkan.allocation.dedicated
+        assert shared.peer.allocation.dedicated
     with pytest.raises(Unsupported, match="only in a dedicated allocation"):
-        route.share(replace(spec, variant="offset"))
+        route.share(replace(spec, offset=True))
 
 
 def test_a_refused_import_keeps_no_descriptor(route, monkeypatch):
@@ -165,6 +167,9 @@ def test_gl_uses_an_image_only_as_vulkan_made_it_for(route, monkeypatch, usage, 
     assert verdict_of(route, "rgba8/2d/gl.upload-to-vk.copy").status == "pass"
 
 
+WANTED = DeviceIdentity("OpenGL", "GPU", ["bb"], "01")
+
+
 def device(uuid, driver_uuid, extensions=("VK_KHR_external_memory_fd",)):
     driver = Driver("vulkan", "Vendor", f"GPU {uuid}", "1.3", software=False, uuid=uuid)
     return SimpleNamespace(driver=driver, driver_uuid=driver_uuid, extensions=extensions)
@@ -172,7 +177,7 @@ def device(uuid, driver_uuid, extensions=("VK_KHR_external_memory_fd",)):
 
 def test_the_device_must_have_both_of_gls_uuids():
     devices = [device("aa", "01"), device("bb", "02"), device("bb", "01")]
-    assert matching_device("GPU", ["bb"], "01", devices) is devices[2]
+    assert matching_device(WANTED, devices) is devices[2]
 
 
 @pytest.mark.parametrize(
@@ -185,7 +190,7 @@ def test_the_device_must_have_both_of_gls_uuids():
 )
 def test_an_unfit_device_is_one_problem(only, kind, words):
     with pytest.raises(Unavailable, match=words) as caught:
-        matching_device("GPU", ["bb"], "01", [only])
+        matching_device(WANTED, [only])
     assert caught.value.cause.kind == kind
 
 
@@ -222,8 +227,9 @@ def test_a_missing_part_gets_one_message_with_the_remedy(set_up, environment, wo
 
 def test_the_rounds_would_notice_a_missing_wait_for_gl():
     no_wait = (
-        "hand_over = VKGLRoute._hand_to_vulkan\n"
-        "VKGLRoute._hand_to_vulkan = lambda route, shared, wait: hand_over(route, shared, False)\n"
+        "hand_over = VKGLRoute._hand_over\n"
+        "VKGLRoute._hand_over = lambda route, giver, given, taker, taken, wait: hand_over(\n"
+        "    route, giver, given, taker, taken, wait and giver.side is not route.gl)\n"
     )
     found = statuses(drive(r"rounds\.finish\.2d\.gl-to-vk", no_wait))
     assert list(found.values()) == ["mismatch"]

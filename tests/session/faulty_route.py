@@ -18,7 +18,7 @@ from pathlib import Path
 from pytest_gpuinterop import last_call
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unavailable, Unsupported
-from pytest_gpuinterop.routes.egl_image import EGLImageRoute
+from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
 
 FOLDER = Path(__file__).parent
 EXCEPTIONS = {

@@ -1,6 +1,7 @@
 import pytest
 
-from pytest_gpuinterop.apis.gl.side import open_gl
+from pytest_gpuinterop import Opening
+from pytest_gpuinterop.apis.gl.side import open_side
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.suite.host_route import HostRoute
@@ -8,7 +9,7 @@ from tests.suite.host_route import HostRoute
 
 @pytest.fixture(scope="module")
 def side():
-    opened = open_gl("egl")
+    opened = open_side(Opening("egl"))
     yield opened
     opened.close()
 

@@ -2,10 +2,11 @@
 
 from contextlib import ExitStack, contextmanager
 
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.gl import state
-from pytest_gpuinterop.apis.side import Api, Method, Side, View
+from pytest_gpuinterop.apis.side import Side, View
 from pytest_gpuinterop.formats import codecs
-from pytest_gpuinterop.routes.route import Pair, Route
+from pytest_gpuinterop.routes.gl.route import Pair, Route
 
 HOST = Api(
     "np", "numpy", "numpy", (Method("copy"),), (Method("copy"), Method("values", typed=True))

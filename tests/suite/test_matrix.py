@@ -7,6 +7,7 @@ import pytest
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.base import shares
 from pytest_gpuinterop.suite.levels import LEVELS
 from pytest_gpuinterop.suite.matrix import cases, find_case
 from pytest_gpuinterop.suite.variants import HUGE, variants_of
@@ -45,10 +46,10 @@ def test_other_ids_find_nothing(route, levels, tail):
 
 
 def test_default_has_every_format_on_every_target_both_ways(route, levels):
-    seen = {(case.format, case.target, case.writer.is_gl) for case in levels["default"]}
+    seen = {(case.format, case.target, case.writer.at_home) for case in levels["default"]}
     for fmt in FORMATS.values():
         for target in (TARGETS[name] for name in route.targets if name != "2d-ms"):
-            if target.holds(fmt) and route.covers(fmt, target):
+            if shares(route, route.peers[0], fmt, target):
                 assert (fmt.name, target.name, True) in seen
                 # OpenCL can only read depth-stencil images.
                 assert (fmt.name, target.name, False) in seen or fmt.has_stencil

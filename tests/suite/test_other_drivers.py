@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_gpuinterop import Opening
 from pytest_gpuinterop.isolation.process import call_in_child
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.opening import open_route
@@ -25,7 +26,7 @@ def test_the_emulator_with_no_fault_is_clean(tmp_path, driver, vendor):
 def verdicts_under_every_seed(route_name):
     """Case by case, and not run by run, so that a driver compiles each shader only once."""
     (route_class,) = (route for route in BUILTIN_ROUTES if route.name == route_name)
-    route = open_route(route_class, "egl")
+    route = open_route(route_class, Opening("egl"))
     found = {}
     for case in cases(route_class, "default"):
         verdicts = (run_case(route, case, seed) for seed in range(SEEDS))

@@ -1,8 +1,12 @@
 """CUDA, through the driver API."""
 
-from pytest_gpuinterop.apis.side import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
+
+
+def array_format_name(element: str, channels: int) -> str:
+    return f"CU_AD_FORMAT_{element}/{channels}"
 
 
 def _is_image(fmt: Format, target: Target) -> bool:
@@ -25,4 +29,12 @@ _RAW = (
 )
 _TEXTURE = Method("texture", typed=True, applies=_is_image, tolerance=_fetch_tolerance)
 
-CUDA = Api("cuda", "cuda", "CUDA", writers=_RAW, readers=(*_RAW, _TEXTURE))
+CUDA = Api(
+    "cuda",
+    "cuda",
+    "CUDA",
+    writers=_RAW,
+    readers=(*_RAW, _TEXTURE),
+    format_name=lambda fmt: fmt.cuda and array_format_name(*fmt.cuda),
+    package=__name__,
+)

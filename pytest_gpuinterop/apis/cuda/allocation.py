@@ -6,7 +6,7 @@ from typing import Any
 from pytest_gpuinterop.apis.cuda import layout
 from pytest_gpuinterop.apis.cuda.binding import Binding, create_array
 from pytest_gpuinterop.apis.cuda.calls import call, obtain
-from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes, is_volume, needs_surface
+from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes, needs_surface
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.errors import Unsupported
 
@@ -27,7 +27,7 @@ class Allocation(Storage):
             texel = layout.array_format(spec.format)
             if texel is None:
                 raise Unsupported(f"CUDA has no array format for {spec.format}")
-            depth = box.depth if is_volume(spec) else 0
+            depth = box.depth if spec.target.is_volume else 0
             flags = layout.SURFACE_LDST if needs_surface(spec) else 0
             array = create_array(layout.Descriptor(*texel, box.width, box.height, depth, flags))
             self._release.callback(call, "cuArrayDestroy", array)

@@ -14,6 +14,8 @@ from pytest_gpuinterop.formats.codecs import Array
 
 
 class CUDABuffer(CUDAView):
+    """A buffer, as an address and a size."""
+
     @property
     def native(self) -> Any:
         """Device memory with `__cuda_array_interface__`, of the shape (texels, channels)."""

@@ -19,7 +19,7 @@ except ImportError as error:
 
 __all__ = ["INSTALL", "STREAM", "call", "driver", "error_of", "not_null", "nvrtc", "obtain"]
 
-STREAM = 0  # Map and unmap order GL against one stream only, so all work goes to the default one.
+STREAM = 0  # Map and unmap order other work against one stream, so all goes to the default one.
 
 # The errors after which cuda.h says that the process must be restarted.
 _STICKY = frozenset({226, 700, 702, 710, *range(714, 720), 721, 810, 911})
@@ -35,8 +35,7 @@ def error_of(name: str, code: int) -> DriverError:
 
 def call(name: str, *arguments: Any) -> Any:
     """Call a driver function, and return its output, or a list if it has several."""
-    last_call.note(name)
-    status, *outputs = getattr(driver, name)(*arguments)
+    status, *outputs = last_call.make(name, getattr(driver, name), *arguments)
     if status:
         raise error_of(name, int(status))
     return outputs[0] if len(outputs) == 1 else outputs

@@ -16,8 +16,7 @@ _INSTALL_OLDER = (
 
 
 def _call(name: str, *arguments: Any) -> Any:
-    last_call.note(name)
-    status, *outputs = getattr(nvrtc, name)(*arguments)
+    status, *outputs = last_call.make(name, getattr(nvrtc, name), *arguments)
     if status:
         raise RuntimeError(f"{name} failed with {status.name}")
     return outputs[0] if len(outputs) == 1 else outputs

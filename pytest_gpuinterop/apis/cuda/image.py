@@ -11,7 +11,6 @@ from pytest_gpuinterop.apis.cuda.binding import describe_array
 from pytest_gpuinterop.apis.cuda.calls import driver, obtain
 from pytest_gpuinterop.apis.cuda.layout import Descriptor, Shape
 from pytest_gpuinterop.apis.cuda.optional import may_decline_undocumented
-from pytest_gpuinterop.apis.cuda.storage import is_volume
 from pytest_gpuinterop.apis.cuda.view import CUDAView
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.errors import Unsupported
@@ -32,6 +31,8 @@ class _Part:
 
 
 class CUDAImage(CUDAView):
+    """An image, as one CUDA array for each level, or for each layer of each level."""
+
     @property
     def native(self) -> Any:
         """The shared level's array, or a tuple of them where each layer or face has its own."""
@@ -59,7 +60,7 @@ class CUDAImage(CUDAView):
             box = self.spec.box(level)
             parts = [self._part(0, level)]
             # The header gives each layer or face an array, but follow a driver that does not.
-            whole = is_volume(self.spec) or parts[0].descriptor.depth > 1
+            whole = self.spec.target.is_volume or parts[0].descriptor.depth > 1
             if not whole:
                 parts += [self._part(index, level) for index in range(1, box.depth)]
             for part in parts:

@@ -14,6 +14,8 @@ from pytest_gpuinterop.formats.codecs import Array
 
 LAYERED, SURFACE_LDST, CUBEMAP = 0x1, 0x2, 0x4  # CUDA_ARRAY3D_*
 
+_WHAT_IS_STORED = ("channels", "kind", "bits", "order", "planes", "block")
+
 
 class Shape(IntEnum):
     """Which family of surface and texture functions reaches an array."""
@@ -49,7 +51,7 @@ class Descriptor:
 def array_format(fmt: Format) -> tuple[str, int] | None:
     """The array format and channel count for `fmt`, at the precision that it is stored with."""
     for row in ALL_FORMATS.values():
-        if (row.channels, row.kind, row.bits) == (fmt.channels, fmt.kind, fmt.bits):
+        if all(getattr(row, each) == getattr(fmt, each) for each in _WHAT_IS_STORED):
             return row.cuda
     return None
 

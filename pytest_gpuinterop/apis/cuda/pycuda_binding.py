@@ -39,7 +39,7 @@ def _code_of(message: str) -> int:
 
 
 class PyCUDABinding(Binding):
-    """It works in the device's primary context, so cuda-bindings can use its objects too."""
+    """`Binding` through pycuda. It uses the primary context, so the two can mix objects."""
 
     def __init__(self, device: int) -> None:
         if problem := pycuda_problem():
@@ -128,8 +128,7 @@ class PyCUDABinding(Binding):
             self._call("cuMemcpy3D", copy)
 
     def _call(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        last_call.note(name)
         try:
-            return function(*arguments)
+            return last_call.make(name, function, *arguments)
         except self._driver.Error as error:
             raise error_of(name, _code_of(str(error))) from None

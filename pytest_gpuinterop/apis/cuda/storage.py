@@ -15,15 +15,13 @@ def needs_surface(spec: Spec) -> bool:
     return spec.peer_method in ("", "surface")
 
 
-def is_volume(spec: Spec) -> bool:
-    return spec.target.gl == "GL_TEXTURE_3D"
-
-
 def buffer_bytes(spec: Spec) -> int:
     return spec.size[0] * codecs.texel_bytes(spec.format)
 
 
 class Storage(ABC):
+    """The arrays or the memory of one object."""
+
     binding: "Binding"
 
     @abstractmethod

@@ -2,27 +2,26 @@
 
 from abc import abstractmethod
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.calls import call, obtain
+from pytest_gpuinterop.apis.cuda.context import CUDAContext
 from pytest_gpuinterop.apis.cuda.storage import Storage
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Method, View
+from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.formats.codecs import Array
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.cuda.side import CUDASide
 
 _THREADS_PER_BLOCK = 256
 
 
 class CUDAView(View):
-    """It can be used between `attach` and `detach`, and it owns its storage."""
+    """An array or a buffer that owns its storage. It is usable between `attach` and `detach`."""
 
-    def __init__(self, side: "CUDASide", spec: Spec, fmt: Format, storage: Storage) -> None:
+    def __init__(self, side: CUDAContext, spec: Spec, fmt: Format, storage: Storage) -> None:
         self.side = side
         self.spec = spec
         self.format = fmt
@@ -58,7 +57,7 @@ class CUDAView(View):
             for name, handle in self._temporaries:
                 release.callback(call, name, handle)
             self._temporaries, self._scratch = [], (0, 0)
-            self.side.synchronise()
+            self.side.finish()
 
     def close(self) -> None:
         if self._closed:
@@ -67,7 +66,7 @@ class CUDAView(View):
         self.detach()
         self.side.make_current()
         try:
-            self.side.synchronise()  # A kernel's error is reported late. Let this case have it.
+            self.side.finish()  # A kernel's error is reported late. Let this case have it.
             self.release_temporaries()
         finally:
             self.storage.close()

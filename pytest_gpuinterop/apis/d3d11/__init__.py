@@ -1,6 +1,6 @@
 """Direct3D 11, through ctypes. No route shares with it: it is here to be surveyed."""
 
-from pytest_gpuinterop.apis.side import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.oracle.tolerance import Tolerance
 
@@ -18,4 +18,6 @@ D3D11 = Api(
     "Direct3D 11",
     writers=(COPY, Method("draw", typed=True, partial=False)),
     readers=(COPY, Method("load", typed=True, tolerance=_to_float)),
+    format_name=lambda fmt: fmt.dxgi and f"DXGI_FORMAT_{fmt.dxgi}",
+    package=__name__,
 )

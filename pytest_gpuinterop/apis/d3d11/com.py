@@ -51,12 +51,11 @@ def export(library: str, name: str, *arguments: Any) -> None:
     """Call a DLL's function that returns an HRESULT."""
     if sys.platform != "win32":
         raise Unavailable("it exists only on Windows", "No route needs it")
-    last_call.note(name)
     try:
         function = getattr(ctypes.WinDLL(library), name)
     except (OSError, AttributeError) as error:
         raise Unavailable(f"{library} did not load: {error}", "Update Windows") from None
-    _checked(name, function(*map(_argument, arguments)))
+    _checked(name, last_call.make(name, function, *map(_argument, arguments)))
 
 
 class Interface(c_void_p):
@@ -68,8 +67,7 @@ class Interface(c_void_p):
         passed = (self, *map(_argument, arguments))
         kinds = (c_int32 if isinstance(each, int) else c_void_p for each in passed)
         function = prototype(returns, *kinds)(table[_SLOTS[name]])
-        last_call.note(name)
-        return function(*passed)
+        return last_call.make(name, function, *passed)
 
     def check(self, name: str, *arguments: Any) -> None:
         _checked(name, self.call(name, *arguments, returns=c_int32))

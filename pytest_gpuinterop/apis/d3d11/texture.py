@@ -3,19 +3,16 @@
 import ctypes
 from contextlib import closing
 from ctypes import byref, c_uint, c_void_p
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pytest_gpuinterop.apis.d3d11.com import Interface
+from pytest_gpuinterop.apis.d3d11.device import D3D11Device
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.d3d11.side import D3D11Side
 
 _BINDS = {"SHADER_LOAD": 0x8, "RENDER_TARGET": 0x20}
 _TRIANGLE_LIST = 4
@@ -28,7 +25,9 @@ class _Mapped(ctypes.Structure):
 
 
 class D3D11Texture(View):
-    def __init__(self, side: "D3D11Side", spec: Spec, dxgi: str) -> None:
+    """An ID3D11Texture2D with one level."""
+
+    def __init__(self, side: D3D11Device, spec: Spec, dxgi: str) -> None:
         self.side, self.spec, self.format, self._dxgi = side, spec, spec.format, dxgi
         claimed = side.format_support(dxgi)[0]
         binds = sum(_BINDS.get(name, 0) for bit, name in SUPPORT.items() if claimed >> bit & 1)

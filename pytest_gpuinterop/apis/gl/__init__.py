@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from pytest_gpuinterop.apis.side import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
+
+WINDOWS = ("egl", "glfw")  # Headless, or in a hidden window.
 
 _PACKED_IMAGE_FORMATS = ("rgb10_a2", "rgb10_a2ui", "r11f_g11f_b10f")
 _NOT_IN_ES = ("r3_g3_b2", "rgb4", "rgb5", "rgb10", "rgb12", "rgba2", "rgba12", "depth_component32")
@@ -19,6 +21,19 @@ def is_always_renderable(fmt: Format) -> bool:
     if fmt.is_plain:
         return fmt.channels in ("r", "rg", "rgba") and fmt.kind is not Kind.SNORM
     return fmt.name in _PACKED_IMAGE_FORMATS or (fmt.is_depth and is_in_es(fmt))
+
+
+def _holds(fmt: Format, target: Target) -> bool:
+    if fmt.gl is None:
+        return False
+    if not target.is_image:
+        if not fmt.is_plain or fmt.legacy or fmt.kind is Kind.SRGB:
+            return False
+        padded = fmt.channels == "rgb" and fmt.bits[0] < 32
+        return target.is_buffer or not (padded or fmt.kind is Kind.SNORM)
+    if target.is_renderbuffer or target.samples > 1:
+        return _attaches(fmt, target)
+    return not (fmt.is_depth and target.is_volume)
 
 
 def _takes_transfers(fmt: Format, target: Target) -> bool:
@@ -86,6 +101,12 @@ GL = Api(
     "OpenGL",
     writers=(UPLOAD, DRAW, CLEAR, IMAGE_STORE),
     readers=(DOWNLOAD, SAMPLE, READ_PIXELS, IMAGE_LOAD, VERTEX),
+    holds=_holds,
+    format_name=lambda fmt: fmt.gl,
+    setups=WINDOWS,
+    stateful=True,
+    mutable_storage=True,
+    package=__name__,
 )
 
 
@@ -103,4 +124,5 @@ GLES = Api(
     "OpenGL ES",
     writers=(_in_es(UPLOAD), _in_es(DRAW)),
     readers=(_in_es(SAMPLE),),
+    holds=_holds,
 )

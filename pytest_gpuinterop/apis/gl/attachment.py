@@ -20,6 +20,8 @@ class _Incomplete(Unsupported):
 
 
 class Attachable(GLView):
+    """An image that can be put in a framebuffer, to be drawn to, cleared and read."""
+
     @abstractmethod
     def _attach(self, point: int, level: int, layer: int) -> None: ...
 
@@ -63,10 +65,11 @@ class Attachable(GLView):
             with self._framebuffer() as attach:
                 yield attach
         except _Incomplete as incomplete:
-            with closing(self.side.create(self.spec)) as twin:
-                assert isinstance(twin, Attachable)
-                with twin._framebuffer() as attach:
-                    attach(self.spec.level, 0)
+            with (
+                closing(type(self)(self.side, self.spec, None)) as twin,
+                twin._framebuffer() as attach,
+            ):
+                attach(self.spec.level, 0)
             raise Refused(f"{incomplete}, although it can to a new, unshared one") from None
 
     @contextmanager

@@ -34,7 +34,7 @@ def _temporary(target: int, size: int, data: Array | None = None) -> Iterator[in
 
 
 class GLBuffer(GLView):
-    """`name` is the texture's for a buffer texture. `buffer` always names the storage."""
+    """A buffer or a buffer texture. For the second, `name` is the texture's."""
 
     _has_texture = False
 

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import last_call
+from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.errors import DriverError, Unsupported
-from pytest_gpuinterop.formats import Format
+from pytest_gpuinterop.formats import Format, Target
 
 _MINOR_VERSIONS = {1: 6, 2: 2, 3: 4, 4: 7}
 _EXTENSIONS = (
@@ -100,16 +100,19 @@ def _checked(name: str) -> Callable[..., Any]:
             raise DriverError(name, code, error, sticky=code == _CONTEXT_LOST)
         return result
 
-    return call
+    return trace.logged(name, call)
 
 
 class _Api:
+    """`gl.glFinish` is a checked function, and `gl.GL_RGBA8` a constant."""
+
     def __getattr__(self, name: str) -> Any:
         if name not in _namespace():
             raise AttributeError(name)
         value: Any
         if name.startswith("GL_"):
-            value = int(_namespace()[name])
+            # PyOpenGL's own constant prints its name, and is slower to pass.
+            value = _namespace()[name] if trace.is_on() else int(_namespace()[name])
         else:
             value = _entry_point(name) if name == "glGetError" else _checked(name)
         setattr(self, name, value)
@@ -120,11 +123,20 @@ gl = _Api()
 
 
 def constant(name: str) -> int:
-    return int(getattr(gl, name))
+    number: int = getattr(gl, name)
+    return number
 
 
 def internal_format(fmt: Format) -> int:
+    if fmt.gl is None:
+        raise Unsupported(f"OpenGL has no sized format for {fmt}")
     return constant(fmt.gl)
+
+
+def target_constant(target: Target) -> int:
+    if target.gl is None:
+        raise Unsupported(f"OpenGL has no {target} objects")
+    return constant(target.gl)
 
 
 def query(function: Callable[..., Any], *arguments: Any) -> int:

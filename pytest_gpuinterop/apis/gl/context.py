@@ -1,15 +1,22 @@
 """What a GL context offers, whichever window system made it."""
 
 from abc import ABC, abstractmethod
-
-from pytest_gpuinterop.apis.side import NativeHandles
+from typing import NamedTuple
 
 ES = "es"
 MINIMUM_VERSION = {"core": (3, 3), "compatibility": (3, 3), ES: (3, 1)}
 
 
+class NativeHandles(NamedTuple):
+    """What another API needs to find a GL context."""
+
+    binding: str  # "egl", "glx", "wgl" or "cgl".
+    display: int  # The EGLDisplay, Display* or HDC; for CGL, the share group.
+    context: int
+
+
 class Context(ABC):
-    """It is current on the calling thread once made."""
+    """A GL context of some window system. It is current on the calling thread once made."""
 
     window: str
     profile: str

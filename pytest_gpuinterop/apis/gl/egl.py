@@ -4,9 +4,8 @@ import ctypes
 import os
 from collections.abc import Iterator
 
-from pytest_gpuinterop.apis.gl.context import ES, Context
+from pytest_gpuinterop.apis.gl.context import ES, Context, NativeHandles
 from pytest_gpuinterop.apis.gl.egl_calls import EXTENSIONS, attributes, egl, extensions
-from pytest_gpuinterop.apis.side import NativeHandles
 from pytest_gpuinterop.errors import DriverError
 
 _PLATFORM_DEVICE = 0x313F
@@ -46,6 +45,8 @@ def _is_software(device: int | None) -> bool:
 
 
 class EGLContext(Context):
+    """A context with no surface, on one EGL display."""
+
     window = "egl"
 
     def __init__(self, display: int, version: tuple[int, int], profile: str) -> None:

@@ -2,7 +2,7 @@
 
 import ctypes
 from ctypes import c_char_p, c_int, c_uint, c_void_p
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from OpenGL.platform import PLATFORM
@@ -54,8 +54,10 @@ def _function(name: str) -> Any:
 
 def egl(name: str, *arguments: Any) -> Any:
     """Call a function. Every one of them fails by returning zero or null."""
-    function = _function(name)
-    last_call.note(name)
+    return last_call.make(name, partial(_checked, name, _function(name)), *arguments)
+
+
+def _checked(name: str, function: Any, *arguments: Any) -> Any:
     result = function(*arguments)
     if result is None or result == 0:
         code = PLATFORM.EGL.eglGetError()

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from pytest_gpuinterop.apis.gl.calls import gl
+from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.view import Storage
 from pytest_gpuinterop.errors import DriverError, Unsupported
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.gl.side import GLSide
 
 TEXTURE_EXTENSIONS = ("GL_OES_EGL_image", "GL_EXT_EGL_image_storage")
 
@@ -22,7 +19,7 @@ _DECLINES = {
 }
 
 
-def texture_storage(side: "GLSide", image: int) -> Storage:
+def texture_storage(side: GLDevice, image: int) -> Storage:
     if side.has("GL_OES_EGL_image"):
         return lambda target, name: gl.glEGLImageTargetTexture2DOES(target, image)
     if side.has("GL_EXT_EGL_image_storage"):

@@ -10,8 +10,7 @@ from typing import Any
 from OpenGL.platform import PLATFORM
 
 from pytest_gpuinterop import last_call
-from pytest_gpuinterop.apis.gl.context import Context
-from pytest_gpuinterop.apis.side import NativeHandles
+from pytest_gpuinterop.apis.gl.context import Context, NativeHandles
 from pytest_gpuinterop.errors import Unavailable
 
 _VARIANT = "PYGLFW_LIBRARY_VARIANT"
@@ -49,6 +48,8 @@ def _pointer(library: ctypes.CDLL, function: str, *arguments: int) -> int:
 
 
 class GLFWContext(Context):
+    """A context in a window that is never shown."""
+
     window = "glfw"
 
     def __init__(self, version: tuple[int, int], profile: str) -> None:
@@ -56,11 +57,10 @@ class GLFWContext(Context):
         reporting, glfw.ERROR_REPORTING = glfw.ERROR_REPORTING, "raise"
         remedy = "Set DISPLAY, or run under xvfb-run"
         try:
-            last_call.note("glfwInit")
             # A system's GLFW 3.4 has both platforms in one library.
             if _wants_x11() and _has_x11():
                 glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_X11)
-            glfw.init()
+            last_call.make("glfwInit", glfw.init)
             remedy = "Install the GPU's OpenGL driver (Debian: libgl1 libglx-mesa0 libgl1-mesa-dri)"
             glfw.default_window_hints()
             glfw.window_hint(glfw.VISIBLE, False)
@@ -68,8 +68,8 @@ class GLFWContext(Context):
             glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, version[1])
             glfw.window_hint(glfw.OPENGL_PROFILE, _PROFILES[profile])
             glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, sys.platform == "darwin")
-            last_call.note("glfwCreateWindow")
-            self._window = glfw.create_window(16, 16, "pytest-gpuinterop", None, None)
+            window = (16, 16, "pytest-gpuinterop", None, None)
+            self._window = last_call.make("glfwCreateWindow", glfw.create_window, *window)
             self.make_current()
         except glfw.GLFWError as error:
             reason = re.sub(r"^\(\d+\) b['\"](.*)['\"]$", r"\1", str(error))  # It quotes bytes.

@@ -9,6 +9,7 @@ from OpenGL.platform import PLATFORM
 from pytest_gpuinterop.apis.gl import egl
 from pytest_gpuinterop.apis.gl.calls import get_string, gl
 from pytest_gpuinterop.apis.gl.context import ES, MINIMUM_VERSION, Context
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 
@@ -42,14 +43,10 @@ def _newest(opener: _Opener, versions: Sequence[tuple[int, int]], profile: str) 
     return opener(versions[-1], profile)
 
 
-def _is_chosen(device: str, index: int, renderer: str) -> bool:
-    return int(device) == index if device.isdecimal() else device.lower() in renderer.lower()
-
-
-def open_context(
-    window: str, device: str, version: tuple[int, int] | None, profile: str
-) -> Context:
-    """The first context whose renderer is `device`: an index, a part of its name, or empty."""
+def open_context(opening: Opening) -> Context:
+    """A context on the first device that is chosen."""
+    window, device, version = opening.setup, opening.device, opening.version
+    profile = opening.profile or "core"
     if not PLATFORM.GL:
         raise Unavailable("there is no OpenGL library", _INSTALL)
     least = max(version or (0, 0), MINIMUM_VERSION[profile])
@@ -67,7 +64,7 @@ def open_context(
             failure = str(error)
             continue
         renderer = get_string(gl.GL_RENDERER)
-        if _is_chosen(device, len(renderers), renderer):
+        if opening.chooses(len(renderers), renderer):
             return context
         renderers.append(renderer)
         context.close()

@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from pytest_gpuinterop.apis.gl import is_always_renderable, is_in_es
-from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query
+from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
+from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.errors import DriverError
 
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.gl.side import GLSide
-
-_Excuse = tuple[str, Callable[["GLSide"], bool]]
+_Excuse = tuple[str, Callable[[GLDevice], bool]]
 
 _LEAST_SIZE_LIMIT = 256  # GL 3.3 allows no limit below this.
-_SIZE_LIMITS = {
+_SIZE_LIMITS: dict[str | None, str] = {
     "GL_TEXTURE_3D": "GL_MAX_3D_TEXTURE_SIZE",
     "GL_TEXTURE_CUBE_MAP": "GL_MAX_CUBE_MAP_TEXTURE_SIZE",
     "GL_TEXTURE_RECTANGLE": "GL_MAX_RECTANGLE_TEXTURE_SIZE",
@@ -28,18 +25,18 @@ def _lacking(extension: str, core_since: tuple[int, int] = (99, 0)) -> _Excuse:
     return f"it lacks {extension}", lambda it: it.version < core_since and not it.has(extension)
 
 
-def _es_lacks_16_bits(side: "GLSide") -> bool:
+def _es_lacks_16_bits(side: GLDevice) -> bool:
     return side.es and not side.has("GL_EXT_texture_norm16")
 
 
-def _exceeds(limit: str, length: int, side: "GLSide") -> bool:
+def _exceeds(limit: str, length: int, side: GLDevice) -> bool:
     return length > query(gl.glGetIntegerv, constant(limit))
 
 
-def _has_too_few_samples(spec: Spec, side: "GLSide") -> bool:
+def _has_too_few_samples(spec: Spec, side: GLDevice) -> bool:
     fmt, samples = spec.format, spec.target.samples
     if side.has("GL_ARB_internalformat_query"):
-        asked = (constant(spec.target.gl), internal_format(fmt), gl.GL_SAMPLES, 1)
+        asked = (target_constant(spec.target), internal_format(fmt), gl.GL_SAMPLES, 1)
         try:
             return samples > query(gl.glGetInternalformativ, *asked)
         except DriverError:
@@ -71,7 +68,7 @@ def excuses(spec: Spec) -> Iterator[_Excuse]:
     if target.samples > 1:
         yield "it claims fewer samples for this format", partial(_has_too_few_samples, spec)
     limit = _SIZE_LIMITS.get(target.gl, "GL_MAX_TEXTURE_SIZE")
-    depth_limit = "GL_MAX_ARRAY_TEXTURE_LAYERS" if "ARRAY" in target.gl else limit
+    depth_limit = "GL_MAX_ARRAY_TEXTURE_LAYERS" if target.arrayed else limit
     for name, length in zip((limit, limit, depth_limit), spec.size, strict=True):
         if length > _LEAST_SIZE_LIMIT:
             yield f"it is larger than {name}", partial(_exceeds, name, length)

@@ -19,6 +19,19 @@ _COMPONENT_TYPES = {
     "float16": "HALF_FLOAT",
     "float32": "FLOAT",
 }
+# By where each channel starts in the word.
+PACKED_TYPES: dict[tuple[int, ...], str] = {
+    (5, 2, 0): "UNSIGNED_BYTE_3_3_2",
+    (11, 5, 0): "UNSIGNED_SHORT_5_6_5",
+    (12, 8, 4, 0): "UNSIGNED_SHORT_4_4_4_4",
+    (11, 6, 1, 0): "UNSIGNED_SHORT_5_5_5_1",
+    (0, 10, 20, 30): "UNSIGNED_INT_2_10_10_10_REV",
+    (0, 11, 22): "UNSIGNED_INT_10F_11F_11F_REV",
+    (0, 9, 18): "UNSIGNED_INT_5_9_9_9_REV",
+    (8,): "UNSIGNED_INT",
+    (8, 0): "UNSIGNED_INT_24_8",
+    (0, 32): "FLOAT_32_UNSIGNED_INT_24_8_REV",
+}
 _LAYOUTS = {
     "r": "RED",
     "rg": "RG",
@@ -48,7 +61,9 @@ _FOUR_FIELD_TYPES = ("4_4_4_4", "5_5_5_1", "2_10_10_10_REV")
 def pixel_type(fmt: Format) -> tuple[int, int]:
     """The `format` and `type` arguments that match `codecs.pack`."""
     layout = _LAYOUTS[fmt.channels]
-    component = fmt.packing.gl_type if fmt.packing else _COMPONENT_TYPES[code_dtype(fmt).name]
+    component = _COMPONENT_TYPES[code_dtype(fmt).name]
+    if fmt.packing:
+        component = PACKED_TYPES[fmt.packing.shifts]
     if component.endswith(_FOUR_FIELD_TYPES):
         layout = "RGBA"
     if fmt.is_integer:

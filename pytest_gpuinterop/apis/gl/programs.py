@@ -9,7 +9,7 @@ from pytest_gpuinterop.errors import Refused
 from pytest_gpuinterop.formats import Format, Kind, Target
 
 _STAGES = {"vert": "GL_VERTEX_SHADER", "frag": "GL_FRAGMENT_SHADER", "comp": "GL_COMPUTE_SHADER"}
-_SHAPES = {
+_SHAPES: dict[str | None, tuple[str, str]] = {
     # The end of the sampler's or image's type, and which of x, y and z address it.
     "GL_TEXTURE_1D": ("1D", "x"),
     "GL_TEXTURE_1D_ARRAY": ("1DArray", "xz"),

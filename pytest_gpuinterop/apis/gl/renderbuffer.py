@@ -1,11 +1,21 @@
 """Renderbuffers."""
 
+from contextlib import closing
+from dataclasses import replace
+
 from pytest_gpuinterop.apis.gl.attachment import Attachable
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
+from pytest_gpuinterop.apis.gl.texture import GLTexture
 from pytest_gpuinterop.apis.gl.view import Storage
+from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.formats import TARGETS
+from pytest_gpuinterop.formats.codecs import Array
 
 
 class GLRenderbuffer(Attachable):
+    """A renderbuffer, which only a framebuffer reaches."""
+
     def _allocate(self, storage: Storage | None) -> None:
         self.name = generate(gl.glGenRenderbuffers)
         gl.glBindRenderbuffer(self.target, self.name)
@@ -40,3 +50,24 @@ class GLRenderbuffer(Attachable):
 
     def _delete(self) -> None:
         delete(gl.glDeleteRenderbuffers, self.name)
+
+    def copy_in(self, box: Box, codes: Array) -> bool:
+        """Write through a texture: unlike a draw, that keeps every bit and reaches stencil.
+
+        It gives False where GL cannot make such a copy.
+        """
+        if not self.side.has("GL_ARB_copy_image"):
+            return False
+        flat = replace(self.spec, target=TARGETS["2d"])
+        with closing(GLTexture(self.side, flat, None)) as texture:
+            if texture.format != self.format:
+                return False
+            texture.write("upload", box, codes)
+            ends = [word for end in (texture, self) for word in (end.name, end.target, 0, 0, 0, 0)]
+            try:
+                gl.glCopyImageSubData(*ends, box.width, box.height, 1)
+            except DriverError as error:
+                if error.name != "GL_INVALID_OPERATION":  # That one says that the formats differ.
+                    raise
+                return False
+        return True

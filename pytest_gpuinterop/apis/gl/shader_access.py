@@ -6,20 +6,16 @@ the access under test converts them.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from pytest_gpuinterop.apis.gl import programs
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format
-from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.gl.side import GLSide
-    from pytest_gpuinterop.apis.gl.view import GLView
 
 _ES_HEADER = "#version 310 es\nprecision highp float;\nprecision highp int;\n"
 _FEEDBACK = ("feedback.vert", "unused.frag")
@@ -27,9 +23,20 @@ _GROUP_SIZE = 8
 _BUSY_SIZE = 128
 
 
+class Texture(Protocol):
+    """What a shader needs to know of the object that it reads or writes."""
+
+    name: int
+    target: int
+    spec: Spec
+    format: Format
+
+
 class ShaderAccess:
-    def __init__(self, side: "GLSide") -> None:
-        self._side = side
+    """The programs and scratch objects of one context."""
+
+    def __init__(self, version: tuple[int, int], es: bool) -> None:
+        self._version, self._es = version, es
         self._programs: dict[tuple[tuple[str, ...], str], int] = {}
         self.framebuffer = generate(gl.glGenFramebuffers)
         self._scratch_framebuffer = generate(gl.glGenFramebuffers)
@@ -44,7 +51,7 @@ class ShaderAccess:
         ):
             self._fill()
 
-    def sample(self, view: "GLView", box: Box) -> Array:
+    def sample(self, view: Texture, box: Box) -> Array:
         macros = programs.definitions(view.format, view.spec.target)
         with (
             self._rendering_to_scratch(box.width, box.height * box.depth),
@@ -58,11 +65,11 @@ class ShaderAccess:
             gl.glBindTexture(view.target, 0)
             return self._read_scratch(view.format, box)
 
-    def store(self, view: "GLView", box: Box, values: Array) -> None:
+    def store(self, view: Texture, box: Box, values: Array) -> None:
         with self._scratch(box.width, box.height * box.depth, values):
             self._dispatch("store.comp", view, box, gl.GL_WRITE_ONLY)
 
-    def load(self, view: "GLView", box: Box) -> Array:
+    def load(self, view: Texture, box: Box) -> Array:
         with self._rendering_to_scratch(box.width, box.height * box.depth) as scratch:
             self._require_images()
             gl.glBindImageTexture(1, scratch, 0, False, 0, gl.GL_WRITE_ONLY, gl.GL_RGBA32UI)
@@ -106,10 +113,10 @@ class ShaderAccess:
             self._fill()
 
     def _require_images(self) -> None:
-        if self._side.version < (4, 3):
+        if self._version < (4, 3):
             raise Unsupported("image load and store in a compute shader needs OpenGL 4.3")
 
-    def _dispatch(self, shader: str, view: "GLView", box: Box, access: int) -> None:
+    def _dispatch(self, shader: str, view: Texture, box: Box, access: int) -> None:
         self._require_images()
         if view.format != view.spec.format:
             raise Unsupported(f"OpenGL stores {view.format} with other bits than an image declares")
@@ -137,7 +144,7 @@ class ShaderAccess:
     ) -> Iterator[int]:
         if (shaders, macros) not in self._programs:
             version = 430 if shaders[0].endswith("comp") else 330
-            header = _ES_HEADER if self._side.es else f"#version {version} core\n"
+            header = _ES_HEADER if self._es else f"#version {version} core\n"
             captured = b"captured" if shaders == _FEEDBACK else None
             self._programs[shaders, macros] = programs.build(shaders, header + macros, captured)
         program = self._programs[shaders, macros]

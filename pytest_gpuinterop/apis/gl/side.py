@@ -1,37 +1,33 @@
 """GL on one context."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from pytest_gpuinterop.apis.gl import GL, GLES
+from pytest_gpuinterop.apis.gl import GL, GLES, state
 from pytest_gpuinterop.apis.gl.buffer import GLBuffer
+from pytest_gpuinterop.apis.gl.busy import heavy_steps
 from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
-from pytest_gpuinterop.apis.gl.context import ES, Context
+from pytest_gpuinterop.apis.gl.context import Context
+from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.opening import open_context
-from pytest_gpuinterop.apis.gl.optional import excuses
 from pytest_gpuinterop.apis.gl.renderbuffer import GLRenderbuffer
-from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
 from pytest_gpuinterop.apis.gl.texture import GLTexture
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Driver, Side
+from pytest_gpuinterop.apis.side import Driver, Opening, StatefulSide, View
 from pytest_gpuinterop.apis.stand_ins import is_software_name
-from pytest_gpuinterop.errors import DriverError, Unsupported
-from pytest_gpuinterop.formats import Format
+from pytest_gpuinterop.errors import DriverError
+
+_VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
 
 
-class GLSide(Side):
+class GLSide(GLDevice, StatefulSide):
+    """OpenGL or OpenGL ES, on a context that is current."""
+
     def __init__(self, context: Context) -> None:
-        self.context = context
-        self.es = context.profile == ES
-        self.version = (
-            query(gl.glGetIntegerv, gl.GL_MAJOR_VERSION),
-            query(gl.glGetIntegerv, gl.GL_MINOR_VERSION),
-        )
-        count = query(gl.glGetIntegerv, gl.GL_NUM_EXTENSIONS)
-        self.extensions = {gl.glGetStringi(gl.GL_EXTENSIONS, n).decode() for n in range(count)}
+        super().__init__(context)
         renderer = get_string(gl.GL_RENDERER)
         self.driver = Driver(
             api=(GLES if self.es else GL).name,
@@ -41,27 +37,13 @@ class GLSide(Side):
             software=is_software_name(renderer),
             uuid=self._device_uuid(),
         )
-        self.stored_formats: dict[tuple[object, ...], Format] = {}
-
-    @cached_property
-    def shaders(self) -> ShaderAccess:
-        return ShaderAccess(self)
-
-    def has(self, extension: str) -> bool:
-        return extension in self.extensions
 
     def create(self, spec: Spec, storage: Storage | None = None) -> GLView:
         """Make an object. `storage` allocates it in GL's place, as importing memory does."""
         kind: type[GLView] = GLTexture if spec.target.is_image else GLBuffer
         if spec.target.is_renderbuffer:
             kind = GLRenderbuffer
-        try:
-            return kind(self, spec, storage)
-        except DriverError as error:
-            for reason, holds in () if error.sticky else excuses(spec):
-                if holds(self):
-                    raise Unsupported(f"OpenGL cannot make such an object: {reason}") from None
-            raise
+        return kind(self, spec, storage)
 
     def finish(self) -> None:
         gl.glFinish()
@@ -79,6 +61,35 @@ class GLSide(Side):
         finally:
             gl.glDeleteSync(fence)
 
+    def keep_busy(self) -> None:
+        self.shaders.keep_busy(self._heavy_steps)
+
+    @cached_property
+    def _heavy_steps(self) -> int:
+        return heavy_steps(self.shaders)
+
+    def memory_in_use(self) -> dict[str, int]:
+        if self.driver.software or not self.has("GL_NVX_gpu_memory_info"):
+            return {}
+        return {"video memory": -1024 * query(gl.glGetIntegerv, _VIDEO_MEMORY_AVAILABLE_KB)}
+
+    @contextmanager
+    def bound(self, view: View) -> Iterator[None]:
+        assert isinstance(view, GLView)
+        view.bind()
+        try:
+            yield
+        finally:
+            view.unbind()
+
+    @contextmanager
+    def unusual_state(self) -> Iterator[Callable[[], dict[str, str]]]:
+        def read() -> dict[str, str]:
+            return {name: " ".join(map(str, values)) for name, values in state.snapshot().items()}
+
+        with state.unusual():
+            yield read
+
     def close(self) -> None:
         self.context.close()
 
@@ -93,8 +104,6 @@ class GLSide(Side):
         return uuid.raw.hex()
 
 
-def open_gl(
-    window: str, device: str = "", version: tuple[int, int] | None = None, profile: str = "core"
-) -> GLSide:
-    """A new context of at least `version`, made current. Raises `Unavailable`."""
-    return GLSide(open_context(window, device, version, profile))
+def open_side(opening: Opening) -> GLSide:
+    """A new context, made current. Raises `Unavailable`."""
+    return GLSide(open_context(opening))

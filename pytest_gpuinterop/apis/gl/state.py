@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl
 
-Snapshot = dict[str, Any]
+Snapshot = dict[str, tuple[int, ...]]
 
 _TEXTURE_TARGETS = "1D 1D_ARRAY 2D 2D_ARRAY 2D_MULTISAMPLE 3D BUFFER CUBE_MAP RECTANGLE"
 _BUFFER_TARGETS = "ARRAY COPY_READ COPY_WRITE PIXEL_PACK PIXEL_UNPACK TEXTURE"
@@ -22,6 +22,8 @@ _SWITCHES = (
 
 
 class _Setting(NamedTuple):
+    """One piece of state."""
+
     apply: Callable[..., None]
     plain: tuple[int, ...] = (0,)  # A value that the side's own methods can work under.
 

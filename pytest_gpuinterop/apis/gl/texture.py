@@ -13,6 +13,8 @@ from pytest_gpuinterop.formats.codecs import Array
 
 
 class GLTexture(Attachable):
+    """A texture with all its levels, complete and unfiltered."""
+
     def _allocate(self, storage: Storage | None) -> None:
         spec = self.spec
         self._axes = spec.target.axes

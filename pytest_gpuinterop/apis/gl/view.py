@@ -2,17 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.gl import GL
-from pytest_gpuinterop.apis.gl.calls import constant, gl
+from pytest_gpuinterop.apis.gl.calls import gl, target_constant
+from pytest_gpuinterop.apis.gl.device import GLDevice
+from pytest_gpuinterop.apis.gl.optional import excuses
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Method, View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats.codecs import Array
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.gl.side import GLSide
 
 Storage = Callable[[int, int], None]
 
@@ -24,17 +23,23 @@ class GLView(View):
     """A GL object. It is bound only while one of its methods runs."""
 
     name = 0
+    # Of one in imported memory: the memory object, and the texture or buffer that is put in it.
+    memory_object = storage_name = 0
 
-    def __init__(self, side: "GLSide", spec: Spec, storage: Storage | None) -> None:
+    def __init__(self, side: GLDevice, spec: Spec, storage: Storage | None) -> None:
         self.side = side
         self.spec = spec
         self.format = spec.format
-        self.target = constant(spec.target.gl)
+        self.target = target_constant(spec.target)
         self.ruled_out: dict[str, str] = {}  # Why not, for each method that its memory forbids.
         try:
             self._allocate(storage)
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, DriverError) and not error.sticky:
+                for reason, holds in excuses(spec):
+                    if holds(side):
+                        raise Unsupported(f"OpenGL cannot make such an object: {reason}") from None
             raise
 
     @property

@@ -1,8 +1,13 @@
 """OpenCL, through pyopencl."""
 
-from pytest_gpuinterop.apis.side import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
+
+
+def image_format_name(order: str, data_type: str) -> str:
+    """As in "CL_RGBA/CL_FLOAT". A vendor's own number, which arrives in hex, gets no prefix."""
+    return "/".join(part if part.startswith("0x") else f"CL_{part}" for part in (order, data_type))
 
 
 def _host_reaches(fmt: Format, target: Target) -> bool:
@@ -51,4 +56,6 @@ OPENCL = Api(
         ),
         _BYTES,
     ),
+    format_name=lambda fmt: fmt.cl and image_format_name(*fmt.cl),
+    package=__name__,
 )

@@ -1,10 +1,11 @@
 """A view of an OpenCL buffer."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyopencl as cl
 
 from pytest_gpuinterop.apis.opencl.calls import checked
+from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.causes import Cause
@@ -12,12 +13,11 @@ from pytest_gpuinterop.errors import Mismatch
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.opencl.side import CLSide
-
 
 class CLBuffer(CLView):
-    def __init__(self, side: "CLSide", spec: Spec, fmt: Format, memories: list[Any]) -> None:
+    """A buffer, whose bytes are moved by copies or by a kernel."""
+
+    def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
         super().__init__(side, spec, fmt, memories)
         self._stride = codecs.texel_bytes(fmt)
         size, wanted = memories[0].size, spec.size[0] * self._stride

@@ -46,9 +46,8 @@ def _error(name: str, code: int) -> DriverError:
 
 def checked(name: str, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Call pyopencl. `name` is the OpenCL function that it will reach."""
-    last_call.note(name)
     try:
-        return function(*arguments, **keywords)
+        return last_call.make(name, function, *arguments, **keywords)
     except cl.Error as error:
         raise _error(error.routine, error.code) from error
 
@@ -79,17 +78,14 @@ def _function(name: str, creates: bool, platform: int) -> Any:
 
 def call(name: str, *arguments: Any, platform: int = 0) -> None:
     """Call a function that returns an error code. An extension's function needs `platform`."""
-    function = _function(name, False, platform)
-    last_call.note(name)
-    if code := function(*arguments):
+    if code := last_call.make(name, _function(name, False, platform), *arguments):
         raise _error(name, code)
 
 
 def create(name: str, *arguments: Any, platform: int = 0) -> int:
     """Call a function that returns a new object's handle."""
     function, code = _function(name, True, platform), c_int()
-    last_call.note(name)
-    handle: int | None = function(*arguments, ctypes.byref(code))
+    handle: int | None = last_call.make(name, function, *arguments, ctypes.byref(code))
     if code.value:
         raise _error(name, code.value)
     if not handle:

@@ -1,39 +1,31 @@
 """A view of an OpenCL image."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
 from pytest_gpuinterop.apis.opencl.calls import call, checked, words
+from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.opencl.layouts import format_names, layout_of
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Mismatch, Unsupported
-from pytest_gpuinterop.formats import Format, Kind, codecs
+from pytest_gpuinterop.formats import Format, Kind, Shape, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.opencl.side import CLSide
-
-_SHAPES = {
-    "GL_TEXTURE_1D": "image1d",
-    "GL_TEXTURE_1D_ARRAY": "image1d_array",
-    "GL_TEXTURE_2D_ARRAY": "image2d_array",
-    "GL_TEXTURE_3D": "image3d",
-    "GL_TEXTURE_BUFFER": "image1d_buffer",
-}
+_SHAPES = {Shape.LINE: "image1d", Shape.VOLUME: "image3d", Shape.TEXEL_BUFFER: "image1d_buffer"}
 _OBJECT_TYPES = {
     shape: int(getattr(cl.mem_object_type, shape.upper()))
-    for shape in ("image2d", *_SHAPES.values())
+    for shape in ("image2d", "image1d_array", "image2d_array", *_SHAPES.values())
 }
 
 
 def shape_of(spec: Spec) -> str:
     """The image's type in OpenCL C, without `_t`."""
-    return _SHAPES.get(spec.target.gl, "image2d")
+    return _SHAPES.get(spec.target.shape, "image2d") + "_array" * spec.target.arrayed
 
 
 def object_type(spec: Spec) -> int:
@@ -41,11 +33,13 @@ def object_type(spec: Spec) -> int:
 
 
 def image_count(spec: Spec) -> int:
-    return 6 if spec.target.gl == "GL_TEXTURE_CUBE_MAP" else 1
+    return 6 if spec.target.is_cube else 1
 
 
 class CLImage(CLView):
-    def __init__(self, side: "CLSide", spec: Spec, fmt: Format, memories: list[Any]) -> None:
+    """An image, or the six of a cube map, followed as the driver describes it."""
+
+    def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
         super().__init__(side, spec, fmt, memories)
         self._shape = shape_of(spec)
         for image in memories:

@@ -17,6 +17,8 @@ _GROUP_SIZE = 64
 
 
 class Kernels:
+    """The kernels of one queue, each built when it is first needed."""
+
     def __init__(self, queue: cl.CommandQueue) -> None:
         self._queue = queue
         self._context = queue.context

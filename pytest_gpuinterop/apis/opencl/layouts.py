@@ -34,10 +34,10 @@ _COMPONENTS = {
     if fmt.cl and fmt.channels in ("r", "d")
 }
 _PACKED = {
-    "UNORM_SHORT_565": ((5, 6, 5), Packing("", 16, (11, 5, 0))),
-    "UNORM_SHORT_555": ((5, 5, 5), Packing("", 16, (10, 5, 0))),
-    "UNORM_INT_101010": ((10, 10, 10), Packing("", 32, (20, 10, 0))),
-    "UNORM_INT_101010_2": ((10, 10, 10, 2), Packing("", 32, (22, 12, 2, 0))),
+    "UNORM_SHORT_565": ((5, 6, 5), Packing(16, (11, 5, 0))),
+    "UNORM_SHORT_555": ((5, 5, 5), Packing(16, (10, 5, 0))),
+    "UNORM_INT_101010": ((10, 10, 10), Packing(32, (20, 10, 0))),
+    "UNORM_INT_101010_2": ((10, 10, 10, 2), Packing(32, (22, 12, 2, 0))),
 }
 
 
@@ -114,5 +114,5 @@ def _follow(fmt: Format, described: ClFormat, made: str) -> ImageLayout:
         raise Mismatch(Cause.WRONG_DESCRIPTOR, f"{made}, which cannot hold all of it")
     if (kind, tuple(bits[at] for at in places)) != (fmt.kind, fmt.bits):
         raise Unsupported(f"{made}, and how one is converted to the other is not defined")
-    stored = replace(fmt, channels=channels, bits=bits, packing=packing)
+    stored = replace(fmt, channels=channels, bits=bits, packing=packing, order="")
     return ImageLayout(stored, places, known=data_type != "UNORM_INT24" and "s" not in channels)

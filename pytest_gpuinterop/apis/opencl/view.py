@@ -1,22 +1,20 @@
 """What OpenCL images and buffers have in common."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pytest_gpuinterop.apis.opencl.calls import checked
+from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.formats import Format
 
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.opencl.side import CLSide
-
 
 class CLView(View):
-    """It owns `memories`: one object, or the six faces of a cube map."""
+    """A view that owns `memories`: one object, or the six faces of a cube map."""
 
     storage: Any = None  # The buffer under an unshared buffer image.
 
-    def __init__(self, side: "CLSide", spec: Spec, fmt: Format, memories: list[Any]) -> None:
+    def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
         self.side, self.spec, self.format, self.memories = side, spec, fmt, memories
 
     @property

@@ -1,8 +1,12 @@
 """The Vulkan side."""
 
-from pytest_gpuinterop.apis.side import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method, holds_separate_texels
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
+
+
+def _holds(fmt: Format, target: Target) -> bool:
+    return fmt.vk is not None and holds_separate_texels(fmt, target) and not target.is_renderbuffer
 
 
 def _single_sample(fmt: Format, target: Target) -> bool:
@@ -22,7 +26,7 @@ def _stores(fmt: Format, target: Target) -> bool:
     """Whether SPIR-V has such an image format. For others a shader's write is not promised."""
     if target.is_buffer or fmt.is_depth or fmt.kind in (Kind.SRGB, Kind.SHARED_EXPONENT):
         return False
-    return fmt.packing.word_bits == 32 if fmt.packing else fmt.channels != "rgb"
+    return fmt.packing.word_bits == 32 if fmt.packing else fmt.channels != "rgb" and not fmt.order
 
 
 def _through_float32(fmt: Format) -> Tolerance:
@@ -64,4 +68,7 @@ VULKAN = Api(
         Method("sample", typed=True, applies=_samples, tolerance=_to_float),
         Method("blit", typed=True, applies=_blits, tolerance=_to_float),
     ),
+    holds=_holds,
+    format_name=lambda fmt: fmt.vk and f"VK_FORMAT_{fmt.vk}",
+    package=__name__,
 )

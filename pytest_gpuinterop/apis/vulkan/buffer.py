@@ -1,18 +1,15 @@
-"""Buffers, also as the texel buffers that stand behind GL's buffer textures."""
+"""Buffers, also as texel buffers."""
 
-from typing import TYPE_CHECKING
-
+from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, struct, vk
 from pytest_gpuinterop.apis.vulkan.memory import Allocation
 from pytest_gpuinterop.apis.vulkan.shaders import LOCAL_SIZE
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
+from pytest_gpuinterop.apis.vulkan.workspace import Workspace
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 
 # Some GL drivers want room past a buffer's end. The variant "unpadded" shows that fault alone,
 # so that it does not hide what happens to the data of every other buffer.
@@ -31,13 +28,17 @@ TEXEL_USES = ("UNIFORM_TEXEL_BUFFER", "STORAGE_TEXEL_BUFFER")
 
 
 def buffer_usage(features: int) -> int:
-    """Every use, since a GL buffer may be put to any, less those that the format lacks."""
+    """Every use, since an importer may put it to any, less those that the format lacks."""
     texels = [use for use in TEXEL_USES if features & getattr(vk, f"VK_FORMAT_FEATURE_{use}_BIT")]
     return sum(getattr(vk, f"VK_BUFFER_USAGE_{use}_BIT") for use in (*USES, *texels))
 
 
 class VulkanBuffer(VulkanView):
-    def __init__(self, side: "VulkanSide", spec: Spec, exported: bool) -> None:
+    """A buffer with every usage that its format allows it."""
+
+    def __init__(
+        self, side: Workspace, spec: Spec, external: bool, memory: ExternalMemory | None
+    ) -> None:
         super().__init__(side, spec)
         physical = side.device.physical
         self.features = physical.format_features(self.vk_format).buffer
@@ -45,13 +46,13 @@ class VulkanBuffer(VulkanView):
         self._stride = codecs.texel_bytes(self.format)
         self.size = spec.size[0] * self._stride
         exportable, dedicated_only = physical.buffer_export(self.usage)
-        if exported and not exportable:
+        if external and not exportable:
             raise Unsupported("Vulkan does not claim to export buffers")
         self.allocation = Allocation(
             side.device,
             "Buffer",
-            self._placement(exported, exported and dedicated_only),
-            size=self.size + (0 if spec.variant == "unpadded" else PADDING),
+            self._placement(external, external and dedicated_only, memory),
+            size=self.size + (PADDING if spec.padded else 0),
             usage=self.usage,
         )
 

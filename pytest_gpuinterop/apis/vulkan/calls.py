@@ -8,11 +8,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from pytest_gpuinterop import last_call
+from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
 Handle = Any  # A cffi pointer.
+
+_ITEMS_TRACED = 8
 
 
 @cache
@@ -45,7 +47,29 @@ def checked(name: str, function: Any) -> Callable[..., Any]:
             raise DriverError(name, result, word, sticky=result == vk.VK_ERROR_DEVICE_LOST)
         return result
 
-    return call
+    return trace.logged(name, call, _described)
+
+
+def _described(value: Any, depth: int = 0) -> str:
+    """For the trace: what a pointer points to, and a structure's fields that are not zero."""
+    ffi = vk.ffi
+    if not isinstance(value, ffi.CData):
+        return repr(value)
+    kind = ffi.typeof(value)
+    if kind.kind == "array":
+        if kind.item.cname == "char":
+            return repr(text(value))
+        return f"[{', '.join(_described(item, depth) for item in list(value)[:_ITEMS_TRACED])}]"
+    if kind.kind == "struct":
+        fields = ((name, getattr(value, name)) for name, _ in kind.fields if name != "sType")
+        return f"{{{' '.join(f'{n}={_described(v, depth + 1)}' for n, v in fields if v)}}}"
+    if kind.kind != "pointer":
+        return repr(value)
+    # A handle points to a structure that has no fields, and a field may point to nothing yet.
+    opaque = kind.item.kind == "void" or (kind.item.kind == "struct" and kind.item.fields is None)
+    if value and not (opaque or depth):
+        return f"&{_described(value[0], depth)}"
+    return hex(int(ffi.cast("uintptr_t", value)))
 
 
 class _Vulkan:

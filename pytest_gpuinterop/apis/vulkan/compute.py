@@ -14,6 +14,8 @@ def _descriptor_type(name: str) -> int:
 
 
 class Compute:
+    """The pipelines and descriptors of one queue's shaders."""
+
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
         self._device = queue.device.handle

@@ -31,6 +31,8 @@ def _queue_family(physical: PhysicalDevice) -> int:
 
 
 class Device:
+    """A VkDevice with one queue for graphics and compute."""
+
     def __init__(self, physical: PhysicalDevice) -> None:
         self.physical = physical
         self.family = _queue_family(physical)

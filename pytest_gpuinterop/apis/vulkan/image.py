@@ -1,9 +1,10 @@
 """Images. They stay in the general layout, which every access and every hand-over accepts."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, struct, vk
 from pytest_gpuinterop.apis.vulkan.image_plan import Region, plan_image
@@ -12,12 +13,10 @@ from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.queue import Stage
 from pytest_gpuinterop.apis.vulkan.shaders import shape_of
 from pytest_gpuinterop.apis.vulkan.view import VALUE_BYTES, VulkanView, texel_count
+from pytest_gpuinterop.apis.vulkan.workspace import Workspace
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 
 VIEW_TYPES = {"1DArray": "1D_ARRAY", "2DArray": "2D_ARRAY", "2DMS": "2D", "3D": "3D"}
 
@@ -78,14 +77,18 @@ def _copy(
 
 
 class VulkanImage(VulkanView):
-    def __init__(self, side: "VulkanSide", spec: Spec, exported: bool) -> None:
+    """An image with every usage that the driver allows it."""
+
+    def __init__(
+        self, side: Workspace, spec: Spec, external: bool, memory: ExternalMemory | None
+    ) -> None:
         super().__init__(side, spec)
-        plan = plan_image(side.device.physical, spec, exported)
+        plan = plan_image(side.device.physical, spec, external)
         self.kind, self.features, self.usage = plan.kind, plan.features, plan.kind.usage
         self._typed_aspect = _DEPTH if self.format.is_depth else _COLOUR
         self._aspects = self._typed_aspect | _STENCIL * self.format.has_stencil
         self.allocation = self._allocate(
-            self._placement(exported, plan.limits.dedicated_only),
+            self._placement(external, plan.limits.dedicated_only, memory),
             Region.of(spec.target, spec.box(0)),
             flags=plan.kind.flags,
             format=self.vk_format,
@@ -94,17 +97,24 @@ class VulkanImage(VulkanView):
             mipLevels=spec.levels,
             samples=spec.target.samples,
         )
-        with self.queue.recording() as commands:
-            _give_first_layout(commands, self.allocation.handle, self._aspects)
+        if not memory:  # An import has its layout from the exporter, and would lose its contents.
+            with self.queue.recording() as commands:
+                _give_first_layout(commands, self.allocation.handle, self._aspects)
 
     def _allocate(self, placement: Placement, size: Region, **fields: Any) -> Allocation:
         shape = {"imageType": self.kind.type, "extent": size.extent, "arrayLayers": size.layers}
         return Allocation(self.side.device, "Image", placement, **shape, **fields)
 
-    def _need_use(self, use: str) -> None:
+    def why_not(self, use: str) -> str:
+        """Empty if the image has this usage flag, which is given without prefix and suffix."""
         name = f"VK_IMAGE_USAGE_{use}_BIT"
-        if not self.usage & getattr(vk, name):
-            raise Unsupported(f"Vulkan does not claim {name} for such an image of {self.format.vk}")
+        if self.usage & getattr(vk, name):
+            return ""
+        return f"Vulkan does not claim {name} for such an image of {self.format.vk}"
+
+    def _need_use(self, use: str) -> None:
+        if reason := self.why_not(use):
+            raise Unsupported(reason)
 
     def _barrier(self, commands: Handle, **fields: int) -> None:
         _image_barrier(commands, self.allocation.handle, self._aspects, **fields)

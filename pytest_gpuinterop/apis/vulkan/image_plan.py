@@ -1,7 +1,8 @@
-"""Which Vulkan image stands for a GL texture, as GL_EXT_external_objects asks."""
+"""Which Vulkan image to make for a `Spec`."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.vulkan.calls import vk
@@ -12,9 +13,9 @@ from pytest_gpuinterop.apis.vulkan.instance import (
     format_number,
 )
 from pytest_gpuinterop.errors import Unsupported
-from pytest_gpuinterop.formats import Target
+from pytest_gpuinterop.formats import Shape, Target
 
-_DIMENSIONS = {"GL_TEXTURE_1D": "1D", "GL_TEXTURE_1D_ARRAY": "1D", "GL_TEXTURE_3D": "3D"}
+_DIMENSIONS = {Shape.LINE: "1D", Shape.VOLUME: "3D"}
 USES = (
     # A usage flag, and the format features of which it needs one.
     ("TRANSFER_SRC", ("TRANSFER_SRC",)),
@@ -28,6 +29,8 @@ USES = (
 
 
 class ImagePlan(NamedTuple):
+    """An image that the driver claims, with its limits and its format's features."""
+
     kind: ImageKind
     limits: ImageLimits
     features: int
@@ -48,24 +51,24 @@ class Region(NamedTuple):
         return cls((box.x, box.y, 0), (box.width, box.height, 1), box.z, box.depth)
 
     @property
-    def corners(self) -> Any:
+    def corners(self) -> list[Sequence[int]]:
         return [self.offset, [sum(pair) for pair in zip(self.offset, self.extent, strict=True)]]
 
 
 def dimensions(target: Target) -> str:
-    return _DIMENSIONS.get(target.gl, "2D")
+    return _DIMENSIONS.get(target.shape, "2D")
 
 
 @lru_cache(maxsize=4096)
 def _widest_plan(
     physical: PhysicalDevice, name: str, target: Target, linear: bool, exported: bool
 ) -> ImagePlan | None:
-    """The image with every usage that the driver allows it, which is what GL assumes."""
+    """The image with every usage that the driver allows it, which is what an importer assumes."""
     number = format_number(name)
     claimed = physical.format_features(number)
     features = claimed.linear if linear else claimed.optimal
-    flags = vk.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT  # GL may make a view of any texture.
-    if target.gl == "GL_TEXTURE_CUBE_MAP":
+    flags = vk.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT  # An importer may make any view of it.
+    if target.is_cube:
         flags |= vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT
     tiling = vk.VK_IMAGE_TILING_LINEAR if linear else vk.VK_IMAGE_TILING_OPTIMAL
     kind = ImageKind(number, getattr(vk, f"VK_IMAGE_TYPE_{dimensions(target)}"), tiling, 0, flags)
@@ -84,7 +87,7 @@ def _widest_plan(
 
 def plan_image(physical: PhysicalDevice, spec: Spec, exported: bool) -> ImagePlan:
     """Raises `Unsupported` for an image that the driver does not claim."""
-    linear = spec.variant == "linear"
+    linear = spec.linear
     plan = _widest_plan(physical, spec.format.vk, spec.target, linear, exported)
     what = f"{'linear ' if linear else ''}{spec.target} images of {spec.format.vk}"
     if plan is None:

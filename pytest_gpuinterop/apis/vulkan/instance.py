@@ -1,4 +1,4 @@
-"""The Vulkan devices of this machine, and what each claims. Nothing here needs GL or a queue."""
+"""The Vulkan devices of this machine, and what each claims. Nothing here needs a queue."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -48,6 +48,8 @@ class ImageKind(NamedTuple):
 
 
 class ImageLimits(NamedTuple):
+    """What a driver answers about a kind of image."""
+
     extent: tuple[int, int, int]
     levels: int
     layers: int

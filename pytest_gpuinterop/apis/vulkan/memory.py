@@ -1,9 +1,12 @@
 """An image or a buffer together with the allocation behind it."""
 
+import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_gpuinterop.apis.vulkan.calls import create, output, struct, vk
+from pytest_gpuinterop.apis.external import ExternalMemory
+from pytest_gpuinterop.apis.vulkan.calls import Handle, create, output, struct, vk
 from pytest_gpuinterop.apis.vulkan.device import Device
 from pytest_gpuinterop.errors import Unsupported
 
@@ -14,20 +17,21 @@ OFFSET = 65536
 class Placement:
     """How an object is to be given its memory."""
 
-    exported: bool = False
+    external: bool = False  # It is exported, unless it is imported.
     dedicated: bool = False  # Even if the driver does not ask for that.
     offset: bool = False  # At `OFFSET`, rounded up to the object's alignment.
     host: bool = False  # Mappable and coherent.
+    imported: ExternalMemory | None = None
 
 
 class Allocation:
-    """`kind` is "Image" or "Buffer", and `fields` are those of its create info."""
+    """An object bound to memory. `kind` is "Image" or "Buffer", and `fields` fill its info."""
 
     def __init__(self, device: Device, kind: str, placement: Placement, **fields: Any) -> None:
         self.device = device
         self.kind = kind
         self.memory = vk.NULL
-        if placement.exported:
+        if placement.external:
             fields["pNext"] = struct(
                 f"VkExternalMemory{kind}CreateInfo",
                 handleTypes=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
@@ -61,26 +65,36 @@ class Allocation:
         self.size = self.offset + needs.size
 
         chain = struct("VkMemoryDedicatedAllocateInfo", **itself) if self.dedicated else vk.NULL
-        if placement.exported:
-            chain = struct(
-                "VkExportMemoryAllocateInfo",
-                pNext=chain,
-                handleTypes=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
-            )
         choices = (vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0)
         if placement.host:
             mapped = (
                 vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
             )
             choices = (mapped | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, mapped)
-        info = struct(
-            "VkMemoryAllocateInfo",
-            pNext=chain,
-            allocationSize=self.size,
-            memoryTypeIndex=self.device.memory_type(needs.memoryTypeBits, *choices),
-        )
-        self.memory = output("VkDeviceMemory", vk.vkAllocateMemory, device, info, vk.NULL)
+        self._allocate(placement, chain, self.device.memory_type(needs.memoryTypeBits, *choices))
         getattr(vk, f"vkBind{kind}Memory")(device, self.handle, self.memory, self.offset)
+
+    def _allocate(self, placement: Placement, chain: Handle, memory_type: int) -> None:
+        opaque = vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
+        with ExitStack() as on_failure:
+            if source := placement.imported:
+                self.size, self.offset = source.size, source.offset
+                descriptor = source.new_descriptor()
+                on_failure.callback(os.close, descriptor)  # Only a successful import takes it.
+                chain = struct(
+                    "VkImportMemoryFdInfoKHR", pNext=chain, handleType=opaque, fd=descriptor
+                )
+            elif placement.external:
+                chain = struct("VkExportMemoryAllocateInfo", pNext=chain, handleTypes=opaque)
+            info = struct(
+                "VkMemoryAllocateInfo",
+                pNext=chain,
+                allocationSize=self.size,
+                memoryTypeIndex=memory_type,
+            )
+            device = self.device.handle
+            self.memory = output("VkDeviceMemory", vk.vkAllocateMemory, device, info, vk.NULL)
+            on_failure.pop_all()
 
     def export(self) -> int:
         """A new file descriptor for the memory. The caller owns it."""

@@ -25,6 +25,8 @@ class Stage(NamedTuple):
 
 
 class _HostBuffer:
+    """A buffer that stays mapped."""
+
     def __init__(self, device: Device, size: int) -> None:
         usage = (
             vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
@@ -39,6 +41,8 @@ class _HostBuffer:
 
 
 class Queue:
+    """A VkQueue that gathers commands, and submits them only when it must."""
+
     def __init__(self, device: Device) -> None:
         self.device = device
         self.handle = output("VkQueue", vk.vkGetDeviceQueue, device.handle, device.family, 0)

@@ -13,27 +13,21 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pytest_gpuinterop.formats import Format, Kind, Target
+from pytest_gpuinterop.formats import Format, Kind, Shape, Target
 
 SOURCE = Path(__file__).with_name("access.glsl")
 COMPILED = Path(__file__).with_name("access.spirv.json")
 LOCAL_SIZE = 64
 
-_SHAPES = {
-    "GL_TEXTURE_BUFFER": "Buffer",
-    "GL_TEXTURE_1D": "1DArray",
-    "GL_TEXTURE_1D_ARRAY": "1DArray",
-    "GL_TEXTURE_2D": "2DArray",
-    "GL_TEXTURE_2D_MULTISAMPLE": "2DMS",
-    "GL_TEXTURE_3D": "3D",
-}
+_SHAPES = {Shape.TEXEL_BUFFER: "Buffer", Shape.LINE: "1DArray", Shape.VOLUME: "3D"}
+_EVERY_SHAPE = ("1DArray", "2DArray", "2DMS", "3D", "Buffer")
 _PREFIXES = {Kind.INT: "i", Kind.UINT: "u"}
 _TYPES = {"sample": "texture", "image": "image"}
 
 
 def shape_of(target: Target) -> str:
     """The end of the GLSL type through which a shader reaches this target."""
-    return _SHAPES.get(target.gl, "2DArray")
+    return "2DMS" if target.samples > 1 else _SHAPES.get(target.shape, "2DArray")
 
 
 def shader_name(method: str, fmt: Format, target: Target) -> str:
@@ -57,7 +51,7 @@ def source_digest() -> str:
 def _macros() -> dict[str, tuple[str, ...]]:
     """What each shader is compiled with, by its name."""
     table: dict[str, tuple[str, ...]] = {}
-    for method, prefix, shape in product(_TYPES, ("", "i", "u"), sorted({*_SHAPES.values()})):
+    for method, prefix, shape in product(_TYPES, ("", "i", "u"), _EVERY_SHAPE):
         name = prefix + _TYPES[method] + shape
         table[name] = (method.upper(), f"SHAPE_{shape}", f"VALUE={prefix}vec4", f"TEXELS={name}")
     return table

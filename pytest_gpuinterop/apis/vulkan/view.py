@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.vulkan import VULKAN
@@ -14,12 +15,10 @@ from pytest_gpuinterop.apis.vulkan.instance import format_number
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.queue import Stage
 from pytest_gpuinterop.apis.vulkan.shaders import shader_name
+from pytest_gpuinterop.apis.vulkan.workspace import Workspace
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 
 VALUE_BYTES = 16
 
@@ -52,11 +51,13 @@ def texel_count(box: Box) -> int:
 
 
 class VulkanView(View):
+    """A Vulkan image or buffer, and the allocation behind it."""
+
     allocation: Allocation
     usage: int
     features: int  # VkFormatFeatureFlags for this object's tiling, or for buffers.
 
-    def __init__(self, side: "VulkanSide", spec: Spec) -> None:
+    def __init__(self, side: Workspace, spec: Spec) -> None:
         if spec.format.vk is None:
             raise Unsupported(f"Vulkan has no counterpart of {spec.format}")
         self.side = side
@@ -65,9 +66,11 @@ class VulkanView(View):
         self.format = spec.format
         self.vk_format = format_number(spec.format.vk)
 
-    def _placement(self, exported: bool, dedicated_only: bool) -> Placement:
-        variant = self.spec.variant
-        return Placement(exported, dedicated_only or variant == "dedicated", variant == "offset")
+    def _placement(
+        self, external: bool, dedicated_only: bool, memory: ExternalMemory | None
+    ) -> Placement:
+        dedicated = memory.dedicated if memory else dedicated_only or self.spec.dedicated
+        return Placement(external, dedicated, self.spec.offset, imported=memory)
 
     @property
     def native(self) -> VulkanObject:
@@ -130,7 +133,7 @@ class VulkanView(View):
         return codecs.unpack(self.format, memory.reshape(*box.shape, texel.size))
 
     def _write_image(self, box: Box, values: Array) -> None:
-        tiling = "linear" if self.spec.variant == "linear" else "optimal"
+        tiling = "linear" if self.spec.linear else "optimal"
         use = tiling if self.spec.target.is_image else "buffer"
         if not self.side.device.physical.writes_without_format(self.vk_format, use):
             raise Unsupported(f"Vulkan does not claim writes without a format for {self.format.vk}")
@@ -157,7 +160,9 @@ class VulkanView(View):
         """Record a memory barrier for the whole object."""
 
     def change_owner(self, commands: Handle, to_vulkan: bool) -> None:
-        """Record this queue's half of a transfer from or to the API that imported the memory."""
+        """Record this queue's half of a transfer from or to whoever shares the memory."""
+        if not self.allocation.handle:  # It was deleted first, and the memory lives on.
+            return
         ours, theirs = self.side.device.family, _QUEUE_FAMILY_EXTERNAL
         written = vk.VK_ACCESS_MEMORY_WRITE_BIT
         self._barrier(

@@ -7,8 +7,9 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from pytest_gpuinterop.apis.d3d11 import D3D11
+from pytest_gpuinterop.apis.d3d11.device import adapters
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
-from pytest_gpuinterop.apis.d3d11.side import D3D11Side, adapters
+from pytest_gpuinterop.apis.d3d11.side import D3D11Side
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.capabilities.apis import Probe, spelled

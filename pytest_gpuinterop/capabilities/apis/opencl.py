@@ -10,8 +10,9 @@ import pyopencl as cl
 
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.opencl.calls import checked
+from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.layouts import ORDERS, TYPES, format_names
-from pytest_gpuinterop.apis.opencl.side import CLSide, devices, driver_of
+from pytest_gpuinterop.apis.opencl.side import CLSide
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.capabilities.apis import Probe

@@ -5,10 +5,11 @@ from contextlib import closing
 from dataclasses import asdict
 
 from pytest_gpuinterop.apis.gl import GL
-from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query
+from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
 from pytest_gpuinterop.apis.gl.egl import displays
-from pytest_gpuinterop.apis.gl.side import open_gl
+from pytest_gpuinterop.apis.gl.side import open_side
 from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.capabilities.apis import Probe
 from pytest_gpuinterop.capabilities.listing import Claims, Device, without_blanks
 from pytest_gpuinterop.capabilities.minimums import Minimum, opengl_minimum
@@ -42,7 +43,7 @@ _SHARING = (
 
 
 def _ask(fmt: Format, target: Target, question: str) -> int:
-    arguments = (constant(target.gl), internal_format(fmt), constant(question), 1)
+    arguments = (target_constant(target), internal_format(fmt), constant(question), 1)
     try:
         return query(gl.glGetInternalformativ, *arguments)
     except DriverError as error:
@@ -64,7 +65,7 @@ class OpenGLProbe(Probe):
 
     def __init__(self, key: str) -> None:
         window, _, index = key.partition(":")
-        side = self._side = open_gl(window, index)
+        side = self._side = open_side(Opening(window, index))
         self._can_ask = side.version >= (4, 3) or side.has("GL_ARB_internalformat_query2")
         self.device = Device(
             **asdict(side.driver),
@@ -79,8 +80,9 @@ class OpenGLProbe(Probe):
             )
         find = self._asked if self._can_ask else self._tried
         return {
-            fmt.gl: without_blanks((t.name, find(fmt, t)) for t in _TARGETS if t.holds(fmt))
+            fmt.gl: without_blanks((t.name, find(fmt, t)) for t in _TARGETS if GL.holds(fmt, t))
             for fmt in FORMATS.values()
+            if fmt.gl
         }
 
     @staticmethod

@@ -135,7 +135,7 @@ class VulkanProbe(Probe):
         without = ["write image"] if fields else []
         for place in claims:
             for target in _TRIED[place]:
-                spec = replace(Spec.default(fmt, TARGETS[target]), variant=place)
+                spec = replace(Spec.default(fmt, TARGETS[target]), linear=place == "linear")
                 if spec.target.is_image or any("texel" in name for name in claims[place]):
                     where = "linear" if place == "linear" else target
                     yield Trial.of(where, VULKAN, spec, partial(self._create, fields), without)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
-from pytest_gpuinterop.apis.gl import GL
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Api, Method
 from pytest_gpuinterop.formats import FORMATS, TARGETS
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute, shares
 from pytest_gpuinterop.suite.case import Case, End, Scenario, first_method
 from pytest_gpuinterop.suite.exchange import run_exchange
 from pytest_gpuinterop.suite.scenarios import bindings, leaks, lifetime, rounds
@@ -18,37 +17,41 @@ _ROUNDS_SIZE = {"2d": (259, 131, 1), "buffer": (16411, 1, 1)}
 _LARGE_IMAGE = (2053, 2051, 1)
 
 
-def _plain_specs(route: type[Route], peer: Api, targets: Iterable[str]) -> Iterator[Spec]:
+def _plain_specs(route: type[BaseRoute], peer: Api, targets: Iterable[str]) -> Iterator[Spec]:
     """For each of the targets that the route has, its most ordinary format."""
     for target in (TARGETS[name] for name in targets if name in route.targets):
         # A draw can write a buffer only in 32-bit components.
         formats = (FORMATS["r32ui" if target.is_buffer else "rgba8"], *FORMATS.values())
         for fmt in formats:
-            if target.holds(fmt) and route.covers(fmt, target):
+            if shares(route, peer, fmt, target):
                 yield replace(Spec.default(fmt, target), peer=peer.prefix)
                 break
 
 
-def _directions(peer: Api, spec: Spec, typed: bool = False) -> Iterator[tuple[Spec, End, End]]:
+def _directions(
+    home: Api, peer: Api, spec: Spec, typed: bool = False
+) -> Iterator[tuple[Spec, End, End]]:
     def preferred(methods: tuple[Method, ...]) -> Method | None:
         return first_method(methods, spec, typed) or first_method(methods, spec)
 
-    for source, destination in ((GL, peer), (peer, GL)):
+    for source, destination, outward in ((home, peer, True), (peer, home, False)):
         writer, reader = preferred(source.writers), preferred(destination.readers)
         if writer and reader:
-            used = replace(spec, peer_method=(reader if source is GL else writer).name)
-            yield used, End(source, writer), End(destination, reader)
+            used = replace(spec, peer_method=(reader if outward else writer).name)
+            yield used, End(source, writer, outward), End(destination, reader, not outward)
 
 
-def _case(route: type[Route], name: str, ends: tuple[Spec, End, End], scenario: Scenario) -> Case:
+def _case(
+    route: type[BaseRoute], name: str, ends: tuple[Spec, End, End], scenario: Scenario
+) -> Case:
     return Case(f"{route.name}/scenario/{name}", route.name, "scenario", name, *ends, scenario)
 
 
-def _on_target(route: type[Route], peer: Api, spec: Spec) -> Iterator[Case]:
+def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
     target = spec.target.name
 
     def both_ways(name: str, spec: Spec, scenario: Scenario, typed: bool = False) -> Iterator[Case]:
-        for ends in _directions(peer, spec, typed):
+        for ends in _directions(route.home, peer, spec, typed):
             direction = f"{ends[1].api.prefix}-to-{ends[2].api.prefix}"
             yield _case(route, f"{name}.{target}.{direction}", ends, scenario)
 
@@ -56,8 +59,11 @@ def _on_target(route: type[Route], peer: Api, spec: Spec) -> Iterator[Case]:
         sized = replace(spec, size=_ROUNDS_SIZE[target])
         for case in both_ways(f"rounds.{sync}", sized, Scenario(rounds.run), True):
             yield case._replace(sync=sync)
-    yield from both_ways("decoy", spec, Scenario(bindings.decoy))
-    yield from both_ways("gl-state", spec, Scenario(bindings.gl_state))
+    for api, at_home, decoy in ((route.home, True, "decoy"), (peer, False, f"{peer.prefix}-decoy")):
+        if api.stateful:
+            yield from both_ways(decoy, spec, Scenario(partial(bindings.decoy, at_home)))
+            state = Scenario(partial(bindings.unusual_state, at_home))
+            yield from both_ways(f"{api.prefix}-state", spec, state)
     yield from both_ways("several-objects", spec, Scenario(lifetime.several_objects))
     if target == "2d":
         yield from both_ways(
@@ -65,19 +71,19 @@ def _on_target(route: type[Route], peer: Api, spec: Spec) -> Iterator[Case]:
         )
     weighty = replace(spec, size=leaks.BUFFER_SIZE if spec.target.is_buffer else leaks.IMAGE_SIZE)
     one_way = {f"leak.{gauge}": (weighty, leaks.scenario(gauge)) for gauge in leaks.GAUGES}
-    if route.outlives_gl_name or route.tolerates_deletion:
-        one_way["delete-gl-first"] = spec, Scenario(lifetime.delete_gl_first)
+    if route.outlives_home or route.tolerates_deletion:
+        one_way[f"delete-{route.home.prefix}-first"] = spec, Scenario(lifetime.delete_home_first)
     for name, (sized, scenario) in one_way.items():
-        for ends in list(_directions(peer, sized))[:1]:
+        for ends in list(_directions(route.home, peer, sized))[:1]:
             yield _case(route, f"{name}.{target}.{peer.prefix}", ends, scenario)
 
 
-def _run_own(route: Route, case: Case, seed: int) -> None:
+def _run_own(route: BaseRoute, case: Case, seed: int) -> None:
     route.run_scenario(case.target)
 
 
 @cache
-def scenario_cases(route: type[Route]) -> dict[str, Case]:
+def scenario_cases(route: type[BaseRoute]) -> dict[str, Case]:
     found = [
         case
         for peer in route.peers
@@ -86,6 +92,6 @@ def scenario_cases(route: type[Route]) -> dict[str, Case]:
     ]
     for name in route.scenarios:  # These borrow a plain exchange for their controls.
         peer = route.peers[0]
-        plain = next(_directions(peer, next(_plain_specs(route, peer, route.targets))))
+        plain = next(_directions(route.home, peer, next(_plain_specs(route, peer, route.targets))))
         found.append(_case(route, name, plain, Scenario(_run_own)))
     return {case.id: case for case in found}

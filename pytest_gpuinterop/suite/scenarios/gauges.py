@@ -6,12 +6,12 @@ import mmap
 import os
 from pathlib import Path
 
-from pytest_gpuinterop.routes.route import Route
-
-_VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
+from pytest_gpuinterop.routes.base import BaseRoute
 
 
 class _MallocInfo(ctypes.Structure):
+    """glibc's struct mallinfo2."""
+
     _fields_ = (
         ("_arena", ctypes.c_size_t * 4),
         ("mapped", ctypes.c_size_t),
@@ -21,9 +21,7 @@ class _MallocInfo(ctypes.Structure):
     )
 
 
-def memory(route: Route) -> dict[str, int]:
-    from pytest_gpuinterop.apis.gl.calls import gl, query
-
+def memory(route: BaseRoute) -> dict[str, int]:
     gc.collect(1)
     readings = {}
     statistics = Path("/proc/self/statm")
@@ -34,11 +32,9 @@ def memory(route: Route) -> dict[str, int]:
             ask_malloc.restype = _MallocInfo
             heap = ask_malloc()
             readings["the heap"] = heap.in_use + heap.mapped
-    if route.gl.has("GL_NVX_gpu_memory_info") and not route.gl.driver.software:
-        readings["video memory"] = -1024 * query(gl.glGetIntegerv, _VIDEO_MEMORY_AVAILABLE_KB)
-    return readings
+    return readings | route.home_side.memory_in_use() | route.side().memory_in_use()
 
 
-def descriptors(route: Route) -> dict[str, int]:
+def descriptors(route: BaseRoute) -> dict[str, int]:
     folder = "/dev/fd"
     return {"the count of open files": len(os.listdir(folder))} if os.path.isdir(folder) else {}

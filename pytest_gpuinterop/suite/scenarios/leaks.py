@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Mismatch, Unsupported
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import unshared
 from pytest_gpuinterop.suite.case import Case, End, Scenario
-from pytest_gpuinterop.suite.contents import Contents
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
+from pytest_gpuinterop.suite.mip_level import MipLevel
 from pytest_gpuinterop.suite.scenarios import gauges
 
 # About 64 KiB, so that even a coarse gauge soon shows lost objects.
@@ -29,7 +29,9 @@ _SECONDS = 15
 
 
 class _Gauge(NamedTuple):
-    read: Callable[[Route], dict[str, int]]
+    """Something that a process holds, and how much growth in it is a leak."""
+
+    read: Callable[[BaseRoute], dict[str, int]]
     least_a_cycle: float  # Slower growth is noise.
     most_in_all: int  # No cache or batch is taken to be larger.
     unit: str
@@ -74,9 +76,9 @@ class _Floors:
         return sum(rate >= self._gauge.least_a_cycle for rate in self._rates()[-_RISES:]) == _RISES
 
 
-def _watch(route: Route, gauge: _Gauge, cycle: Callable[[], None]) -> None:
+def _watch(route: BaseRoute, gauge: _Gauge, cycle: Callable[[], None]) -> None:
     cycle()
-    route.gl.finish()
+    route.home_side.finish()
     watched = {name: _Floors(gauge) for name in gauge.read(route)}
     if not watched:
         raise Unsupported("this system does not tell what a process holds")
@@ -94,29 +96,29 @@ def _watch(route: Route, gauge: _Gauge, cycle: Callable[[], None]) -> None:
         for _ in range(_CYCLES_A_READING):
             cycle()
         cycles += _CYCLES_A_READING
-        route.gl.finish()
+        route.home_side.finish()
     for name, floors in watched.items():
         if floors.keeps_rising:
             rate = f"{floors.rate:,.{0 if gauge.unit else 1}f}{gauge.unit}"
             raise Mismatch(gauge.cause, f"{name} grew by {rate} a cycle for {cycles} cycles")
 
 
-def _shared(gauge: _Gauge, route: Route, case: Case, seed: int) -> None:
+def _shared(gauge: _Gauge, route: BaseRoute, case: Case, seed: int) -> None:
     def cycle() -> None:
         with owning(route.share(case.spec)) as shared:
-            Exchange.filled(shared, seed)
+            Exchange.filled(route, shared, seed)
             with shared.acquired():
                 pass
 
     _watch(route, gauge, cycle)
 
 
-def _alone(gauge: _Gauge, route: Route, case: Case, end: End, seed: int) -> None:
+def _alone(gauge: _Gauge, route: BaseRoute, case: Case, end: End, seed: int) -> None:
     spec = unshared(case.spec)
 
     def cycle() -> None:
         with owning(end.side(route).create(spec)) as view:
-            Contents(view.format, spec.box(), seed).write(view, plainest(end.api.writers, spec))
+            MipLevel(view, spec.level, seed).write(view, plainest(end.api.writers, spec))
             view.read(plainest(end.api.readers, spec).name, spec.box())
 
     _watch(route, gauge, cycle)

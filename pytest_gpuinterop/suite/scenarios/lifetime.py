@@ -1,13 +1,12 @@
-"""Several resources alive at once, and a resource that outlives its GL name."""
+"""Several resources alive at once, and a resource that outlives the home's object."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
-from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Mismatch, Refused, is_sticky
-from pytest_gpuinterop.routes.route import Route
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.exchange import Exchange, fill_levels, owning, plainest
@@ -16,25 +15,25 @@ from pytest_gpuinterop.suite.exchange import Exchange, fill_levels, owning, plai
 _EXTRA_WIDTHS = (0, 0, 6, 0, 30)
 
 
-def several_objects(route: Route, case: Case, seed: int) -> None:
+def several_objects(route: BaseRoute, case: Case, seed: int) -> None:
     """All are shared before any is used, and they are handed over in one call."""
     width, *rest = case.spec.size
     specs = [replace(case.spec, size=(width + extra, rest[0], rest[1])) for extra in _EXTRA_WIDTHS]
     with ExitStack() as cleanup:
         resources = [cleanup.enter_context(owning(route.share(spec))) for spec in specs]
-        contents = [
-            Exchange.filled(shared, seed + n).contents for n, shared in enumerate(resources)
+        levels = [
+            Exchange.filled(route, shared, seed + n).level for n, shared in enumerate(resources)
         ]
         suspects = [
             each.as_suspect(Cause.OTHER_OBJECT, f"the data of object {n} was read from another")
-            for n, each in enumerate(contents)
+            for n, each in enumerate(levels)
         ]
         for end in (case.writer, case.reader):
             with ExitStack() as holding:
-                views = [shared.gl for shared in resources]
-                if not end.is_gl:
+                views = [shared.home for shared in resources]
+                if not end.at_home:
                     views = list(holding.enter_context(route.acquired(resources, case.sync)))
-                for n, (each, view) in enumerate(zip(contents, views, strict=True)):
+                for n, (each, view) in enumerate(zip(levels, views, strict=True)):
                     if end is case.writer:
                         each.write(view, end.method)
                     else:
@@ -50,22 +49,20 @@ def _any_answer() -> Iterator[None]:
             raise Spoiled from error
 
 
-def delete_gl_first(route: Route, case: Case, seed: int) -> None:
-    """The other API keeps the storage, also when a new GL object takes over the name.
+def delete_home_first(route: BaseRoute, case: Case, seed: int) -> None:
+    """The peer keeps the storage, also when a new object takes the old one's place at home.
 
     Where the route only tolerates this, errors and wrong data are allowed, and a crash is not.
     """
-    judged: AbstractContextManager[None] = (
-        nullcontext() if route.outlives_gl_name else _any_answer()
-    )
+    judged: AbstractContextManager[None] = nullcontext() if route.outlives_home else _any_answer()
     with ExitStack() as sharing:
         shared = sharing.enter_context(owning(route.share(case.spec)))
-        exchange = Exchange.filled(shared, seed, case.sync)
+        exchange = Exchange.filled(route, shared, seed, case.sync)
         with exchange.held_by(case.reader):
-            pass  # The contents are now certainly the other API's to keep.
+            pass  # The contents are now certainly the peer's to keep.
         with judged, sharing.pop_all():
-            shared.gl.close()
-            with owning(route.gl.create(case.spec)) as successor:
-                contents = fill_levels(successor, plainest(GL.writers, case.spec), seed + 1)[0]
-                sentence = "the data of a newer GL object was read"
-                exchange.check(case.reader, [contents.as_suspect(Cause.OTHER_OBJECT, sentence)])
+            shared.home.close()
+            with owning(route.home_side.create(case.spec)) as successor:
+                level = fill_levels(successor, plainest(route.home.writers, case.spec), seed + 1)[0]
+                sentence = f"the data of a newer {route.home.title} object was read"
+                exchange.check(case.reader, [level.as_suspect(Cause.OTHER_OBJECT, sentence)])

@@ -1,10 +1,11 @@
 import pytest
 
-from pytest_gpuinterop.apis.gl.side import open_gl
+from pytest_gpuinterop import Opening
+from pytest_gpuinterop.apis.gl.side import open_side
 
 
 @pytest.fixture(scope="module", params=["core", "compatibility"])
 def side(request):
-    opened = open_gl("egl", profile=request.param)
+    opened = open_side(Opening("egl", profile=request.param))
     yield opened
     opened.close()

@@ -21,13 +21,14 @@ _PRELUDE = """
 import re
 from pytest_gpuinterop.errors import Unavailable
 from pytest_gpuinterop.routes.opening import open_route
-from pytest_gpuinterop.routes.vk_gl import VKGLRoute
+from pytest_gpuinterop import Opening
+from pytest_gpuinterop.routes.gl.vk_gl import VKGLRoute
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.suite.verdict import run_case
 """
 _RUN = """
 try:
-    route = open_route(VKGLRoute, "egl")
+    route = open_route(VKGLRoute, Opening("egl"))
 except Unavailable as error:
     print("unavailable", error.cause.kind, error)
 else:

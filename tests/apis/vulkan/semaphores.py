@@ -9,9 +9,9 @@ import os
 
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.gl.side import GLSide
-from pytest_gpuinterop.apis.vulkan.calls import array, create, struct, vk
+from pytest_gpuinterop.apis.vulkan.calls import array, struct, vk
+from pytest_gpuinterop.apis.vulkan.external import VulkanSharer
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
-from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 
 
 class Pretence:
@@ -23,14 +23,14 @@ class Pretence:
         has = GLSide.has
         GLSide.has = lambda side, name: name.startswith("GL_EXT_semaphore") or has(side, name)
         PhysicalDevice.exports_semaphores = lambda device: True
-        VulkanSide.export_semaphore = lambda side: self.export(side)
+        VulkanSharer.export_semaphore = lambda sharer, cleanup: self.export(sharer, cleanup)
         for name in dir(self):
             if name.startswith("gl"):
                 setattr(gl, name, getattr(self, name))
 
-    def export(self, side):
-        self.side = side
-        semaphore, descriptor = create("Semaphore", side.device.handle), os.dup(0)
+    def export(self, sharer, cleanup):
+        self.side = sharer.side
+        semaphore, descriptor = sharer.new_semaphore(cleanup, vk.NULL), os.dup(0)
         self.by_descriptor[descriptor] = semaphore
         return semaphore, descriptor
 

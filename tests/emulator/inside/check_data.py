@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from OpenGL.platform import PLATFORM
 
+from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, query
 from pytest_gpuinterop.formats import TARGETS, format_named
 from tests.emulator.inside import opencl
@@ -17,7 +18,7 @@ PAIRS = [
     (name, fmt)
     for name, target in TARGETS.items()
     for fmt in FORMATS
-    if target.samples == 1 and name != "cube" and target.holds(format_named(fmt))
+    if target.samples == 1 and name != "cube" and GL.holds(format_named(fmt), target)
 ]
 
 

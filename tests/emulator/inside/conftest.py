@@ -13,9 +13,10 @@ from tests.emulator.inside import opencl
 
 @pytest.fixture(scope="session")
 def side():
-    from pytest_gpuinterop.apis.gl.side import open_gl
+    from pytest_gpuinterop import Opening
+    from pytest_gpuinterop.apis.gl.side import open_side
 
-    return open_gl(os.environ["CHECK_WINDOW"])
+    return open_side(Opening(os.environ["CHECK_WINDOW"]))
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,13 @@
 import ctypes
 import sys
 
-from pytest_gpuinterop.apis.gl.side import open_gl
+from pytest_gpuinterop import Opening
+from pytest_gpuinterop.apis.gl.side import open_side
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import TARGETS, format_named
 from tests.emulator.inside import opencl
 
-side = open_gl(sys.argv[1])
+side = open_side(Opening(sys.argv[1]))
 cl = opencl.OpenCL(ctypes.CDLL("libOpenCL.so.1"))
 queue = opencl.Queue(cl, cl.context(*opencl.sharing_properties(side)))
 view = side.create(Spec.default(format_named("rgba8"), TARGETS["2d"]))

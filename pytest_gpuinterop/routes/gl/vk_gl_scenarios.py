@@ -1,18 +1,21 @@
-"""The errors that GL_EXT_external_objects promises for misuse."""
+"""vk-gl's own scenarios: the answers and errors that GL_EXT_external_objects promises."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl
+from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, target_constant
+from pytest_gpuinterop.apis.gl.memory_objects import (
+    attach_memory,
+    claimed_tilings,
+    import_memory,
+    set_dedicated,
+)
 from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.errors import Refused
 from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.misuse import expect_error
-from pytest_gpuinterop.routes.vk_gl_import import attach_memory, import_memory, set_dedicated
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.routes.vk_gl import VKGLRoute
 
 _TEXTURE = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 _BUFFER = Spec.default(FORMATS["rgba8"], TARGETS["buffer"])
@@ -29,7 +32,7 @@ def _memory_object() -> Iterator[int]:
 
 def _store(spec: Spec, memory: int) -> None:
     kind = "Texture" if spec.target.is_image else "Buffer"
-    target, name = constant(spec.target.gl), generate(getattr(gl, f"glGen{kind}s"))
+    target, name = target_constant(spec.target), generate(getattr(gl, f"glGen{kind}s"))
     try:
         getattr(gl, f"glBind{kind}")(target, name)
         attach_memory(spec, memory, 0)
@@ -37,55 +40,65 @@ def _store(spec: Spec, memory: int) -> None:
         delete(getattr(gl, f"glDelete{kind}s"), name)
 
 
-def _null_memory(route: "VKGLRoute") -> None:
+def _tiling_query(route: ExternalMemoryRoute) -> None:
+    if not claimed_tilings(_TEXTURE):
+        raise Refused("OpenGL lists no tiling for rgba8, and so claims to import no image")
+
+
+def _null_memory(route: ExternalMemoryRoute) -> None:
     for spec in (_TEXTURE, _BUFFER):
         with expect_error(f"{spec.target} storage in memory object 0", "GL_INVALID_VALUE"):
             _store(spec, 0)
 
 
-def _empty_memory(route: "VKGLRoute") -> None:
+def _empty_memory(route: ExternalMemoryRoute) -> None:
     for spec in (_TEXTURE, _BUFFER):
         misuse = f"{spec.target} storage in a memory object with no memory"
         with _memory_object() as memory, expect_error(misuse, "GL_INVALID_OPERATION"):
             _store(spec, memory)
 
 
-def _small_memory(route: "VKGLRoute") -> None:
+def _small_memory(route: ExternalMemoryRoute) -> None:
     for spec in (_TEXTURE, _BUFFER):
-        with closing(route.vulkan.create(spec, exported=True)) as small, _memory_object() as memory:
-            import_memory(memory, small.allocation)
+        with ExitStack() as cleanup, _memory_object() as memory:
+            _, small = route.exporter.export(spec, cleanup)
+            import_memory(memory, small)
             # Each texel takes 4 bytes, so this is too much however far the allocation was rounded.
             width, height, depth = spec.size
             if spec.target.is_image:
-                size = (1024, small.allocation.size // 1024 + height, depth)
+                size = (1024, small.size // 1024 + height, depth)
             else:
-                size = (small.allocation.size + width, height, depth)
+                size = (small.size + width, height, depth)
             with expect_error(f"{spec.target} storage larger than its memory", "GL_INVALID_VALUE"):
                 _store(replace(spec, size=size), memory)
 
 
-def _late_dedication(route: "VKGLRoute") -> None:
+def _late_dedication(route: ExternalMemoryRoute) -> None:
     misuse = "setting GL_DEDICATED_MEMORY_OBJECT_EXT after the import"
-    with closing(route.share(_TEXTURE)) as shared, expect_error(misuse, "GL_INVALID_OPERATION"):
-        set_dedicated(shared.imported.memory, not shared.vulkan.allocation.dedicated)
+    with ExitStack() as cleanup:
+        _, memory = route.exporter.export(_TEXTURE, cleanup)
+        texture = route.importer.adopt(_TEXTURE, memory, cleanup)
+        with expect_error(misuse, "GL_INVALID_OPERATION"):
+            set_dedicated(texture.memory_object, not memory.dedicated)
 
 
-def _late_tiling(route: "VKGLRoute") -> None:
+def _late_tiling(route: ExternalMemoryRoute) -> None:
     with closing(route.share(_TEXTURE)) as shared:
-        gl.glBindTexture(gl.GL_TEXTURE_2D, shared.gl.native)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, shared.home.native)
         with expect_error("changing the tiling of a texture with storage", "GL_INVALID_OPERATION"):
             gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_TILING_EXT, gl.GL_LINEAR_TILING_EXT)
 
 
-def _map_buffer(route: "VKGLRoute") -> None:
+def _map_buffer(route: ExternalMemoryRoute) -> None:
     with closing(route.share(_BUFFER)) as shared:
-        gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, shared.gl.native)
+        gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, shared.home.native)
         with expect_error("mapping a buffer in imported memory", "GL_INVALID_OPERATION"):
             gl.glMapBufferRange(gl.GL_COPY_READ_BUFFER, 0, 4, gl.GL_MAP_READ_BIT)
 
 
 # Deleting an object unbinds and unmaps it, so these leave no state behind.
-MISUSES: dict[str, Callable[["VKGLRoute"], None]] = {
+SCENARIOS: dict[str, Callable[[ExternalMemoryRoute], None]] = {
+    "tiling-query": _tiling_query,
     "misuse.null-memory": _null_memory,
     "misuse.empty-memory": _empty_memory,
     "misuse.small-memory": _small_memory,

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import pyopencl as cl
 
-from pytest_gpuinterop.apis.opencl import gl_sharing
-from pytest_gpuinterop.apis.opencl.side import CLSide, devices, driver_of
-from pytest_gpuinterop.apis.side import Driver, NativeHandles
+from pytest_gpuinterop.apis.gl.context import NativeHandles
+from pytest_gpuinterop.apis.opencl.device import devices, driver_of
+from pytest_gpuinterop.apis.opencl.side import CLSide
+from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.routes.gl import cl_gl_calls
 
 _OTHER_GPU = "CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR"
 _OTHER_WINDOW_SYSTEM = "CL_INVALID_OPERATION"
@@ -71,7 +73,7 @@ def ranked(claims: Sequence[Claim], gl: Driver) -> list[int]:
 def _claim(device: cl.Device, handles: NativeHandles) -> Claim:
     driver = driver_of(device)
     try:
-        current = gl_sharing.device_behind(device.platform, handles)
+        current = cl_gl_calls.device_behind(device.platform, handles)
     except DriverError as error:
         return Claim(driver, False if error.name in (_OTHER_GPU, _OTHER_VENDOR) else None)
     except Unsupported:
@@ -90,11 +92,11 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
     """OpenCL on the device behind a GL context. Raises `Unavailable`."""
     every_device = devices()
     # A driver without the extension may accept these calls, or crash in them.
-    able = [each for each in every_device if gl_sharing.EXTENSION in each.extensions.split()]
+    able = [each for each in every_device if cl_gl_calls.EXTENSION in each.extensions.split()]
     if not able:
         names = ", ".join(device.name.strip() for device in every_device)
         raise Unavailable(
-            f"no OpenCL device has {gl_sharing.EXTENSION} ({names})",
+            f"no OpenCL device has {cl_gl_calls.EXTENSION} ({names})",
             "Install the GPU's OpenCL driver, or add --gpu-emulate to emulate the sharing",
         )
     _publish_mesas_symbols(handles.binding)
@@ -102,7 +104,7 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
     errors = []
     for position in ranked(claims, gl):
         try:
-            return gl_sharing.open_side(able[position], handles)
+            return cl_gl_calls.open_side(able[position], handles)
         except DriverError as error:
             errors.append(error)
     raise why_not([claim.driver for claim in claims], gl, handles.binding, errors)
@@ -124,7 +126,7 @@ def why_not(
     for error in errors:
         if error.name not in (_OTHER_GPU, _OTHER_WINDOW_SYSTEM, _BUSY):
             return Unavailable(
-                f"OpenCL advertises {gl_sharing.EXTENSION}, but for {context} {error}",
+                f"OpenCL advertises {cl_gl_calls.EXTENSION}, but for {context} {error}",
                 "Report this to the driver's vendor: that error does not mean unsupported",
                 Cause.REFUSED,
             )

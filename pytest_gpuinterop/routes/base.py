@@ -1,20 +1,15 @@
 """The contract of a route: how two sides come to hold one resource, and how ownership passes."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
+from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Api, Driver, Side, View
+from pytest_gpuinterop.apis.side import Driver, Opening, Side, View
 from pytest_gpuinterop.formats import Format, Target
-
-if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.gl.side import GLSide
-
-_USUAL_WINDOWS = ("glfw",) if sys.platform in ("win32", "darwin") else ("egl", "glfw")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,66 +18,71 @@ class Variant:
 
     name: str  # It also reaches the route as `Spec.variant`.
     targets: tuple[str, ...]
-    changes: Mapping[str, Any] = field(default_factory=dict)  # To the case's `Spec`.
-    writer: str = ""  # Only where "gl", "peer" or the route's "owner" writes.
-    peer_method: str = ""  # Only with this method of the other API.
+    changes: Mapping[str, object] = field(default_factory=dict)  # To the case's `Spec`.
+    writer: str = ""  # Only where "home", "peer" or the route's "owner" writes.
+    peer_method: str = ""  # Only with this method of the peer.
     every_format: bool = False  # At the default level too.
     formats: tuple[str, ...] = ()  # For the default level, in place of the usual few.
 
 
-class Shared(ABC):
-    """One resource that both sides hold. GL owns it, except inside `acquired`."""
+class BaseShared(ABC):
+    """One resource that both sides hold. The home owns it, except inside `acquired`."""
 
-    route: "Route"
-    gl: View
+    route: "BaseRoute"
+    home: View
 
     @contextmanager
     def acquired(self, sync: str = "") -> Iterator[View]:
-        """Hand the resource to the other API, and take it back afterwards."""
+        """Hand the resource to the peer, and take it back afterwards."""
         with self.route.acquired([self], sync) as views:
             yield views[0]
 
     @abstractmethod
     def close(self) -> None:
-        """Release both sides' objects. `gl` may have been closed already."""
+        """Release both sides' objects. `home` may have been closed already."""
 
 
-class Pair(Shared):
-    """The usual `Shared`: each side's view, and the steps that release them."""
+class BasePair(BaseShared):
+    """The usual `BaseShared`: each side's view, and the steps that release them."""
 
-    def __init__(self, route: "Route", gl: View, peer: View, cleanup: ExitStack) -> None:
-        self.route, self.gl, self.peer, self._cleanup = route, gl, peer, cleanup
+    def __init__(self, route: "BaseRoute", home: View, peer: View, cleanup: ExitStack) -> None:
+        self.route, self.home, self.peer, self._cleanup = route, home, peer, cleanup
 
     def close(self) -> None:
         self._cleanup.close()
 
 
-class Route(ABC):
-    """A way to share between GL and another API.
+class BaseRoute(ABC):
+    """A way to share between two APIs: the home, which holds a resource at rest, and a peer.
 
     The class describes the route, and importing it must load no driver or binding. An instance is
-    the route opened on the current GL context; its constructor raises `Unavailable` if it cannot
-    be. Before `share` and `acquired`, a route must not bind the shared object or read from it,
-    and afterwards GL's bindings must be as they were: scenarios check the driver for that.
+    the route opened beside an open home side; its constructor raises `Unavailable` if it cannot
+    be. A route must not read an object to share it, and must leave each side's state as it was:
+    scenarios check the drivers for that.
     """
 
     name: ClassVar[str]
-    peers: ClassVar[tuple[Api, ...]]  # The other side. Most routes have one.
+    home: ClassVar[Api]
+    peers: ClassVar[tuple[Api, ...]]  # Most routes have one.
     targets: ClassVar[tuple[str, ...]]
-    owner: ClassVar[str] = "gl"  # Which side allocates: "gl" or "peer".
+    owner: ClassVar[str] = "home"  # Which side allocates: "home" or "peer".
     variants: ClassVar[tuple[Variant, ...]] = ()  # Beside those that every route gets.
     access_flags: ClassVar[bool] = False  # Whether `Spec.access` means anything to it.
     syncs: ClassVar[tuple[str, ...]] = ("finish",)  # Each kind of hand-over gets scenarios.
-    outlives_gl_name: ClassVar[bool] = False  # Storage must survive deleting the GL object.
+    outlives_home: ClassVar[bool] = False  # Storage must survive closing the home's object.
     tolerates_deletion: ClassVar[bool] = False  # Less than that: using it then must not crash.
     scenarios: ClassVar[tuple[str, ...]] = ()  # Its own, such as misuse: see `run_scenario`.
-    windows: ClassVar[tuple[str, ...]] = _USUAL_WINDOWS  # In the order to try them.
-    gl_profile: ClassVar[str] = "core"  # Or "compatibility", where the driver has that.
+    setups: ClassVar[tuple[str, ...]] = ("",)  # The ways to open the home, in the order to try.
 
     emulated: bool = False  # Whether the sharing comes from a layer or a stand-in.
 
-    def __init__(self, gl: "GLSide") -> None:
-        self.gl = gl
+    @classmethod
+    def open_home(cls, opening: Opening) -> Side:
+        """Open the home's side, or raise `Unavailable`. The default is for a built-in API."""
+        return cls.home.open(opening)
+
+    def __init__(self, home_side: Side) -> None:
+        self.home_side = home_side
 
     @property
     def usual_sync(self) -> str:
@@ -91,18 +91,18 @@ class Route(ABC):
 
     @classmethod
     def covers(cls, fmt: Format, target: Target) -> bool:
-        """Whether the matrix has cases for this pair, given that GL defines it."""
+        """Whether the matrix has cases for this pair, given that both APIs hold it."""
         return not fmt.legacy
 
     @abstractmethod
     def side(self, peer: str = "") -> Side:
-        """The other API, for work on unshared objects."""
+        """The side of the peer with this prefix, by default the first, for unshared objects."""
 
     def drivers(self) -> list[Driver]:
-        return [self.gl.driver, self.side().driver]
+        return [self.home_side.driver, self.side().driver]
 
     @abstractmethod
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Shared:
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> BaseShared:
         """Make a resource and share it. `before` gets the owner's view while it is not yet shared.
 
         Raises `Unsupported` or `Refused` as the route's specification says, and `Mismatch` if the
@@ -113,7 +113,7 @@ class Route(ABC):
     def acquired(
         self, resources: Sequence[Any], sync: str = ""
     ) -> AbstractContextManager[Sequence[View]]:
-        """Hand over several of this route's `Shared` at once, and give the other API's views.
+        """Hand several things from `share` over at once, and give the peer's views.
 
         `sync` is one of `syncs`, and raises `Unsupported` where the drivers do not advertise it.
         Empty means the route's usual way.
@@ -124,5 +124,11 @@ class Route(ABC):
         raise NotImplementedError(name)
 
     def close(self) -> None:
-        """Release the other API. The GL context belongs to the caller."""
+        """Release the peer. The home's side belongs to the caller."""
         self.side().close()
+
+
+def shares(route: type[BaseRoute], peer: Api, fmt: Format, target: Target) -> bool:
+    """Whether the route is meant to share such objects with this peer."""
+    held = route.home.holds(fmt, target) and peer.holds(fmt, target)
+    return target.name in route.targets and held and route.covers(fmt, target)

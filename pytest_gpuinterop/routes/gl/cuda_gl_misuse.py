@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Misuse:
+    """One wrong call, and the error that it must give."""
+
     what: str
     error: str  # Without `CUDA_ERROR_`.
     attempt: Callable[["Binding", Any], object]

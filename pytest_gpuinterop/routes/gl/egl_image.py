@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.gl import GL, GLES
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Api, Driver, Method, Side, View
+from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
+from pytest_gpuinterop.routes.gl.route import Pair, Route
 from pytest_gpuinterop.routes.misuse import expect_error
-from pytest_gpuinterop.routes.route import Pair, Route, Shared
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.side import GLSide
     from pytest_gpuinterop.apis.gl.view import GLView
 
 _FLAT = TARGETS["2d"]
-_SOURCES = {
+_SOURCES: dict[str | None, tuple[str, int]] = {
     # The extension that allows each source, and its EGL target.
     "GL_TEXTURE_2D": ("EGL_KHR_gl_texture_2D_image", 0x30B1),
     "GL_TEXTURE_3D": ("EGL_KHR_gl_texture_3D_image", 0x30B2),
@@ -33,13 +34,13 @@ _NO_SUCH_CONTEXT = ("EGL_BAD_MATCH", "EGL_BAD_CONFIG", "EGL_BAD_ATTRIBUTE", "EGL
 
 
 def _on_flat_textures(api: Api, prefix: str) -> Api:
-    """Whatever the source was, the other context gets 2D textures."""
+    """The other context gets 2D textures of any source, and is current only when it works."""
 
     def flat(method: Method) -> Method:
         return replace(method, applies=lambda fmt, target: method.applies(fmt, _FLAT))
 
     writers, readers = (tuple(map(flat, methods)) for methods in (api.writers, api.readers))
-    return replace(api, prefix=prefix, writers=writers, readers=readers)
+    return replace(api, prefix=prefix, writers=writers, readers=readers, stateful=False)
 
 
 class _Textures(View):
@@ -75,6 +76,8 @@ class _Textures(View):
 
 
 class _OtherContext(Side):
+    """A second context on the first one's display, which shares no names with it."""
+
     def __init__(self, main: "GLSide", profile: str) -> None:
         from pytest_gpuinterop.apis.gl.context import MINIMUM_VERSION
         from pytest_gpuinterop.apis.gl.egl import EGLContext
@@ -122,6 +125,8 @@ class _OtherContext(Side):
 
 
 class EGLImageRoute(Route):
+    """`egl-image`: GL allocates, and the other context puts a texture on an image of it."""
+
     name = "egl-image"
     peers = (_on_flat_textures(GL, "gl2"), _on_flat_textures(GLES, "gles"))
     targets = ("2d", "2d-mip0", "2d-mip1", "3d", "cube", "renderbuffer")
@@ -158,7 +163,7 @@ class EGLImageRoute(Route):
     def drivers(self) -> list[Driver]:
         return [self.gl.driver]
 
-    def _export(self, gl_target: str, name: int, level: int, layer: int) -> int:
+    def _export(self, gl_target: str | None, name: int, level: int, layer: int) -> int:
         from pytest_gpuinterop.apis.gl.egl_calls import attributes, egl
 
         extension, source = _SOURCES[gl_target]
@@ -172,7 +177,7 @@ class EGLImageRoute(Route):
         arguments = (self._display, self._context, source, name, attributes(settings))
         return int(egl("eglCreateImageKHR", *arguments))
 
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Shared:
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Pair:
         from pytest_gpuinterop.apis.gl.egl_calls import egl
         from pytest_gpuinterop.apis.gl.egl_images import may_decline
 

@@ -12,9 +12,9 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable, Unsupported
-from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.formats import FORMATS, TARGETS, Shape
+from pytest_gpuinterop.routes.gl.route import Pair, Route
 from pytest_gpuinterop.routes.misuse import expect_error
-from pytest_gpuinterop.routes.route import Pair, Route, Shared
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.side import GLSide
@@ -45,6 +45,8 @@ _MISUSES = {
 
 
 class CLGLRoute(Route):
+    """`cl-gl`: GL allocates, and OpenCL makes a memory object from the GL name."""
+
     name = "cl-gl"
     peers = (OPENCL,)
     targets = tuple(TARGETS)
@@ -61,21 +63,21 @@ class CLGLRoute(Route):
     def __init__(self, gl: "GLSide") -> None:
         super().__init__(gl)
         try:
-            from pytest_gpuinterop.apis.opencl import device_choice, gl_sharing
+            from pytest_gpuinterop.routes.gl import cl_gl_calls, cl_gl_device
         except ImportError as error:
             remedy = "Run: pip install pyopencl"
             raise Unavailable(
                 f"pyopencl did not load: {error}", remedy, Cause.BAD_BINDING
             ) from None
-        self._sharing = gl_sharing
-        self.cl = device_choice.open_beside_gl(gl.context.handles(), gl.driver)
+        self._sharing = cl_gl_calls
+        self.cl = cl_gl_device.open_beside_gl(gl.context.handles(), gl.driver)
         # A layer stands between us and the driver, and nothing tells what it does there.
         self.emulated = bool(os.environ.get("OPENCL_LAYERS"))
 
     def side(self, peer: str = "") -> "CLSide":
         return self.cl
 
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Shared:
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Pair:
         if spec.target.samples > 1:
             self.cl.require("cl_khr_gl_msaa_sharing")
         with ExitStack() as cleanup:
@@ -116,7 +118,7 @@ class CLGLRoute(Route):
             raise Unsupported(f"cl_khr_gl_sharing does not require this format, and {error}")
         if fmt.is_depth:
             self.cl.require("cl_khr_gl_depth_images")
-            if "1D" in spec.target.gl:
+            if spec.target.shape is Shape.LINE:
                 raise Unsupported("OpenCL has depth images in 2D only")
         if not fmt.has_stencil:
             self.cl.check_claims(spec)

@@ -6,9 +6,9 @@ from typing import Any
 
 import pyopencl as cl
 
+from pytest_gpuinterop.apis.gl.context import NativeHandles
 from pytest_gpuinterop.apis.opencl.calls import call, create, words
 from pytest_gpuinterop.apis.opencl.side import CLSide
-from pytest_gpuinterop.apis.side import NativeHandles
 
 EXTENSION = "cl_khr_gl_sharing"
 

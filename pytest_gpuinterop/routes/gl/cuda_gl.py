@@ -12,8 +12,9 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
-from pytest_gpuinterop.routes.cuda_gl_misuse import MISUSES
-from pytest_gpuinterop.routes.route import Pair, Route, Variant
+from pytest_gpuinterop.routes.base import Variant
+from pytest_gpuinterop.routes.gl.cuda_gl_misuse import MISUSES
+from pytest_gpuinterop.routes.gl.route import Pair, Route
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.cuda.side import CUDASide
@@ -24,11 +25,15 @@ PYCUDA = "pycuda"
 
 
 class CUDAGLPair(Pair):
+    """A GL object, and its registration with CUDA."""
+
     peer: "CUDAView"
     resource: Any  # The binding's graphics resource.
 
 
 class CUDAGLRoute(Route):
+    """`cuda-gl`: GL allocates, and CUDA registers the GL name and maps it at each hand-over."""
+
     name = "cuda-gl"
     peers = (CUDA,)
     targets = (
@@ -112,7 +117,7 @@ class CUDAGLRoute(Route):
                     view.attach()
             yield list(views)
         if sync == "finish":
-            self.cuda.synchronise()
+            self.cuda.finish()
 
     def run_scenario(self, name: str) -> None:
         misuse = MISUSES[name.removeprefix("misuse.")]

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_gpuinterop.apis.opencl import device_choice
-from pytest_gpuinterop.apis.opencl.device_choice import Claim, ranked, why_not
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import CLGLRoute
+from pytest_gpuinterop.routes.gl import cl_gl_device
+from pytest_gpuinterop.routes.gl.cl_gl_device import Claim, ranked, why_not
 
 
 def gpu(vendor, name="GPU", uuid=""):
@@ -43,7 +43,7 @@ def test_devices_are_ranked_by_evidence(claims, gl, order):
     [(False, "apt-get install libgl1 libegl-dev"), (True, "other --gpu-window")],
 )
 def test_rocm_on_gls_own_gpu_is_not_said_to_be_on_another(monkeypatch, installed, words):
-    monkeypatch.setattr(device_choice, "_loads", lambda library: installed)
+    monkeypatch.setattr(cl_gl_device, "_loads", lambda library: installed)
     rocm = gpu("Advanced Micro Devices, Inc.", "gfx1030")
     problem = why_not([rocm], gpu("AMD", "Radeon RX 6800"), "egl", [])
     assert (problem.cause.kind, words in problem.remedy) == ("context", True)
@@ -56,8 +56,9 @@ import ctypes, os
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.routes import CLGLRoute
 from pytest_gpuinterop.routes.opening import open_route
+from pytest_gpuinterop import Opening
 os.environ.update(emulation_environment(os.environ))
-route = open_route(CLGLRoute, "glfw")
+route = open_route(CLGLRoute, Opening("glfw"))
 ctypes.CDLL(None).MesaGLInteropGLXExportObject
 """
     subprocess.run(["xvfb-run", "-a", sys.executable, "-c", program], check=True)

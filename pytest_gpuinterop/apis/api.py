@@ -1,0 +1,71 @@
+"""How an API is declared. A declaration asks no driver, so cases are the same on every machine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+from pytest_gpuinterop.apis.side import Opening, Side
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """One way to write or to read.
+
+    A raw method moves codes, and a typed one moves values (see `formats.codecs`).
+    `applies` says where the API defines the method at all; it decides which cases exist, so it
+    must not ask a driver.
+    """
+
+    name: str
+    typed: bool = False
+    applies: Callable[[Format, Target], bool] = lambda fmt, target: True
+    tolerance: Callable[[Format], Tolerance] = lambda fmt: EXACT
+    constant: bool = False  # It writes one texel value everywhere, as a clear does.
+    partial: bool = True  # It can write less than a whole level.
+
+    def reaches(self, fmt: Format, target: Target) -> bool:
+        """`applies`, except that only raw methods reach a compressed format's blocks."""
+        return self.applies(fmt, target) and not (self.typed and fmt.is_compressed)
+
+
+def holds_separate_texels(fmt: Format, target: Target) -> bool:
+    """What an API can hold unless it says more or less: no planes, no blocks, no odd buffers."""
+    return fmt.has_separate_texels if target.is_image else fmt.is_plain
+
+
+@dataclass(frozen=True, eq=False)
+class Api:
+    """What is known of an API without loading it. List the plainest methods first."""
+
+    prefix: str  # In case ids: "cl".
+    name: str  # In `blame`: "opencl".
+    title: str  # In sentences: "OpenCL".
+    writers: tuple[Method, ...]
+    readers: tuple[Method, ...]
+    holds: Callable[[Format, Target], bool] = holds_separate_texels  # Whether it has such objects.
+    format_name: Callable[[Format], str | None] = lambda fmt: None  # Its own, with the prefix.
+    setups: tuple[str, ...] = ()  # The ways to open it, where there are several.
+    stateful: bool = False  # It works through bindings and settings: its side is a `StatefulSide`.
+    mutable_storage: bool = False  # `Spec.mutable` means something to it.
+    package: str = ""  # A built-in API's folder, for `load`.
+
+    def load(self, module: str) -> ModuleType:
+        """Import "side", "external" or "probe" from its folder, and with that its binding."""
+        try:
+            return import_module(f"{self.package}.{module}")
+        except (ImportError, OSError) as error:
+            raise Unavailable(
+                f"{self.title}'s Python binding did not load: {error}",
+                f"Install pytest-gpuinterop's dependencies again, and a driver for {self.title}",
+                Cause.BAD_BINDING,
+            ) from None
+
+    def open(self, opening: Opening) -> Side:
+        """Open a built-in API by itself, as a route's home. Raises `Unavailable`."""
+        side: Side = self.load("side").open_side(opening)
+        return side

@@ -1,0 +1,89 @@
+"""The contract of external memory: one API exports it, and another imports it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Side, View
+
+RENDER, SAMPLE, STORE = "render", "sample", "store"  # The uses that an image's memory may lack.
+
+_View = TypeVar("_View", bound=View)
+_Semaphore = TypeVar("_Semaphore")
+
+
+class DeviceIdentity(NamedTuple):
+    """What two APIs must agree on to share opaque memory. UUIDs are in hex."""
+
+    api_title: str
+    name: str
+    uuids: Sequence[str]  # A context may span several devices.
+    driver_uuid: str
+
+
+@dataclass(frozen=True)
+class ExternalMemory:
+    """The memory of an exported object, and what an importer must be told of it."""
+
+    new_descriptor: Callable[[], int]  # Gives an opaque file descriptor, which the caller owns.
+    size: int
+    offset: int
+    dedicated: bool
+    format_name: str  # The exporter's.
+    unfit_for: Mapping[str, str]  # Why not, for each use that it was not made for.
+
+
+class Sharer(ABC, Generic[_View, _Semaphore]):
+    """One API's half of a route over external memory. Its folder's `external.SHARER` is one.
+
+    The constructor takes an open side, and raises `Unavailable` if that cannot share memory.
+    """
+
+    side: Side
+    has_semaphores: bool
+
+    @abstractmethod
+    def identity(self) -> DeviceIdentity: ...
+
+    @staticmethod
+    def open_beside(other: DeviceIdentity) -> Side:
+        """Open this API on another's device. An API without this can only be a route's home."""
+        raise NotImplementedError("this API cannot be opened on another's device")
+
+    @abstractmethod
+    def release(self, views: Sequence[_View], signal: _Semaphore | None) -> None:
+        """Give these objects up after all work so far, and then signal. It does not wait."""
+
+    @abstractmethod
+    def acquire(self, views: Sequence[_View], wait: _Semaphore | None) -> None:
+        """Take these objects, and make later work wait for the semaphore."""
+
+
+class Exporter(Sharer[_View, _Semaphore]):
+    """The half that allocates. `cleanup` gets the steps that release what a method makes."""
+
+    @abstractmethod
+    def export(self, spec: Spec, cleanup: ExitStack) -> tuple[_View, ExternalMemory]:
+        """Make an object that can be imported, or raise `Unsupported`."""
+
+    @abstractmethod
+    def export_semaphore(self, cleanup: ExitStack) -> tuple[_Semaphore, int]:
+        """A new semaphore, and a file descriptor of it that the caller owns."""
+
+
+class Importer(Sharer[_View, _Semaphore]):
+    """The half that puts an object on another's memory."""
+
+    def check_layout(self, spec: Spec, export: Callable[[Spec, ExitStack], ExternalMemory]) -> None:
+        """Raise `Unsupported` if it would lay the object out otherwise than the exporter does."""
+
+    @abstractmethod
+    def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> _View:
+        """Make an object on the memory, or raise `Unsupported` if it does not claim such a one."""
+
+    @abstractmethod
+    def adopt_semaphore(self, descriptor: int, cleanup: ExitStack) -> _Semaphore:
+        """Import a semaphore. It takes the descriptor over, whether or not that succeeds."""

@@ -1,0 +1,30 @@
+"""What one GL context can do, and what all of its objects work with."""
+
+from functools import cached_property
+
+from pytest_gpuinterop.apis.gl.calls import gl, query
+from pytest_gpuinterop.apis.gl.context import ES, Context
+from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
+from pytest_gpuinterop.formats import Format
+
+
+class GLDevice:
+    """An open context with its version, extensions and shaders. `GLSide` adds making objects."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.es = context.profile == ES
+        self.version = (
+            query(gl.glGetIntegerv, gl.GL_MAJOR_VERSION),
+            query(gl.glGetIntegerv, gl.GL_MINOR_VERSION),
+        )
+        count = query(gl.glGetIntegerv, gl.GL_NUM_EXTENSIONS)
+        self.extensions = {gl.glGetStringi(gl.GL_EXTENSIONS, n).decode() for n in range(count)}
+        self.stored_formats: dict[tuple[object, ...], Format] = {}
+
+    @cached_property
+    def shaders(self) -> ShaderAccess:
+        return ShaderAccess(self.version, self.es)
+
+    def has(self, extension: str) -> bool:
+        return extension in self.extensions

@@ -1,0 +1,155 @@
+"""OpenGL as an importer of memory and semaphores, through GL_EXT_external_objects."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+
+from pytest_gpuinterop.apis.external import (
+    RENDER,
+    SAMPLE,
+    STORE,
+    DeviceIdentity,
+    ExternalMemory,
+    Importer,
+)
+from pytest_gpuinterop.apis.gl import GL, memory_objects
+from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, query
+from pytest_gpuinterop.apis.gl.side import GLSide
+from pytest_gpuinterop.apis.gl.view import GLView
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import DriverError, Refused, Unavailable, Unsupported, is_sticky
+from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
+
+# What each of GL's methods needs the memory to have been made for.
+USES = {"draw": RENDER, "clear": RENDER, "readpixels": RENDER, "sample": SAMPLE, "image": STORE}
+
+_Export = Callable[[Spec, ExitStack], ExternalMemory]
+
+
+class GLImporter(Importer[GLView, int]):
+    """GL's half of a route over external memory. A semaphore is its GL name."""
+
+    side: GLSide
+
+    def __init__(self, side: GLSide) -> None:
+        for extension in ("GL_EXT_memory_object", "GL_EXT_memory_object_fd"):
+            if not side.has(extension):
+                raise Unavailable(
+                    f"OpenGL on {side.driver.device} lacks {extension}",
+                    "Use a Linux driver that has it, and check that MESA_EXTENSION_OVERRIDE is "
+                    "unset",
+                )
+        self.side = side
+        self.has_semaphores = side.has("GL_EXT_semaphore") and side.has("GL_EXT_semaphore_fd")
+        self._pads: dict[Format, bool] = {}
+
+    def identity(self) -> DeviceIdentity:
+        name = self.side.driver.device
+        try:
+            count = query(gl.glGetIntegerv, gl.GL_NUM_DEVICE_UUIDS_EXT)
+            ask = gl.glGetUnsignedBytei_vEXT
+            uuids = [_uuid(ask, gl.GL_DEVICE_UUID_EXT, n) for n in range(count)]
+            driver_uuid = _uuid(gl.glGetUnsignedBytevEXT, gl.GL_DRIVER_UUID_EXT)
+        except DriverError as error:
+            raise Unavailable(
+                f"OpenGL on {name} does not give its UUIDs: {error}",
+                "Report this to the driver's vendor, since GL_EXT_memory_object requires them",
+                Cause.REFUSED,
+            ) from None
+        return DeviceIdentity(GL.title, name, uuids, driver_uuid)
+
+    def check_layout(self, spec: Spec, export: _Export) -> None:
+        fmt = spec.format
+        if not (spec.target.is_image and fmt.is_plain_rgb):
+            return
+        if fmt not in self._pads:
+            self._pads[fmt] = self._finds_padding(fmt, export)
+        if self._pads[fmt]:
+            raise Unsupported(f"OpenGL pads {fmt} to four channels, and the memory has three")
+
+    def _finds_padding(self, fmt: Format, export: _Export) -> bool:
+        """No query tells whether GL keeps an RGB format in four channels. What it imports does."""
+        spec = Spec(fmt, TARGETS["2d"], (256, 128, 1))
+        padded = FORMATS["srgb8_alpha8" if fmt.name == "srgb8" else fmt.name.replace("rgb", "rgba")]
+
+        def fits_in(held: Format) -> bool:
+            with ExitStack() as cleanup:
+                memory = export(replace(spec, format=held), cleanup)
+                try:
+                    self.adopt(spec, memory, cleanup)
+                except Refused as error:
+                    if is_sticky(error):
+                        raise
+                    return False
+            return True
+
+        try:
+            return not fits_in(fmt) and fits_in(padded)
+        except Unsupported:
+            return False
+
+    def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> GLView:
+        if spec.target.is_image:
+            memory_objects.check_tiling_is_claimed(spec)
+        name = generate(gl.glCreateMemoryObjectsEXT)
+        cleanup.callback(delete, gl.glDeleteMemoryObjectsEXT, name)
+        memory_objects.import_memory(name, memory)
+
+        stored: list[int] = []  # For a buffer texture, this is the buffer.
+
+        def attach(target: int, storage_name: int) -> None:
+            stored.append(storage_name)
+            memory_objects.attach_memory(spec, name, memory.offset)
+            memory_objects.check_width(spec, target)
+
+        view = self.side.create(spec, attach)
+        cleanup.callback(view.close)
+        cleanup.callback(gl.glFinish)  # Mesa 22.3 crashes if it is freed under a pending draw.
+        if view.format != spec.format:
+            raise Unsupported(
+                f"OpenGL stores {spec.format} in {view.format.bits} bits, "
+                f"so it has no layout in common with {memory.format_name}"
+            )
+        view.memory_object, view.storage_name = name, stored[0]
+        unfit = memory.unfit_for
+        view.ruled_out = {method: unfit[use] for method, use in USES.items() if use in unfit}
+        return view
+
+    def adopt_semaphore(self, descriptor: int, cleanup: ExitStack) -> int:
+        name = generate(gl.glGenSemaphoresEXT)
+        cleanup.callback(delete, gl.glDeleteSemaphoresEXT, name)
+        cleanup.callback(gl.glFinish)
+        memory_objects.import_descriptor(gl.glImportSemaphoreFdEXT, name, descriptor=descriptor)
+        return name
+
+    def release(self, views: Sequence[GLView], signal: int | None) -> None:
+        if signal:
+            gl.glSignalSemaphoreEXT(signal, *_barriers(views))
+            gl.glFlush()  # The other API may wait only for a signal that has been submitted.
+
+    def acquire(self, views: Sequence[GLView], wait: int | None) -> None:
+        if wait:
+            gl.glWaitSemaphoreEXT(wait, *_barriers(views))
+
+
+def _uuid(function: Callable[..., None], *arguments: int) -> str:
+    answer = ctypes.create_string_buffer(gl.GL_UUID_SIZE_EXT)
+    function(*arguments, answer)
+    return answer.raw.hex()
+
+
+def _barriers(views: Sequence[GLView]) -> tuple[object, ...]:
+    alive = [view for view in views if view.name]
+    buffers, textures = (
+        np.array([view.storage_name for view in alive if view.spec.target.is_image == image], "u4")
+        for image in (False, True)
+    )
+    layouts = np.full_like(textures, gl.GL_LAYOUT_GENERAL_EXT)
+    return buffers.size, buffers, textures.size, textures, layouts
+
+
+SHARER = GLImporter

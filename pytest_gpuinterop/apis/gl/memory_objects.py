@@ -1,0 +1,97 @@
+"""The calls of GL_EXT_memory_object: importing memory, and putting an object in it."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from pytest_gpuinterop.apis.external import ExternalMemory
+from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported
+from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
+
+PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
+
+
+def import_descriptor(function: Callable[..., None], *arguments: int, descriptor: int) -> None:
+    """A successful import takes the descriptor over. After a failed one it is still ours."""
+    try:
+        function(*arguments, gl.GL_HANDLE_TYPE_OPAQUE_FD_EXT, descriptor)
+    except DriverError:
+        with suppress(OSError):
+            os.close(descriptor)
+        raise
+
+
+def set_dedicated(memory: int, dedicated: bool) -> None:
+    value = ctypes.byref(ctypes.c_int(dedicated))
+    gl.glMemoryObjectParameterivEXT(memory, gl.GL_DEDICATED_MEMORY_OBJECT_EXT, value)
+
+
+def import_memory(memory: int, source: ExternalMemory) -> None:
+    set_dedicated(memory, source.dedicated)
+    descriptor = source.new_descriptor()
+    import_descriptor(gl.glImportMemoryFdEXT, memory, source.size, descriptor=descriptor)
+
+
+def _tiling(spec: Spec) -> str:
+    return "GL_LINEAR_TILING_EXT" if spec.linear else "GL_OPTIMAL_TILING_EXT"
+
+
+def claimed_tilings(spec: Spec) -> list[int]:
+    asked = (target_constant(spec.target), internal_format(spec.format))
+    count = query(gl.glGetInternalformativ, *asked, gl.GL_NUM_TILING_TYPES_EXT, 1)
+    tilings = np.zeros(max(count, 1), np.int32)
+    gl.glGetInternalformativ(*asked, gl.GL_TILING_TYPES_EXT, count, tilings)
+    return [int(tiling) for tiling in tilings[:count]]
+
+
+def check_tiling_is_claimed(spec: Spec) -> None:
+    """A broken query fails one scenario. Other cases then try the tiling that GL starts with."""
+    try:
+        claimed = claimed_tilings(spec)
+        broken = not (claimed or claimed_tilings(PLAINEST))
+    except DriverError as error:
+        if error.sticky:
+            raise
+        broken = True
+    if constant(_tiling(spec)) not in ([gl.GL_OPTIMAL_TILING_EXT] if broken else claimed):
+        raise Unsupported(f"OpenGL does not claim {_tiling(spec)} for {spec.format} {spec.target}")
+
+
+def attach_memory(spec: Spec, memory: int, offset: int) -> None:
+    """Give the bound texture or buffer its storage."""
+    target = target_constant(spec.target)
+    if not spec.target.is_image:
+        size = spec.size[0] * codecs.texel_bytes(spec.format)
+        gl.glBufferStorageMemEXT(target, size, memory, offset)
+        return
+    gl.glTexParameteri(target, gl.GL_TEXTURE_TILING_EXT, constant(_tiling(spec)))
+    extent = [spec.size[axis] for axis in spec.target.axes]
+    fmt, samples = internal_format(spec.format), spec.target.samples
+    if samples > 1:
+        gl.glTexStorageMem2DMultisampleEXT(target, samples, fmt, *extent, True, memory, offset)
+    else:
+        allocate = getattr(gl, f"glTexStorageMem{len(extent)}DEXT")
+        allocate(target, spec.levels, fmt, *extent, memory, offset)
+
+
+def check_width(spec: Spec, target: int) -> None:
+    """Catch an import that failed without an error, and so left the bound object empty."""
+    expected = spec.size[0]
+    if spec.target.is_image:
+        face = gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X if target == gl.GL_TEXTURE_CUBE_MAP else target
+        width = query(gl.glGetTexLevelParameteriv, face, 0, gl.GL_TEXTURE_WIDTH)
+    else:
+        width = query(gl.glGetBufferParameteriv, target, gl.GL_BUFFER_SIZE)
+        expected *= codecs.texel_bytes(spec.format)
+    if width == 0:
+        raise Refused("OpenGL made no storage from the imported memory, and gave no error")
+    if width != expected:
+        raise Mismatch(
+            Cause.WRONG_DESCRIPTOR, f"OpenGL reports a length of {width} for one of {expected}"
+        )

@@ -1,0 +1,15 @@
+"""The built-in APIs. Whatever needs a list of APIs, or an API by its name, has it from here."""
+
+from pytest_gpuinterop.apis.cuda import CUDA
+from pytest_gpuinterop.apis.d3d11 import D3D11
+from pytest_gpuinterop.apis.gl import GL, GLES
+from pytest_gpuinterop.apis.opencl import OPENCL
+from pytest_gpuinterop.apis.vulkan import VULKAN
+
+APIS = {api.name: api for api in (GL, GLES, OPENCL, CUDA, VULKAN, D3D11)}
+SETUPS = tuple(dict.fromkeys(setup for api in APIS.values() for setup in api.setups))
+
+
+def api_title(name: str) -> str:
+    """An added API is not here, so it goes by the name that records have for it."""
+    return APIS[name].title if name in APIS else name

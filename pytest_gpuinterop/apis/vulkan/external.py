@@ -1,0 +1,140 @@
+"""Vulkan as an exporter and an importer of memory and semaphores, as opaque file descriptors."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from pytest_gpuinterop.apis.external import (
+    RENDER,
+    SAMPLE,
+    STORE,
+    DeviceIdentity,
+    Exporter,
+    ExternalMemory,
+    Importer,
+)
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.vulkan import VULKAN
+from pytest_gpuinterop.apis.vulkan.calls import Handle, create, extension_function, struct, vk
+from pytest_gpuinterop.apis.vulkan.image import VulkanImage
+from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
+from pytest_gpuinterop.apis.vulkan.side import VulkanSide
+from pytest_gpuinterop.apis.vulkan.view import VulkanView
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.formats import Format
+
+
+def usage_flags(fmt: Format) -> dict[str, str]:
+    """The usage flag, without prefix and suffix, that an image needs for each use."""
+    attachment = "DEPTH_STENCIL_ATTACHMENT" if fmt.is_depth else "COLOR_ATTACHMENT"
+    return {RENDER: attachment, SAMPLE: "SAMPLED", STORE: "STORAGE"}
+
+
+def matching_device(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) -> PhysicalDevice:
+    """The device that can share memory with another API's. Raises `Unavailable`."""
+    api, name, uuids, driver_uuid = other
+    same_gpu = [device for device in devices if device.driver.uuid in uuids]
+    same_driver = [device for device in same_gpu if device.driver_uuid == driver_uuid]
+    if not same_gpu:
+        found = ", ".join(f"{each.driver.device} (UUID {each.driver.uuid})" for each in devices)
+        raise Unavailable(
+            f"{api} runs on {name} (UUID {', '.join(uuids)}), but Vulkan has only {found}",
+            "Install the Vulkan driver of the same GPU and release, or choose another GPU for "
+            f"{api} with --gpu-device",
+            Cause.OTHER_DEVICE,
+        )
+    if not same_driver:
+        found = ", ".join(f"{each.driver.version} (UUID {each.driver_uuid})" for each in same_gpu)
+        raise Unavailable(
+            f"On {name}, {api}'s driver (UUID {driver_uuid}) cannot share memory with "
+            f"Vulkan {found}",
+            f"Use {api} and Vulkan from one release of one driver",
+            Cause.OTHER_DEVICE,
+        )
+    _require_external_memory(same_driver[0])
+    return same_driver[0]
+
+
+def _require_external_memory(device: PhysicalDevice) -> None:
+    if "VK_KHR_external_memory_fd" not in device.extensions:
+        raise Unavailable(
+            f"Vulkan on {device.driver.device} lacks VK_KHR_external_memory_fd",
+            "Use a Linux driver that has it",
+        )
+
+
+class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
+    """Vulkan's half of a route over external memory. Images stay in the general layout."""
+
+    side: VulkanSide
+
+    def __init__(self, side: VulkanSide) -> None:
+        _require_external_memory(side.device.physical)
+        self.side = side
+        self.has_semaphores = side.device.physical.exports_semaphores()
+
+    def identity(self) -> DeviceIdentity:
+        driver, physical = self.side.driver, self.side.device.physical
+        return DeviceIdentity(VULKAN.title, driver.device, [driver.uuid], physical.driver_uuid)
+
+    @staticmethod
+    def open_beside(other: DeviceIdentity) -> VulkanSide:
+        return VulkanSide(partial(matching_device, other))
+
+    def export(self, spec: Spec, cleanup: ExitStack) -> tuple[VulkanView, ExternalMemory]:
+        view = self.side.create(spec, external=True)
+        cleanup.callback(view.close)
+        unfit = {}
+        if isinstance(view, VulkanImage):
+            reasons = {use: view.why_not(flag) for use, flag in usage_flags(spec.format).items()}
+            unfit = {use: reason for use, reason in reasons.items() if reason}
+        held = view.allocation
+        place = (held.size, held.offset, held.dedicated)
+        return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit)
+
+    def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> VulkanView:
+        view = self.side.create(spec, external=True, memory=memory)
+        cleanup.callback(view.close)
+        return view
+
+    def export_semaphore(self, cleanup: ExitStack) -> tuple[Handle, int]:
+        opaque = vk.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
+        export = struct("VkExportSemaphoreCreateInfo", handleTypes=opaque)
+        semaphore = self.new_semaphore(cleanup, export)
+        info = struct("VkSemaphoreGetFdInfoKHR", semaphore=semaphore, handleType=opaque)
+        return semaphore, self.side.device.export("vkGetSemaphoreFdKHR", info)
+
+    def adopt_semaphore(self, descriptor: int, cleanup: ExitStack) -> Handle:
+        device, opaque = self.side.device.handle, vk.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
+        try:
+            semaphore = self.new_semaphore(cleanup, vk.NULL)
+            info = struct(
+                "VkImportSemaphoreFdInfoKHR", semaphore=semaphore, handleType=opaque, fd=descriptor
+            )
+            extension_function(device, "vkImportSemaphoreFdKHR")(device, info)
+        except DriverError:
+            os.close(descriptor)
+            raise
+        return semaphore
+
+    def new_semaphore(self, cleanup: ExitStack, chain: Handle) -> Handle:
+        device = self.side.device.handle
+        semaphore = create("Semaphore", device, pNext=chain)
+        cleanup.callback(vk.vkDestroySemaphore, device, semaphore, vk.NULL)
+        cleanup.callback(self.side.finish)
+        return semaphore
+
+    def release(self, views: Sequence[VulkanView], signal: Handle | None) -> None:
+        with self.side.queue.recording(signal=signal) as commands:
+            for view in views:
+                view.change_owner(commands, to_vulkan=False)
+
+    def acquire(self, views: Sequence[VulkanView], wait: Handle | None) -> None:
+        with self.side.queue.recording(wait=wait) as commands:
+            for view in views:
+                view.change_owner(commands, to_vulkan=True)
+
+
+SHARER = VulkanSharer

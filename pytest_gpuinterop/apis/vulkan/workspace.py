@@ -1,0 +1,46 @@
+"""An open Vulkan device, with what all of its objects work with."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+from pytest_gpuinterop.apis.vulkan.compute import Compute
+from pytest_gpuinterop.apis.vulkan.device import Device
+from pytest_gpuinterop.apis.vulkan.instance import Instance, PhysicalDevice
+from pytest_gpuinterop.apis.vulkan.queue import Queue
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import DriverError, Unavailable
+
+Chooser = Callable[[Sequence[PhysicalDevice]], PhysicalDevice]
+
+
+class Workspace:
+    """An instance, the device that `choose` picks, its queue and its shaders."""
+
+    def __init__(self, choose: Chooser = lambda devices: devices[0]) -> None:
+        with ExitStack() as opened:
+            self.instance = Instance()
+            opened.callback(self.instance.close)
+            physical = choose(self.instance.devices)
+            self.driver = physical.driver
+            try:
+                self.device = Device(physical)
+                opened.callback(self.device.close)
+                self.queue = Queue(self.device)
+                opened.callback(self.queue.close)
+                self.compute = Compute(self.queue)
+                opened.callback(self.compute.close)
+            except DriverError as error:
+                raise Unavailable(
+                    f"Vulkan cannot open {self.driver.device}: {error}",
+                    "Check the driver with vulkaninfo",
+                    Cause.REFUSED,
+                ) from None
+            self._opened = opened.pop_all()
+
+    def finish(self) -> None:
+        self.queue.finish()
+
+    def close(self) -> None:
+        if self.instance.handle:
+            with self._opened:
+                self.queue.finish()

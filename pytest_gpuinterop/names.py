@@ -1,0 +1,19 @@
+"""Suggesting a known name in place of a mistyped one."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+LONGEST_NAME = 200  # Characters. The rest of a longer one is not looked at.
+
+
+def nearest(name: str, known: Collection[str]) -> str:
+    """The likeliest of `known`. Case ids are compared part by part, which is quick among many."""
+    candidates = [each.split("/") for each in known]
+    for depth, part in enumerate(name[:LONGEST_NAME].split("/")):
+        deeper = [each for each in candidates if len(each) > depth]
+        if not deeper:
+            break
+        [best] = get_close_matches(part, {each[depth] for each in deeper}, 1, cutoff=0)
+        candidates = [each for each in deeper if each[depth] == best]
+    shortest = min(candidates, key=len)
+    return "/".join(shortest)

@@ -1,0 +1,1 @@
+"""The routes whose home is OpenGL."""
