@@ -1,6 +1,8 @@
 """Imports point down the list in docs/architecture.md, and never up."""
 
 import ast
+import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -62,3 +64,76 @@ def test_the_oracle_loads_no_gpu_library(layer):
     bindings = {"OpenGL", "glfw", "pyopencl", "vulkan", "cuda", "pycuda", "ctypes"}
     for module in (module for module in MODULES if module.parts[0] == layer):
         assert not bindings & {parts[0] for parts in imports(module)}, module
+
+
+def test_no_module_imports_itself_through_others():
+    """Late imports and those for type checking count too: a reader has to follow them."""
+    names = {module.with_suffix("").parts: module for module in MODULES}
+    names = {parts[:-1] if parts[-1] == "__init__" else parts: it for parts, it in names.items()}
+
+    def imported(parts):
+        return next(parts[:n] for n in range(len(parts), -1, -1) if parts[:n] in names)
+
+    graph = {
+        name: {imported(tuple(parts)) for parts in own_imports(module)} - {name}
+        for name, module in names.items()
+    }
+    TopologicalSorter(graph).prepare()  # It raises CycleError, which names the modules.
+
+
+# GL's own folder, and what is about the routes that use it: their code, their fixtures, their
+# reproducers and the emulator of one.
+ABOUT_GL = ("apis/gl/", "routes/gl/", "fixtures/gl/", "repro/", "emulator/")
+GL_NAMES = {"GL", "GLES", "gl", "is_gl", "gl_type"}
+GL_WORDS = re.compile(r"gl|gles|gl2|opengl(-es)?|egl|glfw|glx|GL_\w*|\w+-gl|egl-image")
+
+
+def is_about_gl(node):
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name in GL_NAMES
+        case ast.Constant(value=str(text)):
+            return bool(GL_WORDS.fullmatch(text))
+    return False
+
+
+def conditions(tree):
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare() | ast.BoolOp():
+                yield node
+            case ast.If(test=test) | ast.IfExp(test=test) | ast.While(test=test):
+                yield test
+            case ast.comprehension(ifs=tests):
+                yield from tests
+            case ast.Subscript(slice=key) | ast.MatchValue(value=key):
+                yield key
+            case ast.Call(func=ast.Attribute(attr="get" | "startswith" | "endswith"), args=given):
+                yield from given
+
+
+def conditions_on_gl(source):
+    found = (
+        test for test in conditions(ast.parse(source)) if any(map(is_about_gl, ast.walk(test)))
+    )
+    return sorted({ast.unparse(test) for test in found})
+
+
+def test_only_code_about_gl_tests_for_it():
+    assert conditions_on_gl("x = 1 if end.api is GL else T.get(target.gl) or name == 'opengl'")
+    found = {
+        str(module): conditions_on_gl((PACKAGE / module).read_text())
+        for module in MODULES
+        if not module.as_posix().startswith(ABOUT_GL)
+    }
+    assert {module: tests for module, tests in found.items() if tests} == {}
+
+
+def test_a_class_says_what_it_is():
+    bare = [
+        f"{module}: {node.name}"
+        for module in MODULES
+        for node in ast.walk(ast.parse((PACKAGE / module).read_text()))
+        if isinstance(node, ast.ClassDef) and not ast.get_docstring(node)
+    ]
+    assert not bare

@@ -25,6 +25,8 @@ _REMEDY = "Install the GPU's driver; under Wine, give it a display"
 
 
 class _AdapterDescription(ctypes.Structure):
+    """DXGI_ADAPTER_DESC1."""
+
     _fields_ = (
         ("name", ctypes.c_wchar * 128),
         ("vendor", c_uint),

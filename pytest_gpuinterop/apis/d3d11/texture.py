@@ -21,6 +21,8 @@ _VALUES = {"f": ("float4", "FLOAT"), "i": ("int4", "SINT"), "u": ("uint4", "UINT
 
 
 class _Mapped(ctypes.Structure):
+    """D3D11_MAPPED_SUBRESOURCE."""
+
     _fields_ = (("data", c_void_p), ("row_pitch", c_uint), ("depth_pitch", c_uint))
 
 

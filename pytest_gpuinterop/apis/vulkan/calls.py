@@ -4,8 +4,9 @@ The package's own wrappers convert every argument in Python, which costs more th
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from pytest_gpuinterop import last_call, trace
@@ -15,6 +16,7 @@ from pytest_gpuinterop.errors import DriverError, Unavailable
 Handle = Any  # A cffi pointer.
 
 _ITEMS_TRACED = 8
+_TAGGED: dict[int, Any] = {}  # The pointer type of each sType that `struct` has used.
 
 
 @cache
@@ -50,8 +52,8 @@ def checked(name: str, function: Any) -> Callable[..., Any]:
     return trace.logged(name, call, _described)
 
 
-def _described(value: Any, depth: int = 0) -> str:
-    """For the trace: what a pointer points to, and a structure's fields that are not zero."""
+def _described(value: Any, inside: bool = False) -> str:
+    """For the trace: what an argument points to, with a structure's fields that are not zero."""
     ffi = vk.ffi
     if not isinstance(value, ffi.CData):
         return repr(value)
@@ -59,17 +61,26 @@ def _described(value: Any, depth: int = 0) -> str:
     if kind.kind == "array":
         if kind.item.cname == "char":
             return repr(text(value))
-        return f"[{', '.join(_described(item, depth) for item in list(value)[:_ITEMS_TRACED])}]"
+        return f"[{', '.join(_described(item, True) for item in islice(value, _ITEMS_TRACED))}]"
     if kind.kind == "struct":
-        fields = ((name, getattr(value, name)) for name, _ in kind.fields if name != "sType")
-        return f"{{{' '.join(f'{n}={_described(v, depth + 1)}' for n, v in fields if v)}}}"
+        return f"{{{' '.join(_described_fields(value))}}}"
     if kind.kind != "pointer":
         return repr(value)
-    # A handle points to a structure that has no fields, and a field may point to nothing yet.
-    opaque = kind.item.kind == "void" or (kind.item.kind == "struct" and kind.item.fields is None)
-    if value and not (opaque or depth):
-        return f"&{_described(value[0], depth)}"
+    # The name of a handle's opaque structure ends in _T, and a field may point to no items.
+    if value and not (inside or kind.item.kind == "void" or kind.item.cname.endswith("_T")):
+        return f"&{_described(value[0], True)}"
     return hex(int(ffi.cast("uintptr_t", value)))
+
+
+def _described_fields(structure: Any) -> Iterator[str]:
+    for name, _ in vk.ffi.typeof(structure).fields:
+        field = getattr(structure, name)
+        if name == "pNext" and field:
+            chained = _TAGGED[vk.ffi.cast("VkStructureType *", field)[0]]
+            link = _described(vk.ffi.cast(chained, field)[0])
+            yield f"pNext={chained.item.cname.split()[-1]}{link}"
+        elif field and name != "sType":
+            yield f"{name}={_described(field, True)}"
 
 
 class _Vulkan:
@@ -103,7 +114,9 @@ def _layout(name: str) -> tuple[Any, dict[str, int]]:
     if pointer.item.fields[0][0] != "sType":
         return pointer, {}
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z][a-z]+|\d+", name)[1:]
-    return pointer, {"sType": getattr(vk, "VK_STRUCTURE_TYPE_" + "_".join(words).upper())}
+    tag = getattr(vk, "VK_STRUCTURE_TYPE_" + "_".join(words).upper())
+    _TAGGED[tag] = pointer
+    return pointer, {"sType": tag}
 
 
 def struct(name: str, /, **fields: Any) -> Any:
