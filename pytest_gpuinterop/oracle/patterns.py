@@ -43,7 +43,13 @@ def noise(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0)
 
 def flat(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0) -> Array:
     """One texel's codes, repeated: all that a clear can write."""
-    return np.tile(_distinct_texel(fmt, seed, round_number), (*shape, 1))
+    return _repeated(_distinct_texel(fmt, seed, round_number), *shape)
+
+
+def _repeated(texel: Array, *shape: int) -> Array:
+    # Many times faster than tiling or broadcasting, which take a step for each texel.
+    memory = bytearray(texel.tobytes()) * math.prod(shape)
+    return np.frombuffer(memory, texel.dtype).reshape(*shape, len(texel))
 
 
 def _random_bits(count: int, dtype: np.dtype, seed: int) -> Array:
@@ -64,19 +70,21 @@ def _random_codes(fmt: Format, texels: int, seed: int) -> Array:
     if fmt.kind is Kind.SHARED_EXPONENT:
         return codecs.unpack(fmt, _random_bits(texels, np.dtype(np.uint32), seed)[:, None])
     codes = _random_bits(texels * len(fmt.channels), dtype, seed).reshape(texels, -1)
-    bits = codes.view(f"u{dtype.itemsize}")
-    if fmt.is_depth and fmt.kind is Kind.FLOAT:
-        codes = (bits >> 8).astype(np.float32) / 2**24
-        if fmt.has_stencil:
-            codes[:, 1] = bits[:, 1] & 0xFF
-    elif dtype.kind == "f":
-        _make_normal(bits.reshape(-1), np.finfo(dtype).nmant)
+    if dtype.kind == "f":
+        bits = codes.view(f"u{dtype.itemsize}")
+        if fmt.is_depth:
+            codes = (bits >> 8).astype(np.float32) / 2**24
+            if fmt.has_stencil:
+                codes[:, 1] = bits[:, 1] & 0xFF
+        else:
+            _make_normal(bits.reshape(-1), np.finfo(dtype).nmant)
         if fmt.kind is Kind.UFLOAT:
-            bits &= np.array([(2**width - 1) << (15 - width) for width in fmt.bits], bits.dtype)
+            kept = [(2**width - 1) << (15 - width) for width in fmt.bits]
+            bits &= _repeated(np.array(kept, bits.dtype), texels)
     elif fmt.kind is Kind.SNORM:
-        np.maximum(codes, -np.iinfo(dtype).max, out=codes)
+        np.maximum(codes, _repeated(-codecs.highest_codes(fmt).astype(dtype), texels), out=codes)
     elif min(fmt.bits) < dtype.itemsize * 8:
-        codes &= codecs.highest_codes(fmt).astype(dtype)
+        codes &= _repeated(codecs.highest_codes(fmt).astype(dtype), texels)
     return codes
 
 
@@ -85,7 +93,8 @@ def _make_normal(bits: Array, mantissa_bits: int) -> None:
     lowest = bits.dtype.type(1 << mantissa_bits)
     for start in range(0, len(bits), _CHUNK):
         chunk = bits[start : start + _CHUNK]
-        chunk ^= ~(chunk ^ (chunk >> 1)) & lowest
+        chunk |= lowest
+        chunk ^= (chunk >> 1) & lowest
 
 
 def _channel_extremes(fmt: Format, channel: int) -> list[float]:
@@ -116,17 +125,23 @@ def _distinct_texel(fmt: Format, seed: int, round_number: int) -> Array:
 
     Noise cannot promise that of a single texel, and a verdict must not depend on luck.
     """
-    draws = _random_bits(2 * len(fmt.channels), np.dtype(np.uint16), seed).reshape(2, -1)
-    band = (int(draws[0, 0]) + 3 * np.arange(len(fmt.channels)) + 7 * round_number) % (_BANDS - 2)
-    share = (1.25 + band + draws[1] / 2**17) / _BANDS
+    count = len(fmt.channels)
+    draws = _random_bits(2 * count, np.dtype(np.uint16), seed).tolist()
+    codes = []
+    for channel in range(count):
+        band = (draws[0] + 3 * channel + 7 * round_number) % (_BANDS - 2)
+        share = (1.25 + band + draws[count + channel] / 2**17) / _BANDS
+        codes.append(_code_at(fmt, channel, share))
+    return codecs.unpack(fmt, codecs.pack(fmt, np.array(codes, codecs.code_dtype(fmt))))
+
+
+def _code_at(fmt: Format, channel: int, share: float) -> float:
+    """The code that lies `share` of the way through a channel's range."""
     if fmt.is_normalised or fmt.is_integer:
-        highest = codecs.highest_codes(fmt)
+        highest = int(codecs.highest_codes(fmt)[channel])
         lowest = -highest if fmt.kind in (Kind.INT, Kind.SNORM) else 0
-        codes = np.rint(lowest + share * (highest - lowest)).astype(np.int64)
-        codes |= highest > 31  # An odd code shows when low bits are lost.
-    elif fmt.is_depth:
-        codes = np.where([channel == "s" for channel in fmt.channels], np.rint(share * 255), share)
-    else:
-        codes = (share - 0.5) * 200 if fmt.kind is Kind.FLOAT else share * 200
-    texel: Array = codes.astype(codecs.code_dtype(fmt))
-    return codecs.unpack(fmt, codecs.pack(fmt, texel))
+        code = round(lowest + share * (highest - lowest))
+        return code | (highest > 31)  # An odd code shows when low bits are lost.
+    if fmt.is_depth:
+        return round(share * 255) if fmt.channels[channel] == "s" else share
+    return (share - 0.5) * 200 if fmt.kind is Kind.FLOAT else share * 200
