@@ -14,7 +14,7 @@ _TEXELS_AT_ONCE = 1 << 14  # Keeps the temporary arrays in the processor's cache
 
 @dataclass(frozen=True)
 class Rule:
-    """How to judge one read."""
+    """The standard for one read: which channels count, and how far they may be off."""
 
     format: Format
     channels: int  # How many are compared, from the first.
@@ -40,7 +40,8 @@ class Rule:
         expected, seen = expected[..., : self.channels], self.as_codes(actual)
         with np.errstate(invalid="ignore"):
             if self.format.is_normalised and (self.tolerance or self.typed):
-                error = np.abs(np.subtract(seen, expected, dtype=np.float64))
+                error = np.subtract(seen, expected, dtype=np.float64)
+                np.abs(error, out=error)
                 return np.logical_not(error <= self.slack(expected))  # NaN is wrong too.
             differs: Array = expected != seen
             if expected.dtype.kind == "f" and not (self.typed or self.typed_write):
@@ -50,12 +51,18 @@ class Rule:
     def accepts(self, expected: Array, actual: Array) -> bool:
         if expected.shape[:-1] != actual.shape[:-1] or actual.shape[-1] < self.channels:
             raise ValueError(f"expected data of shape {expected.shape}, got {actual.shape}")
+        if expected.size <= _TEXELS_AT_ONCE * expected.shape[-1]:
+            return self._accepts_at_once(expected, actual)
         expected, actual = (array.reshape(-1, array.shape[-1]) for array in (expected, actual))
-        for start in range(0, len(expected), _TEXELS_AT_ONCE):
-            wanted, got = (array[start : start + _TEXELS_AT_ONCE] for array in (expected, actual))
-            ideal = codecs.to_values(self.format, wanted) if self.typed else wanted
-            if ideal.dtype == got.dtype and ideal.tobytes() == got.tobytes():
-                continue
-            if self.wrong(wanted, got).any():
-                return False
-        return True
+        parts = (slice(n, n + _TEXELS_AT_ONCE) for n in range(0, len(expected), _TEXELS_AT_ONCE))
+        return all(self._accepts_at_once(expected[part], actual[part]) for part in parts)
+
+    def _accepts_at_once(self, expected: Array, actual: Array) -> bool:
+        # Either test is enough, so the likelier comes first. Drivers seldom normalise as we do.
+        if self.typed and self.format.is_normalised:
+            return not self.wrong(expected, actual).any() or self._is_ideal(expected, actual)
+        return self._is_ideal(expected, actual) or not self.wrong(expected, actual).any()
+
+    def _is_ideal(self, expected: Array, actual: Array) -> bool:
+        ideal = codecs.to_values(self.format, expected) if self.typed else expected
+        return ideal.dtype == actual.dtype and ideal.tobytes() == actual.tobytes()
