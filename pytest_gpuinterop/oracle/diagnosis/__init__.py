@@ -44,6 +44,8 @@ _TEXELS_SHOWN = 3
 
 @dataclass
 class Diagnosis:
+    """The account of one mismatch: its cause, a sentence, some wrong texels, and pictures."""
+
     cause: Cause
     sentence: str
     details: list[str] = field(default_factory=list)
@@ -68,7 +70,7 @@ def diagnose(
 
 def _details(evidence: Evidence, expected: Array, actual: Array) -> list[str]:
     rule = evidence.rule
-    places = np.argwhere(evidence.wrong)
+    places = np.nonzero(evidence.wrong)
     axes = 3 if len(evidence.wrong) > 1 else 2
 
     def numbers(texel: Array) -> str:
@@ -76,7 +78,7 @@ def _details(evidence: Evidence, expected: Array, actual: Array) -> list[str]:
         return "(" + ", ".join(form.format(n) for n in texel[: rule.channels].tolist()) + ")"
 
     lines = []
-    for place in map(tuple, places[:_TEXELS_SHOWN].tolist()):
+    for place in zip(*(along[:_TEXELS_SHOWN].tolist() for along in places), strict=True):
         wrote = expected[place]
         if rule.typed:
             wrote = codecs.to_values(rule.format, wrote)
@@ -84,6 +86,6 @@ def _details(evidence: Evidence, expected: Array, actual: Array) -> list[str]:
             f"at {place[::-1][:axes]}: wrote {numbers(wrote)}, read {numbers(actual[place])}"
         )
     if 1 < evidence.count < evidence.wrong.size:
-        spans = zip("xyz"[:axes], places.min(axis=0)[::-1], places.max(axis=0)[::-1], strict=False)
-        lines.append("wrong within " + ", ".join(f"{axis} {a}..{b}" for axis, a, b in spans))
+        spans = zip("xyz"[:axes], places[::-1], strict=False)
+        lines.append("wrong within " + ", ".join(f"{n} {at.min()}..{at.max()}" for n, at in spans))
     return lines

@@ -13,13 +13,15 @@ _ENOUGH_TO_SEE_CONSTANCY = 8
 
 
 def _damaged(evidence: Evidence) -> list[int]:
-    return np.flatnonzero(evidence.wrong_channels.any(axis=(0, 1, 2))).tolist()
+    return [channel for channel, differs in enumerate(evidence.differs.T) if differs.any()]
 
 
 def _sources(evidence: Evidence, channel: int) -> list[int]:
     """The written channels that a read channel equals in every wrong texel."""
-    read = np.broadcast_to(evidence.read[:, [channel]], evidence.wrote.shape)
-    return np.flatnonzero(evidence.close(evidence.wrote, read).all(axis=0)).tolist()
+    wrote, read = evidence.wrote, evidence.read[:, [channel]]
+    if not evidence.close(wrote[0], read[0]).any():
+        return []
+    return np.flatnonzero(evidence.close(wrote, read).all(axis=0)).tolist()
 
 
 def permuted(evidence: Evidence) -> Finding | None:
@@ -56,11 +58,11 @@ def constant(evidence: Evidence) -> Finding | None:
 
 
 def _is_clamp(evidence: Evidence) -> bool:
-    above = (evidence.wrote > evidence.read)[evidence.wrong_channels[evidence.wrong]]
+    above = (evidence.wrote > evidence.read)[evidence.differs]
     return bool(above.all() or not above.any()) and evidence.wrong.mean() < 0.75
 
 
-def _rotate(fmt: Format, places: int, codes: Array) -> Array:
+def _rotate(fmt: Format, places: int | Array, codes: Array) -> Array:
     words = codecs.pack(fmt, codes)
     return codecs.unpack(fmt, words << places | words >> (words.itemsize * 8 - places))
 
@@ -70,7 +72,9 @@ def rotated(evidence: Evidence) -> Finding | None:
     if not fmt.packing or len(evidence.names) < len(fmt.channels) or not evidence.has_bits(15):
         return None
     width = fmt.packing.word_bits
-    fitting = [n for n in range(1, width) if evidence.explained_by(partial(_rotate, fmt, n))]
+    every_way = _rotate(fmt, np.arange(width, dtype=np.uint8)[1:, None], evidence.wrote[:1])
+    fit_the_first = np.flatnonzero(evidence.close(every_way, evidence.read[0]).all(axis=-1)) + 1
+    fitting = [n for n in fit_the_first.tolist() if evidence.explained_by(partial(_rotate, fmt, n))]
     if len(fitting) != 1:
         return None
     places, way = min((fitting[0], "left"), (width - fitting[0], "right"))

@@ -121,12 +121,15 @@ def srgb(evidence: Evidence) -> Finding | None:
     return None
 
 
+def _lies_on_grid(codes: Array, step: float) -> bool:
+    return bool((np.abs(codes - np.rint(codes / step) * step) <= _ROUNDING).all())
+
+
 def low_bits(evidence: Evidence) -> Finding | None:
     fmt = evidence.format
     if not evidence.has_bits(_ENOUGH_BITS):
         return None
-    wrong = evidence.wrong_channels[evidence.wrong]
-    wrote, read = evidence.wrote[wrong], evidence.read[wrong]
+    wrote, read = evidence.wrote[evidence.differs], evidence.read[evidence.differs]
     if wrote.dtype.kind == "f":
         if evidence.explained_by(lambda codes: codes.astype(np.float16)):
             return Finding(Cause.LOW_BITS_LOST, "values went through half precision")
@@ -136,15 +139,15 @@ def low_bits(evidence: Evidence) -> Finding | None:
     else:
         width, read = max(fmt.bits), np.rint(read)
     wrote, read = wrote.astype(np.int64), read.astype(np.int64)
+    errors, largest_error = evidence.distinct_errors.sum(), np.abs(wrote - read).max()
     for lost in range(1, width - 1):
-        telling = lost * evidence.distinct_errors.sum() >= _ENOUGH_ZEROS
-        if telling and (np.abs(wrote - read) < 2**lost).all() and not (read % 2**lost).any():
+        telling = lost * errors >= _ENOUGH_ZEROS
+        if telling and largest_error < 2**lost and not (read % 2**lost).any():
             bits = "bit is" if lost == 1 else f"{lost} bits are"
             return Finding(Cause.LOW_BITS_LOST, f"the lowest {bits} lost")
         if fmt.is_normalised and telling and not evidence.is_flat:
             signed = fmt.kind is Kind.SNORM
             step = (2 ** (width - signed) - 1) / max(1, 2 ** (width - signed - lost) - 1)
-            on_grid = np.abs(read - np.rint(read / step) * step) <= _ROUNDING
-            if lost > 1 and on_grid.all() and (np.abs(wrote - read) <= step).all():
+            if lost > 1 and largest_error <= step and _lies_on_grid(read, step):
                 return Finding(Cause.LOW_BITS_LOST, f"values went through {width - lost} bits")
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,14 @@ _FIRST_TRY = 64
 _FEWEST_TEXELS = 4
 
 
+def _across_channels(combine: np.ufunc, flags: Array) -> Array:
+    # Much faster than `any` or `all` along so short an axis.
+    return reduce(combine, (flags[..., channel] for channel in range(flags.shape[-1])))
+
+
 class Finding(NamedTuple):
+    """An explanation that fits the wrong texels: its cause, and the sentence for the user."""
+
     cause: Cause
     sentence: str
 
@@ -44,7 +51,10 @@ class Suspect:
 
 
 class Evidence:
-    """`expected` and `seen` are (z, y, x, channel) arrays on the scale of codes."""
+    """One failed comparison, with the facts about it that several explanations need.
+
+    `expected` and `seen` are (z, y, x, channel) arrays on the scale of codes.
+    """
 
     def __init__(
         self, rule: Rule, expected: Array, actual: Array, suspects: Sequence[Suspect]
@@ -55,18 +65,26 @@ class Evidence:
         self.expected = expected[..., : rule.channels]
         self.seen = rule.as_codes(actual)
         self.wrong_channels = rule.wrong(expected, actual)
-        self.wrong = np.asarray(self.wrong_channels.any(axis=-1))
-        self.count = int(self.wrong.sum())
+        self.wrong = _across_channels(np.logical_or, self.wrong_channels)
+        self.count = int(np.count_nonzero(self.wrong))
         self.names = [CHANNEL_NAMES[letter] for letter in self.format.channels[: rule.channels]]
+
+    def _at_wrong_texels(self, image: Array) -> Array:
+        return image.reshape(-1, image.shape[-1]).compress(self.wrong.reshape(-1), axis=0)
 
     @cached_property
     def wrote(self) -> Array:
         """The wrong texels as they were written, one a row."""
-        return self.expected[self.wrong]
+        return self._at_wrong_texels(self.expected)
 
     @cached_property
     def read(self) -> Array:
-        return self.seen[self.wrong]
+        return self._at_wrong_texels(self.seen)
+
+    @cached_property
+    def differs(self) -> Array:
+        """True for each channel of `read` that is wrong."""
+        return self._at_wrong_texels(self.wrong_channels)
 
     @cached_property
     def is_flat(self) -> bool:
@@ -81,8 +99,8 @@ class Evidence:
     @cached_property
     def distinct_errors(self) -> Array:
         """How many wrong values each channel has. Repeats of one texel count once."""
-        wrong = self.wrong_channels[self.wrong]
-        return np.asarray((wrong[:1] if self.is_flat else wrong).sum(axis=0))
+        differs = self.differs[:1] if self.is_flat else self.differs
+        return np.array([np.count_nonzero(channel) for channel in differs.T])
 
     def close(self, predicted: Array, seen: Array, extra: float = 0) -> Array:
         """True for each channel that is as predicted, within the access's own tolerance."""
@@ -100,13 +118,15 @@ class Evidence:
 
     def shows(self, image: Array) -> Array:
         """True for each texel that was read as `image` has it."""
-        return np.asarray(self.close(image[..., : self.rule.channels], self.seen).all(axis=-1))
+        return _across_channels(
+            np.logical_and, self.close(image[..., : self.rule.channels], self.seen)
+        )
 
     @cached_property
     def fillers(self) -> list[tuple[Finding, Array]]:
         """Whole images that may stand in for the right one, each with the texels that show it."""
-        zeros = Finding(Cause.ZEROS, "zeros were read"), (self.seen == 0).all(axis=-1)
-        return [zeros] + [
+        zeros = _across_channels(np.logical_and, self.seen == 0)
+        return [(Finding(Cause.ZEROS, "zeros were read"), zeros)] + [
             (Finding(suspect.cause, suspect.sentence), self.shows(suspect.codes))
             for suspect in self.suspects
             if suspect.codes.shape[:-1] == self.wrong.shape

@@ -25,6 +25,8 @@ _LARGEST_TEXEL = 32
 
 @dataclass
 class _Bytes:
+    """The written and the read image as memory, with the bytes in a texel, a row and a layer."""
+
     wrote: Array
     read: Array
     texel: int
@@ -59,7 +61,9 @@ def _as_bytes(evidence: Evidence, layers: slice) -> _Bytes:
 
 
 def _agree(one: Array, other: Array) -> bool:
-    return one.size >= _FEWEST_BYTES and (one == other).mean() >= _AGREEMENT
+    return one.size >= _FEWEST_BYTES and bool(
+        np.count_nonzero(one == other) / one.size >= _AGREEMENT
+    )
 
 
 def _distances(source: Array, destination: Array, starts: range) -> Iterator[tuple[int, int]]:
@@ -92,7 +96,8 @@ def _has_pitch(tight: Array, strided: Array, unit: int, pitch: int) -> bool:
     kept = min(unit, pitch)
     if pitch == unit or not 0 < kept <= len(strided):
         return False
-    found = sliding_window_view(strided, kept)[::pitch]
+    count = (len(strided) - kept) // pitch + 1
+    found: Array = np.ndarray((count, kept), np.uint8, strided, strides=(pitch, 1))
     pieces = tight.reshape(-1, unit)[: len(found), :kept]
     return _agree(pieces[1:], found[1 : len(pieces)]) and _agree(pieces, found[: len(pieces)])
 
@@ -101,10 +106,12 @@ def _pitch(data: _Bytes) -> Finding | None:
     fitting = []
     for tight, strided in ((data.wrote, data.read), (data.read, data.wrote)):
         for name, unit in (("row", data.row), ("layer", data.layer), ("texel", data.texel)):
-            starts = range(unit, min(len(tight), unit * _ANCHORS), unit)
-            pitches = {unit + far * unit // at for at, far in _distances(tight, strided, starts)}
             if name == "texel":
                 pitches = set(range(1, _LARGEST_TEXEL + 1))
+            else:
+                starts = range(unit, min(len(tight), unit * _ANCHORS), unit)
+                distances = _distances(tight, strided, starts)
+                pitches = {unit + far * unit // at for at, far in distances}
             fitting += [(p, unit, name) for p in pitches if _has_pitch(tight, strided, unit, p)]
     if not fitting:
         return None

@@ -96,7 +96,7 @@ def garbled_tail(evidence: Evidence) -> Finding | None:
     start = _tail_start(evidence)
     tail = evidence.wrong.reshape(-1)[start:]
     if start >= len(tail) >= _FEWEST_TEXELS_OF_A_LEVEL and tail.mean() >= _NEARLY_ALL:
-        whole_texels = evidence.wrong_channels[evidence.wrong].mean() >= _NEARLY_ALL
+        whole_texels = evidence.differs.mean() >= _NEARLY_ALL
         if whole_texels and not _reads_as_one_lost_layer(evidence):
             return _truncated(evidence, "the rest is nothing that was written")
     return None
