@@ -1,6 +1,9 @@
 """Running and timing commands, for every benchmark here."""
 
+import contextlib
+import ctypes
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -17,21 +20,38 @@ ONLY_OURS = {
     "PYTEST_PLUGINS": "pytest_gpuinterop.plugin",
     "PYTHONDONTWRITEBYTECODE": "",  # Python's default: an installed package is compiled once.
 }
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass
 class Timed:
+    """What one command cost, and what it printed."""
+
     seconds: float
     cpu_seconds: float  # Of all its processes and threads.
     output: str
 
 
 def _cpu_seconds_of_children():
-    return os.times().children_user + os.times().children_system
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _adopt_orphans():
+    """A process's CPU time goes to whoever waits for it. For an orphan, that would be init."""
+    if ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))):
+        sys.exit("this system does not let a process adopt orphans, so CPU time would be lost")
+
+
+def _wait_for_orphans():
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
 
 
 def timed(command, folder, environment=None, watch=None):
     """`watch(pid)` is called about fifty times a second while the command runs."""
+    _adopt_orphans()
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         start, cpu_before = time.perf_counter(), _cpu_seconds_of_children()
         process = subprocess.Popen(
@@ -46,6 +66,7 @@ def timed(command, folder, environment=None, watch=None):
             time.sleep(0.02)
         process.wait()
         seconds = time.perf_counter() - start
+        _wait_for_orphans()
         output.seek(0)
         return Timed(seconds, _cpu_seconds_of_children() - cpu_before, output.read())
 
