@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 
@@ -31,6 +33,27 @@ def test_noise_reaches_both_ends_of_the_type(name):
 def test_noise_is_the_same_on_every_machine():
     codes = patterns.noise(FORMATS["rg16ui"], (40,), patterns.derive_seed(0, "some/id"))
     assert codes[0].tolist() == [46687, 65296]
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum"),
+    [
+        ("rgba8_snorm", 0xE2DF2AB3),
+        ("rgb10_a2", 0x4D317695),
+        ("rgba16f", 0xEA1A6680),
+        ("rg32f", 0x3889ABAE),
+        ("rg32i", 0x3B4B188F),
+        ("r11f_g11f_b10f", 0x557F11F6),
+        ("rgb9_e5", 0xF1383D77),
+        ("depth24_stencil8", 0xBBD0A8F8),
+        ("depth32f_stencil8", 0x2D17FC39),
+    ],
+)
+def test_patterns_stay_as_they_were_released(name, checksum):
+    fmt = FORMATS[name]
+    made = [patterns.noise(fmt, shape, 5, 1) for shape in ((9, 11), (3,))]
+    made.append(patterns.flat(fmt, (2, 3), 5, 1))
+    assert zlib.crc32(b"".join(codes.tobytes() for codes in made)) == checksum
 
 
 def test_rounds_seeds_layers_and_channels_all_differ():
