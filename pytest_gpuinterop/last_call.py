@@ -26,7 +26,7 @@ def note(call: str) -> None:
 def make(name: str, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Make a driver call, noted here and in the trace."""
     slot[:] = padded(name)
-    return trace.logged(name, function)(*arguments, **keywords)
+    return (trace.logged(name, function) if trace.is_on else function)(*arguments, **keywords)
 
 
 def keep_in(shared_memory: mmap.mmap) -> None:

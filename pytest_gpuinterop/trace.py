@@ -15,25 +15,23 @@ VARIABLE = "PYTEST_GPUINTEROP_TRACE"  # It tells child processes the file.
 _LONGEST_VALUE = 600  # Characters.
 _Result = TypeVar("_Result")
 
-_descriptor: int | None = None
+is_on = False
+_descriptor = -1
 
 
 def start() -> None:
     """Append to the file that `VARIABLE` names, if any. Call it before the first driver call."""
-    global _descriptor
+    global is_on, _descriptor
     if path := os.environ.get(VARIABLE):
         _descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        is_on = True
 
 
 def stop() -> None:
-    global _descriptor
-    if _descriptor is not None:
+    global is_on
+    if is_on:
+        is_on = False
         os.close(_descriptor)
-        _descriptor = None
-
-
-def is_on() -> bool:
-    return _descriptor is not None
 
 
 def heading(text: str) -> None:
@@ -48,7 +46,7 @@ def logged(
 
     `describe` puts a binding's own objects into words.
     """
-    if _descriptor is None:
+    if not is_on:
         return function
     shown = partial(_shown, describe)
 
@@ -84,5 +82,5 @@ def _shown(describe: Callable[[Any], str], value: Any) -> str:
 
 
 def _write(line: str) -> None:
-    if _descriptor is not None:
+    if is_on:
         os.write(_descriptor, f"{os.getpid()} {' '.join(line.splitlines())}\n".encode())

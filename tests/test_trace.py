@@ -69,7 +69,7 @@ def test_a_fixtures_calls_are_under_their_test(tmp_path):
 )
 def test_a_bad_path_is_refused_and_loses_nothing(tmp_path, path, words):
     baseline = tmp_path / "base.txt"
-    baseline.write_text("vk-gl/r8/2d/gl.upload-to-vk.copy,Crash\n")
+    baseline.write_text("vk-gl/r8/2d/gl.upload-to-vk.copy,Pass\n")
     run = run_pytest(tmp_path, "--gpu", "--gpu-baseline=base.txt", f"--gpu-trace={path}")
     assert run.code == pytest.ExitCode.USAGE_ERROR
     assert words in run.output

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from pytest_gpuinterop.apis.resource import Spec
@@ -24,8 +23,7 @@ class DeviceIdentity(NamedTuple):
     driver_uuid: str
 
 
-@dataclass(frozen=True)
-class ExternalMemory:
+class ExternalMemory(NamedTuple):
     """The memory of an exported object, and what an importer must be told of it."""
 
     new_descriptor: Callable[[], int]  # Gives an opaque file descriptor, which the caller owns.

@@ -76,7 +76,7 @@ class _Contents(Contents):
 
 
 def _exchange(view: View, filler: Method, writer: Method, reader: Method, seed: int) -> None:
-    contents = _Contents(view.format, view.spec.box(), seed)
+    contents = _Contents(view, view.spec.level, seed)
     contents.write(view, filler)
     contents.write(view, writer)
     contents.check(view, reader)

@@ -16,7 +16,7 @@ class Shape(Enum):
     CUBE = "cube"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     """A kind of object. Layers, cube faces and 3D slices all count along the third axis."""
 
@@ -33,9 +33,6 @@ class Target:
 
     def __str__(self) -> str:
         return self.name
-
-    def __hash__(self) -> int:
-        return hash(self.name)
 
     @cached_property
     def axes(self) -> tuple[int, ...]:

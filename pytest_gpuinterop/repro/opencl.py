@@ -51,7 +51,7 @@ def facts(case: Case) -> dict[str, Any]:
 
     spec, fmt, target = case.spec, case.spec.format, case.spec.target
     end, verb = peer_end(case)
-    shape, multisample, typed = shape_of(spec), target.samples > 1, end.method.typed
+    shape, multisample, typed = shape_of(target), target.samples > 1, end.method.typed
     only_shared = multisample or fmt.has_stencil  # No ordinary image is like these.
     read_only = only_shared and spec.access is Access.READ_WRITE
     needs = {

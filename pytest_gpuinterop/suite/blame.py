@@ -9,7 +9,7 @@ from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.exchange import owning, plainest
-from pytest_gpuinterop.suite.mip_level import MipLevel
+from pytest_gpuinterop.suite.planes import contents_of
 from pytest_gpuinterop.suite.variants import PARTIAL
 
 
@@ -31,10 +31,10 @@ def _write_and_read_alone(route: BaseRoute, case: Case, end: End, seed: int) -> 
     writer = end.method if end is case.writer else filler
     reader = end.method if end is case.reader else plainest(end.api.readers, spec)
     with owning(end.side(route).create(spec)) as view:
-        level = MipLevel(view, spec.level, seed)
-        level.write(view, filler)
-        level.write(view, writer, writer.partial and spec.variant == PARTIAL)
-        level.check(view, reader)
+        contents = contents_of(view, spec.level, seed)
+        contents.write(view, filler)
+        contents.write(view, writer, writer.partial and spec.variant == PARTIAL)
+        contents.check(view, reader)
 
 
 def run_control(route: BaseRoute, case: Case, api_name: str, seed: int) -> bool | None:

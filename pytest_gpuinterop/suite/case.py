@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side
+from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute
 
 
@@ -48,9 +50,10 @@ class Case(NamedTuple):
     sync: str = ""  # One of the route's `syncs`. Empty means its usual one.
 
 
+@lru_cache(maxsize=256)
 def first_method(
-    methods: tuple[Method, ...], spec: Spec, typed: bool | None = None
+    methods: tuple[Method, ...], fmt: Format, target: Target, typed: bool | None = None
 ) -> Method | None:
-    """The plainest of `methods` that works on the resource, and is typed or raw if asked."""
-    fitting = (method for method in methods if method.reaches(spec.format, spec.target))
+    """The plainest of `methods` that works on such a resource, and is typed or raw if asked."""
+    fitting = (method for method in methods if method.reaches(fmt, target))
     return next((method for method in fitting if typed in (None, method.typed)), None)

@@ -1,7 +1,9 @@
 """What one level of a resource should hold, kept in step with every write to it."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -15,9 +17,10 @@ from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.compare import Rule
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect, diagnose
-from pytest_gpuinterop.oracle.tolerance import EXACT
 
 BAND_TEXELS = 1 << 21  # A larger image moves in bands, so that no API stages all of it.
+_FEWEST_TEXELS = 64
+_NOTHING = np.empty(0)
 
 
 class WrongData(Mismatch):
@@ -41,74 +44,106 @@ class WrongData(Mismatch):
     def __str__(self) -> str:
         return self.diagnosis.sentence
 
-    def reworded(self, sentence: str, cause: Cause | None = None) -> "WrongData":
-        self.diagnosis.sentence, self.diagnosis.cause = sentence, cause or self.cause
-        return self
+    def reworded(self, wording: str, cause: Cause | None = None) -> "WrongData":
+        """The same with `wording` as its sentence, where {} stands for the present one."""
+
+        def explain() -> Diagnosis:
+            return replace(self.diagnosis, cause=cause or self.cause, sentence=wording.format(self))
+
+        return WrongData(explain)
 
 
-def _bands(box: Box) -> list[Box]:
-    rows = max(1, BAND_TEXELS // (box.width * box.depth))
+def middle_of(whole: Box) -> Box:
+    """A box that touches no edge, and is not centred."""
+    lengths = (whole.width, whole.height, whole.depth)
+    origin = [max(1, length // 4) if length > 2 else 0 for length in lengths]
+    return Box(whole.level, *origin, *(max(1, length // 2) for length in lengths))
+
+
+@lru_cache(maxsize=256)
+def _bands(box: Box, most_texels: int) -> list[Box]:
+    rows = max(1, most_texels // (box.width * box.depth))
     if rows >= box.height:
         return [box]
     end = box.y + box.height
     return [box._replace(y=y, height=min(rows, end - y)) for y in range(box.y, end, rows)]
 
 
-class Contents:
-    """The expected texels of one level of one plane, and the writes that made them."""
+@lru_cache(maxsize=1)  # Neighbouring cases have the same format and size.
+def _background(fmt: Format, shape: tuple[int, int, int]) -> Array:
+    return patterns.noise(fmt, shape, seed=0)
 
-    def __init__(self, fmt: Format, whole: Box, seed: int) -> None:
-        self.format = fmt
-        self.whole = whole
-        self._seed = patterns.derive_seed(seed, whole.level)
+
+@lru_cache(maxsize=256)
+def _rule(fmt: Format, known_channels: int, loosest: Method, last: Method, reader: Method) -> Rule:
+    channels = min(known_channels, fmt.typed_channels if reader.typed else 4)
+    tolerance = loosest.tolerance(fmt) + reader.tolerance(fmt)
+    return Rule(fmt, channels, reader.typed, tolerance, typed_write=last.typed)
+
+
+class Contents:
+    """The expected texels of one level, which any API's view of it can write and check.
+
+    `background` says that the first pattern will be wholly overwritten before anything is judged.
+    It then need not be this case's own.
+    """
+
+    expected: Array
+    _loosest: Method  # Of the writes that still show, the one with the widest tolerance.
+
+    def __init__(self, view: View, level: int, seed: int, background: bool = False) -> None:
+        self.format, self.level, self.whole = view.format, level, view.spec.box(level)
+        self._shape = shape = self.whole.shape
+        # Noise cannot promise that a few texels differ from the next pattern's.
+        self._background = background and _FEWEST_TEXELS <= math.prod(shape) <= BAND_TEXELS
+        self._seed = patterns.derive_seed(seed, level)
         self._writes: list[Method] = []
         self._part: Box | None = None
         self._known_channels = 0
-        self._tolerance = EXACT
-        self.expected: Array = np.empty(0)
 
-    def write(self, view: View, method: Method, part: Box | None = None) -> None:
-        """Write the next pattern, to all of the level or to `part` of it."""
-        fmt, before = self.format, self.expected
+    def write(self, view: View, method: Method, partly: bool = False) -> None:
+        """Write the next pattern, to all of the level or only to its middle."""
+        fmt, whole = self.format, self.whole
+        part = middle_of(whole) if partly else None
         reached = fmt.typed_channels if method.typed else len(fmt.channels)
-        overwrites_all = part is None and reached >= self._known_channels
-        if overwrites_all:
-            self.expected = before = np.empty(0)  # Let go of it before making the next.
         self._writes.append(method)
         self._part = part
-        pattern = self._pattern(len(self._writes) - 1)
-        if overwrites_all:
-            self.expected, self._known_channels = pattern, reached
-            self._tolerance = method.tolerance(fmt)
+        if part is None and reached >= self._known_channels:
+            self.expected = _NOTHING  # Let go of it before making the next.
+            pattern = self.expected = self._pattern(len(self._writes) - 1)
+            self._known_channels, self._loosest = reached, method
         else:
-            changed = (*(part or self.whole).slices, slice(reached))
-            before[changed] = pattern[changed]
-            self._tolerance = max(self._tolerance, method.tolerance(fmt), key=lambda t: t.codes)
-        for band in _bands(part or self.whole) if method.partial else [self.whole]:
-            codes = pattern[band.slices]
+            pattern = self._pattern(len(self._writes) - 1)
+            changed = (*(part or whole).slices, slice(reached))
+            self.expected[changed] = pattern[changed]
+            self._loosest = max(self._loosest, method, key=lambda each: each.tolerance(fmt).codes)
+        for band in _bands(part or whole, BAND_TEXELS) if method.partial else [whole]:
+            codes = pattern if band == whole else pattern[band.slices]
             view.write(method.name, band, codecs.to_values(fmt, codes) if method.typed else codes)
 
     def check(self, view: View, method: Method, suspects: Sequence[Suspect] = ()) -> None:
         """Read the level, and raise `WrongData` unless it is as written."""
-        rule = Rule(
-            self.format,
-            min(self._known_channels, self.format.typed_channels if method.typed else 4),
-            method.typed,
-            self._tolerance + method.tolerance(self.format),
-            typed_write=self._writes[-1].typed,
-        )
-        bands = _bands(self.whole)
+        rule = _rule(self.format, self._known_channels, self._loosest, self._writes[-1], method)
+        bands = _bands(self.whole, BAND_TEXELS)
         for band in bands:
             actual = view.read(method.name, band)
-            if not rule.accepts(self.expected[band.slices], actual):
+            expected = self.expected if band == self.whole else self.expected[band.slices]
+            if not rule.accepts(expected, actual):
                 # The failed band is not read again, since the fault may not happen twice.
                 parts = [actual if b == band else view.read(method.name, b) for b in bands]
                 whole = np.concatenate(parts, axis=1)
                 raise WrongData(partial(self._diagnose, rule, whole, suspects))
 
+    def as_suspect(self, cause: Cause, sentence: str) -> Suspect:
+        """For another level's or object's check, to tell whether this one was read in its place."""
+        return Suspect(cause, sentence, lambda: self.expected)
+
     def _pattern(self, round_number: int) -> Array:
-        make = patterns.flat if self._writes[round_number].constant else patterns.noise
-        return make(self.format, self.whole.shape, self._seed, round_number)
+        if self._writes[round_number].constant:
+            return patterns.flat(self.format, self._shape, self._seed, round_number)
+        if round_number == 0 and self._background:
+            return _background(self.format, self._shape)
+        return patterns.noise(self.format, self._shape, self._seed, round_number)
 
     def _earlier_rounds(self) -> Iterator[Suspect]:
         last = len(self._writes) - 1

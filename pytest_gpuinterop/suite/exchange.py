@@ -1,19 +1,20 @@
 """The one exchange behind every format case: share, write, hand over, read, judge."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Generic, Protocol, TypeVar
 
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
-from pytest_gpuinterop.oracle.diagnosis import Suspect
+from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End, first_method
 from pytest_gpuinterop.suite.contents import WrongData
-from pytest_gpuinterop.suite.mip_level import MipLevel
+from pytest_gpuinterop.suite.planes import LevelContents, contents_of
 from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED, REUSED
 
 REUSED_ROUNDS = 3
@@ -28,33 +29,41 @@ class _Closable(Protocol):
 _Resource = TypeVar("_Resource", bound=_Closable)
 
 
-@contextmanager
-def owning(resource: _Resource) -> Iterator[_Resource]:
-    """Close it afterwards. A failure to close does not hide an earlier failure."""
-    try:
-        yield resource
-    except Unsupported:  # No failure, so it must not hide one.
-        resource.close()
-        raise
-    except BaseException:
-        with suppress(DriverError):
-            resource.close()
-        raise
-    resource.close()
+class owning(Generic[_Resource]):
+    """A `with` block that closes a resource. A failure to close does not hide an earlier one."""
+
+    def __init__(self, resource: _Resource) -> None:
+        self._resource = resource
+
+    def __enter__(self) -> _Resource:
+        return self._resource
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self._resource.close()
+        except DriverError:
+            if error is None or isinstance(error, Unsupported):  # That one is no failure.
+                raise
 
 
 def plainest(methods: tuple[Method, ...], spec: Spec) -> Method:
-    method = first_method(methods, spec)
+    method = first_method(methods, spec.format, spec.target)
     if method is None:
         raise Unsupported(f"no method reaches {spec.format} {spec.target}")
     return method
 
 
-def fill_levels(view: View, method: Method, seed: int) -> list[MipLevel]:
-    """Give every level a pattern of its own, so that a lost or a stray write shows."""
-    levels = [MipLevel(view, number, seed) for number in range(view.spec.levels)]
-    for level in levels:
-        level.write(view, method)
+def fill_levels(
+    view: View, method: Method, seed: int, background: bool = False
+) -> list[LevelContents]:
+    """Give every level a pattern of its own, so that a lost or a stray write shows.
+
+    `background` says that the shared level will be wholly overwritten.
+    """
+    levels = []
+    for level in range(view.spec.levels):
+        levels.append(contents_of(view, level, seed, background and level == view.spec.level))
+        levels[-1].write(view, method)
     return levels
 
 
@@ -62,68 +71,77 @@ class Exchange:
     """A shared resource and what it should hold."""
 
     def __init__(
-        self,
-        route: BaseRoute,
-        shared: BaseShared,
-        levels: list[MipLevel],
-        sync: str = "",
-        exacting: bool = False,
+        self, route: BaseRoute, shared: BaseShared, levels: list[LevelContents], sync: str = ""
     ) -> None:
         self.shared = shared
-        self.spec = shared.home.spec
-        self.level = levels[self.spec.level]
-        self._other_levels = [level for level in levels if level is not self.level]
-        self._home = route.home
+        self.home = shared.home
+        self.spec = self.home.spec
+        self.exacting = False  # Whether a flaw in the peer's description fails it.
+        self.contents = levels[self.spec.level]
+        self._other_levels = levels[: self.spec.level] + levels[self.spec.level + 1 :]
+        self._home_api = route.home
         self._sync = sync
-        self._exacting = exacting  # Whether a flaw in the peer's description fails it.
 
     @classmethod
     def filled(
-        cls, route: BaseRoute, shared: BaseShared, seed: int, sync: str = "", exacting: bool = False
+        cls,
+        route: BaseRoute,
+        shared: BaseShared,
+        seed: int,
+        sync: str = "",
+        background: bool = False,
     ) -> "Exchange":
-        filler = plainest(route.home.writers, shared.home.spec)
-        return cls(route, shared, fill_levels(shared.home, filler, seed), sync, exacting)
+        view = shared.home
+        levels = fill_levels(view, plainest(route.home.writers, view.spec), seed, background)
+        return cls(route, shared, levels, sync)
 
-    @contextmanager
-    def held_by(self, end: End) -> Iterator[View]:
-        if end.at_home:
-            yield self.shared.home
-        else:
-            with self.shared.acquired(self._sync) as view:
-                if view.flaw and self._exacting:
-                    raise Mismatch(Cause.WRONG_DESCRIPTOR, view.flaw)
-                yield view
+    def held_by(self, end: End) -> AbstractContextManager[View]:
+        return nullcontext(self.home) if end.at_home else self.shared.acquired(self._sync)
 
     def write(self, writer: End) -> None:
         with self.held_by(writer) as view:
-            self.level.write(view, writer.method, self.spec.variant == PARTIAL)
+            self._judge_description(view)
+            self.contents.write(view, writer.method, self.spec.variant == PARTIAL)
 
     def check(self, reader: End, suspects: Sequence[Suspect] = ()) -> None:
         levels = [
-            other.as_suspect(Cause.OTHER_LEVEL, f"the data of level {other.number} was read")
+            other.as_suspect(Cause.OTHER_LEVEL, f"the data of level {other.level} was read")
             for other in self._other_levels
         ]
         try:
             with self.held_by(reader) as view:
-                self.level.check(view, reader.method, [*levels, *suspects])
+                self._judge_description(view)
+                self.contents.check(view, reader.method, [*levels, *suspects])
         except WrongData as wrong:
-            # A write that is missing here may have gone to another level.
-            stray = self._damage_to_other_levels()
-            raise stray if stray and stray.cause is Cause.OTHER_LEVEL else wrong from None
+            if stray := self._damage_to_other_levels():
+                raise WrongData(partial(_likelier, wrong, stray)) from None
+            raise
         if stray := self._damage_to_other_levels():
             raise stray
 
+    def _judge_description(self, view: View) -> None:
+        if self.exacting and view.flaw and view is not self.home:
+            raise Mismatch(Cause.WRONG_DESCRIPTOR, view.flaw)
+
     def _damage_to_other_levels(self) -> WrongData | None:
         for other in self._other_levels:
-            sentence = f"it holds the data of level {self.level.number}"
-            written = self.level.as_suspect(Cause.OTHER_LEVEL, sentence)
+            sentence = f"it holds the data of level {self.spec.level}"
+            written = self.contents.as_suspect(Cause.OTHER_LEVEL, sentence)
             try:
-                other.check(self.shared.home, plainest(self._home.readers, self.spec), [written])
+                other.check(self.home, plainest(self._home_api.readers, self.spec), [written])
             except WrongData as wrong:
-                cause = wrong.cause if wrong.cause is Cause.OTHER_LEVEL else Cause.OVERWRITTEN
-                sentence = f"level {other.number}, which was not shared, changed: {wrong}"
-                return wrong.reworded(sentence, cause)
+                return WrongData(partial(_as_damage, wrong, other.level))
         return None
+
+
+def _as_damage(wrong: WrongData, level: int) -> Diagnosis:
+    cause = Cause.OTHER_LEVEL if wrong.cause is Cause.OTHER_LEVEL else Cause.OVERWRITTEN
+    return wrong.reworded(f"level {level}, which was not shared, changed: {{}}", cause).diagnosis
+
+
+def _likelier(wrong: WrongData, stray: WrongData) -> Diagnosis:
+    """A write that is missing from the shared level may have gone to another."""
+    return (stray if stray.cause is Cause.OTHER_LEVEL else wrong).diagnosis
 
 
 def judges_description(case: Case) -> bool:
@@ -132,24 +150,29 @@ def judges_description(case: Case) -> bool:
     return (
         not case.scenario
         and (writer.at_home or spec.access is Access.WRITE_ONLY)
-        and writer.method is first_method(writer.api.writers, spec)
-        and reader.method is first_method(reader.api.readers, spec)
+        and writer.method is first_method(writer.api.writers, spec.format, spec.target)
+        and reader.method is first_method(reader.api.readers, spec.format, spec.target)
     )
 
 
 def run_exchange(route: BaseRoute, case: Case, seed: int) -> None:
     """Pass by returning. The writer never reads, since that could hide missing synchronisation."""
-    spec, exacting = case.spec, judges_description(case)
+    spec = case.spec
     if spec.variant == PREFILLED:
-        levels: list[MipLevel] = []
+        levels: list[LevelContents] = []
         shared = route.share(
             spec, lambda view: levels.extend(fill_levels(view, case.writer.method, seed))
         )
         with owning(shared):
-            Exchange(route, shared, levels, case.sync, exacting).check(case.reader)
+            exchange = Exchange(route, shared, levels, case.sync)
+            exchange.exacting = judges_description(case)
+            exchange.check(case.reader)
         return
+    # A typed write leaves stencil as it was, so there the first pattern is judged too.
+    overwritten = spec.variant != PARTIAL and not spec.format.has_stencil
     with owning(route.share(spec)) as shared:
-        exchange = Exchange.filled(route, shared, seed, case.sync, exacting)
+        exchange = Exchange.filled(route, shared, seed, case.sync, overwritten)
+        exchange.exacting = judges_description(case)
         for _ in range(REUSED_ROUNDS if spec.variant == REUSED else 1):
             exchange.write(case.writer)
             exchange.check(case.reader)

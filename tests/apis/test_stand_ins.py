@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pyopencl as cl
 import pytest
 
-from pytest_gpuinterop.apis.opencl.side import driver_of
+from pytest_gpuinterop.apis.opencl.device import driver_of
 from tests.support import run_gpu
 
 

@@ -5,6 +5,7 @@ or copy an array whose dtype they do not expect, which would change the very bit
 """
 
 import ctypes
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
@@ -38,6 +39,7 @@ _ERRORS = {
     0x507: "GL_CONTEXT_LOST",
 }
 _CONTEXT_LOST = 0x507
+_NEVER_TAKES_ARRAYS = re.compile(r"gl(Gen|Create|Delete|.*Parameteriv)")  # So ctypes does it all.
 
 
 class _Pointer:
@@ -48,6 +50,8 @@ class _Pointer:
         if isinstance(value, np.ndarray):
             if not value.flags.c_contiguous:
                 raise ValueError("GL needs a contiguous array")
+            if value.flags.writeable and value.size:  # Several times quicker than `.ctypes`.
+                return ctypes.byref(ctypes.c_char.from_buffer(value))  # type: ignore[arg-type]
             value = value.ctypes.data
         return ctypes.c_void_p.from_param(value)
 
@@ -85,7 +89,8 @@ def _entry_point(name: str) -> Any:
     elif result is not None and not _is_scalar(result):
         result = ctypes.c_void_p
     function = PLATFORM.functionTypeFor(PLATFORM.GL)(result)(address)
-    function.argtypes = [ctype if _is_scalar(ctype) else _Pointer for ctype in declared.argtypes]
+    pointer = ctypes.c_void_p if _NEVER_TAKES_ARRAYS.match(name) else _Pointer
+    function.argtypes = [ctype if _is_scalar(ctype) else pointer for ctype in declared.argtypes]
     return function
 
 
@@ -112,7 +117,7 @@ class _Api:
         value: Any
         if name.startswith("GL_"):
             # PyOpenGL's own constant prints its name, and is slower to pass.
-            value = _namespace()[name] if trace.is_on() else int(_namespace()[name])
+            value = _namespace()[name] if trace.is_on else int(_namespace()[name])
         else:
             value = _entry_point(name) if name == "glGetError" else _checked(name)
         setattr(self, name, value)
@@ -122,6 +127,7 @@ class _Api:
 gl = _Api()
 
 
+@cache
 def constant(name: str) -> int:
     number: int = getattr(gl, name)
     return number
@@ -133,6 +139,7 @@ def internal_format(fmt: Format) -> int:
     return constant(fmt.gl)
 
 
+@cache
 def target_constant(target: Target) -> int:
     if target.gl is None:
         raise Unsupported(f"OpenGL has no {target} objects")
@@ -148,7 +155,9 @@ def query(function: Callable[..., Any], *arguments: Any) -> int:
 
 def generate(function: Callable[..., Any]) -> int:
     """One new name from a `glGen` function."""
-    return query(function, 1)
+    name = ctypes.c_uint()
+    function(1, ctypes.byref(name))
+    return name.value
 
 
 def delete(function: Callable[..., Any], name: int) -> None:

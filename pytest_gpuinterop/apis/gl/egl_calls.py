@@ -2,7 +2,8 @@
 
 import ctypes
 from ctypes import c_char_p, c_int, c_uint, c_void_p
-from functools import cache, partial
+from functools import cache
+from itertools import chain
 from typing import Any
 
 from OpenGL.platform import PLATFORM
@@ -52,15 +53,11 @@ def _function(name: str) -> Any:
     return ctypes.CFUNCTYPE(*_SIGNATURES[name])(address)
 
 
-def egl(name: str, *arguments: Any) -> Any:
+def egl(name: str, *arguments: object) -> Any:
     """Call a function. Every one of them fails by returning zero or null."""
-    return last_call.make(name, partial(_checked, name, _function(name)), *arguments)
-
-
-def _checked(name: str, function: Any, *arguments: Any) -> Any:
-    result = function(*arguments)
+    result = last_call.make(name, _function(name), *arguments)
     if result is None or result == 0:
-        code = PLATFORM.EGL.eglGetError()
+        code = last_call.make("eglGetError", PLATFORM.EGL.eglGetError)
         names = dict(enumerate(_ERRORS.split(), _FIRST_ERROR))
         error = f"EGL_{names.get(code, 'UNKNOWN')}"
         raise DriverError(name, code, error, sticky=error == "EGL_CONTEXT_LOST")
@@ -68,7 +65,7 @@ def _checked(name: str, function: Any, *arguments: Any) -> Any:
 
 
 def attributes(pairs: dict[int, int]) -> Any:
-    values = [*(value for pair in pairs.items() for value in pair), NONE]
+    values = [*chain(*pairs.items()), NONE]
     return (c_int * len(values))(*values)
 
 

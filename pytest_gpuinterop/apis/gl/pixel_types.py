@@ -71,9 +71,14 @@ def pixel_type(fmt: Format) -> tuple[int, int]:
     return constant(f"GL_{layout}"), constant(f"GL_{component}")
 
 
+@cache
+def _size_queries(channels: str) -> list[str]:
+    return [f"{_CHANNELS[channel]}_SIZE" for channel in channels]
+
+
 def real_format(fmt: Format, ask: Callable[[str], int]) -> Format:
     """`fmt` as it is stored. `ask("RED_SIZE")` queries an object that GL has made."""
-    bits = tuple(ask(f"{_CHANNELS[channel]}_SIZE") for channel in fmt.channels)
+    bits = tuple(map(ask, _size_queries(fmt.channels)))
     kind = fmt.kind
     if (bits != fmt.bits and kind in (Kind.UFLOAT, Kind.SHARED_EXPONENT)) or (
         fmt.is_depth and bits[0] == 32 and ask("DEPTH_TYPE") == gl.GL_FLOAT

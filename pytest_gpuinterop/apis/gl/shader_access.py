@@ -6,6 +6,7 @@ the access under test converts them.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -32,12 +33,72 @@ class Texture(Protocol):
     format: Format
 
 
+class _Program:
+    """A linked program. As a context manager, it is the current one."""
+
+    def __init__(self, name: int) -> None:
+        self._name = name
+        self.location = cache(lambda uniform: gl.glGetUniformLocation(name, uniform.encode()))
+
+    def __enter__(self) -> "_Program":
+        gl.glUseProgram(self._name)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        gl.glUseProgram(0)
+
+    def place(self, box: Box) -> None:
+        gl.glUniform4i(self.location("origin"), box.x, box.y, box.z, box.level)
+        gl.glUniform2i(self.location("size"), box.width, box.height)
+
+
+class _Scratch:
+    """A `with` block with a new texture of raw bits: bound, or else attached `into` a framebuffer.
+
+    Reusing a texture would wait for the draws that read it.
+    """
+
+    def __init__(self, width: int, height: int, values: Array | None = None, into: int = 0) -> None:
+        self._size, self._framebuffer = (width, height), into
+        self._values = None if values is None else np.ascontiguousarray(values)
+
+    def __enter__(self) -> int:
+        flat = gl.GL_TEXTURE_2D
+        self._name = generate(gl.glGenTextures)
+        try:
+            gl.glBindTexture(flat, self._name)
+            gl.glTexParameteri(flat, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+            gl.glTexParameteri(flat, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
+            layout = (gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
+            gl.glTexImage2D(flat, 0, gl.GL_RGBA32UI, *self._size, 0, *layout, self._values)
+            if self._framebuffer:
+                gl.glBindTexture(flat, 0)
+                gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._framebuffer)
+                self._attach(self._name)
+                gl.glViewport(0, 0, *self._size)
+        except BaseException:
+            delete(gl.glDeleteTextures, self._name)
+            raise
+        return self._name
+
+    def __exit__(self, *error: object) -> None:
+        if self._framebuffer:
+            self._attach(0)
+            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
+        delete(gl.glDeleteTextures, self._name)
+
+    @staticmethod
+    def _attach(name: int) -> None:
+        point = (gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0)
+        gl.glFramebufferTexture2D(*point, gl.GL_TEXTURE_2D, name, 0)
+
+
 class ShaderAccess:
     """The programs and scratch objects of one context."""
 
     def __init__(self, version: tuple[int, int], es: bool) -> None:
         self._version, self._es = version, es
-        self._programs: dict[tuple[tuple[str, ...], str], int] = {}
+        self._programs: dict[tuple[tuple[str, ...], str], _Program] = {}
         self.framebuffer = generate(gl.glGenFramebuffers)
         self._scratch_framebuffer = generate(gl.glGenFramebuffers)
         self._no_vertices = generate(gl.glGenVertexArrays)
@@ -45,32 +106,28 @@ class ShaderAccess:
     def draw(self, fmt: Format, box: Box, values: Array) -> None:
         """Draw one layer of values into the bound framebuffer."""
         macros = programs.definitions(fmt) + ("#define DEPTH 1\n" if fmt.is_depth else "")
-        with (
-            self._scratch(box.width, box.height, values),
-            self._program(("fill.vert", "draw.frag"), macros, box),
-        ):
-            self._fill()
+        with _Scratch(box.width, box.height, values):
+            self._fill("draw.frag", macros, box)
 
     def sample(self, view: Texture, box: Box) -> Array:
         macros = programs.definitions(view.format, view.spec.target)
-        with (
-            self._rendering_to_scratch(box.width, box.height * box.depth),
-            self._program(("fill.vert", "sample.frag"), macros, box) as program,
-        ):
-            if view.spec.target.samples > 1:
-                location = gl.glGetUniformLocation(program, b"samples")
-                gl.glUniform1i(location, view.spec.target.samples)
+        samples = view.spec.target.samples
+        with _Scratch(box.width, box.height * box.depth, into=self._scratch_framebuffer):
             gl.glBindTexture(view.target, view.name)
-            self._fill()
-            gl.glBindTexture(view.target, 0)
+            try:
+                self._fill(
+                    "sample.frag", macros, box, **({"samples": samples} if samples > 1 else {})
+                )
+            finally:
+                gl.glBindTexture(view.target, 0)
             return self._read_scratch(view.format, box)
 
     def store(self, view: Texture, box: Box, values: Array) -> None:
-        with self._scratch(box.width, box.height * box.depth, values):
+        with _Scratch(box.width, box.height * box.depth, values):
             self._dispatch("store.comp", view, box, gl.GL_WRITE_ONLY)
 
     def load(self, view: Texture, box: Box) -> Array:
-        with self._rendering_to_scratch(box.width, box.height * box.depth) as scratch:
+        with _Scratch(box.width, box.height * box.depth, into=self._scratch_framebuffer) as scratch:
             self._require_images()
             gl.glBindImageTexture(1, scratch, 0, False, 0, gl.GL_WRITE_ONLY, gl.GL_RGBA32UI)
             self._dispatch("load.comp", view, box, gl.GL_READ_ONLY)
@@ -90,7 +147,7 @@ class ShaderAccess:
     def feed_back(self, fmt: Format | None, count: int, area: tuple[int, int, int]) -> None:
         """Capture attribute 0 into a buffer's range: as values, or as words if `fmt` is None."""
         macros = programs.definitions(fmt) + f"#define CAPTURED {'uvec4' if fmt else 'uint'}\n"
-        with self._rendering_to_scratch(1, 1), self._program(_FEEDBACK, macros):
+        with _Scratch(1, 1, into=self._scratch_framebuffer), self._program(_FEEDBACK, macros):
             gl.glBindBufferRange(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, *area)
             gl.glEnable(gl.GL_RASTERIZER_DISCARD)
             try:
@@ -105,12 +162,8 @@ class ShaderAccess:
 
     def keep_busy(self, steps: int) -> None:
         """Queue a draw that takes `steps` turns of a loop in every fragment, and do not wait."""
-        with (
-            self._rendering_to_scratch(_BUSY_SIZE, _BUSY_SIZE),
-            self._program(("fill.vert", "busy.frag"), "") as program,
-        ):
-            gl.glUniform1i(gl.glGetUniformLocation(program, b"steps"), steps)
-            self._fill()
+        with _Scratch(_BUSY_SIZE, _BUSY_SIZE, into=self._scratch_framebuffer):
+            self._fill("busy.frag", "", steps=steps)
 
     def _require_images(self) -> None:
         if self._version < (4, 3):
@@ -123,7 +176,8 @@ class ShaderAccess:
         macros = programs.definitions(view.format, view.spec.target)
         if access == gl.GL_READ_ONLY:
             macros += f"#define FORMAT {view.format.name}\n"
-        with self._program((shader,), macros, box):
+        with self._program((shader,), macros) as program:
+            program.place(box)
             gl.glBindImageTexture(
                 0, view.name, box.level, True, 0, access, internal_format(view.format)
             )
@@ -133,59 +187,25 @@ class ShaderAccess:
             for unit in (0, 1):
                 gl.glBindImageTexture(unit, 0, 0, False, 0, gl.GL_READ_ONLY, gl.GL_R8)
 
-    def _fill(self) -> None:
-        gl.glBindVertexArray(self._no_vertices)
-        gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
-        gl.glBindVertexArray(0)
+    def _fill(self, shader: str, macros: str, box: Box | None = None, **integers: int) -> None:
+        """Run a fragment shader over the viewport."""
+        with self._program(("fill.vert", shader), macros) as program:
+            if box:
+                program.place(box)
+            for uniform, value in integers.items():
+                gl.glUniform1i(program.location(uniform), value)
+            gl.glBindVertexArray(self._no_vertices)
+            gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)
+            gl.glBindVertexArray(0)
 
-    @contextmanager
-    def _program(
-        self, shaders: tuple[str, ...], macros: str, box: Box | None = None
-    ) -> Iterator[int]:
+    def _program(self, shaders: tuple[str, ...], macros: str) -> _Program:
         if (shaders, macros) not in self._programs:
             version = 430 if shaders[0].endswith("comp") else 330
             header = _ES_HEADER if self._es else f"#version {version} core\n"
             captured = b"captured" if shaders == _FEEDBACK else None
-            self._programs[shaders, macros] = programs.build(shaders, header + macros, captured)
-        program = self._programs[shaders, macros]
-        gl.glUseProgram(program)
-        try:
-            if box:
-                origin, size = (gl.glGetUniformLocation(program, n) for n in (b"origin", b"size"))
-                gl.glUniform4i(origin, box.x, box.y, box.z, box.level)
-                gl.glUniform2i(size, box.width, box.height)
-            yield program
-        finally:
-            gl.glUseProgram(0)
-
-    @contextmanager
-    def _scratch(self, width: int, height: int, values: Array | None = None) -> Iterator[int]:
-        """Bind a new texture of raw bits. Reusing one would wait for the draws that read it."""
-        texture = generate(gl.glGenTextures)
-        try:
-            gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
-            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
-            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
-            data = None if values is None else np.ascontiguousarray(values)
-            layout = (gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
-            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA32UI, width, height, 0, *layout, data)
-            yield texture
-        finally:
-            delete(gl.glDeleteTextures, texture)
-
-    @contextmanager
-    def _rendering_to_scratch(self, width: int, height: int) -> Iterator[int]:
-        with self._scratch(width, height) as texture:
-            gl.glBindTexture(gl.GL_TEXTURE_2D, 0)
-            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._scratch_framebuffer)
-            attachment = (gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D)
-            gl.glFramebufferTexture2D(*attachment, texture, 0)
-            gl.glViewport(0, 0, width, height)
-            try:
-                yield texture
-            finally:
-                gl.glFramebufferTexture2D(*attachment, 0, 0)
-                gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
+            name = programs.build(shaders, header + macros, captured)
+            self._programs[shaders, macros] = _Program(name)
+        return self._programs[shaders, macros]
 
     def _read_scratch(self, fmt: Format, box: Box) -> Array:
         values = np.zeros((*box.shape, 4), codecs.value_dtype(fmt))

@@ -1,7 +1,6 @@
 """Textures of every target but buffer textures."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 
 from pytest_gpuinterop.apis.gl.attachment import Attachable
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
@@ -12,15 +11,22 @@ from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 
 
+@lru_cache(maxsize=256)
+def _origin_and_extent(axes: tuple[int, ...], box: Box) -> tuple[list[int], list[int]]:
+    """A box as GL's calls take it for a target with these axes."""
+    origin, extent = (box.x, box.y, box.z), (box.width, box.height, box.depth)
+    return [origin[axis] for axis in axes], [extent[axis] for axis in axes]
+
+
 class GLTexture(Attachable):
     """A texture with all its levels, complete and unfiltered."""
 
     def _allocate(self, storage: Storage | None) -> None:
         spec = self.spec
         self._axes = spec.target.axes
-        self._is_cube = self.target == gl.GL_TEXTURE_CUBE_MAP
         self.name = generate(gl.glGenTextures)
-        with self._bound():
+        gl.glBindTexture(self.target, self.name)
+        try:
             if storage:
                 storage(self.target, self.name)
             elif spec.target.samples > 1:
@@ -29,11 +35,13 @@ class GLTexture(Attachable):
                 self._allocate_mutable()
             else:
                 allocate = getattr(gl, f"glTexStorage{len(self._axes)}D")
-                extent = self._extent(spec.box(0))
+                _, extent = _origin_and_extent(self._axes, spec.box(0))
                 allocate(self.target, spec.levels, internal_format(spec.format), *extent)
             if spec.target.samples == 1:
                 self._make_complete()
             self._learn_format(bool(storage), self._ask)
+        finally:
+            gl.glBindTexture(self.target, 0)
 
     def _has_texture_storage(self) -> bool:
         return self.side.es or self.side.has("GL_ARB_texture_storage")
@@ -51,7 +59,7 @@ class GLTexture(Attachable):
         fmt = self.spec.format
         allocate = getattr(gl, f"glTexImage{len(self._axes)}D")
         for level in range(self.spec.levels):
-            extent = self._extent(self.spec.box(level))
+            _, extent = _origin_and_extent(self._axes, self.spec.box(level))
             for target in self.image_targets:
                 allocate(target, level, internal_format(fmt), *extent, 0, *pixel_type(fmt), None)
 
@@ -68,24 +76,10 @@ class GLTexture(Attachable):
         parameter = constant(f"GL_TEXTURE_{what}")
         return query(gl.glGetTexLevelParameteriv, self.image_targets[0], 0, parameter)
 
-    def _extent(self, box: Box) -> list[int]:
-        return [(box.width, box.height, box.depth)[axis] for axis in self._axes]
-
-    def _origin(self, box: Box) -> list[int]:
-        return [(box.x, box.y, box.z)[axis] for axis in self._axes]
-
     def _images(self, box: Box, memory: Array) -> list[tuple[int, Array]]:
-        if self._is_cube:
+        if self.spec.target.is_cube:
             return [(self.image_targets[box.z + n], memory[n]) for n in range(box.depth)]
         return [(self.target, memory)]
-
-    @contextmanager
-    def _bound(self) -> Iterator[None]:
-        gl.glBindTexture(self.target, self.name)
-        try:
-            yield
-        finally:
-            gl.glBindTexture(self.target, 0)
 
     def _attach(self, point: int, level: int, layer: int) -> None:
         if 2 in self._axes:
@@ -96,11 +90,14 @@ class GLTexture(Attachable):
 
     def _write_upload(self, box: Box, codes: Array) -> None:
         upload = getattr(gl, f"glTexSubImage{len(self._axes)}D")
-        place = (box.level, *self._origin(box), *self._extent(box))
+        origin, extent = _origin_and_extent(self._axes, box)
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
-        with self._bound():
+        gl.glBindTexture(self.target, self.name)
+        try:
             for target, memory in self._images(box, codecs.pack(self.format, codes)):
-                upload(target, *place, *pixel_type(self.format), memory)
+                upload(target, box.level, *origin, *extent, *pixel_type(self.format), memory)
+        finally:
+            gl.glBindTexture(self.target, 0)
 
     def _read_download(self, box: Box) -> Array:
         whole = self.spec.box(box.level)
@@ -112,10 +109,13 @@ class GLTexture(Attachable):
             )
             return codecs.unpack(self.format, memory)
         memory = codecs.empty_memory(self.format, whole.shape)
-        with self._bound():
+        gl.glBindTexture(self.target, self.name)
+        try:
             for target, image in self._images(whole, memory):
                 gl.glGetTexImage(target, box.level, *pixel_type(self.format), image)
-        return codecs.unpack(self.format, memory[box.slices])
+        finally:
+            gl.glBindTexture(self.target, 0)
+        return codecs.unpack(self.format, memory if box == whole else memory[box.slices])
 
     def _has_sub_image(self) -> bool:
         return self.side.has("GL_ARB_get_texture_sub_image")

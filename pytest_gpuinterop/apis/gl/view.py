@@ -1,7 +1,7 @@
 """What textures, renderbuffers and buffers have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.gl import GL
@@ -31,6 +31,11 @@ class GLView(View):
         self.spec = spec
         self.format = spec.format
         self.target = target_constant(spec.target)
+        # The targets that name single images: a cube map's six faces, else the object's own.
+        self.image_targets: Sequence[int] = (self.target,)
+        if spec.target.is_cube:
+            first = gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X
+            self.image_targets = range(first, first + 6)
         self.ruled_out: dict[str, str] = {}  # Why not, for each method that its memory forbids.
         try:
             self._allocate(storage)
@@ -45,13 +50,6 @@ class GLView(View):
     @property
     def native(self) -> int:
         return self.name
-
-    @property
-    def image_targets(self) -> list[int]:
-        """The targets that name single images: a cube map's six faces, else the object's own."""
-        if self.target == gl.GL_TEXTURE_CUBE_MAP:
-            return [gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X + face for face in range(6)]
-        return [self.target]
 
     def write(self, method: str, box: Box, data: Array) -> None:
         self._check(_WRITERS[method])

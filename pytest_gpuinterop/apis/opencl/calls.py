@@ -9,7 +9,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from pytest_gpuinterop import last_call
+from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
 
@@ -46,8 +46,9 @@ def _error(name: str, code: int) -> DriverError:
 
 def checked(name: str, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Call pyopencl. `name` is the OpenCL function that it will reach."""
+    last_call.slot[:] = last_call.padded(name)
     try:
-        return last_call.make(name, function, *arguments, **keywords)
+        return (trace.logged(name, function) if trace.is_on else function)(*arguments, **keywords)
     except cl.Error as error:
         raise _error(error.routine, error.code) from error
 

@@ -1,6 +1,7 @@
 """A view of an OpenCL image."""
 
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Mismatch, Unsupported
-from pytest_gpuinterop.formats import Format, Kind, Shape, codecs
+from pytest_gpuinterop.formats import Format, Kind, Shape, Target, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
 _SHAPES = {Shape.LINE: "image1d", Shape.VOLUME: "image3d", Shape.TEXEL_BUFFER: "image1d_buffer"}
@@ -23,13 +24,26 @@ _OBJECT_TYPES = {
 }
 
 
-def shape_of(spec: Spec) -> str:
+@cache
+def shape_of(target: Target) -> str:
     """The image's type in OpenCL C, without `_t`."""
-    return _SHAPES.get(spec.target.shape, "image2d") + "_array" * spec.target.arrayed
+    return _SHAPES.get(target.shape, "image2d") + "_array" * target.arrayed
 
 
 def object_type(spec: Spec) -> int:
-    return _OBJECT_TYPES[shape_of(spec)]
+    return _OBJECT_TYPES[shape_of(spec.target)]
+
+
+@lru_cache(maxsize=64)
+def _lengths(shape: str, box: Box) -> dict[int, int]:
+    """The right answer to each question about an image's size."""
+    info = cl.image_info
+    wanted = {info.WIDTH: box.width}
+    if "1d" not in shape:
+        wanted[info.HEIGHT] = box.height
+    if shape == "image3d" or "array" in shape:
+        wanted[info.DEPTH if shape == "image3d" else info.ARRAY_SIZE] = box.depth
+    return {int(question): length for question, length in wanted.items()}
 
 
 def image_count(spec: Spec) -> int:
@@ -41,7 +55,7 @@ class CLImage(CLView):
 
     def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
         super().__init__(side, spec, fmt, memories)
-        self._shape = shape_of(spec)
+        self._shape = shape_of(spec.target)
         for image in memories:
             self._check_size(image)
         described = {self._format_of(image) for image in memories}
@@ -57,22 +71,16 @@ class CLImage(CLView):
         return format_names(made.channel_order, made.channel_data_type)
 
     def _check_size(self, image: Any) -> None:
-        if checked("clGetMemObjectInfo", image.get_info, cl.mem_info.TYPE) != object_type(
-            self.spec
-        ):
+        kind = checked("clGetMemObjectInfo", image.get_info, cl.mem_info.TYPE)
+        if kind != _OBJECT_TYPES[self._shape]:
             raise Mismatch(Cause.WRONG_DESCRIPTOR, f"the object did not arrive as an {self._shape}")
-        box, info = self.spec.box(), cl.image_info
-        wanted = {info.WIDTH: box.width}
-        if "1d" not in self._shape:
-            wanted[info.HEIGHT] = box.height
-        if self._shape == "image3d" or "array" in self._shape:
-            wanted[info.DEPTH if self._shape == "image3d" else info.ARRAY_SIZE] = box.depth
+        wanted = _lengths(self._shape, self.spec.box())
         got = [checked("clGetImageInfo", image.get_image_info, what) for what in wanted]
         if got != list(wanted.values()):
             sizes = ("x".join(map(str, size)) for size in (wanted.values(), got))
             self.flaw = "an image of {} arrived as {}".format(*sizes)
-        if any(length < least for length, least in zip(got, wanted.values(), strict=True)):
-            raise Mismatch(Cause.WRONG_DESCRIPTOR, self.flaw)
+            if any(length < least for length, least in zip(got, wanted.values(), strict=True)):
+                raise Mismatch(Cause.WRONG_DESCRIPTOR, self.flaw)
 
     def _pieces(self, box: Box, data: Array) -> Iterator[tuple[Any, Box, Array]]:
         if len(self.memories) == 1:

@@ -1,7 +1,7 @@
 """OpenCL image formats, and how codes lie in an image of each."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class ImageLayout:
             raise Unsupported("OpenCL does not define how this image format lies in memory")
         return codecs.empty_memory(self.stored, shape)
 
-    @property
+    @cached_property
     def _in_order(self) -> bool:
         return self.places == tuple(range(len(self.stored.channels)))
 

@@ -109,20 +109,24 @@ def extension_function(device: Handle, name: str) -> Callable[..., Any]:
 
 
 @cache
-def _layout(name: str) -> tuple[Any, dict[str, int]]:
+def _layout(name: str) -> tuple[Any, dict[str, int], set[str]]:
+    """A structure's pointer type, its `sType`, and the fields that point to the caller's memory."""
     pointer = vk.ffi.typeof(f"{name} *")
-    if pointer.item.fields[0][0] != "sType":
-        return pointer, {}
+    names = [field for field, _ in pointer.item.fields]
+    borrowing = {field for field in names if re.match("p+[A-Z]", field)}
+    if names[0] != "sType":
+        return pointer, {}, borrowing
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z][a-z]+|\d+", name)[1:]
     tag = getattr(vk, "VK_STRUCTURE_TYPE_" + "_".join(words).upper())
     _TAGGED[tag] = pointer
-    return pointer, {"sType": tag}
+    return pointer, {"sType": tag}, borrowing
 
 
 def struct(name: str, /, **fields: Any) -> Any:
     """A pointer to a new structure, which has its `sType` and keeps what it points to alive."""
-    pointer, tag = _layout(name)
-    return vk.ffi.gc(vk.ffi.new(pointer, tag | fields), lambda _: fields)
+    pointer, tag, borrowing = _layout(name)
+    made = vk.ffi.new(pointer, tag | fields)
+    return made if borrowing.isdisjoint(fields) else vk.ffi.gc(made, lambda _: fields)
 
 
 def array(item: str, values: Any) -> Any:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 
 from pytest_gpuinterop.apis.external import (
     RENDER,
@@ -17,7 +17,7 @@ from pytest_gpuinterop.apis.external import (
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, extension_function, struct, vk
-from pytest_gpuinterop.apis.vulkan.image import VulkanImage
+from pytest_gpuinterop.apis.vulkan.image import why_not
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
@@ -30,6 +30,12 @@ def usage_flags(fmt: Format) -> dict[str, str]:
     """The usage flag, without prefix and suffix, that an image needs for each use."""
     attachment = "DEPTH_STENCIL_ATTACHMENT" if fmt.is_depth else "COLOR_ATTACHMENT"
     return {RENDER: attachment, SAMPLE: "SAMPLED", STORE: "STORAGE"}
+
+
+@cache
+def _unfit_for(fmt: Format, usage: int) -> dict[str, str]:
+    reasons = {use: why_not(flag, usage, fmt.vk) for use, flag in usage_flags(fmt).items()}
+    return {use: reason for use, reason in reasons.items() if reason}
 
 
 def matching_device(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) -> PhysicalDevice:
@@ -86,10 +92,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
     def export(self, spec: Spec, cleanup: ExitStack) -> tuple[VulkanView, ExternalMemory]:
         view = self.side.create(spec, external=True)
         cleanup.callback(view.close)
-        unfit = {}
-        if isinstance(view, VulkanImage):
-            reasons = {use: view.why_not(flag) for use, flag in usage_flags(spec.format).items()}
-            unfit = {use: reason for use, reason in reasons.items() if reason}
+        unfit = _unfit_for(spec.format, view.usage) if spec.target.is_image else {}
         held = view.allocation
         place = (held.size, held.offset, held.dedicated)
         return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit)

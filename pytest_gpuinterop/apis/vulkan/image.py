@@ -1,5 +1,6 @@
 """Images. They stay in the general layout, which every access and every hand-over accepts."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,15 @@ _ALL = 2**32 - 1  # All the remaining levels or layers, and also VK_QUEUE_FAMILY
 def value_format(fmt: Format) -> str:
     """The format that holds values unconverted, and so is the other end of a blit."""
     return "R32G32B32A32_" + {Kind.INT: "SINT", Kind.UINT: "UINT"}.get(fmt.kind, "SFLOAT")
+
+
+@cache
+def why_not(use: str, usage: int, format_name: str | None) -> str:
+    """Empty if `usage` has the flag for `use`, which is its name without prefix and suffix."""
+    name = f"VK_IMAGE_USAGE_{use}_BIT"
+    if usage & getattr(vk, name):
+        return ""
+    return f"Vulkan does not claim {name} for such an image of {format_name}"
 
 
 def _layers(aspect: int, level: int, region: Region) -> tuple[int, int, int, int]:
@@ -105,15 +115,8 @@ class VulkanImage(VulkanView):
         shape = {"imageType": self.kind.type, "extent": size.extent, "arrayLayers": size.layers}
         return Allocation(self.side.device, "Image", placement, **shape, **fields)
 
-    def why_not(self, use: str) -> str:
-        """Empty if the image has this usage flag, which is given without prefix and suffix."""
-        name = f"VK_IMAGE_USAGE_{use}_BIT"
-        if self.usage & getattr(vk, name):
-            return ""
-        return f"Vulkan does not claim {name} for such an image of {self.format.vk}"
-
     def _need_use(self, use: str) -> None:
-        if reason := self.why_not(use):
+        if reason := why_not(use, self.usage, self.format.vk):
             raise Unsupported(reason)
 
     def _barrier(self, commands: Handle, **fields: int) -> None:

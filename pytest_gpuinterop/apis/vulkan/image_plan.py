@@ -1,5 +1,6 @@
 """Which Vulkan image to make for a `Spec`."""
 
+import operator
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -46,7 +47,7 @@ class Region(NamedTuple):
 
     @classmethod
     def of(cls, target: Target, box: Box) -> "Region":
-        if dimensions(target) == "3D":
+        if target.is_volume:
             return cls((box.x, box.y, box.z), (box.width, box.height, box.depth), 0, 1)
         return cls((box.x, box.y, 0), (box.width, box.height, 1), box.z, box.depth)
 
@@ -89,13 +90,13 @@ def plan_image(physical: PhysicalDevice, spec: Spec, exported: bool) -> ImagePla
     """Raises `Unsupported` for an image that the driver does not claim."""
     linear = spec.linear
     plan = _widest_plan(physical, spec.format.vk, spec.target, linear, exported)
-    what = f"{'linear ' if linear else ''}{spec.target} images of {spec.format.vk}"
+    what = f"{'linear ' if linear else ''}{spec.target.name} images of {spec.format.vk}"
     if plan is None:
         raise Unsupported(f"Vulkan does not claim to {'export' if exported else 'make'} {what}")
     whole, limits = Region.of(spec.target, spec.box(0)), plan.limits
     wanted = (*whole.extent, whole.layers, spec.levels)
     most = (*limits.extent, limits.layers, limits.levels)
-    if any(length > limit for length, limit in zip(wanted, most, strict=True)):
+    if any(map(operator.gt, wanted, most)):
         raise Unsupported(
             f"Vulkan limits {what} to {'x'.join(map(str, limits.extent))}, "
             f"with {limits.layers} layers and {limits.levels} levels"

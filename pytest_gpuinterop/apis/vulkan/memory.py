@@ -2,8 +2,7 @@
 
 import os
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, output, struct, vk
@@ -13,8 +12,7 @@ from pytest_gpuinterop.errors import Unsupported
 OFFSET = 65536
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """How an object is to be given its memory."""
 
     external: bool = False  # It is exported, unless it is imported.

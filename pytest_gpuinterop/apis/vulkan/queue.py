@@ -1,7 +1,6 @@
 """The queue, and what is reused between its idle moments: command buffers and staging memory."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +61,13 @@ class Queue:
         self._begin = struct(
             "VkCommandBufferBeginInfo", flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
         )
-        self._all_stages = array("uint32_t", [vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT])
+        self._submission = struct(
+            "VkSubmitInfo",
+            pWaitSemaphores=array("VkSemaphore", 1),
+            pWaitDstStageMask=array("uint32_t", [vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT]),
+            commandBufferCount=1,
+            pSignalSemaphores=array("VkSemaphore", 1),
+        )
         self._writes_first = struct(
             "VkMemoryBarrier",
             srcAccessMask=vk.VK_ACCESS_MEMORY_WRITE_BIT,
@@ -90,9 +95,9 @@ class Queue:
         self._recycle()
         return data
 
-    @contextmanager
-    def recording(self, wait: Handle = None, signal: Handle = None) -> Iterator[Handle]:
-        """Record commands that run after all earlier ones, between two optional semaphores.
+    def recording(self, wait: Handle = None, signal: Handle = None) -> "Queue":
+        """For a `with` block, which gets a command buffer. Its commands run after all earlier ones,
+        between two optional semaphores.
 
         Submitting costs more than a small case, so they wait for a semaphore or for `finish`.
         """
@@ -100,15 +105,21 @@ class Queue:
             self.finish()
         if wait:
             self._submit()
+        self._semaphores = wait, signal
+        return self
+
+    def __enter__(self) -> Handle:
         self._recorded += 1
         commands = self._commands[self._submitted]
         if not self._open:
             vk.vkBeginCommandBuffer(commands, self._begin)
             self._open = True
         self.barrier(commands)
-        yield commands
-        if wait or signal or self._lent:
-            self._submit(wait, signal)
+        return commands
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if not error and (self._lent or any(self._semaphores)):
+            self._submit(*self._semaphores)
 
     def lend(self) -> Handle:
         """The VkQueue for a user's own work. From now on nothing is held back from it."""
@@ -124,17 +135,10 @@ class Queue:
         self._submitted += 1
         self.barrier(slot[0])
         vk.vkEndCommandBuffer(slot[0])
-        semaphores = array("VkSemaphore", [wait or vk.NULL, signal or vk.NULL])
-        info = struct(
-            "VkSubmitInfo",
-            waitSemaphoreCount=bool(wait),
-            pWaitSemaphores=semaphores,
-            pWaitDstStageMask=self._all_stages,
-            commandBufferCount=1,
-            pCommandBuffers=slot,
-            signalSemaphoreCount=bool(signal),
-            pSignalSemaphores=semaphores + 1,
-        )
+        info = self._submission
+        info.pCommandBuffers = slot
+        info.waitSemaphoreCount, info.pWaitSemaphores[0] = bool(wait), wait or vk.NULL
+        info.signalSemaphoreCount, info.pSignalSemaphores[0] = bool(signal), signal or vk.NULL
         vk.vkQueueSubmit(self.handle, 1, info, vk.NULL)
 
     def _wait(self) -> None:
@@ -157,6 +161,10 @@ class Queue:
         """Wait for the queue, and so also for what a user submitted to it."""
         self._wait()
         self._recycle()
+
+    def finish_if_busy(self) -> None:
+        if self._open or self._submitted or self._lent:
+            self.finish()
 
     def _recycle(self) -> None:
         if self._submitted:

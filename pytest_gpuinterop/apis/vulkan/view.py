@@ -100,7 +100,7 @@ class VulkanView(View):
     def close(self) -> None:
         if self.allocation.handle:
             try:
-                self.queue.finish()
+                self.queue.finish_if_busy()
             finally:
                 self.allocation.close()
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -81,7 +81,8 @@ class CLGLRoute(Route):
         if spec.target.samples > 1:
             self.cl.require("cl_khr_gl_msaa_sharing")
         with ExitStack() as cleanup:
-            source = cleanup.enter_context(closing(self.gl.create(spec)))
+            source = self.gl.create(spec)
+            cleanup.callback(source.close)
             if before:
                 before(source)
             try:
@@ -90,7 +91,8 @@ class CLGLRoute(Route):
                 self._excuse(spec, error)
                 raise
             cleanup.callback(memories.clear)  # Should they not be what was asked for.
-            view = cleanup.enter_context(closing(self.cl.adopt(spec, source.format, memories)))
+            view = self.cl.adopt(spec, source.format, memories)
+            cleanup.callback(view.close)
             return Pair(self, source, view, cleanup.pop_all())
 
     def _import(self, source: "GLView") -> list[Any]:
@@ -145,8 +147,7 @@ class CLGLRoute(Route):
         else:
             # The text is unclear on implicit ordering without this extension, so it is not asked.
             self.cl.require("cl_khr_gl_event")
-        with ExitStack() as fences:
-            fence = fences.enter_context(self.gl.fence()) if sync == "gl-event" else 0
+        with self.gl.fence() if sync == "gl-event" else nullcontext(0) as fence:
             self._sharing.acquire(self.cl, memories, fence)
             try:
                 yield views

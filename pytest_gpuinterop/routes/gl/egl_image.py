@@ -43,6 +43,10 @@ def _on_flat_textures(api: Api, prefix: str) -> Api:
     return replace(api, prefix=prefix, writers=writers, readers=readers, stateful=False)
 
 
+def _flat(box: Box) -> Box:
+    return Box(0, box.x, box.y, 0, box.width, box.height, 1)
+
+
 class _Textures(View):
     """One 2D texture in the other context for each layer or face."""
 
@@ -58,32 +62,36 @@ class _Textures(View):
         return [layer.name for layer in self.layers]
 
     def write(self, method: str, box: Box, data: Array) -> None:
-        with self.side.current():
+        with self.side:
             for n in range(box.depth):
-                flat = box._replace(level=0, z=0, depth=1)
+                flat = _flat(box)
                 self.layers[box.z + n].write(method, flat, data[n : n + 1])
 
     def read(self, method: str, box: Box) -> Array:
-        flat = box._replace(level=0, z=0, depth=1)
-        with self.side.current():
-            layers = self.layers[box.z : box.z + box.depth]
-            return np.concatenate([layer.read(method, flat) for layer in layers])
+        flat = _flat(box)
+        with self.side:
+            parts = [layer.read(method, flat) for layer in self.layers[box.z : box.z + box.depth]]
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
     def close(self) -> None:
-        with self.side.current():
+        with self.side:
             for layer in self.layers:
                 layer.close()
 
 
 class _OtherContext(Side):
-    """A second context on the first one's display, which shares no names with it."""
+    """A second context on the first one's display, which shares no names with it.
+
+    In a `with` block it is current, and afterwards the first one is again.
+    """
 
     def __init__(self, main: "GLSide", profile: str) -> None:
+        from pytest_gpuinterop.apis.gl import egl_images
         from pytest_gpuinterop.apis.gl.context import MINIMUM_VERSION
         from pytest_gpuinterop.apis.gl.egl import EGLContext
         from pytest_gpuinterop.apis.gl.side import GLSide
 
-        self._main, self._depth = main, 0
+        self._main, self._depth, self._images = main, 0, egl_images
         try:
             display = main.context.handles().display
             version = main.version if profile == "core" else MINIMUM_VERSION[profile]
@@ -92,29 +100,25 @@ class _OtherContext(Side):
             main.context.make_current()
         self.driver = self.gl.driver
 
-    @contextmanager
-    def current(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         if not self._depth:
             self.gl.context.make_current()
         self._depth += 1
-        try:
-            yield
-        finally:
-            self._depth -= 1
-            if not self._depth:
-                self._main.context.make_current()
+
+    def __exit__(self, *error: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._main.context.make_current()
 
     def create(self, spec: Spec, images: Sequence[int] = ()) -> _Textures:
         """Textures on the given EGL images, or with storage of their own."""
-        from pytest_gpuinterop.apis.gl.egl_images import texture_storage
-
         box = spec.box()
         flat = Spec(spec.format, _FLAT, (box.width, box.height, 1))
-        with self.current(), ExitStack() as on_failure:
+        with self, ExitStack() as on_failure:
             textures = _Textures(self, spec, [])
             on_failure.callback(textures.close)
             for n in range(box.depth):
-                storage = texture_storage(self.gl, images[n]) if images else None
+                storage = self._images.texture_storage(self.gl, images[n]) if images else None
                 textures.layers.append(self.gl.create(flat, storage))
             on_failure.pop_all()
         return textures
@@ -136,15 +140,17 @@ class EGLImageRoute(Route):
     windows = ("egl",)
 
     def __init__(self, gl: "GLSide") -> None:
-        from pytest_gpuinterop.apis.gl.egl_calls import extensions
-        from pytest_gpuinterop.apis.gl.egl_images import TEXTURE_EXTENSIONS
+        from pytest_gpuinterop.apis.gl import egl_calls, egl_images
 
         super().__init__(gl)
+        self._egl, self._attributes = egl_calls.egl, egl_calls.attributes
+        self._may_decline = egl_images.may_decline
         binding, self._display, self._context = gl.context.handles()
         if binding != "egl":
             raise Unavailable(f"EGL images need EGL, not {binding.upper()}", "Use --gpu-window=egl")
-        self._extensions = extensions(self._display)
-        for choices in (["EGL_KHR_image_base"], [_SOURCES[_FLAT.gl][0]], TEXTURE_EXTENSIONS):
+        self._extensions = egl_calls.extensions(self._display)
+        needs = (["EGL_KHR_image_base"], [_SOURCES[_FLAT.gl][0]], egl_images.TEXTURE_EXTENSIONS)
+        for choices in needs:
             if (self._extensions | gl.extensions).isdisjoint(choices):
                 lacking = " and ".join(choices)
                 raise Unavailable(f"the driver lacks {lacking}", "Use a driver with EGL images")
@@ -164,8 +170,6 @@ class EGLImageRoute(Route):
         return [self.gl.driver]
 
     def _export(self, gl_target: str | None, name: int, level: int, layer: int) -> int:
-        from pytest_gpuinterop.apis.gl.egl_calls import attributes, egl
-
         extension, source = _SOURCES[gl_target]
         if extension not in self._extensions:
             raise Unsupported(f"EGL lacks {extension}")
@@ -174,13 +178,10 @@ class EGLImageRoute(Route):
             settings[_Z_OFFSET] = layer
         else:
             source += layer
-        arguments = (self._display, self._context, source, name, attributes(settings))
-        return int(egl("eglCreateImageKHR", *arguments))
+        arguments = (self._display, self._context, source, name, self._attributes(settings))
+        return int(self._egl("eglCreateImageKHR", *arguments))
 
     def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Pair:
-        from pytest_gpuinterop.apis.gl.egl_calls import egl
-        from pytest_gpuinterop.apis.gl.egl_images import may_decline
-
         # The extensions promise no format. A driver that cannot share RGBA8 has nothing.
         required = (spec.format.name, spec.target) == ("rgba8", _FLAT)
         with ExitStack() as cleanup:
@@ -189,40 +190,39 @@ class EGLImageRoute(Route):
             cleanup.callback(source.close)
             if before:
                 before(source)
-            with nullcontext() if required else may_decline():
+            with nullcontext() if required else self._may_decline():
                 images = []
                 for layer in range(spec.box().depth):
                     images.append(self._export(spec.target.gl, source.name, spec.level, layer))
-                    cleanup.callback(egl, "eglDestroyImageKHR", self._display, images[-1])
+                    cleanup.callback(self._egl, "eglDestroyImageKHR", self._display, images[-1])
                 textures = other.create(spec, images)
             cleanup.callback(textures.close)
             return Pair(self, source, textures, cleanup.pop_all())
 
-    @contextmanager
-    def _handing_over(self, sync: str) -> Iterator[None]:
-        """Order the current context's work before that of the context current afterwards."""
-        from pytest_gpuinterop.apis.gl.egl_calls import egl
-
+    def _end_work(self, sync: str) -> int:
+        """Before leaving a context: wait for its work, or give a fence for `_begin_work`."""
         if sync != "fence":
             self.gl.finish()
-            yield
-            return
-        fence = egl("eglCreateSyncKHR", self._display, _FENCE, None)
+            return 0
+        fence = self._egl("eglCreateSyncKHR", self._display, _FENCE, None)
         self.gl.flush()
-        yield
-        egl("eglWaitSyncKHR", self._display, fence, 0)
-        egl("eglDestroySyncKHR", self._display, fence)
+        return int(fence)
+
+    def _begin_work(self, fence: int) -> None:
+        if fence:
+            self._egl("eglWaitSyncKHR", self._display, fence, 0)
+            self._egl("eglDestroySyncKHR", self._display, fence)
 
     @contextmanager
     def acquired(self, resources: Sequence[Any], sync: str = "") -> Iterator[Sequence[View]]:
         if sync == "fence" and not {"EGL_KHR_fence_sync", "EGL_KHR_wait_sync"} <= self._extensions:
             raise Unsupported("EGL lacks EGL_KHR_fence_sync or EGL_KHR_wait_sync")
-        with ExitStack() as holding:
-            with self._handing_over(sync):
-                holding.enter_context(resources[0].peer.side.current())
+        fence = self._end_work(sync)
+        with resources[0].peer.side:
+            self._begin_work(fence)
             yield [resource.peer for resource in resources]
-            with self._handing_over(sync):
-                holding.close()
+            fence = self._end_work(sync)
+        self._begin_work(fence)
 
     def run_scenario(self, name: str) -> None:
         source = self.gl.create(Spec.default(FORMATS["rgba8"], _FLAT))

@@ -32,7 +32,8 @@ def _directions(
     home: Api, peer: Api, spec: Spec, typed: bool = False
 ) -> Iterator[tuple[Spec, End, End]]:
     def preferred(methods: tuple[Method, ...]) -> Method | None:
-        return first_method(methods, spec, typed) or first_method(methods, spec)
+        resource = (methods, spec.format, spec.target)
+        return first_method(*resource, typed) or first_method(*resource)
 
     for source, destination, outward in ((home, peer, True), (peer, home, False)):
         writer, reader = preferred(source.writers), preferred(destination.readers)

@@ -70,16 +70,16 @@ def _exchange_under(
             shared = cleanup.enter_context(owning(route.share(case.spec, before)))
             for check in checks:
                 check("sharing")
-        level = Exchange.filled(route, shared, seed).level
+        contents = Exchange.filled(route, shared, seed).contents
         if case.writer.at_home:
-            level.write(shared.home, case.writer.method)
+            contents.write(shared.home, case.writer.method)
         with _acquired_under(setting, at_home, shared, case.sync) as view:
             if case.writer.at_home:
-                level.check(view, case.reader.method, suspects)
+                contents.check(view, case.reader.method, suspects)
             else:
-                level.write(view, case.writer.method)
+                contents.write(view, case.writer.method)
         if case.reader.at_home:
-            level.check(shared.home, case.reader.method, suspects)
+            contents.check(shared.home, case.reader.method, suspects)
 
 
 @contextmanager
@@ -92,12 +92,12 @@ def decoy(at_home: bool, route: BaseRoute, case: Case, seed: int) -> None:
     """Another object of the same kind is bound all along. It must be neither read nor written."""
     end, side = _stateful(at_home, route, case)
     with owning(side.create(replace(case.spec, peer="", peer_method=""))) as other:
-        level = fill_levels(other, plainest(end.api.writers, case.spec), seed + 1)[0]
-        suspect = level.as_suspect(Cause.OTHER_OBJECT, "the bound object's data was read")
+        contents = fill_levels(other, plainest(end.api.writers, case.spec), seed + 1)[0]
+        suspect = contents.as_suspect(Cause.OTHER_OBJECT, "the bound object's data was read")
 
         def check_untouched() -> None:
             try:
-                level.check(other, plainest(end.api.readers, other.spec))
+                contents.check(other, plainest(end.api.readers, other.spec))
             except WrongData as wrong:
                 sentence = "the bound object, which was not shared, changed"
                 raise wrong.reworded(sentence, Cause.OTHER_OBJECT) from None

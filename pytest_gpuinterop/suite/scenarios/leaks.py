@@ -16,7 +16,7 @@ from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import unshared
 from pytest_gpuinterop.suite.case import Case, End, Scenario
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
-from pytest_gpuinterop.suite.mip_level import MipLevel
+from pytest_gpuinterop.suite.planes import contents_of
 from pytest_gpuinterop.suite.scenarios import gauges
 
 # About 64 KiB, so that even a coarse gauge soon shows lost objects.
@@ -106,7 +106,7 @@ def _watch(route: BaseRoute, gauge: _Gauge, cycle: Callable[[], None]) -> None:
 def _shared(gauge: _Gauge, route: BaseRoute, case: Case, seed: int) -> None:
     def cycle() -> None:
         with owning(route.share(case.spec)) as shared:
-            Exchange.filled(route, shared, seed)
+            Exchange.filled(route, shared, seed, background=True)
             with shared.acquired():
                 pass
 
@@ -118,7 +118,7 @@ def _alone(gauge: _Gauge, route: BaseRoute, case: Case, end: End, seed: int) -> 
 
     def cycle() -> None:
         with owning(end.side(route).create(spec)) as view:
-            MipLevel(view, spec.level, seed).write(view, plainest(end.api.writers, spec))
+            contents_of(view, spec.level, seed).write(view, plainest(end.api.writers, spec))
             view.read(plainest(end.api.readers, spec).name, spec.box())
 
     _watch(route, gauge, cycle)

@@ -21,19 +21,19 @@ def several_objects(route: BaseRoute, case: Case, seed: int) -> None:
     specs = [replace(case.spec, size=(width + extra, rest[0], rest[1])) for extra in _EXTRA_WIDTHS]
     with ExitStack() as cleanup:
         resources = [cleanup.enter_context(owning(route.share(spec))) for spec in specs]
-        levels = [
-            Exchange.filled(route, shared, seed + n).level for n, shared in enumerate(resources)
+        contents = [
+            Exchange.filled(route, shared, seed + n).contents for n, shared in enumerate(resources)
         ]
         suspects = [
             each.as_suspect(Cause.OTHER_OBJECT, f"the data of object {n} was read from another")
-            for n, each in enumerate(levels)
+            for n, each in enumerate(contents)
         ]
         for end in (case.writer, case.reader):
             with ExitStack() as holding:
                 views = [shared.home for shared in resources]
                 if not end.at_home:
                     views = list(holding.enter_context(route.acquired(resources, case.sync)))
-                for n, (each, view) in enumerate(zip(levels, views, strict=True)):
+                for n, (each, view) in enumerate(zip(contents, views, strict=True)):
                     if end is case.writer:
                         each.write(view, end.method)
                     else:
@@ -63,6 +63,7 @@ def delete_home_first(route: BaseRoute, case: Case, seed: int) -> None:
         with judged, sharing.pop_all():
             shared.home.close()
             with owning(route.home_side.create(case.spec)) as successor:
-                level = fill_levels(successor, plainest(route.home.writers, case.spec), seed + 1)[0]
+                filler = plainest(route.home.writers, case.spec)
+                contents = fill_levels(successor, filler, seed + 1)[0]
                 sentence = f"the data of a newer {route.home.title} object was read"
-                exchange.check(case.reader, [level.as_suspect(Cause.OTHER_OBJECT, sentence)])
+                exchange.check(case.reader, [contents.as_suspect(Cause.OTHER_OBJECT, sentence)])

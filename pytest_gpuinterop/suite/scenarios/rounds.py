@@ -16,5 +16,5 @@ def run(route: BaseRoute, case: Case, seed: int) -> None:
             with exchange.held_by(writer) as view:
                 if not writer.at_home:
                     writer.side(route).keep_busy()
-                exchange.level.write(view, writer.method)
+                exchange.contents.write(view, writer.method)
             exchange.check(case.reader)

@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.errors import DriverError, Refused, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS
 from pytest_gpuinterop.suite.contents import Contents
-from pytest_gpuinterop.suite.exchange import owning, part_to_write
+from pytest_gpuinterop.suite.exchange import owning
 from tests.support import raising
 
 
@@ -20,11 +20,11 @@ def write_and_read_every_way(side, spec):
         for methods in (GL.writers, GL.readers)
     )
     with owning(side.create(spec)) as view:
-        contents = Contents(view.format, spec.box(), seed=1)
+        contents = Contents(view, spec.level, seed=1)
         for writer in (*writers, writers[0]):
             contents.write(view, writer)
             contents.check(view, readers[0])
-        contents.write(view, writers[-1], part_to_write(spec))
+        contents.write(view, writers[-1], partly=spec.variant == "partial")
         for reader in readers:
             contents.check(view, reader)
 
