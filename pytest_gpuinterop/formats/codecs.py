@@ -81,6 +81,8 @@ def pack(fmt: Format, codes: Array) -> Array:
             field = field.astype(np.float16).view(np.uint16) >> (15 - bits)
         elif fmt.kind is Kind.FLOAT and channel == 0:
             field = field.astype(np.float32).view(np.uint32)
+        elif fmt.kind in (Kind.INT, Kind.SNORM):
+            field = field.astype(np.int64) & (2**bits - 1)
         words[..., 0] |= field.astype(words.dtype) << words.dtype.type(fmt.packing.shifts[channel])
     if fmt.bits == (24,):
         words |= words >> 24  # GL reads the word as a 32-bit fraction, so repeat the top bits.
@@ -100,6 +102,8 @@ def unpack(fmt: Format, memory: Array) -> Array:
             field = (field << (15 - bits)).astype(np.uint16).view(np.float16)
         elif fmt.kind is Kind.FLOAT and channel == 0:
             field = field.astype(np.uint32).view(np.float32)
+        elif fmt.kind in (Kind.INT, Kind.SNORM):
+            field = (field.astype(np.int64) ^ 2 ** (bits - 1)) - 2 ** (bits - 1)
         codes[..., channel] = field
     if fmt.kind is Kind.SHARED_EXPONENT:
         exponent = (memory >> _EXPONENT_SHIFT).astype(np.int32)
