@@ -4,9 +4,8 @@ import csv
 import io
 import json
 import re
-import typing
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +25,7 @@ from pytest_gpuinterop.capabilities.listing import (
     worst,
 )
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.from_json import WrongType, record_from
 
 LARGEST_FILE = 16 * 2**20
 
@@ -127,29 +127,13 @@ def _from_json(text: str) -> Listing:
     if data.get("version") != VERSION:
         version = json.dumps(data.get("version"))[:20]
         raise ValueError(f"it has version {version}, and this release reads version {VERSION}")
-    listing: Listing = _built(Listing, data, "the listing")
+    try:
+        listing = record_from(Listing, data)
+    except WrongType as error:
+        raise ValueError(f"an item of {error}" if error.in_list else str(error)) from None
     for absence in listing.absent:
         _one_of(absence.api, API_TITLES)
     return listing
-
-
-def _built(kind: Any, data: Any, name: str) -> Any:
-    """JSON data as the annotation `kind`. Keys that a later release adds are passed over."""
-    record = is_dataclass(kind)
-    if not isinstance(data, dict if record else typing.get_origin(kind) or kind):
-        raise ValueError(f"{name} has the wrong type")
-    if record:
-        hints = kind.__annotations__
-        known = {key: _built(hints[key], data[key], f'"{key}"') for key in hints if key in data}
-        try:
-            return kind(**known)
-        except TypeError:
-            raise ValueError(f'"{next(k for k in hints if k not in data)}" is missing') from None
-    if isinstance(data, list):
-        return [_built(typing.get_args(kind)[0], item, f"an item of {name}") for item in data]
-    if isinstance(data, dict):
-        return {key: _built(typing.get_args(kind)[1], value, name) for key, value in data.items()}
-    return data
 
 
 def _column(title: str) -> str:

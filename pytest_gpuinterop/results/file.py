@@ -3,16 +3,14 @@
 import io
 import json
 import re
-import sys
-import types
 import typing
 from collections.abc import Callable, Iterator
-from dataclasses import MISSING, fields
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.from_json import record_from
 from pytest_gpuinterop.records import (
     STATUSES,
     VERSION,
@@ -26,7 +24,6 @@ from pytest_gpuinterop.records import (
 from pytest_gpuinterop.results.atomic import opened, write_atomically
 
 Record = RunRecord | CaseRecord | Remark | EndRecord
-_R = TypeVar("_R", RunRecord, RouteRecord, CaseRecord, Remark, EndRecord)
 
 LONGEST_LINE = 16 * 2**20  # Characters.
 _START = b'{"type":"run"'
@@ -57,27 +54,26 @@ def from_data(data: Any) -> Record | None:
     if not isinstance(data, dict) or not data.get("type"):
         raise ValueError('it is not a record with a "type"')
     if data["type"] == "case":
-        case = _build(CaseRecord, data)
+        case = record_from(CaseRecord, data)
         if case.status not in STATUSES:
             raise ValueError(f"{case.status[:40]!r} is not a status")
         return case
     if data["type"] == "run":
-        run = _build(RunRecord, data)
-        run.routes = {name: route_from_data(route) for name, route in data["routes"].items()}
+        run = record_from(RunRecord, data)
+        for route in run.routes.values():
+            _check_drivers(route)
         if run.shard is not None and not (len(run.shard) == 2 and 0 < run.shard[0] <= run.shard[1]):
             raise ValueError('"shard" is not [I, N]')
         return run
     if data["type"] == "remark":
-        return _build(Remark, data)
-    return _build(EndRecord, data) if data["type"] == "end" else None
+        return record_from(Remark, data)
+    return record_from(EndRecord, data) if data["type"] == "end" else None
 
 
-def route_from_data(data: dict[str, Any]) -> RouteRecord:
-    route = _build(RouteRecord, data)
+def _check_drivers(route: RouteRecord) -> None:
     for driver in route.drivers:
         if not all(isinstance(driver.get(name), str) for name in _DRIVER_TEXT):
             raise ValueError(f"a driver lacks one of {', '.join(_DRIVER_TEXT)}")
-    return route
 
 
 def to_lines(results: Results) -> Iterator[str]:
@@ -196,48 +192,6 @@ def _read_first(path: Path, number: int, line: str) -> RunRecord:
     try:
         if version != VERSION:
             raise ValueError('"version" is missing or wrong')
-        return typing.cast(RunRecord, from_data({"routes": {}, **data}))
+        return typing.cast(RunRecord, from_data(data))
     except ValueError as error:
         raise BadInput(f"{path}:{number}: the line is damaged: {error}.") from None
-
-
-def _build(record_type: type[_R], data: dict[str, Any]) -> _R:
-    known = {}
-    for name, required, fits in _SCHEMAS[record_type]:
-        if name in data:
-            known[name] = data[name]
-            if not fits(data[name]):
-                raise ValueError(f'"{name}" has the wrong type')
-        elif required:
-            raise ValueError(f'"{name}" is missing')
-    return record_type(**known)
-
-
-def _schema(record_type: Any) -> list[tuple[str, bool, Callable[[Any], bool]]]:
-    return [
-        (each.name, each.default is each.default_factory is MISSING, _checker(each.type))
-        for each in fields(record_type)
-    ]
-
-
-def _checker(annotation: Any) -> Callable[[Any], bool]:
-    """A quick test of JSON data against one of the annotations that records use."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (types.UnionType, typing.Union):
-        present = _checker(arguments[0])
-        return lambda value: value is None or present(value)
-    if origin is list:
-        item = _checker(arguments[0])
-        return lambda value: type(value) is list and all(map(item, value))
-    if origin is dict:
-        entry = _checker(arguments[1])
-        return lambda value: type(value) is dict and all(map(entry, value.values()))
-    if annotation is float:
-        return lambda value: type(value) in (int, float) and abs(value) <= sys.float_info.max
-    if annotation is Any:
-        return lambda value: True
-    plain = dict if annotation is RouteRecord else annotation
-    return lambda value: isinstance(value, plain)
-
-
-_SCHEMAS = {each: _schema(each) for each in (RunRecord, RouteRecord, *_TYPES)}
