@@ -29,12 +29,12 @@ class _Misfit(Exception):
 def record_from(kind: type[_R], data: Mapping[str, object]) -> _R:
     """Raises ValueError on wrong data. Keys that a later release adds are passed over."""
     known = {}
-    for name, required, annotation, read in _schema(typing.cast(type, kind)):
+    for name, required, plain, read in _schema(typing.cast(type, kind)):
         if name in data:
             value = data[name]
             try:
                 # Most values are plain, and a results file has too many to make a call for each.
-                known[name] = value if type(value) is annotation else read(value)
+                known[name] = value if type(value) in plain else read(value)
             except _Misfit as misfit:
                 raise WrongType(name, misfit.in_list) from None
         elif required:
@@ -43,17 +43,22 @@ def record_from(kind: type[_R], data: Mapping[str, object]) -> _R:
 
 
 @cache
-def _schema(kind: type) -> list[tuple[str, bool, object, _Reader]]:
-    """For each field: its name, whether it is required, a type that needs no check, a reader."""
+def _schema(kind: type) -> list[tuple[str, bool, set[type], _Reader]]:
+    """For each field: its name, whether it is required, types that need no check, a reader."""
     return [
         (
             each.name,
             each.default is each.default_factory is MISSING,
-            None if each.type is float else each.type,
+            _plain_types(each.type),
             _reader(each.type),
         )
         for each in fields(kind)
     ]
+
+
+def _plain_types(annotation: object) -> set[type]:
+    choices = annotation.__args__ if isinstance(annotation, types.UnionType) else (annotation,)
+    return {str, int, bool, types.NoneType} & set(choices)
 
 
 def _reader(annotation: object) -> _Reader:
