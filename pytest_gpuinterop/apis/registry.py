@@ -1,5 +1,8 @@
 """The built-in APIs. Whatever needs a list of APIs, or an API by its name, has it from here."""
 
+from functools import cache
+
+from pytest_gpuinterop.apis.catalogue import Catalogue
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.gl import GL, GLES
@@ -8,8 +11,19 @@ from pytest_gpuinterop.apis.vulkan import VULKAN
 
 APIS = {api.name: api for api in (GL, GLES, OPENCL, CUDA, VULKAN, D3D11)}
 SETUPS = tuple(dict.fromkeys(setup for api in APIS.values() for setup in api.setups))
+# Those that `formats` and `doctor` ask. Each one's folder has a `probe` and a `catalogue`.
+PROBED = {name: api for name, api in APIS.items() if api.package}
+# The rows of the format table are named after this API's formats, where it has them.
+NAMING_API = GL
 
 
 def api_title(name: str) -> str:
     """An added API is not here, so it goes by the name that records have for it."""
     return APIS[name].title if name in APIS else name
+
+
+@cache
+def catalogue_of(name: str) -> Catalogue:
+    """For one of `PROBED`. It loads no binding."""
+    catalogue: Catalogue = PROBED[name].load("catalogue").CATALOGUE
+    return catalogue

@@ -1,30 +1,34 @@
-"""What runs inside a probe's child. It holds one device between calls, and answers in JSON."""
+"""What runs inside a probe's child. It holds one device between calls, and answers in JSON.
+
+A device is named by its API and by the `setup` and `device` of one of its probe's openings.
+"""
 
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache, wraps
-from importlib import import_module
-from typing import Any
 
+from pytest_gpuinterop.apis.catalogue import Claims
+from pytest_gpuinterop.apis.probe import Probe
+from pytest_gpuinterop.apis.registry import PROBED, catalogue_of
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.stand_ins import has_no_gpu_behind, stand_ins
-from pytest_gpuinterop.capabilities.apis import Probe
-from pytest_gpuinterop.capabilities.crossmap import entry_name, must_share
-from pytest_gpuinterop.capabilities.listing import API_TITLES, UNVERIFIED, Absence, Claims, Entry
+from pytest_gpuinterop.capabilities.crossmap import entry_name
+from pytest_gpuinterop.capabilities.listing import UNVERIFIED, Absence, Device, Entry
 from pytest_gpuinterop.capabilities.verify import Outcome, run_trials
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import InteropError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS
 
 
-def _or_absence(function: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
+def _or_absence(function: Callable[..., object]) -> Callable[..., dict[str, object]]:
     """Answer {"result": ...}, or {"absence": ...} if the driver is missing or says no."""
 
     @wraps(function)
-    def answer(api: str, *arguments: Any) -> dict[str, Any]:
+    def answer(api: str, *arguments: object) -> dict[str, object]:
         try:
             return {"result": function(api, *arguments)}
         except Unavailable as problem:
-            if problem.cause is Cause.OTHER_DEVICE:  # An EGL device that has no desktop GL.
+            if problem.cause is Cause.OTHER_DEVICE:  # It is counted, and the API cannot use it.
                 return {"result": None}
             return {"absence": asdict(Absence(api, problem.reason, problem.remedy))}
         except InteropError as problem:
@@ -34,23 +38,28 @@ def _or_absence(function: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
 
 
 def _probe_class(api: str) -> type[Probe]:
-    try:
-        found: type[Probe] = import_module(f"{__package__}.apis.{api}").PROBE
-    except (ImportError, OSError) as error:
-        raise Unavailable(
-            f"its Python binding did not load: {error}",
-            f"Install pytest-gpuinterop's dependencies again, and an {API_TITLES[api]} driver",
-        ) from None
+    found: type[Probe] = PROBED[api].load("probe").PROBE
     return found
 
 
 @cache
-def _probe(api: str, key: str) -> Probe:
-    probe = _probe_class(api)(key)
-    if not probe.device.software:
-        probe.device.emulated |= has_no_gpu_behind()
-    probe.device.notes += [f"Here {clause}." for clause in stand_ins()]
+def _probe(api: str, setup: str, device: str) -> Probe:
+    probe = _probe_class(api)(Opening(setup, device))
+    if not probe.identity.driver.software:
+        probe.identity.emulated |= has_no_gpu_behind()
+    probe.identity.notes += [f"Here {clause}." for clause in stand_ins()]
     return probe
+
+
+def _device(probe: Probe, setup: str) -> Device:
+    identity = probe.identity
+    return Device(
+        **asdict(identity.driver),
+        emulated=identity.emulated,
+        window=setup,
+        sharing_extensions=identity.sharing_extensions,
+        notes=identity.notes,
+    )
 
 
 def load() -> None:
@@ -58,28 +67,31 @@ def load() -> None:
 
 
 @_or_absence
-def keys(api: str) -> list[str]:
-    return _probe_class(api).keys()
+def openings(api: str) -> list[tuple[str, str]]:
+    return [(each.setup, each.device) for each in _probe_class(api).openings()]
 
 
 @_or_absence
-def identify(api: str, key: str) -> dict[str, Any]:
-    return asdict(_probe(api, key).device)
+def identify(api: str, setup: str, device: str) -> dict[str, object]:
+    """The fields of a `Device`, without formats."""
+    return asdict(_device(_probe(api, setup, device), setup))
 
 
 @_or_absence
-def describe(api: str, key: str) -> dict[str, Any]:
-    probe = _probe(api, key)
+def describe(api: str, setup: str, device: str) -> dict[str, object]:
+    """The fields of a `Device`, with each format that it claims or must have."""
+    probe = _probe(api, setup, device)
     claims, minimum = probe.claims(), probe.minimum()
     claimed = [name for name in claims if claims[name]]
-    to_share = [entry_name(api, fmt) for fmt in FORMATS.values() if must_share(api, fmt)]
+    to_share = [entry_name(api, f) for f in FORMATS.values() if catalogue_of(api).must_share(f)]
     names = dict.fromkeys([*claimed, *minimum, *(to_share if claimed else ())])
-    probe.device.formats = [Entry(n, claims.get(n, {}), minimum.get(n, {})) for n in names]
-    return asdict(probe.device)
+    described = _device(probe, setup)
+    described.formats = [Entry(n, claims.get(n, {}), minimum.get(n, {})) for n in names]
+    return asdict(described)
 
 
-def verify(api: str, key: str, name: str, claims: Claims) -> Outcome:
+def verify(api: str, setup: str, device: str, name: str, claims: Claims) -> Outcome:
     try:
-        return run_trials(name, _probe(api, key).trials(name, claims))
+        return run_trials(name, _probe(api, setup, device).trials(name, claims))
     except (Unavailable, Unsupported) as obstacle:
         return Outcome(UNVERIFIED, str(obstacle))

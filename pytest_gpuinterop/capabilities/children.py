@@ -16,13 +16,13 @@ _IMPORT_SECONDS = 120
 
 
 class Asker:
-    """A child that is started when it is needed, and again after it has died."""
+    """A child process that answers calls. It starts when needed, and again after it has died."""
 
     def __init__(self, timeout: float, environment: Mapping[str, str]) -> None:
         self._timeout, self._environment = timeout, environment
         self._child: Child | None = None
 
-    def ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def ask(self, function: Callable[..., object], *arguments: object) -> Any:
         """Raises `ChildDied` or `ChildRaised`."""
         try:
             if self._child is None:
@@ -40,7 +40,10 @@ class Asker:
 
 
 def side_by_side(jobs: Sequence[Callable[[], _T]]) -> list[_T]:
-    """An executor's threads would be joined at exit, so Ctrl-C would wait for a hung driver."""
+    """Run the jobs in threads, and give their results in order.
+
+    An executor's threads would be joined at exit, so Ctrl-C would wait for a hung driver.
+    """
     futures: list[Future[_T]] = [Future() for _ in jobs]
     waiting = list(zip(jobs, futures, strict=True))
 

@@ -5,21 +5,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from pytest_gpuinterop.capabilities.crossmap import gl_formats, names_of
+from pytest_gpuinterop.apis.registry import NAMING_API
+from pytest_gpuinterop.capabilities.crossmap import full_name, names_of, rows_behind, short_name
 from pytest_gpuinterop.capabilities.listing import Device, Listing
 from pytest_gpuinterop.formats import FORMATS, Format
-
-_PREFIXES = ("gl_", "cl_", "vk_format_", "dxgi_format_", "cu_ad_format_")
-
-
-def short_name(name: str) -> str:
-    """A format's name without its API's prefixes: "RGBA/UNORM_INT8"."""
-    for prefix in _PREFIXES:
-        name = "/".join(
-            part[len(prefix) :] if part.lower().startswith(prefix) else part
-            for part in name.split("/")
-        )
-    return name
 
 
 def _matches(name: str, globs: Sequence[str]) -> bool:
@@ -29,7 +18,7 @@ def _matches(name: str, globs: Sequence[str]) -> bool:
 
 @dataclass(frozen=True)
 class Choice:
-    """Each part is empty for everything."""
+    """The APIs, devices and formats that options select. An empty part selects everything."""
 
     apis: Sequence[str] = ()
     device: str = ""  # A part of its name or its vendor's.
@@ -44,18 +33,15 @@ class Choice:
 
     def has_row(self, fmt: Format) -> bool:
         others = filter(None, names_of(fmt).values())
-        return _matches(fmt.gl or fmt.name, self.formats or ["*"]) or any(
+        return _matches(full_name(fmt), self.formats or ["*"]) or any(
             map(self._is_own_name, others)
         )
 
     @cached_property
     def _foreign_globs(self) -> list[str]:
-        """Those that fit no GL name: r16* is not meant to find Vulkan's R16G16 too."""
-        return [
-            g
-            for g in self.formats
-            if not any(_matches(f.gl or f.name, [g]) for f in FORMATS.values())
-        ]
+        """Those that fit no name of `NAMING_API`: r16* is not meant to find R16G16_UNORM too."""
+        names = list(filter(None, map(NAMING_API.format_name, FORMATS.values())))
+        return [glob for glob in self.formats if not any(_matches(n, [glob]) for n in names)]
 
     def _is_own_name(self, name: str) -> bool:
         return not self.formats or _matches(name, self._foreign_globs)
@@ -65,7 +51,7 @@ class Choice:
             entry
             for entry in device.formats
             if self._is_own_name(entry.name)
-            or any(map(self.has_row, gl_formats(device.api, entry.name)))
+            or any(map(self.has_row, rows_behind(device.api, entry.name)))
         ]
         return replace(device, formats=kept)
 

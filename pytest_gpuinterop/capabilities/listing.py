@@ -3,26 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-VERSION = 1
+from pytest_gpuinterop.apis.catalogue import Claims, without_blanks
+from pytest_gpuinterop.apis.registry import api_title
 
-API_TITLES = {
-    "opengl": "OpenGL",
-    "opencl": "OpenCL",
-    "cuda": "CUDA",
-    "vulkan": "Vulkan",
-    "d3d11": "Direct3D 11",
-}
+VERSION = 1
 
 YES, NO, PARTLY, DECLINED, UNVERIFIED = "yes", "no", "partly", "declined", "unverified"
 ANSWERS = (NO, PARTLY, UNVERIFIED, YES, DECLINED)  # The one that matters most comes first.
 
-# Capabilities by place, which is an image type, a target or a tiling: {"3d": ["read-only"]}.
-Claims = dict[str, list[str]]
-
 
 @dataclass
 class Sharing:
-    """What a results file says of one GL format on one route."""
+    """What a results file says of one row of the format table on one route."""
 
     route: str
     format: str
@@ -45,6 +37,8 @@ class Entry:
 
 @dataclass
 class Device:
+    """One device as one API sees it, with its formats."""
+
     api: str
     vendor: str
     device: str
@@ -53,7 +47,7 @@ class Device:
     uuid: str = ""
     emulated: bool = False  # A stand-in driver answered, or a layer stood before the driver.
     sharing_emulated: bool = False  # Of the results in `Entry.shared`.
-    window: str = ""  # OpenGL only.
+    window: str = ""  # The set-up that it was opened in, if its API has several.
     sharing_extensions: dict[str, bool] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     formats: list[Entry] = field(default_factory=list)
@@ -74,7 +68,7 @@ class Device:
 
     @property
     def title(self) -> str:
-        return f"{API_TITLES[self.api]} on {self.marked_name}"
+        return f"{api_title(self.api)} on {self.marked_name}"
 
 
 @dataclass
@@ -85,17 +79,19 @@ class Absence:
     reason: str
     remedy: str = ""
     broken: bool = False  # It crashed, hung or failed, rather than not being there.
-    window: str = ""
+    window: str = ""  # As in `Device`.
     output: list[str] = field(default_factory=list)  # What the driver printed last.
 
     def __str__(self) -> str:
         where = f" ({self.window})" if self.window else ""
         remedy = f" {self.remedy}." if self.remedy else ""
-        return f"{API_TITLES[self.api]}{where}: {self.reason}.{remedy}"
+        return f"{api_title(self.api)}{where}: {self.reason}.{remedy}"
 
 
 @dataclass
 class Listing:
+    """The devices that answered, and the APIs and devices that did not."""
+
     devices: list[Device] = field(default_factory=list)
     absent: list[Absence] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -125,7 +121,3 @@ def lacking(wanted: Claims, present: Claims) -> Claims:
         (place, [name for name in names if name not in present.get(place, ())])
         for place, names in wanted.items()
     )
-
-
-def without_blanks(places: Iterable[tuple[str, list[str]]]) -> Claims:
-    return {place: names for place, names in places if names}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.capabilities.listing import (
-    API_TITLES,
     DECLINED,
     NO,
     PARTLY,
@@ -23,6 +23,8 @@ _RANKS = {YES: 2, PARTLY: 1, NO: 0, DECLINED: 0, UNVERIFIED: 0}
 
 @dataclass
 class Loss:
+    """One thing that a device had, or must have, and now lacks."""
+
     device: str
     format: str  # Empty where a whole device or route is meant.
     what: str
@@ -30,6 +32,8 @@ class Loss:
 
 @dataclass
 class Comparison:
+    """The result of holding a listing to another list."""
+
     against: str
     losses: list[Loss] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # Who was compared with whom, and gains.
@@ -47,7 +51,7 @@ def against_reference(now: Listing, name: str, reference: Device) -> Comparison:
     for device in devices:
         _compare(comparison, reference, device)
     if not devices:
-        comparison.losses.append(Loss(API_TITLES[reference.api], "", "there is no such device"))
+        comparison.losses.append(Loss(api_title(reference.api), "", "there is no such device"))
     return comparison
 
 

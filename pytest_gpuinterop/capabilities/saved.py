@@ -7,16 +7,15 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from pytest_gpuinterop.capabilities.crossmap import gl_formats, promises
+from pytest_gpuinterop.apis.catalogue import Claims
+from pytest_gpuinterop.apis.registry import NAMING_API, PROBED
+from pytest_gpuinterop.capabilities.crossmap import promises, rows_behind
 from pytest_gpuinterop.capabilities.listing import (
     ANSWERS,
-    API_TITLES,
     NO,
     VERSION,
     YES,
-    Claims,
     Device,
     Entry,
     Listing,
@@ -42,11 +41,16 @@ _NEEDED = ("api", "device", "format", "claims")
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False, "": False}
 
 
-def listing_data(listing: Listing) -> dict[str, Any]:
+def _named_rows(api: str, entry: Entry) -> list[str]:
+    """The column "gl", which has only the rows that are formats of that API."""
+    return [fmt.name for fmt in rows_behind(api, entry.name) if NAMING_API.format_name(fmt)]
+
+
+def listing_data(listing: Listing) -> dict[str, object]:
     data = asdict(listing)
     for device, saved in zip(listing.devices, data["devices"], strict=True):
         for entry, fields in zip(device.formats, saved["formats"], strict=True):
-            fields["gl"] = [fmt.name for fmt in gl_formats(device.api, entry.name)]
+            fields["gl"] = _named_rows(device.api, entry)
             fields["promised"] = promises(device.api, entry)
     return {"type": _TYPE, "version": VERSION, **data}
 
@@ -70,7 +74,7 @@ def _entry_cells(api: str, entry: Entry) -> dict[str, str]:
     faults = [each.detail for each in entry.shared if each.works != YES]
     return {
         "format": entry.name,
-        "gl": " ".join(fmt.name for fmt in gl_formats(api, entry.name)),
+        "gl": " ".join(_named_rows(api, entry)),
         "promised": " ".join(promises(api, entry)) or NO,
         "claimed": YES if entry.claims else NO,
         "works_alone": entry.alone,
@@ -105,7 +109,7 @@ def read_listing(path: Path) -> Listing:
 
 
 def _check(device: Device) -> None:
-    _one_of(device.api, API_TITLES)
+    _one_of(device.api, PROBED)
     for entry in device.formats:
         for answer in (entry.alone or YES, *(each.works for each in entry.shared)):
             _one_of(answer, ANSWERS)
@@ -132,7 +136,7 @@ def _from_json(text: str) -> Listing:
     except WrongType as error:
         raise ValueError(f"an item of {error}" if error.in_list else str(error)) from None
     for absence in listing.absent:
-        _one_of(absence.api, API_TITLES)
+        _one_of(absence.api, PROBED)
     return listing
 
 
@@ -162,16 +166,17 @@ def _from_csv(text: str) -> Listing:
     for line, cells in _table(text):
         row = dict.fromkeys(_COLUMNS, "") | cells
         try:
-            api = _one_of(row["api"].lower(), API_TITLES)
+            api = _one_of(row["api"].lower(), PROBED)
             if not (row["device"] or row["format"]) and row["detail"]:
                 continue  # An API that was absent.
             if not row["device"]:
                 raise ValueError("the device is blank")
             if "number" in cells and not re.fullmatch("[0-9]+", row["number"]):
                 raise ValueError(f"the device's number is {row['number'][:40]!r}")
-            flags: Any = {flag: _TRUTH[_one_of(row[flag].lower(), _TRUTH)] for flag in _FLAGS}
-            device = Device(api, row["vendor"], row["device"], row["version"], **flags)
+            device = Device(api, row["vendor"], row["device"], row["version"])
             device.uuid = row["uuid"].lower()
+            for flag in _FLAGS:
+                setattr(device, flag, _TRUTH[_one_of(row[flag].lower(), _TRUTH)])
             device = devices.setdefault((row["number"], api, row["device"].lower()), device)
             if row["format"]:
                 device.formats.append(_entry(row))

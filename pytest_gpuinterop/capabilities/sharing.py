@@ -1,7 +1,7 @@
 """Adding what a results file says about sharing to the devices that it was run on."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Mapping
 
 from pytest_gpuinterop.capabilities.crossmap import entry_name
 from pytest_gpuinterop.capabilities.listing import (
@@ -20,7 +20,7 @@ from pytest_gpuinterop.records import FAILING, CaseRecord, Results
 
 
 def add_sharing(listing: Listing, results: Results, source: str) -> bool:
-    """A route's results go to its last driver: the one that is not GL, if it has two.
+    """A route's results go to its last driver, which is its peer's if it has two.
 
     Returns whether any route was run on one of the listing's drivers.
     """
@@ -55,7 +55,7 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
     return True
 
 
-def _is(device: Device, driver: dict[str, Any]) -> bool:
+def _is(device: Device, driver: Mapping[str, object]) -> bool:
     if device.uuid and driver.get("uuid") and device.uuid != driver["uuid"]:
         return False
     return all(getattr(device, key) == driver[key] for key in ("api", "device", "version"))

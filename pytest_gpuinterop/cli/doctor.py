@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--device",
         "--gpu-device",
         default="",
-        help="open the routes on this OpenGL device: an index, or a part of its name",
+        help="open the routes on this device: an index, or a part of its name",
     )
     add_timeout_option(parser, 30)
     add_output_options(parser, FORMS)

@@ -2,16 +2,16 @@
 
 import argparse
 import copy
-import difflib
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from pytest_gpuinterop.apis.registry import PROBED, SETUPS, catalogue_of
 from pytest_gpuinterop.capabilities import regressions
 from pytest_gpuinterop.capabilities.choice import Choice
-from pytest_gpuinterop.capabilities.gather import OWN_FAULT, Survey, gather
-from pytest_gpuinterop.capabilities.listing import API_TITLES, NO, YES, Listing
+from pytest_gpuinterop.capabilities.gather import FIRST_SETUP, OWN_FAULT, Survey, gather
+from pytest_gpuinterop.capabilities.listing import NO, YES, Listing
 from pytest_gpuinterop.capabilities.references import OWN_MINIMUM, REFERENCES
 from pytest_gpuinterop.capabilities.saved import read_listing
 from pytest_gpuinterop.capabilities.sharing import add_sharing
@@ -19,16 +19,21 @@ from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, ou
 from pytest_gpuinterop.cli.probing import add_timeout_option
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import FORMATS
+from pytest_gpuinterop.names import nearest
 from pytest_gpuinterop.reports.listing import FORMS, comparison_text, listing_text, map_text
 from pytest_gpuinterop.reports.listing_view import ListingView, cross_map
 from pytest_gpuinterop.results.claims import read_current
 
-_ALIASES = {"gl": "opengl", "cl": "opencl", "vk": "vulkan", "d3d": "d3d11", "dxgi": "d3d11"}
+_ALIASES = {
+    alias: name
+    for name, api in PROBED.items()
+    for alias in (api.prefix, *catalogue_of(name).aliases)
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, many = parser.add_argument, partial(parser.add_argument, action="extend", type=words)
-    many("--api", default=[], help=f"only these: {', '.join(API_TITLES)}")
+    many("--api", default=[], help=f"only these: {', '.join(PROBED)}")
     add("--device", default="", metavar="TEXT", help="only devices whose name or vendor has this")
     many("--format", default=[], metavar="GLOB", help="only these, by their name in any API")
     add("--verify", action="store_true", help="write and read each claimed format in its own API")
@@ -55,7 +60,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--map", action="store_true", help="give each format's name in every API; needs no driver")
     add("--details", action="store_true", help="a table for each device, as --api also gives")
-    add("--window", type=str.lower, choices=("auto", "egl", "glfw"), default="auto", help="for GL")
+    add(
+        "--window",
+        type=str.lower,
+        choices=(FIRST_SETUP, *SETUPS),
+        default=FIRST_SETUP,
+        help="how to open an API that has several ways",
+    )
     add_timeout_option(parser, 60)
     add_output_options(parser, FORMS)
     parser.epilog = (
@@ -103,9 +114,9 @@ def run(args: argparse.Namespace) -> int:
 def _apis(names: list[str]) -> list[str]:
     apis = [_ALIASES.get(name, name) for name in names]
     for api in apis:
-        if api not in API_TITLES:
-            raise BadInput(f"--api: there is no {api[:40]!r}. Choose {', '.join(API_TITLES)}.")
-    return [api for api in API_TITLES if api in apis]
+        if api not in PROBED:
+            raise BadInput(f"--api: there is no {api[:40]!r}. Choose {', '.join(PROBED)}.")
+    return [api for api in PROBED if api in apis]
 
 
 def _check_formats(choice: Choice, listing: Listing) -> None:
@@ -113,14 +124,14 @@ def _check_formats(choice: Choice, listing: Listing) -> None:
         one = Choice(formats=[glob])
         listed = any(device.formats for device in one.of(listing).devices)
         if not (listed or any(map(one.has_row, FORMATS.values()))):
-            nearest = difflib.get_close_matches(glob[:200], FORMATS, 1, cutoff=0)[0]
-            hint = "For that output, use --output." if glob in FORMS else f"Try {nearest}."
+            likely = nearest(glob, FORMATS)
+            hint = "For that output, use --output." if glob in FORMS else f"Try {likely}."
             raise BadInput(f"--format: no format matches {glob[:200]!r}. {hint}")
 
 
 def _probed(args: argparse.Namespace, choice: Choice) -> Listing:
     reference = REFERENCES.get((args.against or "").lower())
-    usual = [api for api in API_TITLES if api != "d3d11" or sys.platform == "win32"]
+    usual = [api for api in PROBED if catalogue_of(api).platform in ("", sys.platform)]
     apis = choice.apis or ([reference.api] if reference else usual)
     return gather(Survey(args.timeout, choice, args.window, verify=args.verify), apis)
 

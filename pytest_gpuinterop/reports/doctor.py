@@ -4,8 +4,9 @@ import json
 from dataclasses import asdict
 
 from pytest_gpuinterop.apis.registry import api_title
-from pytest_gpuinterop.capabilities.listing import API_TITLES, VERSION, Device
-from pytest_gpuinterop.doctor.checkup import Checkup, Readiness
+from pytest_gpuinterop.capabilities.listing import VERSION, Device
+from pytest_gpuinterop.doctor.checkup import Checkup
+from pytest_gpuinterop.doctor.readiness import Readiness
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.summary import route_marks
 
@@ -60,7 +61,7 @@ def _devices(out: Outline, checkup: Checkup) -> None:
     for absence in checkup.absent:
         where = f", through {absence.window}" if absence.window else ""
         out.items(
-            f"{API_TITLES[absence.api]}{where}: {'FAILED' if absence.broken else 'not available'}",
+            f"{api_title(absence.api)}{where}: {'FAILED' if absence.broken else 'not available'}",
             _why(absence.reason, absence.remedy, absence.output),
         )
     groups = [
@@ -88,17 +89,18 @@ def _explanation(readiness: Readiness) -> tuple[str, ...]:
 
 def _routes(out: Outline, routes: list[Readiness]) -> None:
     out.heading("Routes")
-    windows = list(dict.fromkeys(each.window for each in routes))
+    setups = list(dict.fromkeys(each.window for each in routes))
     states = {(each.route, each.window): _state(each) for each in routes}
     out.table(
-        ["Route", *windows],
+        ["Route", *(setup or "no set-up" for setup in setups)],
         [
-            [name, *(states.get((name, window), "does not apply") for window in windows)]
+            [name, *(states.get((name, setup), "does not apply") for setup in setups)]
             for name in dict.fromkeys(each.route for each in routes)
         ],
     )
     alike: dict[tuple[str, ...], list[str]] = {}
     for each in routes:
-        alike.setdefault(_explanation(each), []).append(f"{each.route} on {each.window}")
+        label = f"{each.route} on {each.window}" if each.window else each.route
+        alike.setdefault(_explanation(each), []).append(label)
     for (state, *lines), names in alike.items():
         out.items(f"{', '.join(names)}: {state}", lines)

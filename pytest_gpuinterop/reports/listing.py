@@ -3,8 +3,9 @@
 import json
 from dataclasses import asdict
 
-from pytest_gpuinterop.capabilities.choice import short_name
-from pytest_gpuinterop.capabilities.listing import API_TITLES, VERSION
+from pytest_gpuinterop.apis.registry import api_title
+from pytest_gpuinterop.capabilities.crossmap import PREFIXES, short_name
+from pytest_gpuinterop.capabilities.listing import VERSION
 from pytest_gpuinterop.capabilities.saved import listing_data, listing_rows
 from pytest_gpuinterop.reports.listing_view import LEGEND, ListingView, Table
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
@@ -15,7 +16,7 @@ FORMS = ("terminal", "json", "csv", "markdown", "html")
 
 _ABBREVIATIONS = {"Promised": "Pr", "Claimed": "Cl", "Works alone": "Al", "Works shared": "Sh"}
 _VENDOR_WIDTH = 16
-_PREFIXES = "The prefixes GL_, CL_, CU_AD_FORMAT_, VK_FORMAT_ and DXGI_FORMAT_ are left out."
+_LEFT_OUT = f"The prefixes {', '.join(PREFIXES[:-1])} and {PREFIXES[-1]} are left out."
 
 
 def listing_text(view: ListingView, form: str, details: bool) -> str:
@@ -71,7 +72,7 @@ def _matrix(out: Outline, view: ListingView) -> None:
             ["", *labels],
             ["", *(d.vendor[:_VENDOR_WIDTH] for d in devices)],
             *marks,
-            ["GL format", *[" ".join(short)] * len(labels)],
+            ["Format", *[" ".join(short)] * len(labels)],
         ],
         [[name, *(" ".join(m.sign.ljust(2) for m in c) for c in cells)] for name, cells in rows],
     )
@@ -116,13 +117,13 @@ def map_text(table: Table, form: str) -> str:
         return json.dumps({"type": "map", "version": VERSION, "formats": rows}, indent=1) + "\n"
     if form == "csv":
         return csv_text([table.header, *table.rows])
-    header = [API_TITLES[api] for api in table.header]
+    header = ["Format", *map(api_title, table.header[1:])]
     if form == "html":
         return render_page("format_map.html", style="formats.css", table=Table(header, table.rows))
     out = OUTLINES[form]()
     if form == "terminal":
         out.grid([header], [[short_name(name) or "·" for name in row] for row in table.rows])
-        out.items(_PREFIXES)
+        out.items(_LEFT_OUT)
     else:
         out.table(header, table.rows)
     return str(out)

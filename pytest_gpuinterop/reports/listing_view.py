@@ -6,10 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pytest_gpuinterop.capabilities.choice import Choice, short_name
-from pytest_gpuinterop.capabilities.crossmap import entry_name, gl_formats, names_of, promises
+from pytest_gpuinterop.apis.registry import NAMING_API, PROBED, api_title
+from pytest_gpuinterop.capabilities.choice import Choice
+from pytest_gpuinterop.capabilities.crossmap import (
+    entry_name,
+    names_of,
+    promises,
+    rows_behind,
+    short_name,
+)
 from pytest_gpuinterop.capabilities.listing import (
-    API_TITLES,
     DECLINED,
     NO,
     PARTLY,
@@ -38,11 +44,15 @@ _MOST_NAMED = 6
 
 
 class Table(NamedTuple):
+    """Rows of text under a header."""
+
     header: list[str]
     rows: list[list[str]]
 
 
 class Mark(NamedTuple):
+    """One cell of the matrix: a sign, the answer that it stands for, and the reason."""
+
     sign: str
     answer: str = ""
     detail: str = ""
@@ -50,6 +60,8 @@ class Mark(NamedTuple):
 
 @dataclass
 class ListingView:
+    """A listing and its comparison, with a method for each table or list that is shown."""
+
     listing: Listing
     choice: Choice = field(default_factory=Choice)
     comparison: Comparison | None = None
@@ -71,7 +83,7 @@ class ListingView:
         for device in self.listing.devices:
             seen[device.api] += 1
             number = f" #{seen[device.api]}" if totals[device.api] > 1 else ""
-            labels.append((f"{API_TITLES[device.api]}{number}", device))
+            labels.append((f"{api_title(device.api)}{number}", device))
         return labels
 
     def summary(self) -> Table:
@@ -89,14 +101,14 @@ class ListingView:
 
     def facts(self, device: Device) -> list[str]:
         """What the matrix cannot show of a device."""
-        own = [e for e in device.formats if e.claims and not gl_formats(device.api, e.name)]
+        own = [e for e in device.formats if e.claims and not rows_behind(device.api, e.name)]
         families = Counter(re.split("[/_]", short_name(entry.name))[0] for entry in own)
         named = [f"{name} ({n})" if n > 1 else name for name, n in families.items()]
-        others = [f"{len(own)} with no GL counterpart: {_some(named)}."] if own else []
+        others = [f"{len(own)} with no row in the format table: {_some(named)}."] if own else []
         return [f"{device.version} ({device.vendor}).", *device.notes, *others]
 
     def matrix(self) -> list[tuple[str, list[list[Mark]]]]:
-        """For each GL format of which any device says something, each device's marks."""
+        """For each format of which any device says something, each device's marks."""
         indexes = [(d.api, {e.name.upper(): e for e in d.formats}) for d in self.listing.devices]
         rows = []
         for fmt in filter(self.choice.has_row, FORMATS.values()):
@@ -127,6 +139,7 @@ class ListingView:
         """A row a format, and each distinct list of claims once, under a label."""
         labels: dict[str, str] = {}
         lists, rows = {}, []
+        own_names = PROBED[device.api] is not NAMING_API  # Or the second column repeats the first.
         for entry in device.formats:
             claimed = NO
             if entry.claims:
@@ -136,9 +149,9 @@ class ListingView:
                 claimed = label
             promised = ", ".join(promises(device.api, entry)) or NO
             cells = self._staged((promised, claimed, entry.alone, _shared_text(entry.shared)))
-            gl = " ".join(fmt.name for fmt in gl_formats(device.api, entry.name))
-            rows.append([entry.name, *([] if device.api == "opengl" else [gl]), *cells])
-        header = ["Format", *([] if device.api == "opengl" else ["GL"]), *self.stages]
+            known_as = " ".join(fmt.name for fmt in rows_behind(device.api, entry.name))
+            rows.append([entry.name, *([known_as] if own_names else []), *cells])
+        header = ["Format", *(["Known as"] if own_names else []), *self.stages]
         return Table(header, rows), lists
 
     def findings(self) -> list[tuple[str, list[str]]]:
@@ -172,9 +185,10 @@ class ListingView:
 
 
 def cross_map(choice: Choice) -> Table:
-    apis = [api for api in API_TITLES if api == "opengl" or choice.has_api(api)]
+    """Each chosen row's name in the table, and then in each chosen API."""
+    apis = [name for name, api in PROBED.items() if api is NAMING_API or choice.has_api(name)]
     rows = filter(choice.has_row, FORMATS.values())
-    return Table(apis, [[names_of(fmt)[api] for api in apis] for fmt in rows])
+    return Table(["format", *apis], [[f.name, *(names_of(f)[api] for api in apis)] for f in rows])
 
 
 def _tally(answers: Iterable[str]) -> str:

@@ -165,6 +165,7 @@ def listing(**changes):
         (listing(version=2), "it has version 2"),
         (listing(devices=[{"api": "opencl"}]), '"vendor" is missing'),
         (listing(devices={}), '"devices" has the wrong type'),
+        (listing(devices=[1]), 'an item of "devices" has the wrong type'),
         (b'{"type": "run"}\n{"type": "case"}\n', "belongs after --results"),
         (b"[" * 100_000, "is not a listing"),
         ("api,device".encode("utf-16"), "UTF-16"),

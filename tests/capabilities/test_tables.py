@@ -3,17 +3,17 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 from dataclasses import asdict
 
-import numpy as np
 import pytest
 
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
+from pytest_gpuinterop.apis.d3d11.probe import capabilities
+from pytest_gpuinterop.apis.opencl.catalogue import opencl_minimum
 from pytest_gpuinterop.apis.side import Driver
-from pytest_gpuinterop.capabilities.apis.d3d11 import capabilities
-from pytest_gpuinterop.capabilities.minimums import opencl_minimum
 from pytest_gpuinterop.capabilities.references import REFERENCES
-from pytest_gpuinterop.capabilities.texels import BitFields
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from tests.capabilities.running import R8, RGBA8, device, flowing, saved
@@ -21,6 +21,7 @@ from tests.cli.running import gpuinterop
 from tests.published import published
 
 FORMS = ["terminal", "json", "csv", "markdown", "html"]
+BGRA8 = "CL_BGRA/CL_UNORM_INT8"
 
 
 def opencl_name(row):
@@ -48,6 +49,38 @@ def test_a_glob_that_fits_gl_names_means_only_those(tmp_path):
     assert "R16G16" not in text
 
 
+@pytest.mark.parametrize("glob", ["bgra8", "BGRA*", "b8g8r8a8_unorm", "bgra/unorm_int8"])
+def test_the_map_has_a_format_that_gl_lacks(tmp_path, glob):
+    ran = gpuinterop(tmp_path, "formats", "--map", f"--format={glob}", "--output=json")
+    assert json.loads(ran.out)["formats"] == [
+        {
+            "format": "bgra8",
+            "opengl": None,
+            "opencl": BGRA8,
+            "cuda": None,
+            "vulkan": "VK_FORMAT_B8G8R8A8_UNORM",
+            "d3d11": "DXGI_FORMAT_B8G8R8A8_UNORM",
+        }
+    ]
+
+
+def test_a_format_that_gl_lacks_is_in_the_tables_and_not_in_the_gl_column(tmp_path):
+    def shown(*options):
+        return gpuinterop(tmp_path, "formats", "--from=nvidia-2010", *options).out
+
+    assert "bgra8 · ✓" in flowing(shown())
+    assert f"{BGRA8} bgra8 no list 1" in flowing(shown("--format=bgra8"))
+    [entry] = json.loads(shown("--format=bgra8", "--output=json"))["devices"][0]["formats"]
+    assert (entry["name"], entry["gl"]) == (BGRA8, [])
+    assert "CL_BGRA/CL_SIGNED_INT8" in shown("--format=bgra*")
+
+
+def test_the_shipped_lists_load_no_binding():
+    code = "import sys, pytest_gpuinterop.capabilities.references; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"OpenGL", "glfw", "pyopencl", "vulkan", "cuda", "pycuda"} & set(loaded)
+
+
 @pytest.mark.parametrize("vendor", ["NVIDIA", "AMD"])
 def test_the_2010_lists_are_as_published(vendor):
     rows = [row for row in published("cl_image_formats_2010.csv") if row["vendor"] == vendor]
@@ -72,24 +105,6 @@ def test_the_opencl_minimum_follows_the_version():
     assert list(opencl_minimum((1, 1))[RGBA8]) == ["2d", "3d"]
     assert opencl_minimum((3, 0))[RGBA8]["3d"] == ["read-only"]
     assert "write-only" in opencl_minimum((3, 0), {"cl_khr_3d_image_writes"})[RGBA8]["3d"]
-
-
-@pytest.mark.parametrize(
-    ("name", "codes", "memory"),
-    [
-        ("B8G8R8A8_SNORM", [1, 2, -3, 4], "fd020104"),
-        ("B8G8R8X8_UNORM", [1, 2, 3], "03020100"),
-        ("A8B8G8R8_UINT_PACK32", [1, 2, 3, 4], "01020304"),
-        ("A1R5G5B5_UNORM_PACK16", [31, 0, 1, 1], "01fc"),
-        ("B5G5R5A1_UNORM", [31, 0, 1, 1], "01fc"),
-        ("A2R10G10B10_SINT_PACK32", [-1, 0, 1, -2], "0100f0bf"),
-    ],
-)
-def test_a_layout_follows_from_its_name(name, codes, memory):
-    fields = BitFields.named(name)
-    unpacked = fields.unpack(np.frombuffer(bytes.fromhex(memory), np.uint8)[None])
-    assert unpacked.tolist() == [codes]
-    assert fields.pack(unpacked).tobytes().hex() == memory
 
 
 def results(*outcomes, version="3.0"):

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict
 
+from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
+from pytest_gpuinterop.apis.gl.catalogue import opengl_minimum
 from pytest_gpuinterop.apis.gl.egl import displays
 from pytest_gpuinterop.apis.gl.side import open_side
+from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
-from pytest_gpuinterop.capabilities.apis import Probe
-from pytest_gpuinterop.capabilities.listing import Claims, Device, without_blanks
-from pytest_gpuinterop.capabilities.minimums import Minimum, opengl_minimum
-from pytest_gpuinterop.capabilities.verify import Trial
 from pytest_gpuinterop.errors import DriverError, InteropError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target, format_named
 
@@ -53,29 +51,28 @@ def _ask(fmt: Format, target: Target, question: str) -> int:
 
 
 class OpenGLProbe(Probe):
-    """A key is a window system and, for EGL, the index that --gpu-device takes."""
+    """The sized formats of one OpenGL device, on one window system."""
 
     @staticmethod
-    def keys() -> list[str]:
+    def openings() -> list[Opening]:
         try:
             count = len(list(displays()))
         except InteropError:
             count = 0  # Opening the first says why.
-        return [*(f"egl:{index or ''}" for index in range(max(1, count))), "glfw:"]
+        others = (Opening("egl", str(index)) for index in range(1, count))
+        return [Opening("egl"), *others, Opening("glfw")]
 
-    def __init__(self, key: str) -> None:
-        window, _, index = key.partition(":")
-        side = self._side = open_side(Opening(window, index))
+    def __init__(self, opening: Opening) -> None:
+        side = self._side = open_side(opening)
         self._can_ask = side.version >= (4, 3) or side.has("GL_ARB_internalformat_query2")
-        self.device = Device(
-            **asdict(side.driver),
-            window=window,
+        self.identity = Identity(
+            side.driver,
             sharing_extensions={name: side.has(name) for name in _SHARING},
         )
 
-    def claims(self) -> dict[str, Claims]:
+    def claims(self) -> FormatList:
         if not self._can_ask:
-            self.device.notes.append(
+            self.identity.notes.append(
                 "The driver lacks GL_ARB_internalformat_query2, so each object was made instead."
             )
         find = self._asked if self._can_ask else self._tried
@@ -105,7 +102,7 @@ class OpenGLProbe(Probe):
             pass
         return found
 
-    def minimum(self) -> Minimum:
+    def minimum(self) -> FormatList:
         return opengl_minimum(self._side.version)
 
     def trials(self, name: str, claims: Claims) -> Iterator[Trial]:
@@ -117,8 +114,8 @@ class OpenGLProbe(Probe):
             elif target.samples > 1 and not {"render", f"{target.samples}-samples"} <= {*claimed}:
                 continue
             spec = Spec.default(format_named(name), target)
-            trial = Trial.of(place, GL, spec, self._side.create, unclaimed)
-            yield trial._replace(owed=_RENDERING if "render" in claimed else ())
+            owed = _RENDERING if "render" in claimed else ()
+            yield Trial.of(place, GL, spec, self._side.create, unclaimed, owed)
 
 
 PROBE = OpenGLProbe

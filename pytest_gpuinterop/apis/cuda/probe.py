@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
+from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.cuda import CUDA, devices
+from pytest_gpuinterop.apis.cuda.catalogue import cuda_minimum
 from pytest_gpuinterop.apis.cuda.side import CUDASide
+from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.capabilities.apis import Probe
-from pytest_gpuinterop.capabilities.crossmap import gl_formats
-from pytest_gpuinterop.capabilities.listing import Claims, Device, without_blanks
-from pytest_gpuinterop.capabilities.minimums import Minimum, cuda_minimum
-from pytest_gpuinterop.capabilities.verify import Trial
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.errors import DriverError, Unsupported
-from pytest_gpuinterop.formats import TARGETS, Format, Kind
+from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
 
 _PLACES = ("2d", "3d")
 _METHODS = {"array": "copy", "fetch": "texture", "surface": "surface"}
@@ -23,8 +21,9 @@ _METHODS = {"array": "copy", "fetch": "texture", "surface": "surface"}
 
 def _readings(name: str) -> list[Format]:
     """The ways to fetch an array format: as it is stored, and normalised where that exists."""
-    rows = [fmt for fmt in gl_formats(CUDA.name, name) if fmt.is_plain and fmt.channels != "rgb"]
-    return sorted((fmt for fmt in rows if fmt.kind is not Kind.SRGB), key=lambda f: f.is_normalised)
+    rows = [fmt for fmt in FORMATS.values() if CUDA.format_name(fmt) == name and fmt.is_plain]
+    exact = (fmt for fmt in rows if fmt.channels != "rgb" and fmt.kind is not Kind.SRGB)
+    return sorted(exact, key=lambda fmt: fmt.is_normalised)
 
 
 def _spec(fmt: Format, place: str, method: str) -> Spec:
@@ -32,21 +31,23 @@ def _spec(fmt: Format, place: str, method: str) -> Spec:
 
 
 class CUDAProbe(Probe):
-    @staticmethod
-    def keys() -> list[str]:
-        return [str(device) for device in devices.all_devices()]
+    """The array formats of one CUDA device."""
 
-    def __init__(self, key: str) -> None:
+    @staticmethod
+    def openings() -> list[Opening]:
+        return [Opening(device=str(device)) for device in devices.all_devices()]
+
+    def __init__(self, opening: Opening) -> None:
         devices.start()
-        self._number = int(key)
+        self._number = int(opening.device)
         driver = devices.describe(self._number)
-        self.device = Device(**asdict(driver), emulated=devices.is_stand_in())
+        self.identity = Identity(driver, emulated=devices.is_stand_in())
 
     @cached_property
     def _side(self) -> CUDASide:
         return CUDASide(self._number)
 
-    def claims(self) -> dict[str, Claims]:
+    def claims(self) -> FormatList:
         return {
             name: without_blanks(
                 (place, [use for use in _METHODS if self._can(name, place, _METHODS[use])])
@@ -56,7 +57,6 @@ class CUDAProbe(Probe):
         }
 
     def _can(self, name: str, place: str, method: str) -> bool:
-        view: Any
         try:
             with closing(self._side.create(_spec(_readings(name)[0], place, method))) as view:
                 if method != "copy":
@@ -69,7 +69,7 @@ class CUDAProbe(Probe):
             return False
         return True
 
-    def minimum(self) -> Minimum:
+    def minimum(self) -> FormatList:
         return cuda_minimum()
 
     def trials(self, name: str, claims: Claims) -> Iterator[Trial]:

@@ -3,24 +3,21 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 
 import pyopencl as cl
 
-from pytest_gpuinterop.apis.opencl import OPENCL
+from pytest_gpuinterop.apis.catalogue import Claims, FormatList
+from pytest_gpuinterop.apis.opencl import OPENCL, image_format_name
 from pytest_gpuinterop.apis.opencl.calls import checked
+from pytest_gpuinterop.apis.opencl.catalogue import IMAGE_TYPES, opencl_minimum
 from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.layouts import ORDERS, TYPES, format_names
 from pytest_gpuinterop.apis.opencl.side import CLSide
+from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered
 from pytest_gpuinterop.apis.resource import Access, Spec
-from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.capabilities.apis import Probe
-from pytest_gpuinterop.capabilities.crossmap import opencl_name
-from pytest_gpuinterop.capabilities.listing import Claims, Device
-from pytest_gpuinterop.capabilities.minimums import CL_IMAGE_TYPES, Minimum, opencl_minimum
-from pytest_gpuinterop.capabilities.texels import Translated
-from pytest_gpuinterop.capabilities.verify import Trial
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
 
@@ -36,7 +33,7 @@ _WRITES_3D = "cl_khr_3d_image_writes"
 
 
 def _format_named(name: str) -> Format:
-    """A row for any format whose layout the specification gives, with or without a GL one."""
+    """Any format whose layout the specification gives, whether or not the table has it."""
     order, data_type = (part.removeprefix("CL_") for part in name.split("/"))
     rows = [fmt for fmt in FORMATS.values() if fmt.cl and fmt.cl[1] == data_type]
     if order not in ORDERS or data_type not in TYPES or not rows:
@@ -50,21 +47,23 @@ def _format_named(name: str) -> Format:
         raise Unsupported("the specification defines no such pair of order and type")
     kind = Kind.SRGB if order.startswith("s") else like.kind
     bits = like.bits if like.packing else like.bits[:1] * len(channels)
-    return Format(name, channels, kind, bits, like.packing, cl=(order, data_type))
+    return Format(name, channels, kind, bits, like.packing, cl=(order, data_type), gl=None)
 
 
 class OpenCLProbe(Probe):
-    @staticmethod
-    def keys() -> list[str]:
-        return [str(index) for index in range(len(devices()))]
+    """The image formats of one OpenCL device."""
 
-    def __init__(self, key: str) -> None:
-        device = self._device = devices()[int(key)]
+    @staticmethod
+    def openings() -> list[Opening]:
+        return numbered(len(devices()))
+
+    def __init__(self, opening: Opening) -> None:
+        device = self._device = devices()[int(opening.device)]
         self._extensions = set(device.extensions.split())
         numbers = re.search(r"(\d+)\.(\d+)", device.version)
         self._version = (int(numbers[1]), int(numbers[2])) if numbers else (1, 0)
-        self.device = Device(
-            **asdict(driver_of(device)),
+        self.identity = Identity(
+            driver_of(device),
             emulated=bool(os.environ.get("OPENCL_LAYERS")),
             sharing_extensions={name: name in self._extensions for name in _SHARING},
         )
@@ -77,17 +76,17 @@ class OpenCLProbe(Probe):
     def _reads_and_writes(self) -> bool:
         return self._version >= (2, 0) and bool(self._device.max_read_write_image_args)
 
-    def claims(self) -> dict[str, Claims]:
+    def claims(self) -> FormatList:
         if not self._device.image_support:
-            self.device.notes.append("The device has no images.")
+            self.identity.notes.append("The device has no images.")
             return {}
         found: dict[tuple[int, int], Claims] = {}
-        for place in CL_IMAGE_TYPES if self._version >= (1, 2) else ("2d", "3d"):
+        for place in IMAGE_TYPES if self._version >= (1, 2) else ("2d", "3d"):
             for access in list(_FLAGS)[: 4 if self._version >= (2, 0) else 3]:
                 for pair in self._listed(place, access):
                     found.setdefault(pair, {}).setdefault(place, []).append(access)
-        claims = {opencl_name(*format_names(*pair)): found[pair] for pair in sorted(found)}
-        self.device.notes += [_agreement(claims), self._writes_3d(claims)]
+        claims = {image_format_name(*format_names(*pair)): found[pair] for pair in sorted(found)}
+        self.identity.notes += [_agreement(claims), self._writes_3d(claims)]
         return claims
 
     def _listed(self, place: str, access: str) -> set[tuple[int, int]]:
@@ -97,18 +96,18 @@ class OpenCLProbe(Probe):
             listed = checked("clGetSupportedImageFormats", *ask)
         except DriverError as error:
             if access != "kernel-read-write" or self._reads_and_writes:
-                self.device.notes.append(f"For {access} {place} images, {error}.")
+                self.identity.notes.append(f"For {access} {place} images, {error}.")
             return set()
         return {(each.channel_order, each.channel_data_type) for each in listed}
 
-    def _writes_3d(self, claims: dict[str, Claims]) -> str:
+    def _writes_3d(self, claims: FormatList) -> str:
         count = sum("write-only" in each.get("3d", ()) for each in claims.values())
         if _WRITES_3D in self._extensions:
             return f"3D writes: yes, for {count} of {len(claims)} formats ({_WRITES_3D})."
         listed = f", although {count} formats are listed as write-only 3D images" if count else ""
         return f"3D writes: no, the device lacks {_WRITES_3D}{listed}."
 
-    def minimum(self) -> Minimum:
+    def minimum(self) -> FormatList:
         if not self._device.image_support or self._device.profile != "FULL_PROFILE":
             return {}
         features = self._extensions | ({"read-write"} if self._reads_and_writes else set())
@@ -116,19 +115,17 @@ class OpenCLProbe(Probe):
 
     def trials(self, name: str, claims: Claims) -> Iterator[Trial]:
         fmt = _format_named(name)
+        colour = None if fmt.is_depth else fmt
         for place in sorted(claims, key=lambda place: place != "2d"):
             spec = Spec.default(fmt, TARGETS["texture-buffer" if place == "1d-buffer" else place])
             for access in Access:
                 if access.value in claims[place]:
-                    accessed = replace(spec, access=access)
-                    yield Trial.of(place, OPENCL, accessed, self._create, _NOT_FOR.get(access, ()))
-
-    def _create(self, spec: Spec) -> View:
-        view = self._side.create(spec)
-        return view if spec.format.is_depth else Translated(view)
+                    accessed, without = replace(spec, access=access), _NOT_FOR.get(access, ())
+                    create = self._side.create
+                    yield Trial.of(place, OPENCL, accessed, create, without, colour=colour)
 
 
-def _agreement(claims: dict[str, Claims]) -> str:
+def _agreement(claims: FormatList) -> str:
     questions = {(p, a) for each in claims.values() for p, names in each.items() for a in names}
     places, accesses = ({pair[n] for pair in questions} for n in (0, 1))
     everywhere = len(places) * len(accesses)

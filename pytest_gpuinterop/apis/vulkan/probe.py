@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, replace
-from functools import cache, cached_property, partial
+from dataclasses import replace
+from functools import cache, cached_property
 
+from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
+from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered, spelled
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import vk
+from pytest_gpuinterop.apis.vulkan.catalogue import vulkan_minimum
 from pytest_gpuinterop.apis.vulkan.instance import ImageKind, Instance
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
-from pytest_gpuinterop.capabilities.apis import Probe, spelled
-from pytest_gpuinterop.capabilities.listing import Claims, Device, without_blanks
-from pytest_gpuinterop.capabilities.minimums import Minimum, vulkan_minimum
-from pytest_gpuinterop.capabilities.texels import BitFields, Translated
-from pytest_gpuinterop.capabilities.verify import Trial
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
+from pytest_gpuinterop.formats.derived import derive_format
 
 _EXPORT = "VK_KHR_external_memory_fd"
 _FIRST_EXTENSION_VALUE = 1_000_000_000
@@ -47,9 +46,8 @@ _TRIED = {
     "linear": ("2d",),
     "buffer": ("texture-buffer",),
 }
-_ROWS = {fmt.vk: fmt for fmt in FORMATS.values()} | {
-    "D16_UNORM_S8_UINT": Format("d16s8", "ds", Kind.UNORM, (16, 8), vk="D16_UNORM_S8_UINT")
-}
+_D16_S8 = Format("d16s8", "ds", Kind.UNORM, (16, 8), vk="D16_UNORM_S8_UINT", gl=None)
+_ROWS = {fmt.vk: fmt for fmt in (*FORMATS.values(), _D16_S8)}
 
 
 @cache
@@ -64,17 +62,36 @@ def _feature_names(flags: int) -> list[str]:
     return [spelled(re.sub(r"^VK_FORMAT_FEATURE_|_BIT(_[A-Z]+)?$", "", name)) for name in names]
 
 
-class VulkanProbe(Probe):
-    @staticmethod
-    def keys() -> list[str]:
-        return [str(index) for index in range(len(Instance().devices))]
+def _derived(short: str) -> Format:
+    """A format that the table lacks, from its name without the prefix."""
+    fmt = derive_format(short)
+    if fmt is None:
+        raise Unsupported("no codec for compressed, YCbCr, stencil-only or 64-bit formats")
+    if getattr(vk, f"VK_FORMAT_{short}") >= _FIRST_EXTENSION_VALUE:
+        raise Unsupported("it needs a device extension, and --verify enables none")
+    return replace(fmt, vk=short)
 
-    def __init__(self, key: str) -> None:
-        self._index = int(key)
+
+def _for_shaders(fmt: Format) -> Format:
+    """A side picks its shaders by kind, and a scaled format needs those for floats."""
+    if "SCALED" not in fmt.name:
+        return fmt
+    return replace(fmt, kind=Kind.SNORM if fmt.kind is Kind.INT else Kind.UNORM)
+
+
+class VulkanProbe(Probe):
+    """The formats of one Vulkan physical device."""
+
+    @staticmethod
+    def openings() -> list[Opening]:
+        return numbered(len(Instance().devices))
+
+    def __init__(self, opening: Opening) -> None:
+        self._index = int(opening.device)
         physical = self._physical = Instance().devices[self._index]
         sharing = (_EXPORT, "VK_KHR_external_semaphore_fd")
-        self.device = Device(
-            **asdict(physical.driver),
+        self.identity = Identity(
+            physical.driver,
             sharing_extensions={name: name in physical.extensions for name in sharing},
         )
 
@@ -82,7 +99,7 @@ class VulkanProbe(Probe):
     def _side(self) -> VulkanSide:
         return VulkanSide(lambda devices: devices[self._index])
 
-    def claims(self) -> dict[str, Claims]:
+    def claims(self) -> FormatList:
         claims = {
             name: without_blanks(
                 (place, self._features(number, place)) for place in ("optimal", "linear", "buffer")
@@ -91,7 +108,7 @@ class VulkanProbe(Probe):
             if self._may_ask(number)
         }
         exported = sum("export" in each.get("optimal", ()) for each in claims.values())
-        self.device.notes.append(
+        self.identity.notes.append(
             f"{exported} formats can be exported as 2D images with optimal tiling."
             if _EXPORT in self._physical.extensions
             else f"Nothing can be exported as a file descriptor: the device lacks {_EXPORT}."
@@ -116,41 +133,23 @@ class VulkanProbe(Probe):
             exported = physical.image_limits(kind, True) is not None
         return [*features, "export"] if exported else features
 
-    def minimum(self) -> Minimum:
+    def minimum(self) -> FormatList:
         return vulkan_minimum()
 
     def trials(self, name: str, claims: Claims) -> Iterator[Trial]:
         short = name.removeprefix("VK_FORMAT_")
-        fmt, fields = _ROWS.get(short), None
-        if fmt is None:
-            fields = BitFields.named(short)
-            if fields is None:
-                raise Unsupported("no codec for compressed, YCbCr, stencil-only or 64-bit formats")
-            if getattr(vk, name) >= _FIRST_EXTENSION_VALUE:
-                raise Unsupported("it needs a device extension, and --verify enables none")
-            fmt = replace(fields.format, vk=short)
+        fmt = _ROWS.get(short) or _derived(short)
         if {name for names in claims.values() for name in names} <= {"vertex-buffer", "export"}:
             raise Unsupported("it is claimed only for vertex data")
         # A shader's write is not promised for a format that SPIR-V has no name for.
-        without = ["write image"] if fields else []
+        without = [] if short in _ROWS else ["write image"]
+        made, colour = _for_shaders(fmt), None if fmt.is_depth else fmt
         for place in claims:
             for target in _TRIED[place]:
-                spec = replace(Spec.default(fmt, TARGETS[target]), linear=place == "linear")
+                spec = replace(Spec.default(made, TARGETS[target]), linear=place == "linear")
                 if spec.target.is_image or any("texel" in name for name in claims[place]):
                     where = "linear" if place == "linear" else target
-                    yield Trial.of(where, VULKAN, spec, partial(self._create, fields), without)
-
-    def _create(self, fields: BitFields | None, spec: Spec) -> View:
-        if fields:
-            spec = replace(spec, format=fields.carrier(vk=spec.format.vk))
-        view = self._side.create(spec)
-        stores = (
-            not spec.target.is_image and view.usage & vk.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
-        )
-        if stores and not view.features & vk.VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT:
-            view.close()
-            raise Unsupported("a buffer that is made for stores may have no view of this format")
-        return view if spec.format.is_depth else Translated(view, fields)
+                    yield Trial.of(where, VULKAN, spec, self._side.create, without, colour=colour)
 
 
 PROBE = VulkanProbe
