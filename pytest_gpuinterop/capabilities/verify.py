@@ -3,16 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.probe import Trial
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.capabilities.components import ComponentView
 from pytest_gpuinterop.capabilities.listing import NO, UNVERIFIED, YES
 from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported
-from pytest_gpuinterop.formats import Kind, codecs
-from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.suite.contents import Contents
 from pytest_gpuinterop.suite.exchange import owning
@@ -26,18 +22,6 @@ class Outcome(NamedTuple):
     remark: str = ""
 
 
-class _Contents(Contents):
-    """`Contents` whose patterns keep within signed packed fields. No row of the table has any."""
-
-    def _pattern(self, round_number: int) -> Array:
-        codes, fmt = super()._pattern(round_number), self.format
-        if fmt.packing and fmt.kind in (Kind.INT, Kind.SNORM):
-            highest = codecs.highest_codes(fmt)
-            lowest = -highest - (fmt.kind is Kind.INT)
-            return np.asarray((codes - lowest) % (highest - lowest + 1) + lowest, codes.dtype)
-        return codes
-
-
 def _view(trial: Trial) -> View:
     if trial.colour is None:
         return trial.create()
@@ -46,7 +30,7 @@ def _view(trial: Trial) -> View:
 
 
 def _exchange(view: View, filler: Method, writer: Method, reader: Method, seed: int) -> None:
-    contents = _Contents(view, view.spec.level, seed)
+    contents = Contents(view, view.spec.level, seed)
     contents.write(view, filler)
     contents.write(view, writer)
     contents.check(view, reader)

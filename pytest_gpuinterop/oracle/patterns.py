@@ -81,8 +81,11 @@ def _random_codes(fmt: Format, texels: int, seed: int) -> Array:
         if fmt.kind is Kind.UFLOAT:
             kept = [(2**width - 1) << (15 - width) for width in fmt.bits]
             bits &= _repeated(np.array(kept, bits.dtype), texels)
-    elif fmt.kind is Kind.SNORM:
-        np.maximum(codes, _repeated(-codecs.highest_codes(fmt).astype(dtype), texels), out=codes)
+    elif dtype.kind == "i":
+        codes = codecs.unpack(fmt, codecs.pack(fmt, codes)) if fmt.packing else codes
+        if fmt.kind is Kind.SNORM:
+            lowest = -codecs.highest_codes(fmt).astype(dtype)
+            np.maximum(codes, _repeated(lowest, texels), out=codes)
     elif min(fmt.bits) < dtype.itemsize * 8:
         codes &= _repeated(codecs.highest_codes(fmt).astype(dtype), texels)
     return codes

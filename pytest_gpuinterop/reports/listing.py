@@ -116,7 +116,8 @@ def map_text(table: Table, form: str) -> str:
         rows = [dict(zip(table.header, (n or None for n in r), strict=True)) for r in table.rows]
         return json.dumps({"type": "map", "version": VERSION, "formats": rows}, indent=1) + "\n"
     if form == "csv":
-        return csv_text([table.header, *table.rows])
+        # The row's own name comes last, so that programs find each API's column where it was.
+        return csv_text([*row[1:], row[0]] for row in (table.header, *table.rows))
     header = ["Format", *map(api_title, table.header[1:])]
     if form == "html":
         return render_page("format_map.html", style="formats.css", table=Table(header, table.rows))

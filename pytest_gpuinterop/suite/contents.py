@@ -15,8 +15,8 @@ from pytest_gpuinterop.errors import Mismatch
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.oracle.compare import Rule
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect, diagnose
+from pytest_gpuinterop.oracle.rule import Rule
 
 BAND_TEXELS = 1 << 21  # A larger image moves in bands, so that no API stages all of it.
 _FEWEST_TEXELS = 64

@@ -8,8 +8,8 @@ import pytest
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.formats import FORMATS, codecs
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.oracle.compare import Rule
 from pytest_gpuinterop.oracle.diagnosis import Suspect, diagnose
+from pytest_gpuinterop.oracle.rule import Rule
 from pytest_gpuinterop.oracle.tolerance import Tolerance
 
 FLAT, LAYERED = (1, 35, 67), (5, 11, 19)

@@ -12,9 +12,9 @@ from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import pictures
-from pytest_gpuinterop.oracle.compare import Rule
 from pytest_gpuinterop.oracle.diagnosis import channels, conversions, layout, substitutes
 from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding, Suspect
+from pytest_gpuinterop.oracle.rule import Rule
 
 __all__ = ["Diagnosis", "Suspect", "diagnose"]
 

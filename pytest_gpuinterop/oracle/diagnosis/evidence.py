@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.compare import Rule
+from pytest_gpuinterop.oracle.rule import Rule
 
 CHANNEL_NAMES = {
     "r": "red",
