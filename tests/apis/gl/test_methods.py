@@ -29,7 +29,7 @@ def write_and_read_every_way(side, spec):
             contents.check(view, reader)
 
 
-@pytest.mark.parametrize("fmt", ALL_FORMATS.values(), ids=str)
+@pytest.mark.parametrize("fmt", [fmt for fmt in ALL_FORMATS.values() if fmt.gl], ids=str)
 def test_every_format_survives_every_method(side, fmt):
     if fmt.legacy != (side.context.profile == "compatibility"):
         pytest.skip("tested on the other profile")
