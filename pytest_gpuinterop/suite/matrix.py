@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
-from pytest_gpuinterop.suite.case import Case
-from pytest_gpuinterop.suite.pairing import Breadth, pairs
+from pytest_gpuinterop.suite.case import Case, End
+from pytest_gpuinterop.suite.pairing import Breadth, Pairs, pairs
 from pytest_gpuinterop.suite.scenarios import scenario_cases
 from pytest_gpuinterop.suite.variants import HUGE, PARTIAL, variants_of
 
@@ -45,70 +46,80 @@ def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -
     return Breadth.BASIC
 
 
-def _resource_cases(
-    route: type[BaseRoute],
-    peers: list[Api],
-    level: str,
-    fmt: Format,
-    target: Target,
-    variant: Variant | None,
-) -> Iterator[Case]:
-    breadth = _breadth(level, fmt, target, variant)
-    if breadth is None:
-        return
+class _Resource(NamedTuple):
+    """What the cases that differ only in their methods have in common."""
+
+    route: type[BaseRoute]
+    format: Format
+    target: Target
+    variant: Variant | None
+
+    def pairs(self, peer: Api, breadth: Breadth) -> Pairs:
+        route, fmt, target, variant = self
+        if variant is None:
+            return pairs(route.home, peer, fmt, target, breadth)
+        role = route.owner if variant.writer == "owner" else variant.writer
+        every = pairs(route.home, peer, fmt, target, breadth, variant.peer_method)
+        return {
+            name: (writer, reader)
+            for name, (writer, reader) in every.items()
+            if (not role or writer.at_home == (role != "peer"))
+            and (writer.method.partial or variant.name != PARTIAL)
+        }
+
+    def case(self, name: str, writer: End, reader: End) -> Case:
+        route, fmt, target, variant = self
+        peer = reader if writer.at_home else writer
+        spec = _spec(fmt, target, variant, peer.api.prefix, peer.method.name)
+        suffix = f"/{variant.name}" if variant else ""
+        case_id = f"{route.name}/{fmt.name}/{target.name}/{name}{suffix}"
+        return Case(case_id, route.name, fmt.name, target.name, spec, writer, reader)
+
+
+@lru_cache(maxsize=16)
+def _spec(fmt: Format, target: Target, variant: Variant | None, peer: str, method: str) -> Spec:
     shape: dict[str, Any] = {"size": target.size, "levels": target.levels, "level": target.level}
-    suffix = only_method = ""
-    writes_at_home: bool | None = None  # None where either side may write.
     if variant:
         shape |= {"variant": variant.name, **variant.changes}
-        suffix, only_method = f"/{variant.name}", variant.peer_method
-        if variant.writer:
-            writes_at_home = (
-                route.owner if variant.writer == "owner" else variant.writer
-            ) != "peer"
-    start = f"{route.name}/{fmt.name}/{target.name}/"
-    for peer in peers:
-        specs: dict[str, Spec] = {}
-        for pair, (writer, reader) in pairs(
-            route.home, peer, fmt, target, breadth, only_method
-        ).items():
-            if writes_at_home not in (None, writer.at_home):
-                continue
-            if suffix == f"/{PARTIAL}" and not writer.method.partial:
-                continue
-            method = (reader if writer.at_home else writer).method.name
-            if method not in specs:
-                specs[method] = Spec(fmt, target, peer=peer.prefix, peer_method=method, **shape)
-            case_id = f"{start}{pair}{suffix}"
-            yield Case(case_id, route.name, fmt.name, target.name, specs[method], writer, reader)
+    return Spec(fmt, target, peer=peer, peer_method=method, **shape)
 
 
+@lru_cache(maxsize=4)
 def _peers_for(route: type[BaseRoute], fmt: Format, target: Target) -> list[Api]:
     return [peer for peer in route.peers if shares(route, peer, fmt, target)]
 
 
+def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
+    for fmt, target in product(ALL_FORMATS.values(), TARGETS.values()):
+        if not (peers := _peers_for(route, fmt, target)):
+            continue
+        for variant in (None, *variants_of(route, target.name).values()):
+            if breadth := _breadth(level, fmt, target, variant):
+                resource = _Resource(route, fmt, target, variant)
+                for peer in peers:
+                    for name, ends in resource.pairs(peer, breadth).items():
+                        yield resource.case(name, *ends)
+
+
 def cases(route: type[BaseRoute], level: str) -> list[Case]:
     """The route's cases, format by format, and then its scenarios."""
-    found = [
-        case
-        for fmt in ALL_FORMATS.values()
-        for target in TARGETS.values()
-        if (peers := _peers_for(route, fmt, target))
-        for variant in (None, *variants_of(route, target.name).values())
-        for case in _resource_cases(route, peers, level, fmt, target, variant)
-    ]
-    return found if level == "smoke" else [*found, *scenario_cases(route).values()]
+    scenarios = () if level == "smoke" else scenario_cases(route).values()
+    return [*_format_cases(route, level), *scenarios]
 
 
-@lru_cache(maxsize=32)
-def _siblings(
-    route: type[BaseRoute], format_name: str, target_name: str, name: str
-) -> dict[str, Case]:
+def _format_case(
+    route: type[BaseRoute], format_name: str, target_name: str, name: str, variant_name: str = ""
+) -> Case | None:
     fmt, target = ALL_FORMATS.get(format_name), TARGETS.get(target_name)
-    if not (fmt and target and (peers := _peers_for(route, fmt, target))):
-        return {}
-    variant = variants_of(route, target_name).get(name)
-    return {case.id: case for case in _resource_cases(route, peers, "full", fmt, target, variant)}
+    if not (fmt and target):
+        return None
+    variant = variants_of(route, target_name).get(variant_name)
+    resource = _Resource(route, fmt, target, variant)
+    if breadth := _breadth("full", fmt, target, variant):
+        for peer in _peers_for(route, fmt, target):
+            if ends := resource.pairs(peer, breadth).get(name):
+                return resource.case(name, *ends)
+    return None
 
 
 def find_case(route: type[BaseRoute], case_id: str) -> Case | None:
@@ -116,6 +127,7 @@ def find_case(route: type[BaseRoute], case_id: str) -> Case | None:
     match case_id.split("/"):
         case [_, "scenario", _]:
             return scenario_cases(route).get(case_id)
-        case [_, format_name, target_name, _, *variant] if len(variant) < 2:
-            return _siblings(route, format_name, target_name, "".join(variant)).get(case_id)
+        case [_, *parts] if len(parts) in (3, 4):
+            case = _format_case(route, *parts)
+            return case if case and case.id == case_id else None
     return None

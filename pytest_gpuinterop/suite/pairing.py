@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
+from typing import NamedTuple
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format, Target
@@ -18,14 +19,18 @@ class Breadth(IntEnum):
     EACH_PAIR = 3
 
 
-def _firsts(methods: list[Method]) -> list[Method]:
+_Methods = tuple[Method, ...]
+Pairs = dict[str, tuple[End, End]]  # Writers and readers, by their part of a case id.
+
+
+def _firsts(methods: _Methods) -> list[Method]:
     """The first raw and the first typed method."""
     first = {method.typed: method for method in reversed(methods)}
     return [method for method in methods if method in first.values()]
 
 
 def _meetings(
-    ours: list[Method], theirs: list[Method], breadth: Breadth
+    ours: _Methods, theirs: _Methods, breadth: Breadth
 ) -> Iterator[tuple[Method, Method]]:
     our_firsts, their_firsts = _firsts(ours), _firsts(theirs)
     for our, their in product(ours, theirs):
@@ -38,17 +43,34 @@ def _meetings(
             yield our, their
 
 
-@lru_cache(maxsize=64)
+class _Usable(NamedTuple):
+    """Those of an API's methods that reach some resource."""
+
+    api: Api
+    writers: _Methods
+    readers: _Methods
+
+
+@lru_cache(maxsize=16)
+def _usable(api: Api, fmt: Format, target: Target, only: str = "") -> _Usable:
+    writers, readers = (
+        tuple(each for each in methods if only in ("", each.name) and each.reaches(fmt, target))
+        for methods in (api.writers, api.readers)
+    )
+    return _Usable(api, writers, readers)
+
+
+@cache  # Most resources have the same methods.
+def _pairs(home: _Usable, peer: _Usable, breadth: Breadth) -> Pairs:
+    outward = _meetings(home.writers, peer.readers, breadth)
+    inward = _meetings(home.readers, peer.writers, breadth)
+    ends = [(End(home.api, our, True), End(peer.api, their, False)) for our, their in outward]
+    ends += [(End(peer.api, their, False), End(home.api, our, True)) for our, their in inward]
+    return {f"{writer}-to-{reader}": (writer, reader) for writer, reader in ends}
+
+
 def pairs(
     home: Api, peer: Api, fmt: Format, target: Target, breadth: Breadth, peer_method: str = ""
-) -> dict[str, tuple[End, End]]:
-    """Writers and readers, in both directions, by their part of a case id."""
-
-    def usable(methods: tuple[Method, ...], only: str = "") -> list[Method]:
-        return [m for m in methods if only in ("", m.name) and m.reaches(fmt, target)]
-
-    outward = _meetings(usable(home.writers), usable(peer.readers, peer_method), breadth)
-    inward = _meetings(usable(home.readers), usable(peer.writers, peer_method), breadth)
-    ends = [(End(home, our, True), End(peer, their, False)) for our, their in outward]
-    ends += [(End(peer, their, False), End(home, our, True)) for our, their in inward]
-    return {f"{writer}-to-{reader}": (writer, reader) for writer, reader in ends}
+) -> Pairs:
+    """The pairs for one resource, in both directions."""
+    return _pairs(_usable(home, fmt, target), _usable(peer, fmt, target, peer_method), breadth)

@@ -47,13 +47,14 @@ class _Pointer:
 
     @staticmethod
     def from_param(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            if not value.flags.c_contiguous:
-                raise ValueError("GL needs a contiguous array")
-            if value.flags.writeable and value.size:  # Several times quicker than `.ctypes`.
-                return ctypes.byref(ctypes.c_char.from_buffer(value))  # type: ignore[arg-type]
-            value = value.ctypes.data
-        return ctypes.c_void_p.from_param(value)
+        if not isinstance(value, np.ndarray):
+            return ctypes.c_void_p.from_param(value)
+        flags = value.flags
+        if not flags.c_contiguous:
+            raise ValueError("GL needs a contiguous array")
+        if flags.writeable and value.size:  # Several times quicker than `.ctypes`.
+            return ctypes.byref(ctypes.c_char.from_buffer(value))  # type: ignore[arg-type]
+        return ctypes.c_void_p(value.ctypes.data)
 
 
 def _declarations() -> Iterator[ModuleType]:

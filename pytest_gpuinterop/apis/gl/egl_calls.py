@@ -8,7 +8,7 @@ from typing import Any
 
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import last_call
+from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 
 NONE = 0x3038
@@ -50,12 +50,13 @@ def _function(name: str) -> Any:
     address = ctypes.CFUNCTYPE(c_void_p, c_char_p)(("eglGetProcAddress", library))(name.encode())
     if not address:
         raise Unsupported(f"EGL has no {name}")
-    return ctypes.CFUNCTYPE(*_SIGNATURES[name])(address)
+    return trace.logged(name, ctypes.CFUNCTYPE(*_SIGNATURES[name])(address))
 
 
 def egl(name: str, *arguments: object) -> Any:
     """Call a function. Every one of them fails by returning zero or null."""
-    result = last_call.make(name, _function(name), *arguments)
+    last_call.slot[:] = last_call.padded(name)
+    result = _function(name)(*arguments)
     if result is None or result == 0:
         code = last_call.make("eglGetError", PLATFORM.EGL.eglGetError)
         names = dict(enumerate(_ERRORS.split(), _FIRST_ERROR))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,6 +42,11 @@ def _on_flat_textures(api: Api, prefix: str) -> Api:
 
     writers, readers = (tuple(map(flat, methods)) for methods in (api.writers, api.readers))
     return replace(api, prefix=prefix, writers=writers, readers=readers, stateful=False)
+
+
+@lru_cache(maxsize=4)
+def _flat_spec(fmt: Format, width: int, height: int) -> Spec:
+    return Spec(fmt, _FLAT, (width, height, 1))
 
 
 def _flat(box: Box) -> Box:
@@ -113,7 +119,7 @@ class _OtherContext(Side):
     def create(self, spec: Spec, images: Sequence[int] = ()) -> _Textures:
         """Textures on the given EGL images, or with storage of their own."""
         box = spec.box()
-        flat = Spec(spec.format, _FLAT, (box.width, box.height, 1))
+        flat = _flat_spec(spec.format, box.width, box.height)
         with self, ExitStack() as on_failure:
             textures = _Textures(self, spec, [])
             on_failure.callback(textures.close)
