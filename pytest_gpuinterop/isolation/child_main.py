@@ -1,4 +1,4 @@
-"""The child's main loop: one JSON line asks for a call, and one JSON line answers it.
+"""The child's main loop: one JSON line asks for some calls, and one JSON line answers each.
 
 An answer is the result, the traceback if the call raised, and how much has been printed so far.
 """
@@ -14,6 +14,7 @@ from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.isolation.reference import resolve
 
 REPLY_MARK = b"\x1e"  # Sets replies apart from whatever Python's start-up may have printed.
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def serve(slot_name: str) -> NoReturn:
@@ -31,12 +32,13 @@ def serve(slot_name: str) -> NoReturn:
     trace.start()
 
     for line in requests:
-        function, arguments = json.loads(line)
-        last_call.note("")
-        try:
-            reply = json.dumps([resolve(*function)(*arguments), None, os.fstat(2).st_size])
-        except Exception:
-            reply = json.dumps([None, traceback.format_exc(), os.fstat(2).st_size])
-        replies.write(REPLY_MARK + reply.encode() + b"\n")
-        replies.flush()
+        function, argument_lists = json.loads(line)
+        for arguments in argument_lists:
+            last_call.note("")
+            try:
+                reply = _encode([resolve(*function)(*arguments), None, os.fstat(2).st_size])
+            except Exception:
+                reply = _encode([None, traceback.format_exc(), os.fstat(2).st_size])
+            replies.write(REPLY_MARK + reply.encode() + b"\n")
+            replies.flush()
     os._exit(0)  # Drivers' exit handlers can crash or hang, and nobody is left to tell.

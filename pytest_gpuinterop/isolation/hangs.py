@@ -33,8 +33,9 @@ class _Pattern:
 
 
 class Hangs:
-    """Once two cases of a format have hung, those with all that they share are not run.
+    """The hangs of one route, and the cases that they make not worth running.
 
+    Once two cases of a format have hung, those with all that they share are not run.
     Each further hang widens the pattern by a trait, so a whole format costs at most seven limits.
     `excused` says whether the gate would allow a case to hang.
     """

@@ -32,10 +32,11 @@ _READ_BYTES = 1 << 16
 _LONG_BACKLOG = 32  # Unanswered calls.
 _GATHERING_SECONDS = 0.02
 _REAP_SECONDS = 5  # A process stuck in a kernel driver ignores even SIGKILL.
+_decode = json.JSONDecoder().raw_decode
 
 
 class ChildDied(Exception):
-    """The child crashed, or was ended for taking too long. The message starts with a verb."""
+    """The error for a child that crashed or took too long. The message starts with a verb."""
 
     def __init__(self, ending: str, *, hung: bool, last_call: str, output: list[str]) -> None:
         super().__init__(f"{ending}; the last driver call was {last_call}" if last_call else ending)
@@ -45,7 +46,7 @@ class ChildDied(Exception):
 
 
 class ChildRaised(Exception):
-    """The call raised. The message is the exception's last line, and the child lives on."""
+    """The error for a call that raised in a child, which lives on. The message is its last line."""
 
     def __init__(self, traceback: str) -> None:
         self.traceback = traceback.splitlines()
@@ -67,7 +68,7 @@ def call_in_child(
 
 
 class Child:
-    """Calls may be sent ahead of time, and are answered in order.
+    """A fresh Python process. Calls may be sent to it ahead of time, and are answered in order.
 
     Without `capture`, what the child prints goes to this process's stderr and is not kept.
     """
@@ -112,27 +113,16 @@ class Child:
 
     def send(self, function: Callable[..., Any], argument_lists: Iterable[Sequence[Any]]) -> None:
         """Ask for one call of `function` with each list of arguments."""
-        reference = reference_to(function)
-        if lines := [json.dumps([reference, arguments]) + "\n" for arguments in argument_lists]:
-            self._asked += len(lines)
-            self._requests.put("".join(lines).encode())
+        if calls := list(argument_lists):
+            self._asked += len(calls)
+            self._requests.put(json.dumps([reference_to(function), calls]).encode() + b"\n")
 
     def receive(self, timeout: float) -> Any:
         """The result of the oldest unanswered call. After `ChildDied` the child is closed."""
-        deadline = time.monotonic() + timeout
-        while True:
-            exited = self._process.poll() is not None if self._replies.empty() else False
-            try:
-                line = self._replies.get(timeout=_POLL_SECONDS)
-                break
-            except queue.Empty:
-                if exited:  # A descendant holds the pipe open.
-                    raise self._death() from None
-                if time.monotonic() > deadline:
-                    raise self._death(hung_for=timeout) from None
+        line = self._await_reply(timeout) if self._replies.empty() else self._replies.get()
         if not line:
             raise self._death()
-        result, traceback, self._output_seen = json.loads(line)
+        (result, traceback, self._output_seen), _ = _decode(line.decode())
         if traceback:
             raise ChildRaised(traceback)
         return result
@@ -145,6 +135,18 @@ class Child:
         """End the child and its descendants at once. A second call does nothing."""
         self._kill()
         self._files.close()
+
+    def _await_reply(self, timeout: float) -> bytes:
+        deadline = time.monotonic() + timeout
+        while True:
+            exited = self._process.poll() is not None
+            try:
+                return self._replies.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                if exited:  # A descendant holds the pipe open.
+                    raise self._death() from None
+                if time.monotonic() > deadline:
+                    raise self._death(hung_for=timeout) from None
 
     def _kill(self) -> None:
         if self._group:

@@ -16,11 +16,11 @@ _LEAST_OPENING_SECONDS = 10  # A limit that suits a case can be too short to loa
 
 
 class RouteLost(Exception):
-    """The route cannot go on. The message says why."""
+    """The error for a route that cannot go on. The message says why."""
 
 
 class RouteProcess:
-    """One route's child, which loads no driver until asked."""
+    """A child process that holds one route open. It loads no driver until asked."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class RouteProcess:
         capture: bool,
     ) -> None:
         self.route_class = route_class
-        self.identity: RouteRecord | None = None
+        self.record: RouteRecord | None = None  # What answered, once it has been asked to open.
         self._untried = list(setups)
         self.failures: dict[str, RouteRecord] = {}  # By the set-up that was tried.
         self._device = device
@@ -51,11 +51,11 @@ class RouteProcess:
 
     def child(self) -> Child:
         """The child with the route open, which is a fresh one after `discard`."""
-        assert self.identity
+        assert self.record
         if self._child is None:
-            self._ask_to_open(self.identity.window)
+            self._ask_to_open(self.record.window)
             again = self._await_opening()
-            if again != self.identity:
+            if again != self.record:
                 self.discard()
                 found = ", ".join(driver["device"] for driver in again.drivers)
                 raise RouteLost(
@@ -63,7 +63,7 @@ class RouteProcess:
                     if again.available
                     else f"it did not open again in a fresh process: {again.reason}"
                 )
-        return self.start()
+        return self._child or self.start()
 
     def discard(self) -> None:
         """End the child at once."""
@@ -74,7 +74,7 @@ class RouteProcess:
     def close(self) -> str | None:
         """Let an idle child release its drivers, and say what went wrong in that, if anything."""
         try:
-            if self._child and self.identity:
+            if self._child and self.record:
                 self._child.call(route_calls.close, timeout=self._patience)
         except ChildDied as death:
             return f"the process {death}"
@@ -99,14 +99,14 @@ class RouteProcess:
 
     def _settle(self) -> None:
         setup = self._untried.pop(0)
-        identity = self._await_opening()
-        if identity.available:
-            self.identity = identity
+        answer = self._await_opening()
+        if answer.available:
+            self.record = answer
             return
         self.discard()
-        self.failures[setup] = identity
+        self.failures[setup] = answer
         if not self._untried:
-            self.identity = one_explanation(self.failures)
+            self.record = one_explanation(self.failures)
 
 
 def record_of_lost_child(error: ChildDied | ChildRaised | OSError) -> RouteRecord:
@@ -127,11 +127,11 @@ def record_of_lost_child(error: ChildDied | ChildRaised | OSError) -> RouteRecor
     return RouteRecord(False, reason=reason, remedy=remedy, kind="error")
 
 
-def open_together(hosts: Iterable[RouteProcess]) -> None:
-    """Give each host its `identity`, trying its set-ups in order, each in a fresh child."""
-    waiting = list(hosts)
-    while waiting := [host for host in waiting if host.identity is None]:
-        for host in waiting:
-            host._ask_to_open(host._untried[0])
-        for host in waiting:
-            host._settle()
+def open_together(processes: Iterable[RouteProcess]) -> None:
+    """Give each process its `record`, trying its set-ups in order, each in a fresh child."""
+    waiting = list(processes)
+    while waiting := [process for process in waiting if process.record is None]:
+        for process in waiting:
+            process._ask_to_open(process._untried[0])
+        for process in waiting:
+            process._settle()

@@ -1,14 +1,14 @@
 """Running one route's cases, and finding out what it means when one ends its child."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice, takewhile
 
 from pytest_gpuinterop.isolation import route_calls
+from pytest_gpuinterop.isolation.case_queue import CaseQueue, fatal
 from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.liveness_check import canaries
-from pytest_gpuinterop.isolation.pipeline import Pipeline, fatal
 from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
 from pytest_gpuinterop.isolation.replay import fewest_needed
 from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess
@@ -16,6 +16,7 @@ from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.suite.blame import blame_of, control_apis
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
+from pytest_gpuinterop.suite.variants import HUGE
 from pytest_gpuinterop.suite.verdict import INTERMITTENT
 
 _DEATHS_BEFORE_CANARIES = 3
@@ -25,34 +26,63 @@ _MOST_SEARCHES = 3  # For the cases that lead to a crash. Each may take a time l
 _PREDECESSORS_SHOWN = 5
 
 
-class RouteRunner(Pipeline):
-    """`allowed` says whether a case may be run as a canary. A route's runners share `hangs`."""
+class RouteRunner:
+    """The runner of one route's cases, in one child or two. pytest cannot keep up with more.
+
+    When a case ends its child, it finds out whether the case alone does so, whose fault that is,
+    and whether the driver can do anything at all. `allowed` says which cases it may try for that.
+    """
 
     def __init__(
-        self, host: RouteProcess, seed: int, allowed: Callable[[str], bool], hangs: Hangs
+        self,
+        new_process: Callable[[], RouteProcess],
+        seed: int,
+        allowed: Callable[[str], bool],
+        hangs: Hangs,
     ) -> None:
-        super().__init__(host, seed)
+        self.process = new_process()
+        self._first, self._second = CaseQueue(self.process, seed), CaseQueue(new_process(), seed)
+        self._of_second: set[str] = set()
+        self._queue = self._first  # That of the case in hand.
         self._allowed = allowed
         self._hangs = hangs
         self._deaths: list[Case] = []  # Since the driver last lived through real work.
         self._survivor: Case | None = None
         self._searches = 0
 
-    def verdict(
-        self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float
-    ) -> CaseRecord:
-        """Raises `RouteLost`."""
+    def start_on(self, cases: Sequence[Case], *, divide: bool) -> None:
+        """Start on the open route's cases, in the order in which `run` will ask for them.
+
+        Huge cases wait until pytest is near, and stay with one child: two could use up the memory.
+        """
+        theirs = _every_other_group(cases) if divide else []
+        self._of_second = set(theirs)
+        ours = (case for case in cases if case.id not in self._of_second)
+        self._first.send([case.id for case in takewhile(_is_modest, ours)])
+        if theirs:
+            self._second.process.record = self.process.record
+            try:
+                self._second.send(theirs)
+            except RouteLost:  # The driver may serve only one process at a time.
+                self._of_second.clear()
+                self._first.discard()
+
+    def run(self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float) -> CaseRecord:
+        """`upcoming` gives the ids that will probably be asked for next. Raises `RouteLost`."""
+        queue = self._queue = self._queue_for(case.id)
         if witnesses := self._hangs.witnesses(case):
             return self._take_to_hang(case, witnesses)
         try:
             if len(self._deaths) >= _DEATHS_BEFORE_CANARIES:
                 self._check_for_life(timeout)
-            verdict = self.run(case.id, timeout, lambda: filter(self._is_worth_running, upcoming()))
+            verdict = queue.run(
+                case.id, timeout, lambda: filter(self._is_worth_sending, upcoming())
+            )
             if _is_fatal(verdict):
                 verdict = self._try_alone(case, verdict, timeout)
             self._take_note(case, verdict, timeout)
         except BaseException:
-            self.discard()  # Its answers may be out of step with `waiting` now.
+            self.discard()  # The children's answers may be out of step with their queues now.
             raise
         return verdict
 
@@ -65,22 +95,38 @@ class RouteRunner(Pipeline):
                 limits_needed = 1 if case.id in self._hangs.ids else 0
                 if self._hangs.spare_limits >= limits_needed:
                     statuses[case.id] = self._run_again(case, timeout).status
+        self.discard()
         return statuses
 
+    def close(self) -> str | None:
+        """End the children, and say what went wrong in a teardown, if anything."""
+        first, second = self._first.close(), self._second.close()
+        return first or second
+
+    def discard(self) -> None:
+        """End the children at once."""
+        self._first.discard()
+        self._second.discard()
+
+    def _queue_for(self, case_id: str) -> CaseQueue:
+        return self._second if case_id in self._of_second else self._first
+
     def _run_again(self, case: Case, timeout: float) -> CaseRecord:
-        verdict = self.run(case.id, timeout)
+        verdict = self._queue.run(case.id, timeout)
         self._hangs.spare_limits -= verdict.status == "timeout"
         return verdict
 
-    def _is_worth_running(self, case_id: str) -> bool:
+    def _is_worth_sending(self, case_id: str) -> bool:
+        if self._queue_for(case_id) is not self._queue:
+            return False
         if not self._hangs.concerns(case_id.split("/")[1]):
             return True
-        case = find_case(self.host.route_class, case_id)
+        case = find_case(self.process.route_class, case_id)
         return not (case and self._hangs.witnesses(case))
 
     def _take_to_hang(self, case: Case, witnesses: list[str]) -> CaseRecord:
-        if case.id in self.waiting:
-            self.discard()  # It would hang there.
+        if case.id in self._queue.waiting:
+            self._queue.discard()  # It would hang there.
         self._hangs.ids.add(case.id)
         diagnosis = f"not run, and taken to hang as {len(witnesses)} cases like it did"
         verdict = fatal(case.id, diagnosis, 0.0, hung=True)
@@ -101,7 +147,7 @@ class RouteRunner(Pipeline):
 
     def _try_alone(self, case: Case, death: CaseRecord, timeout: float) -> CaseRecord:
         """The verdict on a case that ended its child, which earlier cases may have damaged."""
-        earlier, hung = self.before_death, death.status == "timeout"
+        earlier, hung = self._queue.before_death, death.status == "timeout"
         if hung and not (earlier and self._hangs.spare_limits > 0):
             return death
         try:
@@ -121,16 +167,16 @@ class RouteRunner(Pipeline):
         return alone
 
     def _dies_after(self, case: Case, timeout: float, earlier: list[str]) -> bool:
-        self.discard()
+        self._queue.discard()
         try:
-            self.send([*earlier, case.id])
-            while self.waiting:
-                if _is_fatal(verdict := self.receive(timeout)):
+            self._queue.send([*earlier, case.id])
+            while self._queue.waiting:
+                if _is_fatal(verdict := self._queue.receive(timeout)):
                     return verdict.status != "timeout"
         except RouteLost:
             pass
         finally:
-            self.discard()
+            self._queue.discard()
         return False
 
     def _blame(self, case: Case, timeout: float) -> str:
@@ -139,9 +185,9 @@ class RouteRunner(Pipeline):
             if self._hangs.spare_limits <= 0:
                 break
             try:
-                child = self.host.child()
+                child = self._queue.process.child()
                 passed[api] = child.call(
-                    route_calls.control, case.id, api, self.seed, timeout=timeout
+                    route_calls.control, case.id, api, self._queue.seed, timeout=timeout
                 )
             except ChildDied as death:
                 passed[api] = False
@@ -149,17 +195,19 @@ class RouteRunner(Pipeline):
             except (ChildRaised, RouteLost):
                 break
             if passed[api] is False:
-                self.discard()  # It may have met the sticky error again.
+                self._queue.discard()  # It may have met the sticky error again.
         return blame_of(passed)
 
     def _check_for_life(self, timeout: float) -> None:
         """Raise `RouteLost` if cases from elsewhere in the matrix die too."""
         dead, self._deaths = self._deaths, []
-        if self._survivor and not self.run(self._survivor.id, timeout).sticky:
+        if self._survivor and not self._queue.run(self._survivor.id, timeout).sticky:
             return
         dead_canaries = 0
-        for canary in islice(canaries(self.host.route_class, dead, self._allowed), _MOST_CANARIES):
-            verdict = self.run(canary.id, timeout)
+        for canary in islice(
+            canaries(self.process.route_class, dead, self._allowed), _MOST_CANARIES
+        ):
+            verdict = self._queue.run(canary.id, timeout)
             if verdict.status in ("pass", "mismatch") and not verdict.sticky:
                 self._survivor = canary
                 return
@@ -173,3 +221,13 @@ class RouteRunner(Pipeline):
 
 def _is_fatal(verdict: CaseRecord) -> bool:
     return verdict.sticky and verdict.status not in ("pass", "error")
+
+
+def _is_modest(case: Case) -> bool:
+    return case.spec.variant != HUGE
+
+
+def _every_other_group(cases: Iterable[Case]) -> list[str]:
+    """Cases of one format and target stay together, since they use the same shaders."""
+    groups = groupby(filter(_is_modest, cases), lambda case: (case.format, case.target))
+    return [case.id for number, (_, group) in enumerate(groups) if number % 2 for case in group]

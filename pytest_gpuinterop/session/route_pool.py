@@ -6,10 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.emulator.faults import FAULTS
-from pytest_gpuinterop.isolation.crew import Crew
 from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess, open_together
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
@@ -27,7 +27,7 @@ _WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid f
 
 
 class RoutePool:
-    """The routes of one process, opened on first use and then entered in `run.routes`."""
+    """The routes of one pytest process. Each opens on first use, and then enters `run.routes`."""
 
     def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: Listener) -> None:
         self.environment = plan.settings.driver_environment()
@@ -35,21 +35,21 @@ class RoutePool:
         self._settings, self._gate, self._earlier = plan.settings, plan.gate, plan.earlier
         self._run = run
         self._listener = listener
-        self._lost: dict[str, str] = {}
+        self._lost: set[str] = set()
         self._unexpected: dict[str, list[Case]] = defaultdict(list)
         self._failed: dict[str, CaseRecord] = {}
         self._timeout = plan.settings.timeout
-        self._crews = {name: self._new_crew(plan, route) for name, route in routes.items()}
+        self._runners = {name: self._new_runner(plan, route) for name, route in routes.items()}
 
     def warm_up(self, names: Iterable[str]) -> None:
         for name in names:
             with contextlib.suppress(OSError):  # Opening the route will say so.
-                self._crews[name].first.host.start()
+                self._runners[name].process.start()
 
     def open_only(self, names: Collection[str]) -> None:
-        for name in self._crews.keys() - names:
-            self._crews[name].first.host.discard()
-        self._open([name for name in self._crews if name in names])
+        for name in self._runners.keys() - names:
+            self._runners[name].process.discard()
+        self._open([name for name in self._runners if name in names])
 
     def start_software_routes(self, cases: Sequence[Case]) -> None:
         """Let routes run side by side, where no device is shared.
@@ -65,10 +65,10 @@ class RoutePool:
         ]
         cores_to_spare = (os.cpu_count() or 1) >= 2 * len(names)
         for name in names:
-            crew, own = self._crews[name], [case for case in cases if case.route == name]
+            runner, own = self._runners[name], [case for case in cases if case.route == name]
             # An added route need not expect to be open twice.
-            built_in = crew.first.host.route_class in BUILTIN_ROUTES
-            crew.start_on(own, divide=cores_to_spare and built_in and len(own) >= _WORTH_DIVIDING)
+            built_in = runner.process.route_class in BUILTIN_ROUTES
+            runner.start_on(own, divide=cores_to_spare and built_in and len(own) >= _WORTH_DIVIDING)
 
     def record_of(
         self, case: Case, upcoming: Callable[[], Iterable[str]], time_limit: float | None
@@ -83,7 +83,12 @@ class RoutePool:
             record = replace(earlier)
         elif route.available:
             self._timeout = min(self._settings.timeout, time_limit or self._settings.timeout)
-            record = self._fresh_record(case, upcoming)
+            try:
+                if case.route in self._lost:
+                    raise RouteLost
+                record = self._runners[case.route].run(case, upcoming, self._timeout)
+            except RouteLost as reason:
+                raise self._give_up(case.route, reason) from None
         else:
             why = f"{case.route} is unavailable: {route.reason}"
             record = CaseRecord(case.id, case.route, case.format, case.target, "unsupported")
@@ -107,25 +112,21 @@ class RoutePool:
     def finish(self) -> None:
         """Run unexpected results again, and let the drivers close."""
         reruns = self._gate.baseline or self._gate.flakes.ids or self._gate.flakes.patterns
-        for name, crew in self._crews.items():
-            if trouble := crew.close():
+        for name, runner in self._runners.items():
+            if trouble := runner.close():
                 text = f"{name}: while closing the drivers, {trouble}."
                 self._report_fault(f"{name}/teardown", text)
             if reruns and self._unexpected[name] and name not in self._lost:
-                self._listener.hear(Rerun(crew.first.rerun(self._unexpected[name], self._timeout)))
-                crew.discard()
+                self._listener.hear(Rerun(runner.rerun(self._unexpected[name], self._timeout)))
 
     def abandon(self) -> None:
-        for crew in self._crews.values():
-            crew.discard()
+        for runner in self._runners.values():
+            runner.discard()
 
-    def _new_crew(self, plan: Plan, route: type[BaseRoute]) -> Crew:
-        hangs = Hangs(lambda case_id: plan.gate.allows(case_id, "timeout"))
-        return Crew(self._new_runner(plan, route, hangs), self._new_runner(plan, route, hangs))
-
-    def _new_runner(self, plan: Plan, route: type[BaseRoute], hangs: Hangs) -> RouteRunner:
-        settings = plan.settings
-        host = RouteProcess(
+    def _new_runner(self, plan: Plan, route: type[BaseRoute]) -> RouteRunner:
+        settings, gate = plan.settings, plan.gate
+        new_process = partial(
+            RouteProcess,
             route,
             setups=plan.setups(route),
             device=settings.device,
@@ -133,29 +134,23 @@ class RoutePool:
             timeout=settings.timeout,
             capture=settings.capture,
         )
-        return RouteRunner(
-            host, settings.seed, lambda case_id: case_id not in plan.gate.skips, hangs
-        )
+        hangs = Hangs(lambda case_id: gate.allows(case_id, "timeout"))
+        return RouteRunner(new_process, settings.seed, lambda each: each not in gate.skips, hangs)
 
     def _is_news(self, record: CaseRecord) -> bool:
         """Whether this failure fails the run, or would enter a baseline."""
         return record.fails_run or (self._gate.saving and record.status != record.expected)
 
-    def _fresh_record(self, case: Case, upcoming: Callable[[], Iterable[str]]) -> CaseRecord:
-        if case.route in self._lost:
-            raise RouteLost(self._lost[case.route])
-        try:
-            return self._crews[case.route].verdict(case, upcoming, self._timeout)
-        except RouteLost as reason:
-            self._lost[case.route] = f"{case.route} ended early"
-            text = f"{case.route} ended early: {reason}."
-            self._listener.hear(Remark(f"{case.route} lost", text))
-            raise RouteLost(self._lost[case.route]) from None
+    def _give_up(self, name: str, reason: RouteLost) -> RouteLost:
+        if name not in self._lost:
+            self._lost.add(name)
+            self._listener.hear(Remark(f"{name} lost", f"{name} ended early: {reason}."))
+        return RouteLost(f"{name} ended early")
 
     def _open(self, names: list[str]) -> None:
-        open_together(self._crews[name].first.host for name in names)
+        open_together(self._runners[name].process for name in names)
         for name in names:
-            route = self._crews[name].first.host.identity
+            route = self._runners[name].process.record
             assert route
             self._run.routes[name] = route
             self._listener.hear(Opened(name, route))
@@ -168,7 +163,7 @@ class RoutePool:
         topic = f"{name}/opening"
         if route.kind in DRIVER_FAULTS and name not in self._gate.named:
             self._report_fault(topic, f"{name} did not open: {route.reason}. {route.remedy}.")
-        failures = self._crews[name].first.host.failures if route.available else {}
+        failures = self._runners[name].process.failures if route.available else {}
         for setup, failure in failures.items():
             text = f"{name} ran on {route.window}, since on {setup}: {failure.reason}."
             if failure.kind == Cause.REFUSED.kind:  # It may lack that one: only the code is wrong.

@@ -1,4 +1,4 @@
-"""Getting verdicts from a route's child, which works ahead and is replaced when it dies."""
+"""Getting records from a route's child, which works ahead and is replaced when it dies."""
 
 import time
 from collections import deque
@@ -11,11 +11,14 @@ from pytest_gpuinterop.isolation.route_process import RouteProcess
 from pytest_gpuinterop.records import CaseRecord
 
 
-class Pipeline:
-    """The cases that a child has been sent. Any method that needs a child raises `RouteLost`."""
+class CaseQueue:
+    """The cases that one child has been sent, and whose records have yet to be fetched.
 
-    def __init__(self, host: RouteProcess, seed: int) -> None:
-        self.host = host
+    Any method that needs a child raises `RouteLost`.
+    """
+
+    def __init__(self, process: RouteProcess, seed: int) -> None:
+        self.process = process
         self.seed = seed
         self.waiting: deque[str] = deque()
         self.before_death: list[str] = []  # What the last child to die had run, but its last case.
@@ -23,8 +26,8 @@ class Pipeline:
         self._refill_at = 0
 
     def send(self, case_ids: list[str]) -> None:
-        """Let the child run these cases now. Their verdicts are collected later, in this order."""
-        self.host.child().send(route_calls.run, ([each, self.seed] for each in case_ids))
+        """Let the child run these cases now. Their records are collected later, in this order."""
+        self.process.child().send(route_calls.run, [(each, self.seed) for each in case_ids])
         self.waiting.extend(case_ids)
         self._refill_at = len(self.waiting) * 3 // 4
 
@@ -44,33 +47,33 @@ class Pipeline:
         case_id = self.waiting.popleft()
         self._history.append(case_id)
         try:
-            verdict = CaseRecord.named(case_id, **self.host.child().receive(timeout))
-            if verdict.seconds > timeout:  # It ran ahead, while nobody was waiting for it.
-                slow = f"it took {verdict.seconds:.3g} s, and the limit is {timeout:g} s"
-                verdict = fatal(case_id, slow, verdict.seconds, hung=True)
+            record = CaseRecord.named(case_id, **self.process.child().receive(timeout))
+            if record.seconds > timeout:  # It ran ahead, while nobody was waiting for it.
+                slow = f"it took {record.seconds:.3g} s, and the limit is {timeout:g} s"
+                record = fatal(case_id, slow, record.seconds, hung=True)
         except ChildRaised as error:
             return CaseRecord.named(case_id, "error", diagnosis=str(error), details=error.traceback)
         except ChildDied as death:
             seconds = time.monotonic() - started
-            verdict = fatal(
+            record = fatal(
                 case_id, f"the process {death}", seconds, hung=death.hung, output=death.output
             )
-        if verdict.sticky:
+        if record.sticky:
             self.before_death = self._history[:-1]
             self.discard()
-        return verdict
+        return record
 
     def close(self) -> str | None:
         """End the child, and say what went wrong in its teardown, if anything."""
         if self.waiting:
             self.discard()
-        return self.host.close()
+        return self.process.close()
 
     def discard(self) -> None:
         """End the child at once, with whatever it was sent."""
         self.waiting.clear()
         self._history.clear()
-        self.host.discard()
+        self.process.discard()
 
 
 def fatal(
