@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import pytest
 
+from pytest_gpuinterop.pytest_internals import taken_flags
+
 # pytest's TOML tables are typed, but pytest knows number types only since 8.4.
 _INT, _FLOAT = ("int", "float") if pytest.version_tuple >= (8, 4) else ("string", "string")
 
 
 class Option(NamedTuple):
-    """`--gpu-NAME`, and the ini key `gpu_NAME` if it has an `ini_type`."""
+    """An option, `--gpu-NAME`, with the ini key `gpu_NAME` if it has an `ini_type`."""
 
     name: str
     metavar: str  # Empty for a switch.
@@ -75,8 +77,7 @@ def add_ini_keys(parser: pytest.Parser) -> None:
 
 def add_options(parser: pytest.Parser) -> list[str]:
     """Add the options whose names are still free, and return those names."""
-    groups = [parser._anonymous, *parser._groups]
-    taken = {name for group in groups for option in group.options for name in option.names()}
+    taken = taken_flags(parser, [*SWITCHES, *(option.flag for option in OPTIONS.values())])
     group = parser.getgroup("gpuinterop", "GPU interop testing")
     switches = [flag for flag in SWITCHES if flag not in taken]
     group.addoption(

@@ -1,11 +1,10 @@
 """The entry point. Every pytest run imports it, so the real work loads only with --gpu."""
 
 from collections.abc import Generator
-from typing import Any
 
 import pytest
 
-from pytest_gpuinterop import hooks, options
+from pytest_gpuinterop import hooks, options, pytest_internals
 
 pytest_plugins = ["pytest_gpuinterop.fixtures.plugin"]
 
@@ -25,14 +24,12 @@ def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None]:
     """Add our options after the project's, and only on demand, so that no name can clash."""
-    known = early_config.known_args_namespace
-    wanted = known.help or any(str(argument).startswith(("--gpu", "@")) for argument in args)
-    if not wanted:
+    maybe_ours = any(str(argument).startswith(("--gpu", "@")) for argument in args)
+    if not (maybe_ours or pytest_internals.asks_for_help(early_config, args)):
         # `config.getoption("--gpu")` falls back on an attribute of that very name.
         setattr(early_config.option, "--gpu", False)
         return (yield)
-    values = options.spaced_values(args)
-    known.file_or_dir = [path for path in known.file_or_dir if path not in values]
+    pytest_internals.forget_early_paths(early_config, options.spaced_values(args))
     try:
         return (yield)
     finally:
@@ -40,7 +37,7 @@ def pytest_load_initial_conftests(
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     if not config.getoption(options.SWITCH_DEST, False):
         _refuse_options_without_the_switch(config)
         return (yield)
@@ -55,7 +52,7 @@ def _refuse_options_without_the_switch(config: pytest.Config) -> None:
     typed = options.typed(flags, config.invocation_params.args)
     if any(argument.startswith(f"{options.SUITE}::") for argument in config.args):
         raise pytest.UsageError("that node id is a GPU interop case: add --gpu")
-    if typed and not config.option.help:
+    if typed and not config.getoption("help", False):
         raise pytest.UsageError(f"{typed[0]} has no effect without {flags[0]}: add that")
 
 

@@ -89,6 +89,7 @@ class RouteRunner:
     def rerun(self, cases: Iterable[Case], timeout: float) -> dict[str, str]:
         """The statuses of a second run in a fresh child, as far as that can be afforded."""
         self.discard()
+        self._queue = self._first
         statuses: dict[str, str] = {}
         with suppress(RouteLost):  # The first results stand.
             for case in cases:

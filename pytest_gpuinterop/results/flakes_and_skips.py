@@ -64,6 +64,8 @@ def without_stray_bytes(line: str) -> str:
 
 
 class Source(NamedTuple):
+    """The place in a file where a pattern stands."""
+
     path: Path
     line: int
 
@@ -89,7 +91,9 @@ class CaseList:
         return frozenset(self.ids)
 
     def __contains__(self, case_id: str) -> bool:
-        return case_id in self._exact or any(each.search(case_id) for each in self._compiled)
+        if case_id in self._exact:
+            return True
+        return bool(self.patterns) and any(each.search(case_id) for each in self._compiled)
 
 
 def load_case_list(paths: Iterable[Path]) -> CaseList:

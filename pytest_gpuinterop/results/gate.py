@@ -21,6 +21,8 @@ from pytest_gpuinterop.results.differences import (
 )
 from pytest_gpuinterop.results.flakes_and_skips import CaseList, load_case_list, route_of
 
+_NO_BASELINE = Baseline()
+
 
 def how_to_allow(topic: str) -> str:
     return f'To allow this, list "{topic}" in a --gpu-flakes file.'
@@ -113,7 +115,7 @@ class Gate:
 
     def judge(self, case: CaseRecord, route: RouteRecord) -> None:
         """Set the gate's fields of a record. Call it again after setting `rerun`."""
-        baseline = self.baseline or Baseline()
+        baseline = self.baseline or _NO_BASELINE
         case.expected = baseline.expected.get(case.id)
         case.expected_cause, case.note = baseline.causes.get(case.id), baseline.notes.get(case.id)
         case.gate, case.outcome = self._verdict(baseline, case, route)

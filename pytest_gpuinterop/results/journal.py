@@ -2,14 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import Results
+from pytest_gpuinterop.records import CaseRecord, Results
+from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.results.claims import running_note
-from pytest_gpuinterop.results.file import Record, to_line, write_results
+from pytest_gpuinterop.results.file import Record, to_line
 
 _END_OF_NOTE = "\n"  # What follows it is left over from a longer note.
 
@@ -26,6 +27,7 @@ class Journal:
     """A results file, and a note beside it of the running cases. Methods raise `BadInput`.
 
     A durable journal reaches the disk before each case starts, and so survives a reboot.
+    A case's record must not change once it is written: put another in its place.
     """
 
     def __init__(self, path: Path, *, durable: bool) -> None:
@@ -33,6 +35,7 @@ class Journal:
         self._durable = durable
         self._file: BinaryIO | None = None
         self._note: BinaryIO | None = None
+        self._lines: dict[str, tuple[CaseRecord, str]] = {}  # Making a line twice is slow.
 
     @property
     def is_open(self) -> bool:
@@ -40,10 +43,11 @@ class Journal:
 
     def rewrite(self, results: Results) -> None:
         """Replace the whole file at one stroke, and append to the new one from now on."""
-        with self._as_bad_input():
+        records = [results.run, *results.remarks, *results.cases, results.end]
+        try:
             if self._file:
                 self._file.close()
-            write_results(self._path, results)
+            write_atomically(self._path, map(self._line, filter(None, records)))
             self._file = self._path.open("ab")
             if not self._note and self._path.is_file():
                 self._note = running_note(self._path).open("wb")
@@ -52,10 +56,12 @@ class Journal:
                 with contextlib.suppress(OSError):  # Not every file system can.
                     os.fsync(folder)
                 os.close(folder)
+        except OSError as error:
+            raise self._cannot_write(error) from None
 
-    def append(self, record: Record) -> None:
+    def append(self, records: Iterable[Record]) -> None:
         assert self._file
-        self._write(self._file, to_line(record))
+        self._write(self._file, "".join(map(self._line, records)))
 
     def note_running(self, case_ids: Iterable[str]) -> None:
         if self._note:
@@ -73,16 +79,22 @@ class Journal:
                 running_note(self._path).unlink()
         self._file = self._note = None
 
+    def _line(self, record: Record) -> str:
+        if not isinstance(record, CaseRecord):
+            return to_line(record)
+        known = self._lines.get(record.id)
+        if not (known and known[0] is record):
+            known = self._lines[record.id] = record, to_line(record)
+        return known[1]
+
     def _write(self, file: BinaryIO, text: str) -> None:
-        with self._as_bad_input():
+        try:
             file.write(text.encode())
             file.flush()
             if self._durable:
                 os.fsync(file.fileno())
-
-    @contextlib.contextmanager
-    def _as_bad_input(self) -> Iterator[None]:
-        try:
-            yield
         except OSError as error:
-            raise BadInput(f"Cannot write {self._path}: {error.strerror}.") from None
+            raise self._cannot_write(error) from None
+
+    def _cannot_write(self, error: OSError) -> BadInput:
+        return BadInput(f"Cannot write {self._path}: {error.strerror}.")

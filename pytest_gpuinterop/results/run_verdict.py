@@ -27,11 +27,13 @@ def close_run(
     known_routes: Collection[str],
     exists: Callable[[str], bool],
     seconds: float,
+    must_test: bool = True,
 ) -> EndRecord:
     """Judge a run whose cases have been judged.
 
     `selected` has the ids that were to run here: after the options, -k, skips files and sharding.
     `known_routes` has every installed route, and `exists` knows the ids of every level.
+    `must_test` is false where the user's own tests do the testing.
     """
     baseline = gate.baseline or Baseline()
     ids = _by_route(selected)
@@ -57,7 +59,7 @@ def close_run(
     problems += hidden_by_flakes(cases)
     new_deaths, known_deaths = _deaths_after_others(gate, run, cases)
     problems += new_deaths
-    if not problems:
+    if must_test and not problems:
         problems += nothing_tested(run, cases)
 
     notes = [*notes_on_cases(cases), *known_deaths, *notes_on_routes(gate, run, ids)]

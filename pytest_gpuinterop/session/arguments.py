@@ -1,17 +1,28 @@
-"""What the command line's paths mean in a `--gpu` run."""
+"""What pytest's own paths and options mean in a `--gpu` run."""
 
 import os
 import re
 
 import pytest
-from _pytest.config.findpaths import get_common_ancestor, get_dirs_from_args, locate_config
 
 from pytest_gpuinterop import options
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.pytest_internals import configuration_for
 
 # Away from the root folder, pytest prints a node id with a relative path before it.
 _NODE_ID = re.compile(rf"(?:.*[/\\])?{options.SUITE}::(.+)")
 _ABOUT_THE_SUITE = ("case", "level", "baseline", "save-baseline", "results", "html", "shard")
+_RUNS_NO_TEST = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test", "cacheshow")
+
+
+def runs_no_test(config: pytest.Config) -> bool:
+    return any(config.getoption(name, False) for name in _RUNS_NO_TEST)
+
+
+def uses_workers(config: pytest.Config) -> bool:
+    """Whether this is xdist's controller."""
+    spread = config.getoption("dist", "no") != "no" and config.getoption("tx", None)
+    return bool(spread) and not (runs_no_test(config) or hasattr(config, "workerinput"))
 
 
 def take_pasted_ids(config: pytest.Config) -> tuple[str, ...]:
@@ -40,11 +51,9 @@ def check_configuration_was_found(config: pytest.Config) -> None:
     """pytest takes an existing file after a space for a test path, and seeks its ini file there."""
     spaced = options.spaced_values(config.invocation_params.args)
     files = [(flag, value) for value, flag in spaced.items() if os.path.exists(value)]
-    if not files or config.option.inifilename:
+    if not files or config.getoption("inifilename", None):
         return
-    folder = config.invocation_params.dir
-    start = get_common_ancestor(folder, get_dirs_from_args(config.option.file_or_dir))
-    meant = locate_config(folder, [start])[1]
+    meant = configuration_for(config.invocation_params.dir, config.getoption("file_or_dir", []))
     if meant and meant != config.inipath:
         joined = " ".join(f"{flag}={value}" for flag, value in files)
         raise BadInput(

@@ -5,19 +5,22 @@ import sys
 from collections.abc import Generator
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
 
 import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import OPTIONS
+from pytest_gpuinterop.pytest_internals import step_runner
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.claims import mark_as_outdated, sole_writer
 from pytest_gpuinterop.session import arguments
 from pytest_gpuinterop.session.cancelling import treat_sigterm_as_ctrl_c
-from pytest_gpuinterop.session.executor import Executor
+from pytest_gpuinterop.session.closing_section import ClosingSection
+from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.fast_reports import FastReports
+from pytest_gpuinterop.session.garbage import RareCollections
 from pytest_gpuinterop.session.gate_setup import set_up_gate
+from pytest_gpuinterop.session.judge import CANNOT_BE_JUDGED, JUDGE, Judge
 from pytest_gpuinterop.session.last_failed import LastRun
 from pytest_gpuinterop.session.outputs import check_outputs, start_trace
 from pytest_gpuinterop.session.plan import PLAN, ROUTES, Plan
@@ -25,33 +28,31 @@ from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
 from pytest_gpuinterop.session.selection import known_routes, select_cases
 from pytest_gpuinterop.session.settings import Given, read_settings
+from pytest_gpuinterop.session.suite_plugin import SuitePlugin
 from pytest_gpuinterop.session.xdist import WORKER_KEY, Outbox, WorkerLink
+from pytest_gpuinterop.suite.case import Case
 
-_CANNOT_BE_JUDGED = 125
 _ABORT_BISECTION = 128
-_RUNS_NO_TEST = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test", "cacheshow")
 
 
-def around_the_run(config: pytest.Config) -> Generator[None, Any, Any]:
+def around_the_run(config: pytest.Config) -> Generator[None, int, int]:
     """The body of the wrapper of `pytest_cmdline_main`."""
-    option = config.option
-    if getattr(option, "numprocesses", None) and option.dist == "no":
-        option.dist = "worksteal"  # Its contiguous blocks keep a worker on few routes.
-    starter = _Starter()
-    config.pluginmanager.register(starter)
-    if not _bisecting(config) or hasattr(config, "workerinput"):
-        return (yield)
-    try:
-        status = yield
-    except pytest.UsageError as error:
-        print("ERROR:", *error.args, file=sys.stderr)
-        return _ABORT_BISECTION
+    if config.getoption("numprocesses", None) and config.getoption("dist", "") == "no":
+        config.option.dist = "worksteal"  # Its contiguous blocks keep a worker on few routes.
+    with ExitStack() as after_the_run:
+        starter = _Starter(after_the_run)
+        config.pluginmanager.register(starter)
+        if not _bisecting(config) or hasattr(config, "workerinput"):
+            return (yield)
+        try:
+            status = yield
+        except pytest.UsageError as error:
+            print("ERROR:", *error.args, file=sys.stderr)
+            return _ABORT_BISECTION
     if starter.interrupted:
         return _ABORT_BISECTION
-    if starter.recorder and starter.recorder.judged:
-        good = status == pytest.ExitCode.OK and not starter.recorder.only_failures
-        return pytest.ExitCode.OK if good else pytest.ExitCode.TESTS_FAILED
-    return _CANNOT_BE_JUDGED
+    judge = config.stash.get(JUDGE, None)
+    return judge.bisection_status(status) if judge else CANNOT_BE_JUDGED
 
 
 def _bisecting(config: pytest.Config) -> bool:
@@ -59,18 +60,22 @@ def _bisecting(config: pytest.Config) -> bool:
 
 
 class _Starter:
-    def __init__(self) -> None:
-        self.recorder: Recorder | None = None
+    """The plugin that checks the options, and then registers the run's other plugins."""
+
+    def __init__(self, after_the_run: ExitStack) -> None:
+        self._after_the_run = after_the_run
         self.interrupted = False
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        if config.option.help:
+        if config.getoption("help", False):
             return
         try:
             pasted = arguments.take_pasted_ids(config)
             if _bisecting(config):
                 config.args = []  # The user's own tests have no say on the driver's history.
+            if not config.args:
+                config.pluginmanager.register(RareCollections(self._after_the_run))
             if hasattr(config, "workerinput"):
                 _start_worker(config, pickle.loads(config.workerinput[WORKER_KEY]))
             else:
@@ -85,7 +90,7 @@ class _Starter:
         given = Given(config)
         gated = bool(given.paths("baseline"))
         suite = bool(pasted) or _bisecting(config) or arguments.wants_suite(config, gated=gated)
-        dry = any(config.getoption(name, False) for name in _RUNS_NO_TEST)
+        dry = arguments.runs_no_test(config)
         recording = suite and not dry
         if recording and (results := given.path("results")):
             # Before anything else can stop this run.
@@ -96,19 +101,20 @@ class _Starter:
         settings = replace(settings, cases=settings.cases + pasted)
         cases = select_cases(settings, routes) if suite else []
         gate, notes = set_up_gate(config, settings, routes, cases)
-        distributed = config.getoption("dist", "no") != "no" and bool(config.option.tx) and not dry
+        distributed = arguments.uses_workers(config)
         if len(settings.devices) > 1 and not (distributed or dry):
             raise BadInput("several devices in --gpu-device need a worker each: add -n")
         if not dry:
             start_trace(settings)
         plan = config.stash[PLAN] = Plan(settings, gate, suite, notes=notes)
-        if recording:
-            self.recorder = _start_recording(config, plan)
+        recorder = _start_recording(config, plan) if recording else None
+        judge = config.stash[JUDGE] = Judge(config, plan, recorder)
+        config.pluginmanager.register(judge)
+        config.pluginmanager.register(ClosingSection(judge))
         if config.pluginmanager.hasplugin("xdist"):
-            config.pluginmanager.register(WorkerLink(plan, self.recorder))
+            config.pluginmanager.register(WorkerLink(plan, recorder))
         if suite and not distributed:
-            config.pluginmanager.register(Executor(config, plan, cases, self.recorder))
-            config.pluginmanager.register(FastReports())
+            _add_suite(config, plan, cases, recorder)
 
 
 def _start_recording(config: pytest.Config, plan: Plan) -> Recorder:
@@ -119,7 +125,9 @@ def _start_recording(config: pytest.Config, plan: Plan) -> Recorder:
         claim = ExitStack()
         claim.enter_context(sole_writer(settings.results))
         config.add_cleanup(claim.close)
-    if reason := LastRun(config, settings).why_run_everything():
+    last_run = LastRun(config, settings)
+    plan.last_failed = last_run.failed_cases()
+    if reason := last_run.why_run_everything():
         plan.failures_first = True
         plan.notes.append(f"--lf ran every selected case, because {reason}.")
     if settings.resume and settings.bisect:
@@ -144,8 +152,15 @@ def _start_worker(config: pytest.Config, plan: Plan) -> None:
     if plan.suite:
         _follow(config, plan)
         cases = select_cases(plan.settings, config.stash[ROUTES])
-        outbox = None if config.option.setuponly else Outbox(config)
+        outbox = None if config.getoption("setuponly", False) else Outbox(config)
         if outbox:
             config.pluginmanager.register(outbox)
-        config.pluginmanager.register(Executor(config, plan, cases, outbox))
-        config.pluginmanager.register(FastReports())
+        _add_suite(config, plan, cases, outbox)
+
+
+def _add_suite(
+    config: pytest.Config, plan: Plan, cases: list[Case], listener: Listener | None
+) -> None:
+    config.pluginmanager.register(SuitePlugin(config, plan, cases, listener))
+    if run_steps := step_runner():
+        config.pluginmanager.register(FastReports(run_steps))

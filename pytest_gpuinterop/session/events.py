@@ -8,6 +8,8 @@ from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord
 
 @dataclass
 class Collected:
+    """The selection of cases, and the machine that is about to run them."""
+
     ids: list[str]  # Of the cases in this shard.
     digest: str  # Of the ids in every shard,
     count: int  # and how many those are.
@@ -17,17 +19,30 @@ class Collected:
 
 @dataclass
 class Opened:
+    """The answer that a route gave when it was opened."""
+
     name: str
     route: RouteRecord
 
 
 @dataclass
 class Rerun:
+    """The statuses of a second run of some cases, by id."""
+
     statuses: dict[str, str]
 
 
-Event = Collected | Opened | CaseRecord | Rerun | Remark
+@dataclass
+class Unreported:
+    """The records of an unavailable route's cases, for which one skipped test stands."""
+
+    records: list[CaseRecord]
+
+
+Event = Collected | Opened | CaseRecord | Unreported | Rerun | Remark
 
 
 class Listener(Protocol):
+    """Whatever takes events to the recorder."""
+
     def hear(self, event: Event) -> None: ...

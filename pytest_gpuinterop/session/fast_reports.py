@@ -1,92 +1,163 @@
-"""Reporting a passed or unsupported case without pytest's set-up, call and teardown.
+"""Reporting a case without pytest's set-up, call and teardown, where nobody can tell.
 
-Those capture output and logs three times over, which costs more than most cases do, and nothing
-of a case runs in this process. Every listener still gets the same three reports.
+Those capture output, logs and warnings several times over, which costs more than most cases do,
+and nothing of a case runs in this process. Every other plugin still gets the same three reports.
 """
 
-from collections.abc import Generator
-from typing import Any, Literal
+import os
+import time
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import Literal
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.session.items import CaseItem
+from pytest_gpuinterop.pytest_internals import INDIFFERENT_PLUGINS, OWN_PACKAGE, StepRunner
+from pytest_gpuinterop.session.items import CaseItem, failure_text
 
-_STEPS = ("setup", "call", "teardown", "makereport")
+_STEPS = ("runtest_setup", "runtest_call", "runtest_teardown", "runtest_makereport")
+_AROUND_THE_STEPS = (
+    "runtest_protocol",
+    "runtest_logstart",
+    "runtest_logreport",
+    "runtest_logfinish",
+    "report_teststatus",
+    "exception_interact",
+)
 _MARKS_THAT_DECIDE = ("skip", "skipif", "xfail")
-# What these packages do in those steps has no effect on such a case.
-_UNAFFECTED = ("_pytest", "pytest_gpuinterop", "pytest_timeout", "_hypothesis_pytestplugin")
+# What these packages do in the steps has no effect on a case.
+_UNAFFECTED = (OWN_PACKAGE, "pytest_gpuinterop", "pytest_timeout", "_hypothesis_pytestplugin")
+
+
+def _modules(config: pytest.Config, hooks: Iterable[str], *, wrappers: bool = True) -> set[str]:
+    """The modules of the plugins that implement any of these hooks."""
+    modules = {
+        str(getattr(each.function, "__module__", ""))
+        for hook in hooks
+        for each in getattr(config.hook, f"pytest_{hook}").get_hookimpls()
+        if wrappers or not (each.wrapper or each.hookwrapper)
+    }
+    if not config.getoption("reruns", None):  # Being installed is no reason to slow every case.
+        modules.discard("pytest_rerunfailures")
+    return modules
 
 
 def _someone_needs_the_steps(config: pytest.Config) -> bool:
-    hooks = [
-        *(each for each in config.hook.pytest_runtest_protocol.get_hookimpls() if _replaces(each)),
-        *(
-            each
-            for step in _STEPS
-            for each in getattr(config.hook, f"pytest_runtest_{step}").get_hookimpls()
-        ),
-    ]
-    packages = {str(getattr(each.function, "__module__", "")).partition(".")[0] for each in hooks}
-    if not config.getoption("reruns", None):  # Being installed is no reason to slow every case.
-        packages.discard("pytest_rerunfailures")
-    return bool(packages.difference(_UNAFFECTED) or config.getoption("setupshow", False))
+    modules = _modules(config, _STEPS) | _modules(config, ["runtest_protocol"], wrappers=False)
+    packages = {module.partition(".")[0] for module in modules}
+    return bool(packages.difference(_UNAFFECTED) or config.getoption("--setup-show", False))
 
 
-def _replaces(implementation: Any) -> bool:
-    return not (implementation.wrapper or implementation.hookwrapper)
+def _someone_watches(config: pytest.Config) -> bool:
+    """Whether more than the report of a case's call matters to anyone, as it does to JUnit."""
+    modules = _modules(config, _AROUND_THE_STEPS) | _modules(
+        config, ["runtestloop"], wrappers=False
+    )
+    strangers = modules.difference(INDIFFERENT_PLUGINS, ["pytest_timeout"])
+    return (
+        any(not module.startswith("pytest_gpuinterop.") for module in strangers)
+        or _has_a_timer(config)
+        or _ini(config, "console_output_style") == "times"
+    )
+
+
+def _has_a_timer(config: pytest.Config) -> bool:
+    names = ("timeout", "session_timeout", "faulthandler_timeout")
+    limits = [config.getoption(name, None) or _ini(config, name) for name in names]
+    return any(limits) or "PYTEST_TIMEOUT" in os.environ
+
+
+def _ini(config: pytest.Config, name: str) -> object:
+    try:
+        return config.getini(name)
+    except ValueError:  # Its plugin is not there.
+        return None
 
 
 class FastReports:
-    def __init__(self) -> None:
-        self._hook: Any = None  # The hooks that apply to cases, if the shortcut may be taken.
+    """The plugin that makes the reports of plain cases. `run_steps` is for all the others."""
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
-        if not _someone_needs_the_steps(session.config):
-            self._hook = session.ihook
-        return (yield)
+    def __init__(self, run_steps: StepRunner) -> None:
+        self._run_steps = run_steps
+        self._steps_needed = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        """If nobody watches, take pytest's place, to spare each case the hooks around a test."""
+        config = session.config
+        self._hook = session.ihook
+        self._steps_needed = _someone_needs_the_steps(config)
+        if self._steps_needed or _someone_watches(config):
+            return None
+        if session.testsfailed or config.getoption("--collect-only"):
+            return None
+        suite = next((item.parent for item in session.items if isinstance(item, CaseItem)), None)
+        if not suite or any(mark.name != "gpu_interop" for mark in suite.iter_markers()):
+            return None
+        for item, nextitem in zip_longest(session.items, session.items[1:]):
+            if type(item) is type(nextitem) is CaseItem and not item.own_markers:
+                self._report(item, nextitem, watched=False)
+            else:
+                config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
+            if session.shouldfail:
+                raise session.Failed(session.shouldfail)
+            if session.shouldstop:
+                raise session.Interrupted(session.shouldstop)
+        return True
 
     def pytest_runtest_protocol(
         self, item: pytest.Item, nextitem: pytest.Item | None
     ) -> bool | None:
-        hook = self._hook
         # The last case before other tests, or the end, must tear down what they had set up.
-        if not (hook and isinstance(item, CaseItem) and isinstance(nextitem, CaseItem)):
+        if self._steps_needed or not (type(item) is CaseItem and type(nextitem) is CaseItem):
             return None
         if any(mark.name in _MARKS_THAT_DECIDE for mark in item.iter_markers()):
             return None
-        hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        early = item.set_up_early()
-        if not early.excinfo and early.result.outcome in ("passed", "skipped"):
-            for report in _reports(item, early):
-                hook.pytest_runtest_logreport(report=report)
-        else:
-            runtestprotocol(item, nextitem=nextitem)
-        item.early = None
-        hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        self._report(item, nextitem, watched=True)
         return True
 
+    def _report(self, item: CaseItem, nextitem: CaseItem, *, watched: bool) -> None:
+        hook, nodeid, location = self._hook, item.nodeid, item.location
+        hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
+        start = time.time()
+        record = item.run_early()
+        stop = time.time()
+        # A failure that may stop the run must tear down what other tests had set up.
+        plain = record and record.outcome == "failed" and not (watched or _may_stop(item.config))
+        if record and (plain or record.outcome in ("passed", "skipped")):
+            call = _passed(item, "call", stop, stop)
+            call.duration = record.seconds
+            if record.outcome == "skipped":
+                call.outcome, call.longrepr = "skipped", (SUITE, 0, f"Skipped: {item.why_skipped}")
+            elif record.outcome == "failed":
+                call.outcome, call.longrepr = "failed", failure_text(record, item.parent.run)
+            if watched:
+                hook.pytest_runtest_logreport(report=_passed(item, "setup", start, stop))
+            hook.pytest_runtest_logreport(report=call)
+            if watched:
+                hook.pytest_runtest_logreport(report=_passed(item, "teardown", stop, stop))
+        else:
+            self._run_steps(item, log=True, nextitem=nextitem)
+        hook.pytest_runtest_logfinish(nodeid=nodeid, location=location)
 
-def _reports(item: CaseItem, early: pytest.CallInfo[Any]) -> list[pytest.TestReport]:
-    keywords: dict[str, Literal[1]] = dict.fromkeys(item.keywords, 1)
-    phases: tuple[Literal["setup", "call", "teardown"], ...] = ("setup", "call", "teardown")
-    setup, call, teardown = (
-        pytest.TestReport(
-            item.nodeid,
-            item.location,
-            keywords,
-            "passed",
-            None,
-            when,
-            duration=early.result.seconds if when == "call" else 0.0,
-            start=early.start if when == "setup" else early.stop,
-            stop=early.stop,
-            user_properties=item.user_properties,
-        )
-        for when in phases
+
+def _may_stop(config: pytest.Config) -> bool:
+    return any(config.getoption(flag, None) for flag in ("--maxfail", "--stepwise"))
+
+
+def _passed(
+    item: CaseItem, when: Literal["setup", "call", "teardown"], start: float, stop: float
+) -> pytest.TestReport:
+    return pytest.TestReport(
+        item.nodeid,
+        item.location,
+        dict.fromkeys(item.keywords, 1),
+        "passed",
+        None,
+        when,
+        duration=0.0,
+        start=start,
+        stop=stop,
+        user_properties=item.user_properties,
     )
-    if early.result.outcome == "skipped":
-        call.outcome, call.longrepr = "skipped", (SUITE, 0, f"Skipped: {item.why_skipped}")
-    return [setup, call, teardown]

@@ -1,7 +1,7 @@
 """A case as a pytest item: how its record becomes an outcome, a message and JUnit properties."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import pytest
 
@@ -12,65 +12,89 @@ from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.suite.case import Case
 
-if TYPE_CHECKING:
-    from pytest_gpuinterop.session.executor import Executor
-
 
 class Suite(pytest.Collector):
-    """The generated cases, which belong to no file."""
+    """The collector of the generated cases, which belong to no file.
 
-    def __init__(self, *, executor: "Executor", cases: list[Case], **arguments: Any) -> None:
+    `record_of` runs an item's case, or skips the item. `run` has the routes that are open.
+    """
+
+    def __init__(
+        self,
+        *,
+        cases: list[Case],
+        run: RunRecord,
+        record_of: Callable[["CaseItem"], CaseRecord],
+        **arguments: Any,
+    ) -> None:
         super().__init__(**arguments)
         self.add_marker("gpu_interop")
-        self.executor = executor
+        self.run = run
+        self.record_of = record_of
+        self.writes_junit = bool(self.config.getoption("--junitxml", None))
         self._cases = cases
 
     def collect(self) -> Iterator["CaseItem"]:
         for case in self._cases:
-            yield CaseItem.from_parent(self, name=case.id, case=case, executor=self.executor)
+            yield CaseItem.from_parent(self, name=case.id, case=case)
 
 
 class CaseItem(pytest.Item):
-    """The case runs during set-up, because JUnit counts an error only if it is raised there."""
+    """One case as a test. It runs in set-up, because JUnit counts an error only if raised there."""
 
-    def __init__(self, *, case: Case, executor: "Executor", **arguments: Any) -> None:
+    parent: Suite
+    record: CaseRecord | None = None
+    time_limit: float | None = None  # From pytest-timeout.
+    stands_for: Sequence[Case] = ()  # Other cases, should their route be unavailable.
+    _ran_early = False
+    _raised_early: BaseException | None = None
+
+    def __init__(self, *, case: Case, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.case = case
-        self.record: CaseRecord | None = None
-        self.time_limit: float | None = None  # From pytest-timeout.
-        self.early: pytest.CallInfo[CaseRecord] | None = None  # For `setup`, if the case has run.
-        self._executor = executor
+
+    @property
+    def location(self) -> tuple[str, None, str]:
         # With the bare id as its third part, -v would print the id's dots as "::".
-        self.location = (SUITE, None, f"[{SUITE}] {case.id}")
+        return SUITE, None, f"[{SUITE}] {self.name}"
 
     @property
     def skipped_by_mark(self) -> bool:
-        return any(mark.name in ("skip", "skipif") for mark in self.own_markers)
+        marks = self.own_markers
+        return bool(marks) and any(mark.name in ("skip", "skipif") for mark in marks)
 
     @property
     def why_skipped(self) -> str:
         assert self.record
-        return printable(self.record.diagnosis or self.record.status)
+        reason = printable(self.record.diagnosis or self.record.status)
+        if self.stands_for and not self.parent.run.routes[self.case.route].available:
+            return f"this case and {len(self.stands_for):,} more: {reason}"
+        return reason
 
-    def set_up_early(self) -> pytest.CallInfo[CaseRecord]:
-        """Run the case now. A later `setup` only repeats how that went."""
-        stops = (KeyboardInterrupt, pytest.exit.Exception)
-        self.early = pytest.CallInfo.from_call(self._run_case, "setup", reraise=stops)
-        return self.early
+    def run_early(self) -> CaseRecord | None:
+        """Run the case now. If `setup` comes next, it only repeats how that went."""
+        self._ran_early = False
+        try:
+            self.setup()
+        except (KeyboardInterrupt, pytest.exit.Exception):
+            raise
+        except BaseException as error:
+            self._raised_early = error
+        self._ran_early = True
+        return None if self._raised_early else self.record
 
     def setup(self) -> None:
-        if not self.early:
-            self._run_case()
-        elif self.early.excinfo:
-            raise self.early.excinfo.value
-
-    def _run_case(self) -> CaseRecord:
-        self.record = record = self._executor.record_of(self)
-        if self.config.getoption("xmlpath", None):
-            self.user_properties += _junit_properties(record, self._executor.run)
+        if self._ran_early:
+            error, self._raised_early, self._ran_early = self._raised_early, None, False
+            if error:
+                raise error
+            return
+        suite = self.parent
+        self.record = record = suite.record_of(self)
+        if suite.writes_junit:
+            self.user_properties += _junit_properties(record, suite.run)
         if record.outcome == "error":
-            pytest.fail(failure_text(record, self._executor.run), pytrace=False)
-        return record
+            pytest.fail(failure_text(record, suite.run), pytrace=False)
 
     def runtest(self) -> None:
         record = self.record
@@ -80,7 +104,7 @@ class CaseItem(pytest.Item):
         if record.outcome == "xfailed":
             pytest.xfail(printable(f"{explain(record)}: {record.diagnosis}"))
         if record.outcome in ("failed", "xfailed"):  # --runxfail disarms the call above.
-            pytest.fail(failure_text(record, self._executor.run), pytrace=False)
+            pytest.fail(failure_text(record, self.parent.run), pytrace=False)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, pytest.fail.Exception):

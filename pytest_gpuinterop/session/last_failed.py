@@ -6,7 +6,7 @@ import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.results.flakes_and_skips import route_of
+from pytest_gpuinterop.pytest_internals import last_failed
 from pytest_gpuinterop.session.settings import Settings
 
 
@@ -22,7 +22,7 @@ class LastRun:
         self._shard = settings.shard
         self._cache: pytest.Cache | None = getattr(config, "cache", None)
         chosen = (settings.routes, settings.formats, settings.targets, settings.cases)
-        selection = repr((*chosen, settings.level, config.option.keyword))
+        selection = repr((*chosen, settings.level, config.getoption("keyword", "")))
         self._key = f"gpuinterop/unsettled/{hashlib.sha256(selection.encode()).hexdigest()[:16]}"
 
     def why_run_everything(self) -> str:
@@ -36,11 +36,11 @@ class LastRun:
         unsettled = self._cache.get(self._key, False)
         return "the last run was cut off, or failed as a whole" if unsettled else ""
 
-    def routes_that_failed(self) -> set[str]:
-        """Those whose cases --lf runs again."""
-        asked = self._config.getoption("lf", False)
-        failed = self._cache.get("cache/lastfailed", {}) if self._cache and asked else {}
-        return {route_of(nodeid.removeprefix(f"{SUITE}::")) for nodeid in failed}
+    def failed_cases(self) -> set[str]:
+        """The ids of the cases that --lf would run again."""
+        prefix = f"{SUITE}::"
+        failed = last_failed(self._config)
+        return {nodeid.removeprefix(prefix) for nodeid in failed if nodeid.startswith(prefix)}
 
     def note(self, *, sound: bool) -> None:
         if self._cache:

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.records import CaseRecord, Remark, Results
@@ -12,6 +13,8 @@ from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.results.journal import Journal
 from pytest_gpuinterop.session.settings import Settings
+
+_T = TypeVar("_T")
 
 
 def is_same_file(one: Path, other: Path) -> bool:
@@ -69,7 +72,7 @@ def _try_writing(path: Path) -> None:
 
 
 class Outputs:
-    """Writes `results` as they grow. A failed write is not raised, but joins `problems`."""
+    """The files of a run, written as `results` grow. A failed write joins `problems`."""
 
     def __init__(self, settings: Settings, results: Results) -> None:
         self.problems: list[str] = []
@@ -84,19 +87,19 @@ class Outputs:
             self._settings.html.unlink()
 
     def rewrite(self) -> None:
-        self._to_journal(lambda journal: journal.rewrite(self._results))
+        self._to_journal(Journal.rewrite, self._results)
 
-    def append(self, record: CaseRecord | Remark) -> None:
+    def append(self, *records: CaseRecord | Remark) -> None:
         """Write what was just added to the results."""
         if self._journal and self._journal.is_open:
-            self._to_journal(lambda journal: journal.append(record))
+            self._to_journal(Journal.append, records)
         else:
             self.rewrite()
 
     def note_running(self, case_ids: list[str]) -> None:
         if self._journal and not self._journal.is_open:
             self.rewrite()
-        self._to_journal(lambda journal: journal.note_running(case_ids))
+        self._to_journal(Journal.note_running, case_ids)
 
     def finish(self) -> list[str]:
         """Write everything, with the end record if there is one. Returns notes for the user."""
@@ -140,10 +143,10 @@ class Outputs:
             self._complain(problem)
             return []
 
-    def _to_journal(self, write: Callable[[Journal], None]) -> None:
+    def _to_journal(self, write: Callable[[Journal, _T], None], what: _T) -> None:
         if self._journal:
             try:
-                write(self._journal)
+                write(self._journal, what)
             except BadInput as problem:
                 self._complain(problem)
                 self.close()

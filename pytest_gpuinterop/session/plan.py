@@ -16,11 +16,14 @@ from pytest_gpuinterop.version import VERSION
 
 @dataclass
 class Plan:
+    """All that a process needs to take part in a run."""
+
     settings: Settings
     gate: Gate  # `gate.named` has the routes that the user named.
     suite: bool  # Whether the generated suite runs, besides any tests of the user's.
     earlier: dict[str, CaseRecord] = field(default_factory=dict)  # Of a resumed run.
     failures_first: bool = False  # Whether --lf is to run every case all the same.
+    last_failed: set[str] = field(default_factory=set)  # The cases in pytest's cache of those.
     notes: list[str] = field(default_factory=list)  # On how options and files were taken.
 
     def setups(self, route: type[BaseRoute]) -> tuple[str, ...]:

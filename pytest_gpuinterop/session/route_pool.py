@@ -18,7 +18,7 @@ from pytest_gpuinterop.results.gate import how_to_allow
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.session.disks import remarks_on_full_disks
-from pytest_gpuinterop.session.events import Listener, Opened, Rerun
+from pytest_gpuinterop.session.events import Listener, Opened, Rerun, Unreported
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.selection import Routes
 from pytest_gpuinterop.suite.case import Case
@@ -70,15 +70,19 @@ class RoutePool:
             built_in = runner.process.route_class in BUILTIN_ROUTES
             runner.start_on(own, divide=cores_to_spare and built_in and len(own) >= _WORTH_DIVIDING)
 
+    def opened(self, name: str) -> RouteRecord:
+        """What answered on a route, which is opened now if it has not been."""
+        if name not in self._run.routes:
+            self._open([name])
+        return self._run.routes[name]
+
     def record_of(
         self, case: Case, upcoming: Callable[[], Iterable[str]], time_limit: float | None
     ) -> CaseRecord:
         """A judged record, which the listener gets too. Raises `RouteLost`."""
-        if case.route not in self._run.routes:
-            self._open([case.route])
+        route = self.opened(case.route)
         if self.wrong_renderer:
             raise RouteLost("another renderer answered")
-        route = self._run.routes[case.route]
         if earlier := self._earlier.get(case.id):
             record = replace(earlier)
         elif route.available:
@@ -90,9 +94,7 @@ class RoutePool:
             except RouteLost as reason:
                 raise self._give_up(case.route, reason) from None
         else:
-            why = f"{case.route} is unavailable: {route.reason}"
-            record = CaseRecord(case.id, case.route, case.format, case.target, "unsupported")
-            record.diagnosis = why
+            record = _unavailable(case, route)
         if (first := self._failed.get(case.id)) and not earlier:
             record = replace(first, rerun=record.status)  # A plugin's retry undoes no failure.
         record.emulated = route.emulated
@@ -108,6 +110,16 @@ class RoutePool:
                 self._listener.hear(remark)
         self._listener.hear(record)
         return record
+
+    def record_unreported(self, route: RouteRecord, cases: Iterable[Case]) -> None:
+        """Give the listener judged records of an unavailable route's cases, all at once."""
+        records = []
+        for case in cases:
+            earlier = self._earlier.get(case.id)
+            records.append(record := replace(earlier) if earlier else _unavailable(case, route))
+            record.emulated = route.emulated
+            self._gate.judge(record, route)
+        self._listener.hear(Unreported(records))
 
     def finish(self) -> None:
         """Run unexpected results again, and let the drivers close."""
@@ -195,3 +207,8 @@ class RoutePool:
         excuse = self._gate.excuse_for(topic)
         text = f"{text} {excuse or how_to_allow(topic)}"
         self._listener.hear(Remark(topic, text, fails_run=not excuse))
+
+
+def _unavailable(case: Case, route: RouteRecord) -> CaseRecord:
+    why = f"{case.route} is unavailable: {route.reason}"
+    return CaseRecord(case.id, case.route, case.format, case.target, "unsupported", diagnosis=why)

@@ -11,7 +11,7 @@ _NAME = "the-run-itself"
 
 
 class _Problems:
-    """JUnit gets the whole text. The terminal gets it once, in the closing section."""
+    """A failure's text. JUnit gets it all, and the terminal gets it in the closing section."""
 
     def __init__(self, problems: list[str]) -> None:
         self._text = "\n".join(map(printable, problems))
@@ -24,6 +24,8 @@ class _Problems:
 
 
 class _NoProgressLetter:
+    """The plugin that keeps this report out of the finished line of progress."""
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str]:
         return "failed" if report.failed else "", "", ""

@@ -27,7 +27,7 @@ _LONGEST_LABEL = 200
 
 @dataclass(frozen=True)
 class Settings:
-    """One field for each option. Names are in lower case, and may be globs."""
+    """A run's options, one field for each. Names are in lower case, and may be globs."""
 
     routes: tuple[str, ...]
     formats: tuple[str, ...]
@@ -128,7 +128,7 @@ def read_settings(config: pytest.Config) -> Settings:
 
 
 class Given:
-    """An option's values from the command line, or else from the ini file."""
+    """The values that the user gave, on the command line or else in the ini file."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config

@@ -1,28 +1,32 @@
-"""pytest-xdist: the plan travels out to workers, and event travels back on their reports."""
+"""pytest-xdist: the plan travels out to workers, and events travel back on their reports."""
 
 import pickle
-from collections.abc import Generator, Iterator, Sequence
-from itertools import count, islice
+from collections.abc import Generator, Sequence
+from itertools import count
 from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.session.events import Event
+from pytest_gpuinterop.session.events import Event, Unreported
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.recorder import Recorder
 
 WORKER_KEY = "gpuinterop"
+_Data = dict[str, object]
 
 
 class WorkerLink:
-    """The controller's end."""
+    """The controller's plugin, which sends the plan to workers and hears their events."""
 
     def __init__(self, plan: Plan, recorder: Recorder | None) -> None:
         self._plan = plan
         self._recorder = recorder
         self._indexes = count()
 
-    def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[object]) -> None:
         if self._plan.suite and config.option.dist == "each":
             raise pytest.UsageError(
                 "--dist=each would mix several drivers' results in one verdict. Run pytest once "
@@ -46,10 +50,12 @@ class WorkerLink:
         assert self._recorder
         for event in pickle.loads(parcel):
             self._recorder.hear(event, worker=node.gateway.id)
+            if isinstance(event, Unreported):  # So that the progress still ends at 100%.
+                self._session.testscollected -= len(event.records)
 
 
 class Outbox:
-    """A worker's end."""
+    """A worker's plugin, which holds its events until a report can carry them."""
 
     def __init__(self, config: Any) -> None:
         self._output = config.workeroutput
@@ -59,7 +65,7 @@ class Outbox:
         self._waiting.append(event)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_report_to_serializable(self, report: Any) -> Generator[None, Any, Any]:
+    def pytest_report_to_serializable(self, report: object) -> Generator[None, _Data, _Data]:
         data = yield
         if self._waiting and isinstance(report, pytest.TestReport):
             data[WORKER_KEY] = self._parcel()
@@ -71,15 +77,3 @@ class Outbox:
     def _parcel(self) -> bytes:
         waiting, self._waiting = self._waiting, []
         return pickle.dumps(waiting)
-
-
-def queued_items(session: pytest.Session, most: int) -> Iterator[pytest.Item]:
-    """The next items in this worker's queue, short of those that another may yet steal."""
-    for plugin in session.config.pluginmanager.get_plugins():
-        if type(plugin).__name__ == "WorkerInteractor":
-            indexes = [getattr(plugin, "nextitem_index", None)]
-            # xdist has no public view of its queue. Without this one, little is done ahead.
-            if lock := getattr(getattr(plugin, "torun", None), "lock", None):
-                with lock() as queue:
-                    indexes += islice(queue, min(most, len(queue) // 2))
-            yield from (session.items[index] for index in indexes if isinstance(index, int))

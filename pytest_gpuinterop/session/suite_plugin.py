@@ -9,6 +9,7 @@ import pytest
 
 from pytest_gpuinterop.isolation.route_process import RouteLost
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.pytest_internals import queued_items
 from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.reports.terminal import route_lines
 from pytest_gpuinterop.results.environment import steering_variables
@@ -17,7 +18,7 @@ from pytest_gpuinterop.session.items import CaseItem, Suite
 from pytest_gpuinterop.session.last_failed import builds_on_last_run
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.route_pool import RoutePool
-from pytest_gpuinterop.session.xdist import queued_items
+from pytest_gpuinterop.session.unavailable import SilentItems, choose_stand_ins, drop_items
 from pytest_gpuinterop.suite.case import Case
 
 # Cases that a child may run before pytest asks for them. Cheap cases come in long stretches, and
@@ -26,29 +27,39 @@ _WORK_AHEAD = 4096
 _WORK_AHEAD_IN_A_WORKER = 128
 
 
-class Executor:
-    """Without a listener it only collects, and loads no driver."""
+class SuitePlugin:
+    """The plugin that adds the generated suite to a session, and gets each case its record.
+
+    Without a listener it only collects, and loads no driver.
+    """
 
     def __init__(
         self, config: pytest.Config, plan: Plan, cases: list[Case], listener: Listener | None
     ) -> None:
-        self.run = plan.new_run()
+        self._run = plan.new_run()
         self._plan = plan
         self._cases = cases
         self._listener = listener
         self._is_worker = hasattr(config, "workerinput")
-        self._pool = listener and RoutePool(plan, config.stash[ROUTES], self.run, listener)
+        self._pool = listener and RoutePool(plan, config.stash[ROUTES], self._run, listener)
         self._unsharded: list[str] = []
         self._positions: dict[pytest.Item, int] = {}
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         if isinstance(collector, pytest.Session):
             if self._pool and not self._is_worker:
                 self._pool.warm_up({case.route for case in self._cases})
             suite = Suite.from_parent(
-                collector, name=SUITE, nodeid=SUITE, executor=self, cases=self._cases
+                collector,
+                name=SUITE,
+                nodeid=SUITE,
+                cases=self._cases,
+                run=self._run,
+                record_of=self._record_of,
             )
             report.result.append(suite)
         return report
@@ -70,12 +81,16 @@ class Executor:
             items[:] = [item for item in items if item not in dropped]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
-        broken = session.testsfailed and not session.config.option.continue_on_collection_errors
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        broken = session.testsfailed and not session.config.getoption(
+            "--continue-on-collection-errors"
+        )
         if broken or not self._pool:
             return (yield)
+        items = [item for item in session.items if isinstance(item, CaseItem)]
+        self._announce(items)
+        self._open_routes(session, items)
         self._positions = {item: position for position, item in enumerate(session.items)}
-        self._announce(session)
         try:
             result = yield
         except session.Failed:  # -x
@@ -89,7 +104,9 @@ class Executor:
             self._pool.abandon()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if isinstance(item, CaseItem):
             item.amend(report)
@@ -103,21 +120,23 @@ class Executor:
         item.time_limit = settings.timeout
         return True
 
-    def record_of(self, item: CaseItem) -> CaseRecord:
+    def _record_of(self, item: CaseItem) -> CaseRecord:
         """Run the item's case, or skip the item if that cannot be done."""
         if not self._pool:
             pytest.skip("not run: only the set-up was asked for")
         try:
-            return self._pool.record_of(item.case, lambda: self._after(item), item.time_limit)
+            record = self._pool.record_of(item.case, lambda: self._after(item), item.time_limit)
         except RouteLost as reason:
             if self._pool.wrong_renderer:
                 item.session.shouldfail = "stopping, as --gpu-expect-renderer asks"
             pytest.skip(f"not run: {reason}")
+        if item.stands_for and not (route := self._run.routes[record.route]).available:
+            self._pool.record_unreported(route, item.stands_for)
+        return record
 
-    def _announce(self, session: pytest.Session) -> None:
+    def _announce(self, items: list[CaseItem]) -> None:
         assert self._pool
         assert self._listener
-        items = [item for item in session.items if isinstance(item, CaseItem)]
         self._listener.hear(
             Collected(
                 ids=[item.name for item in items],
@@ -127,18 +146,27 @@ class Executor:
                 environment=steering_variables(self._pool.environment),
             )
         )
+
+    def _open_routes(self, session: pytest.Session, items: list[CaseItem]) -> None:
+        assert self._pool
+        config, plan = session.config, self._plan
         # A route that had no failure has no case here, and must still be there.
-        kept = self._routes_that_must_work() if builds_on_last_run(session.config) else set()
+        kept = self._routes_that_must_work() if builds_on_last_run(config) else set()
+        # Only a report of its own takes a case off pytest's list of failures.
+        represented = choose_stand_ins(items, plan.last_failed.union(plan.settings.cases))
         if self._is_worker:
             self._pool.open_only(kept)  # It opens others when it first needs them, if ever.
+            config.pluginmanager.register(SilentItems(self._pool, represented))
             return
         self._pool.open_only(kept | {item.case.route for item in items})
-        if not self._plan.settings.resume:
+        if not plan.settings.resume:
             self._pool.start_software_routes([i.case for i in items if not i.skipped_by_mark])
-        terminal = session.config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and terminal.verbosity >= 0 and not terminal.no_header:
+        if down := {name for name, route in self._run.routes.items() if not route.available}:
+            drop_items(session, represented.intersection(i for i in items if i.case.route in down))
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and config.get_verbosity() >= 0 and not config.getoption("--no-header", False):
             terminal.write_line("")
-            for name, route in self.run.routes.items():
+            for name, route in self._run.routes.items():
                 terminal.write_line("\n".join(route_lines(name, route)))
 
     def _routes_that_must_work(self) -> set[str]:
