@@ -88,7 +88,8 @@ def fixture_name(fixture: object, attribute: str) -> str:
     with suppress(Exception):
         # Before pytest 8.4, a fixture is a plain function that carries its marker.
         marker: Any = getattr(fixture, "_pytestfixturefunction", fixture)
-        return str(marker.name or attribute)
+        if isinstance(marker.name, str):
+            return marker.name
     return attribute
 
 

@@ -67,9 +67,12 @@ def _routes(routes: dict[str, RouteRecord], problems: Sequence[str]) -> Iterator
     for name, route in routes.items():
         if route.available:
             yield from ((line, "") for line in route_lines(name, route))
-        elif not (told := [each for each in problems if route.reason.rstrip(".") in each]):
-            by_trouble[f"{route.reason.rstrip('.')}. {route.remedy.rstrip('.')}."].append(name)
-        elif not any(name in each for each in told):
+            continue
+        reason = route.reason.rstrip(".")
+        introductions = [each[: each.index(reason)] for each in problems if reason in each]
+        if not introductions:
+            by_trouble[f"{reason}. {route.remedy.rstrip('.')}."].append(name)
+        elif not any(name in each for each in introductions):
             by_trouble["see why below."].append(name)
     for trouble, names in by_trouble.items():
         yield printable(f"{', '.join(names)}: unavailable, so skipped: {trouble}"), "yellow"

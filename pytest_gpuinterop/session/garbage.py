@@ -10,7 +10,10 @@ _ALLOCATIONS_BETWEEN_SEARCHES = 500_000
 
 
 class RareCollections:
-    """The plugin that does so until `undo` closes. It would hide a user's test's lost objects."""
+    """The plugin that makes garbage collections rare, until `undo` closes.
+
+    It is not for runs with the user's own tests, whose lost objects it would hide.
+    """
 
     def __init__(self, undo: ExitStack) -> None:
         self._undo = undo

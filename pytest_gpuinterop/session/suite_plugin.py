@@ -18,7 +18,7 @@ from pytest_gpuinterop.session.items import CaseItem, Suite
 from pytest_gpuinterop.session.last_failed import builds_on_last_run
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.route_pool import RoutePool
-from pytest_gpuinterop.session.unavailable import SilentItems, choose_stand_ins, drop_items
+from pytest_gpuinterop.session.unavailable import SilentItems, choose_representatives, drop_items
 from pytest_gpuinterop.suite.case import Case
 
 # Cases that a child may run before pytest asks for them. Cheap cases come in long stretches, and
@@ -153,7 +153,7 @@ class SuitePlugin:
         # A route that had no failure has no case here, and must still be there.
         kept = self._routes_that_must_work() if builds_on_last_run(config) else set()
         # Only a report of its own takes a case off pytest's list of failures.
-        represented = choose_stand_ins(items, plan.last_failed.union(plan.settings.cases))
+        represented = choose_representatives(items, plan.last_failed.union(plan.settings.cases))
         if self._is_worker:
             self._pool.open_only(kept)  # It opens others when it first needs them, if ever.
             config.pluginmanager.register(SilentItems(self._pool, represented))

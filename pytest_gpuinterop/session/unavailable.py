@@ -14,7 +14,9 @@ from pytest_gpuinterop.session.items import CaseItem
 from pytest_gpuinterop.session.route_pool import RoutePool
 
 
-def choose_stand_ins(items: Iterable[CaseItem], kept_apart: Collection[str]) -> set[pytest.Item]:
+def choose_representatives(
+    items: Iterable[CaseItem], kept_apart: Collection[str]
+) -> set[pytest.Item]:
     """Let each route's first item stand for its others, and return those others."""
     by_route = defaultdict(list)
     for item in items:

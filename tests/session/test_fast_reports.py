@@ -1,10 +1,13 @@
 """Plain cases skip pytest's steps, and nobody can tell."""
 
+import gc
 import re
+from functools import wraps
 
 import pytest
 
-from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, only
+from pytest_gpuinterop.fixtures.summary import FixtureSummary
+from tests.session.ids import R8, RG8, RGBA8, RGBA16F, RGBA32UI, SMOKE, only
 
 LISTENER = """
 def pytest_runtest_logreport(report):
@@ -49,6 +52,35 @@ def test_the_reports_are_those_that_pytest_would_make(project, monkeypatch):
     assert all(
         word in run.last_line for word in ("passed", "skipped", "failed", "xfailed", "error")
     )
+
+
+@pytest.mark.parametrize("options", [("-v", "-rA"), ("-q", "--tb=line"), ("-x",)], ids=" ".join)
+def test_the_terminal_shows_the_same_when_nobody_watches(project, monkeypatch, options):
+    heard = []
+    usual = FixtureSummary.pytest_runtest_logreport
+
+    @wraps(usual)
+    def listen(self, report):
+        heard.append(report)
+
+    monkeypatch.setattr(FixtureSummary, "pytest_runtest_logreport", listen)
+    project.misbehave({"rg8/2d": "decline", "rgba8/2d": "refuse", "rgba16f/2d": "bug"})
+    runs = []
+    for hook in ("", NEEDS_THE_STEPS):
+        add_hooks(project, hook)
+        heard.clear()
+        run = project.gpu(only(R8, RG8, RGBA8, RGBA16F, RGBA32UI), *options)
+        failed = project.read(".pytest_cache/v/cache/lastfailed")
+        runs.append((len(heard), run.code, without_times(run.output), failed))
+    (heard_when_short, *short), (heard_in_full, *full) = runs
+    assert short == full
+    assert heard_when_short < heard_in_full
+
+
+def test_a_run_leaves_the_garbage_collector_as_it_was(project):
+    before = gc.get_threshold(), gc.get_freeze_count()
+    project.pytest("--gpu", "--collect-only", only(R8))
+    assert (gc.get_threshold(), gc.get_freeze_count()) == before
 
 
 def test_a_projects_own_hooks_see_every_case(project):
