@@ -2,15 +2,21 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
+from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
 from pytest_gpuinterop.records import FAILING, STATUSES, CaseRecord, Results
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.page import embedded_json, render_page
 from pytest_gpuinterop.reports.text import printable, printable_lines
+from pytest_gpuinterop.repro.program import check_reproducible
 from pytest_gpuinterop.results.gate import explain
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.suite.matrix import find_case
 
 PICTURE_BUDGET = 24 * 2**20  # Characters in one page.
 PICTURE_NAMES = ("expected", "actual", "difference")
@@ -38,6 +44,7 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
     run, cases = results.run, results.cases
     group_of = {case.id: number for number, group in enumerate(groups) for case in group.cases}
     texts: dict[str, int] = {}  # Most are repeated thousands of times, so rows hold their numbers.
+    has_reproducer = _reproducer_test()
 
     def row(case: CaseRecord) -> list[object]:
         words = (case.route, case.format, case.target, case.status, _standing(case), case.blame)
@@ -49,6 +56,7 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
             group_of.get(case.id),
             milliseconds,
             +bool(case.pictures),
+            +has_reproducer(case),
             *numbers,
         ]
 
@@ -77,6 +85,24 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
             for name, route in run.routes.items()
         ],
     }
+
+
+def _reproducer_test() -> Callable[[CaseRecord], bool]:
+    """Finding a case is slow, so one answers for all of its route and variant."""
+    routes = {route.name: route for route in BUILTIN_ROUTES}
+    known: dict[tuple[object, ...], bool] = {}
+
+    def has_reproducer(record: CaseRecord) -> bool:
+        kind = (record.route, record.format == "scenario", *record.id.split("/")[4:])
+        route = routes.get(record.route)
+        if kind not in known and route and (case := find_case(route, record.id)):
+            known[kind] = False
+            with suppress(BadInput):
+                check_reproducible(case)
+                known[kind] = True
+        return known.get(kind, False)
+
+    return has_reproducer
 
 
 def _standing(case: CaseRecord) -> str:

@@ -21,8 +21,8 @@ const routes = new Map(data.routes.map((route) => [route.name, route]));
 const blames = new Map(data.blames);
 const commands = new Map(data.again);
 const form = byId("filters");
-const cases = data.rows.map(([id, group, milliseconds, hasPictures, ...texts]) => {
-  const item = { id, group, milliseconds, hasPictures };
+const cases = data.rows.map(([id, group, milliseconds, hasPictures, hasReproducer, ...texts]) => {
+  const item = { id, group, milliseconds, hasPictures, hasReproducer };
   TEXT_COLUMNS.forEach((name, column) => (item[name] = data.texts[texts[column]]));
   return item;
 });
@@ -92,10 +92,6 @@ function drawCase(item, open = false) {
   return foldable("case", summary, inside, open);
 }
 
-function hasReproducer(item) {
-  return /^(cl|cuda|vk)-gl\/(?!scenario\/|.*\/pycuda$)/.test(item.id);
-}
-
 function drawFacts(item) {
   const drivers = (routes.get(item.route)?.drivers ?? []).map((line) => make("div", {}, line));
   const facts = [
@@ -104,7 +100,7 @@ function drawFacts(item) {
     ["Blame", blames.get(item.blame)],
     ["Gate", item.gate],
     ["Run again", drawCommand(`${commands.get(item.route)} ${shellWord(item.id)}`)],
-    ["As a C file", hasReproducer(item) && drawCommand(`gpuinterop repro ${shellWord(item.id)}`)],
+    ["As a C file", item.hasReproducer && drawCommand(`gpuinterop repro ${shellWord(item.id)}`)],
     ["Drivers", drivers.length && make("div", { className: "drivers" }, ...drivers)],
     ["Time", `${item.milliseconds} ms`],
   ];
