@@ -11,7 +11,7 @@ _WIDEST_PROSE = 120
 
 
 class Outline:
-    """For the terminal."""
+    """A document of headings, text and tables, built as text for the terminal."""
 
     def __init__(self) -> None:
         self._blocks: list[str] = []
@@ -41,6 +41,8 @@ class Outline:
 
 
 class MarkdownOutline(Outline):
+    """The same document as Markdown."""
+
     def heading(self, text: str) -> None:
         self._blocks.append(f"## {markdown(text)}")
 

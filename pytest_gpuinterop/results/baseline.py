@@ -19,7 +19,7 @@ from pytest_gpuinterop.results.releases import (
 
 @dataclass
 class Baseline:
-    """One file, several that are layered, or an earlier run."""
+    """The expected results: from one file, several that are layered, or an earlier run."""
 
     expected: dict[str, str] = field(default_factory=dict)  # A status, by case id.
     causes: dict[str, str] = field(default_factory=dict)  # Of wrong data, where it is known.

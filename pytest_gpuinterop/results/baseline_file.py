@@ -50,7 +50,7 @@ _CAUSES = {cause.value for cause in Cause}  # Any other fourth field is the user
 
 @dataclass
 class Line:
-    """One line, with what it says."""
+    """One line of a baseline file, with what it says."""
 
     text: str
     kind: str = "comment"  # Or "title", "route", "driver", "case", "foreign" or "end".

@@ -17,6 +17,8 @@ _HEADER = re.compile(
 
 @dataclass
 class Identity:
+    """A route's drivers, as far as a baseline's header records them."""
+
     available: bool
     window: str = ""
     vendors: list[str] = field(default_factory=list)  # One a driver, the home's first.

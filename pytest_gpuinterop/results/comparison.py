@@ -30,6 +30,8 @@ _VERDICTS = TESTED | {EITHER_FAILURE}
 
 @dataclass
 class Change:
+    """One case whose result differs between two runs."""
+
     id: str
     word: str  # One of `KINDS`.
     old: CaseRecord | None
@@ -39,6 +41,8 @@ class Change:
 
 @dataclass
 class Comparison:
+    """The differences between an older run or baseline and a newer one."""
+
     old: Snapshot
     new: Snapshot
     changes: list[Change]

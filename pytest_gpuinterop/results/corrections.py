@@ -43,8 +43,8 @@ def _stopped_at_the_descriptor(baseline: Baseline, case: CaseRecord) -> bool:
     )
 
 
-def _imported_no_image(baseline: Baseline, case: CaseRecord) -> bool:
-    return baseline.expected.get("vk-gl/rgba8/2d/gl.upload-to-vk.copy") == "unsupported"
+def _listed_as(case_id: str, status: str) -> Callable[[Baseline, CaseRecord], bool]:
+    return lambda baseline, case: baseline.expected.get(case_id) == status
 
 
 CORRECTIONS = (
@@ -91,7 +91,7 @@ CORRECTIONS = (
         was="unsupported",
         now="",
         case="vk-gl/",
-        given=_imported_no_image,
+        given=_listed_as("vk-gl/rgba8/2d/gl.upload-to-vk.copy", "unsupported"),
     ),
     Correction(
         "0.2.0",
@@ -139,6 +139,9 @@ CORRECTIONS = (
     ),
 )
 
+# Before the release, the first API's software driver could pass for a GPU beside the second's.
+_OVERLOOKED_SOFTWARE = (("0.2.0", "opencl", "opengl"),)
+
 
 def _predates(release: str, baseline: Baseline, route: str) -> bool:
     own = baseline.release_for(route)
@@ -167,8 +170,9 @@ def hid_fault(baseline: Baseline, topic: str) -> bool:
 
 
 def as_recorded(baseline: Baseline, route: str, now: Identity) -> Identity:
-    """`now` as the baseline's release saw it: 0.1.0 took OpenCL on software Vulkan for a GPU."""
+    """`now` as the baseline's release saw it."""
     old = baseline.routes[route]
-    if _predates("0.2.0", baseline, route) and "opengl" in old.software:
-        return replace(now, software=[api for api in now.software if api != "opencl"])
+    for release, overlooked, beside in _OVERLOOKED_SOFTWARE:
+        if _predates(release, baseline, route) and beside in old.software:
+            now = replace(now, software=[api for api in now.software if api != overlooked])
     return now

@@ -21,6 +21,8 @@ from pytest_gpuinterop.results.releases import in_order
 
 @dataclass
 class Snapshot:
+    """One side of a comparison: a results file or a baseline."""
+
     name: str
     results: Results
     baseline: Baseline

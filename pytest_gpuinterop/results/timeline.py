@@ -57,6 +57,8 @@ class Track:
 
 @dataclass
 class Timeline:
+    """A series of runs, with what each route showed in each."""
+
     runs: list[Run] = field(default_factory=list)  # The earliest first.
     tracks: dict[tuple[str, str], Track] = field(default_factory=lambda: defaultdict(Track))
     failures: dict[str, int] = field(default_factory=dict)  # Each cause's number.

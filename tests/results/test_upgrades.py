@@ -53,7 +53,7 @@ def test_a_first_release_baseline_is_green_after_a_failing_case_is_added(tmp_pat
     package = shutil.copytree(
         Path(pytest_gpuinterop.__file__).parent, tmp_path / "pytest_gpuinterop"
     )
-    with (package / "routes" / "egl_image.py").open("a") as source:
+    with (package / "routes" / "gl" / "egl_image.py").open("a") as source:
         source.write(A_FAILING_CASE)
     shutil.copy(DATA / "v1-egl-image.txt", tmp_path / "base.txt")
     stem = "egl-image/rg8/2d/gl.upload-to-gl2.download"
