@@ -30,7 +30,8 @@ _TAIL_LINES = 12
 _POLL_SECONDS = 0.1
 _READ_BYTES = 1 << 16
 _LONG_BACKLOG = 32  # Unanswered calls.
-_GATHERING_SECONDS = 0.02
+_GATHERING_SECONDS = 0.1
+_LEAST_SECONDS_A_CALL = 0.0002  # So that the child is still at work when the gathering ends.
 _REAP_SECONDS = 5  # A process stuck in a kernel driver ignores even SIGKILL.
 _decode = json.JSONDecoder().raw_decode
 
@@ -137,7 +138,7 @@ class Child:
         self._files.close()
 
     def _await_reply(self, timeout: float) -> bytes:
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + timeout + _GATHERING_SECONDS
         while True:
             exited = self._process.poll() is not None
             try:
@@ -192,8 +193,9 @@ class Child:
                         answered += 1
                         self._replies.put(reply)
                 # Waking for every reply would take the processor from the driver's threads.
-                if self._asked - answered > _LONG_BACKLOG and len(chunk) < _READ_BYTES // 2:
-                    time.sleep(_GATHERING_SECONDS)
+                backlog = self._asked - answered
+                if backlog > _LONG_BACKLOG and len(chunk) < _READ_BYTES // 2:
+                    time.sleep(min(_GATHERING_SECONDS, backlog * _LEAST_SECONDS_A_CALL))
         self._replies.put(b"")
 
 
