@@ -2,11 +2,13 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from measure import child_memory, gpu_run
 
 from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.route_process import RouteProcess, open_together
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
 from pytest_gpuinterop.routes.gl.cl_gl import CLGLRoute
@@ -49,14 +51,13 @@ def the_same_cases_ten_times():
     small = (c for c in cases(CLGLRoute, "full") if c.spec.variant not in ("large", "huge"))
     tenth = sorted((case for case in small if not case.scenario), key=lambda case: case.id)[::10]
     environment = emulation_environment(os.environ)
-    host = RouteProcess(
-        CLGLRoute, windows=["egl"], device="", environment=environment, timeout=60, capture=True
-    )
-    open_together([host])
-    runner, resident = RouteRunner(host, seed=0, allowed=lambda _: True), []
+    opening = {"setups": ["egl"], "device": "", "timeout": 60, "capture": True}
+    new_process = partial(RouteProcess, CLGLRoute, environment=environment, **opening)
+    runner, resident = RouteRunner(new_process, 0, lambda _: True, Hangs(lambda _: False)), []
+    open_together([runner.process])
     for _ in range(10):
         for case in tenth:
-            runner.verdict(case, tuple, timeout=60)
+            runner.run(case, tuple, timeout=60)
         resident.append(child_memory(os.getpid())[0] // MIB)
     runner.close()
     print(f"after each of ten rounds of {len(tenth)} cases, the child holds {resident} MiB")

@@ -9,10 +9,19 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pytest_gpuinterop"
 LAYERS = [
-    {"__init__", "__main__", "plugin", "options", "hooks", "session", "fixtures"},
+    {
+        "__init__",
+        "__main__",
+        "plugin",
+        "options",
+        "hooks",
+        "pytest_internals",
+        "session",
+        "fixtures",
+    },
     {"cli"},
-    {"repro"},
     {"reports"},
+    {"repro"},
     {"doctor"},
     {"capabilities"},
     {"results"},

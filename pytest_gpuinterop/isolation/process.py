@@ -25,6 +25,12 @@ _BOOTSTRAP = (
     "import sys; sys.path[:] = sys.argv[2:];"
     "from pytest_gpuinterop.isolation.child_main import serve; serve(sys.argv[1])"
 )
+_THRIFT = {
+    "OPENBLAS_NUM_THREADS": "1",  # Nothing here needs numpy's BLAS threads, which spin at first.
+    # The limits up to which glibc itself raises these. Lower, each case faults its pages in anew.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 _TAIL_BYTES = 4000
 _TAIL_LINES = 12
 _POLL_SECONDS = 0.1
@@ -79,8 +85,7 @@ class Child:
         self._output = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._output_seen = 0
         self._asked = 0
-        # Nothing here needs numpy's BLAS threads, which spin when they start.
-        variables = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment}
+        variables = {**_THRIFT, **os.environ, **environment}
         if sys.platform == "linux" and not variables.get("XDG_RUNTIME_DIR"):
             # Else Mesa makes one for all, and of two children that race to, the loser crashes.
             variables["XDG_RUNTIME_DIR"] = self._files.enter_context(tempfile.TemporaryDirectory())

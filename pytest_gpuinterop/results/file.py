@@ -76,10 +76,10 @@ def _check_drivers(route: RouteRecord) -> None:
             raise ValueError(f"a driver lacks one of {', '.join(_DRIVER_TEXT)}")
 
 
-def to_lines(results: Results) -> Iterator[str]:
+def to_lines(results: Results, line: Callable[[Record], str] = to_line) -> Iterator[str]:
     # Remarks come early, so that a file that loses its tail keeps them.
     records: list[Record | None] = [results.run, *results.remarks, *results.cases, results.end]
-    return (to_line(record) for record in records if record)
+    return (line(record) for record in records if record)
 
 
 def write_results(path: Path, results: Results) -> None:

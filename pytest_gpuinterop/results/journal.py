@@ -10,7 +10,7 @@ from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.records import CaseRecord, Results
 from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.results.claims import running_note
-from pytest_gpuinterop.results.file import Record, to_line
+from pytest_gpuinterop.results.file import Record, to_line, to_lines
 
 _END_OF_NOTE = "\n"  # What follows it is left over from a longer note.
 
@@ -43,11 +43,10 @@ class Journal:
 
     def rewrite(self, results: Results) -> None:
         """Replace the whole file at one stroke, and append to the new one from now on."""
-        records = [results.run, *results.remarks, *results.cases, results.end]
         try:
             if self._file:
                 self._file.close()
-            write_atomically(self._path, map(self._line, filter(None, records)))
+            write_atomically(self._path, to_lines(results, self._line))
             self._file = self._path.open("ab")
             if not self._note and self._path.is_file():
                 self._note = running_note(self._path).open("wb")
