@@ -115,7 +115,7 @@ def conditions(tree):
                 yield test
             case ast.comprehension(ifs=tests):
                 yield from tests
-            case ast.Subscript(slice=key) | ast.MatchValue(value=key):
+            case ast.Subscript(slice=key, ctx=ast.Load()) | ast.MatchValue(value=key):
                 yield key
             case ast.Call(func=ast.Attribute(attr="get" | "startswith" | "endswith"), args=given):
                 yield from given
@@ -131,11 +131,12 @@ def conditions_on_gl(source):
 def test_only_code_about_gl_tests_for_it():
     assert conditions_on_gl("x = 1 if end.api is GL else T.get(target.gl) or name == 'opengl'")
     found = {
-        str(module): conditions_on_gl((PACKAGE / module).read_text())
+        module.as_posix(): conditions_on_gl((PACKAGE / module).read_text())
         for module in MODULES
         if not module.as_posix().startswith(ABOUT_GL)
     }
-    assert {module: tests for module, tests in found.items() if tests} == {}
+    fills_in_a_default = {"formats/format.py": ["self.gl == ''"]}
+    assert {module: tests for module, tests in found.items() if tests} == fills_in_a_default
 
 
 def test_a_class_says_what_it_is():

@@ -30,6 +30,8 @@ CLOSED_PIPE = 141  # What a shell reports for SIGPIPE. Never 0: the verdict was 
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that raises `BadInput` where argparse would exit."""
+
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{message}. See `{self.prog} --help`.")
 
