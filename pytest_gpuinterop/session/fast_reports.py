@@ -1,7 +1,7 @@
 """Reporting a case without pytest's set-up, call and teardown, where nobody can tell.
 
 Those capture output, logs and warnings several times over, which costs more than most cases do,
-and nothing of a case runs in this process. Every other plugin still gets the same three reports.
+and nothing of a case runs in this process. A plugin that listens still gets all three reports.
 """
 
 import os
