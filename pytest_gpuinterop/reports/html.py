@@ -13,7 +13,7 @@ from pytest_gpuinterop.records import FAILING, STATUSES, CaseRecord, Results
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.page import embedded_json, render_page
 from pytest_gpuinterop.reports.text import printable, printable_lines
-from pytest_gpuinterop.repro.program import check_reproducible
+from pytest_gpuinterop.repro.scope import check_reproducible
 from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import find_case

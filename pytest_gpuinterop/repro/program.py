@@ -5,29 +5,19 @@ import re
 import shlex
 from collections.abc import Iterable
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import jinja2
 
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.repro import cuda, exchange, opencl, opengl, vulkan
-from pytest_gpuinterop.routes.gl.cuda_gl import PYCUDA
+from pytest_gpuinterop.repro import exchange, opengl
+from pytest_gpuinterop.repro.scope import PEER_MODULES, check_reproducible
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.version import VERSION
 
-PEERS: dict[str, Any] = {"cl-gl": opencl, "cuda-gl": cuda, "vk-gl": vulkan}
-
-
-def check_reproducible(case: Case) -> None:
-    """Raise `BadInput`, with what to do instead, unless a C program can make this case's calls."""
-    instead = f"Run it with: pytest --gpu --gpu-case={case.id}"
-    if case.route not in PEERS:
-        raise BadInput(f"Only {', '.join(PEERS)} have reproducers, not {case.route}. {instead}")
-    if case.scenario:
-        raise BadInput(f"Only format cases have reproducers, and this is a scenario. {instead}")
-    if case.spec.variant == PYCUDA:
-        plain = case.id.removesuffix(f"/{PYCUDA}")
-        raise BadInput(f"This case tests pycuda, which C cannot call. Without pycuda it is {plain}")
+PEERS: dict[str, Any] = {
+    route: import_module(f"{__package__}.{name}") for route, name in PEER_MODULES.items()
+}
 
 
 def compile_line(case: Case, source_name: str) -> str:
