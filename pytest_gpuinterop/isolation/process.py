@@ -27,9 +27,9 @@ _BOOTSTRAP = (
 )
 _THRIFT = {
     "OPENBLAS_NUM_THREADS": "1",  # Nothing here needs numpy's BLAS threads, which spin at first.
-    # The limits up to which glibc itself raises these. Lower, each case faults its pages in anew.
+    # Memory that glibc gives back after one case, the next must fault in anew.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
 }
 _TAIL_BYTES = 4000
 _TAIL_LINES = 12

@@ -1,5 +1,7 @@
 """A logical device: its one queue family, its memory types and its extension functions."""
 
+from functools import cache, partial
+
 from pytest_gpuinterop.apis.vulkan.calls import (
     Handle,
     array,
@@ -54,6 +56,7 @@ class Device:
             pEnabledFeatures=struct("VkPhysicalDeviceFeatures", **features),
         )
         self.handle = output("VkDevice", vk.vkCreateDevice, physical.handle, info, vk.NULL)
+        self.function = cache(partial(extension_function, self.handle))
         memory = struct("VkPhysicalDeviceMemoryProperties")
         vk.vkGetPhysicalDeviceMemoryProperties(physical.handle, memory)
         self._memory_types = [
@@ -70,7 +73,7 @@ class Device:
 
     def export(self, function: str, info: Handle) -> int:
         """A new file descriptor from vkGetMemoryFdKHR or its like. The caller owns it."""
-        return int(output("int", extension_function(self.handle, function), self.handle, info))
+        return int(output("int", self.function(function), self.handle, info))
 
     def close(self) -> None:
         vk.vkDestroyDevice(self.handle, vk.NULL)

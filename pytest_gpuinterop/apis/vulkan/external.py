@@ -16,7 +16,7 @@ from pytest_gpuinterop.apis.external import (
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.apis.vulkan.calls import Handle, create, extension_function, struct, vk
+from pytest_gpuinterop.apis.vulkan.calls import Handle, create, struct, vk
 from pytest_gpuinterop.apis.vulkan.image import why_not
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
@@ -116,7 +116,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
             info = struct(
                 "VkImportSemaphoreFdInfoKHR", semaphore=semaphore, handleType=opaque, fd=descriptor
             )
-            extension_function(device, "vkImportSemaphoreFdKHR")(device, info)
+            self.side.device.function("vkImportSemaphoreFdKHR")(device, info)
         except DriverError:
             os.close(descriptor)
             raise

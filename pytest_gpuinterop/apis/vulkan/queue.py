@@ -111,10 +111,12 @@ class Queue:
     def __enter__(self) -> Handle:
         self._recorded += 1
         commands = self._commands[self._submitted]
+        fenced_off = not (self._open or self._lent)  # By the barrier that ends each submission.
         if not self._open:
             vk.vkBeginCommandBuffer(commands, self._begin)
             self._open = True
-        self.barrier(commands)
+        if not fenced_off:
+            self.barrier(commands)
         return commands
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
