@@ -3,7 +3,8 @@
 import errno
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,14 +33,9 @@ def check_outputs(settings: Settings) -> None:
             (*inputs, *settings.baselines, settings.save_baseline, settings.results),
         ),
     ):
-        if path is None:
-            continue
-        try:
-            if any(other and is_same_file(other, path) for other in others):
-                raise BadInput(f"{flag}: {path} is also another option's file, and would be lost")
-            _try_writing(path)
-        except OSError as error:
-            raise BadInput(f"{flag}: cannot write {path}: {error.strerror}") from None
+        if path is not None:
+            with _writing(flag, path, others):
+                _try_writing(path)
     if settings.save_baseline:
         check_saveable(settings.save_baseline)
 
@@ -48,15 +44,22 @@ def start_trace(settings: Settings) -> None:
     """Empty the trace, to which every process of the run then appends."""
     if not (path := settings.trace):
         return
-    others = (*settings.flakes, *settings.skips, *settings.baselines)
-    others_too = (*others, settings.save_baseline, settings.results, settings.html)
-    if any(other and is_same_file(other, path) for other in others_too):
-        raise BadInput(f"--gpu-trace: {path} is also another option's file, and would be lost")
-    try:
+    inputs = (*settings.flakes, *settings.skips, *settings.baselines)
+    outputs = (settings.save_baseline, settings.results, settings.html)
+    with _writing("--gpu-trace", path, (*inputs, *outputs)):
         _try_writing(path)
         path.write_bytes(b"")
+
+
+@contextmanager
+def _writing(flag: str, path: Path, others: Iterable[Path | None]) -> Iterator[None]:
+    """Raise `BadInput` if `path` is one of `others`, or if the block cannot write it."""
+    try:
+        if any(other and is_same_file(other, path) for other in others):
+            raise BadInput(f"{flag}: {path} is also another option's file, and would be lost")
+        yield
     except OSError as error:
-        raise BadInput(f"--gpu-trace: cannot write {path}: {error.strerror}") from None
+        raise BadInput(f"{flag}: cannot write {path}: {error.strerror}") from None
 
 
 def _try_writing(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Every GL function and constant, with errors as `DriverError` and a last_call for each call.
+"""Every GL function and constant, with errors as `DriverError` and each call noted.
 
 Signatures, constants and entry points come from PyOpenGL. Its wrappers are left out: they convert
 or copy an array whose dtype they do not expect, which would change the very bits under test.

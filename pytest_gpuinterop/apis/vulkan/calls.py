@@ -84,7 +84,7 @@ def _described_fields(structure: Any) -> Iterator[str]:
 
 
 class _Vulkan:
-    """`vk.vkCreateImage` notes the last_call and raises `DriverError`; `vk.VK_*` are constants."""
+    """`vk.vkCreateImage` notes its call and raises `DriverError`; `vk.VK_*` are constants."""
 
     def __getattr__(self, name: str) -> Any:
         binding = _binding()

@@ -68,9 +68,9 @@ class _Textures(View):
         return [layer.name for layer in self.layers]
 
     def write(self, method: str, box: Box, data: Array) -> None:
+        flat = _flat(box)
         with self.side:
             for n in range(box.depth):
-                flat = _flat(box)
                 self.layers[box.z + n].write(method, flat, data[n : n + 1])
 
     def read(self, method: str, box: Box) -> Array:
