@@ -59,6 +59,6 @@ def _refuse_options_without_the_switch(config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "gpu_interop(formats, routes, gl_version, gl_profile, window, cuda_binding, isolate): "
-        "a GPU interop test, which needs --gpu",
+        "gpu_interop(formats, routes, gl_version, gl_profile, window, framebuffer, cuda_binding, "
+        "isolate): a GPU interop test, which needs --gpu",
     )

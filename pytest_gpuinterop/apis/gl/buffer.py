@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
-from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format
+from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 
@@ -38,9 +40,21 @@ class GLBuffer(GLView):
 
     _has_texture = False
 
+    @property
+    def _stride(self) -> int:
+        return codecs.texel_bytes(self.format)
+
+    def _learn(self) -> None:
+        self._copies_only = True  # Its storage may have been made without the dynamic bit.
+        self.buffer = self.name
+        if self.spec.target.is_texture_buffer:
+            ask = partial(query, gl.glGetTexLevelParameteriv, self.target, 0)
+            if self.side.has("GL_ARB_texture_buffer_range") and ask(gl.GL_TEXTURE_BUFFER_OFFSET):
+                raise Unsupported("a buffer texture with an offset cannot be adopted")
+            self.buffer = ask(gl.GL_TEXTURE_BUFFER_DATA_STORE_BINDING)
+
     def _allocate(self, storage: Storage | None) -> None:
-        self._stride = codecs.texel_bytes(self.format)
-        self._imported = storage is not None
+        self._copies_only = storage is not None  # The host may not touch an import.
         size = self.spec.size[0] * self._stride
         self.name = self.buffer = generate(gl.glGenBuffers)
         with _bound(self.target, self.buffer):
@@ -67,17 +81,17 @@ class GLBuffer(GLView):
         memory = codecs.pack(self.format, codes)
         source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
         with _bound(destination, self.buffer):
-            if not self._imported:
+            if not self._copies_only:
                 gl.glBufferSubData(destination, box.x * self._stride, memory.nbytes, memory)
                 return
-            with _temporary(source, memory.nbytes, memory):  # The host may not touch an import.
+            with _temporary(source, memory.nbytes, memory):
                 gl.glCopyBufferSubData(source, destination, 0, box.x * self._stride, memory.nbytes)
 
     def _read_download(self, box: Box) -> Array:
         memory = codecs.empty_memory(self.format, box.shape)
         source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
         with _bound(source, self.buffer):
-            if not self._imported:
+            if not self._copies_only:
                 gl.glGetBufferSubData(source, box.x * self._stride, memory.nbytes, memory)
                 return memory
             with _temporary(destination, memory.nbytes):

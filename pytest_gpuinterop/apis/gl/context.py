@@ -1,10 +1,20 @@
 """What a GL context offers, whichever window system made it."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import NamedTuple
+
+from pytest_gpuinterop.apis.side import Opening
 
 ES = "es"
 MINIMUM_VERSION = {"core": (3, 3), "compatibility": (3, 3), ES: (3, 1)}
+
+
+@dataclass(frozen=True)
+class FramebufferOpening(Opening):
+    """A request for a context with a default framebuffer: RGBA8, 24-bit depth and stencil."""
+
+    size: tuple[int, int] = (1, 1)
 
 
 class NativeHandles(NamedTuple):

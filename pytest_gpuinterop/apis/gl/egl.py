@@ -19,6 +19,10 @@ _PROFILE_BITS = {"core": 1, "compatibility": 2}
 _OPENGL_API, _OPENGL_BIT = 0x30A2, 0x08
 _OPENGL_ES_API, _OPENGL_ES3_BIT = 0x30A0, 0x40
 _MOST_DEVICES = 64
+_WIDTH, _HEIGHT = 0x3057, 0x3056
+_PBUFFER_BIT = 1
+# Alpha, blue, green, red, depth and stencil.
+_FRAMEBUFFER_BITS = dict(zip(range(0x3021, 0x3027), (8, 8, 8, 8, 24, 8), strict=True))
 
 
 def displays() -> Iterator[int]:
@@ -45,11 +49,17 @@ def _is_software(device: int | None) -> bool:
 
 
 class EGLContext(Context):
-    """A context with no surface, on one EGL display."""
+    """A context on one EGL display. It has a surface, a pbuffer, only if given a `size`."""
 
     window = "egl"
 
-    def __init__(self, display: int, version: tuple[int, int], profile: str) -> None:
+    def __init__(
+        self,
+        display: int,
+        version: tuple[int, int],
+        profile: str,
+        size: tuple[int, int] | None = None,
+    ) -> None:
         self.display = display
         self.profile = profile
         self._api, renderable = (
@@ -58,12 +68,21 @@ class EGLContext(Context):
         egl("eglInitialize", display, None, None)
         egl("eglBindAPI", self._api)
         config, count = ctypes.c_void_p(), ctypes.c_int()
-        wanted = attributes({_SURFACE_TYPE: 0, _RENDERABLE_TYPE: renderable})
+        surface = {_SURFACE_TYPE: _PBUFFER_BIT, **_FRAMEBUFFER_BITS} if size else {_SURFACE_TYPE: 0}
+        wanted = attributes({**surface, _RENDERABLE_TYPE: renderable})
         egl("eglChooseConfig", display, wanted, ctypes.byref(config), 1, ctypes.byref(count))
         settings = {_MAJOR_VERSION: version[0], _MINOR_VERSION: version[1]}
         if profile != ES:
             settings[_PROFILE_MASK] = _PROFILE_BITS[profile]
         self._context = egl("eglCreateContext", display, config, None, attributes(settings))
+        self._surface = None
+        if size:
+            extent = attributes({_WIDTH: size[0], _HEIGHT: size[1]})
+            try:
+                self._surface = egl("eglCreatePbufferSurface", display, config, extent)
+            except DriverError:
+                self.close()
+                raise
         self.make_current()
 
     def handles(self) -> NativeHandles:
@@ -71,9 +90,11 @@ class EGLContext(Context):
 
     def make_current(self) -> None:
         egl("eglBindAPI", self._api)
-        egl("eglMakeCurrent", self.display, None, None, self._context)
+        egl("eglMakeCurrent", self.display, self._surface, self._surface, self._context)
 
     def close(self) -> None:
         # The display stays initialised: it is one object for the whole process.
         egl("eglMakeCurrent", self.display, None, None, None)
         egl("eglDestroyContext", self.display, self._context)
+        if self._surface:
+            egl("eglDestroySurface", self.display, self._surface)

@@ -1,16 +1,14 @@
 """A context in a hidden GLFW window: GLX, WGL, CGL, or EGL on a Wayland that has no X server."""
 
-import ctypes
 import os
 import re
 import sys
 from importlib import import_module
 from typing import Any
 
-from OpenGL.platform import PLATFORM
-
 from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.gl.context import Context, NativeHandles
+from pytest_gpuinterop.apis.gl.current import current
 from pytest_gpuinterop.errors import Unavailable
 
 _VARIANT = "PYGLFW_LIBRARY_VARIANT"
@@ -42,17 +40,14 @@ def _has_x11() -> bool:
     return hasattr(glfw, "platform_supported") and bool(glfw.platform_supported(glfw.PLATFORM_X11))
 
 
-def _pointer(library: ctypes.CDLL, function: str, *arguments: int) -> int:
-    prototype = ctypes.CFUNCTYPE(ctypes.c_void_p, *(ctypes.c_void_p for _ in arguments))
-    return prototype((function, library))(*arguments) or 0
-
-
 class GLFWContext(Context):
     """A context in a window that is never shown."""
 
     window = "glfw"
 
-    def __init__(self, version: tuple[int, int], profile: str) -> None:
+    def __init__(
+        self, version: tuple[int, int], profile: str, size: tuple[int, int] | None = None
+    ) -> None:
         self.profile = profile
         reporting, glfw.ERROR_REPORTING = glfw.ERROR_REPORTING, "raise"
         remedy = "Set DISPLAY, or run under xvfb-run"
@@ -68,8 +63,11 @@ class GLFWContext(Context):
             glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, version[1])
             glfw.window_hint(glfw.OPENGL_PROFILE, _PROFILES[profile])
             glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, sys.platform == "darwin")
-            window = (16, 16, "pytest-gpuinterop", None, None)
-            self._window = last_call.make("glfwCreateWindow", glfw.create_window, *window)
+            window = (*(size or (16, 16)), "pytest-gpuinterop", None, None)
+            try:
+                self._window = last_call.make("glfwCreateWindow", glfw.create_window, *window)
+            finally:
+                glfw.default_window_hints()  # Or a user's next window would get ours.
             self.make_current()
         except glfw.GLFWError as error:
             reason = re.sub(r"^\(\d+\) b['\"](.*)['\"]$", r"\1", str(error))  # It quotes bytes.
@@ -79,18 +77,9 @@ class GLFWContext(Context):
 
     def handles(self) -> NativeHandles:
         self.make_current()
-        if sys.platform == "win32":
-            device_context = _pointer(PLATFORM.GL, "wglGetCurrentDC")
-            return NativeHandles(
-                "wgl", device_context, _pointer(PLATFORM.GL, "wglGetCurrentContext")
-            )
-        if sys.platform == "darwin":
-            context = _pointer(PLATFORM.GL, "CGLGetCurrentContext")
-            return NativeHandles("cgl", _pointer(PLATFORM.GL, "CGLGetShareGroup", context), context)
-        if PLATFORM.GLX and (context := _pointer(PLATFORM.GLX, "glXGetCurrentContext")):
-            return NativeHandles("glx", _pointer(PLATFORM.GLX, "glXGetCurrentDisplay"), context)
-        display = _pointer(PLATFORM.EGL, "eglGetCurrentDisplay")
-        return NativeHandles("egl", display, _pointer(PLATFORM.EGL, "eglGetCurrentContext"))
+        now = current()
+        assert now, "GLFW made no context current"
+        return now.handles
 
     def make_current(self) -> None:
         glfw.make_context_current(self._window)

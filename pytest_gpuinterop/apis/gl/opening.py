@@ -8,7 +8,7 @@ from OpenGL.platform import PLATFORM
 
 from pytest_gpuinterop.apis.gl import egl
 from pytest_gpuinterop.apis.gl.calls import get_string, gl
-from pytest_gpuinterop.apis.gl.context import ES, MINIMUM_VERSION, Context
+from pytest_gpuinterop.apis.gl.context import ES, MINIMUM_VERSION, Context, FramebufferOpening
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
@@ -25,15 +25,16 @@ _NEWEST_FIRST = ((4, 6), (4, 5), (4, 3), (4, 1), (3, 3))
 _Opener = Callable[[tuple[int, int], str], Context]
 
 
-def _openers(window: str) -> list[_Opener]:
+def _openers(opening: Opening) -> list[_Opener]:
     """One for each device that the window system offers."""
-    if window == "egl":
-        return [partial(egl.EGLContext, display) for display in egl.displays()]
+    size = opening.size if isinstance(opening, FramebufferOpening) else None
+    if opening.setup == "egl":
+        return [partial(egl.EGLContext, display, size=size) for display in egl.displays()]
     try:
         from pytest_gpuinterop.apis.gl.glfw_window import GLFWContext
     except ImportError as error:
         raise Unavailable(f"GLFW did not load: {error}", "Install GLFW 3, or use EGL") from None
-    return [GLFWContext]
+    return [partial(GLFWContext, size=size)]
 
 
 def _newest(opener: _Opener, versions: Sequence[tuple[int, int]], profile: str) -> Context:
@@ -54,7 +55,7 @@ def open_context(opening: Opening) -> Context:
     renderers: list[str] = []
     failure = "it has no device"
     try:
-        openers = _openers(window)
+        openers = _openers(opening)
     except (DriverError, Unsupported) as error:
         openers, failure = [], str(error)
     for opener in openers:

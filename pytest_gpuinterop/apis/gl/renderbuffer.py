@@ -16,6 +16,9 @@ from pytest_gpuinterop.formats.codecs import Array
 class GLRenderbuffer(Attachable):
     """A renderbuffer, which only a framebuffer reaches."""
 
+    def _learn(self) -> None:
+        self._learn_format(True, self._ask)
+
     def _allocate(self, storage: Storage | None) -> None:
         self.name = generate(gl.glGenRenderbuffers)
         gl.glBindRenderbuffer(self.target, self.name)

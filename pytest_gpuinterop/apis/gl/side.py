@@ -23,6 +23,12 @@ from pytest_gpuinterop.errors import DriverError
 _VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
 
 
+def _view_class(spec: Spec) -> type[GLView]:
+    if spec.target.is_renderbuffer:
+        return GLRenderbuffer
+    return GLTexture if spec.target.is_image else GLBuffer
+
+
 class GLSide(GLDevice, StatefulSide):
     """OpenGL or OpenGL ES, on a context that is current."""
 
@@ -40,10 +46,11 @@ class GLSide(GLDevice, StatefulSide):
 
     def create(self, spec: Spec, storage: Storage | None = None) -> GLView:
         """Make an object. `storage` allocates it in GL's place, as importing memory does."""
-        kind: type[GLView] = GLTexture if spec.target.is_image else GLBuffer
-        if spec.target.is_renderbuffer:
-            kind = GLRenderbuffer
-        return kind(self, spec, storage)
+        return _view_class(spec)(self, spec, storage)
+
+    def adopt(self, spec: Spec, name: int) -> GLView:
+        """A view of an object that stays somebody else's."""
+        return _view_class(spec)(self, spec, None, name)
 
     def finish(self) -> None:
         gl.glFinish()

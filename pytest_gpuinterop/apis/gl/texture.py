@@ -7,6 +7,8 @@ from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, inte
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import Storage
 from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import Mismatch
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 
@@ -21,9 +23,15 @@ def _origin_and_extent(axes: tuple[int, ...], box: Box) -> tuple[list[int], list
 class GLTexture(Attachable):
     """A texture with all its levels, complete and unfiltered."""
 
+    @property
+    def _axes(self) -> tuple[int, ...]:
+        return self.spec.target.axes
+
+    def _learn(self) -> None:
+        self._learn_format(True, self._ask)
+
     def _allocate(self, storage: Storage | None) -> None:
         spec = self.spec
-        self._axes = spec.target.axes
         self.name = generate(gl.glGenTextures)
         gl.glBindTexture(self.target, self.name)
         try:
@@ -112,10 +120,20 @@ class GLTexture(Attachable):
         gl.glBindTexture(self.target, self.name)
         try:
             for target, image in self._images(whole, memory):
+                self._check_extent(target, whole)
                 gl.glGetTexImage(target, box.level, *pixel_type(self.format), image)
         finally:
             gl.glBindTexture(self.target, 0)
         return codecs.unpack(self.format, memory if box == whole else memory[box.slices])
+
+    def _check_extent(self, target: int, whole: Box) -> None:
+        """glGetTexImage writes as much as GL has, however little room it is given."""
+        _, extent = _origin_and_extent(self._axes, whole)
+        asked = (gl.GL_TEXTURE_WIDTH, gl.GL_TEXTURE_HEIGHT, gl.GL_TEXTURE_DEPTH)[: len(extent)]
+        said = [query(gl.glGetTexLevelParameteriv, target, whole.level, each) for each in asked]
+        if said != extent:
+            message = f"OpenGL says that a level of size {extent} has the size {said}"
+            raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
 
     def _has_sub_image(self) -> bool:
         return self.side.has("GL_ARB_get_texture_sub_image")

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.gl import GL
@@ -11,6 +12,7 @@ from pytest_gpuinterop.apis.gl.optional import excuses
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.formats import Target
 from pytest_gpuinterop.formats.codecs import Array
 
 Storage = Callable[[int, int], None]
@@ -19,24 +21,39 @@ _WRITERS = {method.name: method for method in GL.writers}
 _READERS = {method.name: method for method in GL.readers}
 
 
+@cache
+def image_targets(target: Target) -> Sequence[int]:
+    """The targets that name single images: a cube map's six faces, else the object's own."""
+    first = gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X
+    return range(first, first + 6) if target.is_cube else (target_constant(target),)
+
+
 class GLView(View):
-    """A GL object. It is bound only while one of its methods runs."""
+    """A GL object. It is bound only while one of its methods runs.
+
+    Given the name of an `existing` object, it allocates nothing, and deletes nothing on closing.
+    """
 
     name = 0
     # Of one in imported memory: the memory object, and the texture or buffer that is put in it.
     memory_object = storage_name = 0
 
-    def __init__(self, side: GLDevice, spec: Spec, storage: Storage | None) -> None:
+    def __init__(
+        self, side: GLDevice, spec: Spec, storage: Storage | None, existing: int = 0
+    ) -> None:
         self.side = side
         self.spec = spec
         self.format = spec.format
         self.target = target_constant(spec.target)
-        # The targets that name single images: a cube map's six faces, else the object's own.
-        self.image_targets: Sequence[int] = (self.target,)
-        if spec.target.is_cube:
-            first = gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X
-            self.image_targets = range(first, first + 6)
+        self.image_targets = image_targets(spec.target)
         self.ruled_out: dict[str, str] = {}  # Why not, for each method that its memory forbids.
+        self._is_ours = not existing
+        if existing:
+            self.name = existing
+            self.bind()
+            self._learn()
+            self.unbind()
+            return
         try:
             self._allocate(storage)
         except BaseException as error:
@@ -72,9 +89,9 @@ class GLView(View):
         (gl.glBindRenderbuffer if kind.is_renderbuffer else bind)(self.target, name)
 
     def close(self) -> None:
-        if self.name:
+        if self.name and self._is_ours:
             self._delete()
-            self.name = 0
+        self.name = 0
 
     def _check(self, method: Method) -> None:
         if not method.applies(self.spec.format, self.spec.target):
@@ -93,6 +110,10 @@ class GLView(View):
 
     @abstractmethod
     def _allocate(self, storage: Storage | None) -> None: ...
+
+    @abstractmethod
+    def _learn(self) -> None:
+        """Find out what `_allocate` would have known. The object is bound."""
 
     @abstractmethod
     def _delete(self) -> None: ...

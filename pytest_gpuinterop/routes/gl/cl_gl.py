@@ -13,7 +13,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Shape
-from pytest_gpuinterop.routes.gl.route import Pair, Route
+from pytest_gpuinterop.routes.gl.route import Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ _MISUSES = {
 }
 
 
-class CLGLRoute(Route):
+class CLGLRoute(RegisteringRoute):
     """`cl-gl`: GL allocates, and OpenCL makes a memory object from the GL name."""
 
     name = "cl-gl"
@@ -77,23 +77,20 @@ class CLGLRoute(Route):
     def side(self, peer: str = "") -> "CLSide":
         return self.cl
 
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Pair:
+    def _prepare(self, spec: Spec) -> None:
         if spec.target.samples > 1:
             self.cl.require("cl_khr_gl_msaa_sharing")
-        with ExitStack() as cleanup:
-            source = self.gl.create(spec)
-            cleanup.callback(source.close)
-            if before:
-                before(source)
-            try:
-                memories = self._import(source)
-            except DriverError as error:
-                self._excuse(spec, error)
-                raise
-            cleanup.callback(memories.clear)  # Should they not be what was asked for.
-            view = self.cl.adopt(spec, source.format, memories)
-            cleanup.callback(view.close)
-            return Pair(self, source, view, cleanup.pop_all())
+
+    def _register(self, source: "GLView", cleanup: ExitStack) -> Pair:
+        try:
+            memories = self._import(source)
+        except DriverError as error:
+            self._excuse(source.spec, error)
+            raise
+        cleanup.callback(memories.clear)  # Should they not be what was asked for.
+        view = self.cl.adopt(source.spec, source.format, memories)
+        cleanup.callback(view.close)
+        return Pair(self, source, view, cleanup.pop_all())
 
     def _import(self, source: "GLView") -> list[Any]:
         spec, flags = source.spec, self.cl.flags(source.spec)

@@ -1,6 +1,6 @@
 """CUDA and OpenGL, through the driver API's graphics resources."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +14,14 @@ from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.gl.cuda_gl_misuse import MISUSES
-from pytest_gpuinterop.routes.gl.route import Pair, Route
+from pytest_gpuinterop.routes.gl.route import Pair, RegisteringRoute
 
 if TYPE_CHECKING:
+    from pytest_gpuinterop.apis.cuda.binding import Binding
     from pytest_gpuinterop.apis.cuda.side import CUDASide
     from pytest_gpuinterop.apis.cuda.view import CUDAView
     from pytest_gpuinterop.apis.gl.side import GLSide
+    from pytest_gpuinterop.apis.gl.view import GLView
 
 PYCUDA = "pycuda"
 
@@ -31,7 +33,7 @@ class CUDAGLPair(Pair):
     resource: Any  # The binding's graphics resource.
 
 
-class CUDAGLRoute(Route):
+class CUDAGLRoute(RegisteringRoute):
     """`cuda-gl`: GL allocates, and CUDA registers the GL name and maps it at each hand-over."""
 
     name = "cuda-gl"
@@ -72,27 +74,28 @@ class CUDAGLRoute(Route):
     def side(self, peer: str = "") -> "CUDASide":
         return self.cuda
 
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> CUDAGLPair:
+    def _prepare(self, spec: Spec) -> None:
         if spec.target.name not in self.targets:
             raise Unsupported(f"CUDA cannot register a {spec.target} texture")
         if spec.access is Access.WRITE_ONLY and spec.levels > 1:
             raise Unsupported("CUDA's write-discard flag would give up the other levels too")
-        binding = self.cuda.pycuda if spec.variant == PYCUDA else self.cuda.bindings
+        self._binding(spec)
         self.cuda.make_current()
-        gl = self.gl.create(spec)
-        with ExitStack() as cleanup:
-            cleanup.callback(gl.close)
-            if before:
-                before(gl)
-            with may_decline_undocumented(spec):
-                if spec.target.is_buffer:
-                    resource = binding.register_buffer(gl.name, spec.access)
-                else:
-                    surface = needs_surface(spec)
-                    resource = binding.register_image(gl.name, gl.target, spec.access, surface)
-            view = self.cuda.view(spec, gl.format, Registration(binding, resource))
-            cleanup.callback(view.close)
-            pair = CUDAGLPair(self, gl, view, cleanup.pop_all())
+
+    def _binding(self, spec: Spec) -> "Binding":
+        return self.cuda.pycuda if spec.variant == PYCUDA else self.cuda.bindings
+
+    def _register(self, source: "GLView", cleanup: ExitStack) -> CUDAGLPair:
+        spec, binding = source.spec, self._binding(source.spec)
+        with may_decline_undocumented(spec):
+            if spec.target.is_buffer:
+                resource = binding.register_buffer(source.name, spec.access)
+            else:
+                surface = needs_surface(spec)
+                resource = binding.register_image(source.name, source.target, spec.access, surface)
+        view = self.cuda.view(spec, source.format, Registration(binding, resource))
+        cleanup.callback(view.close)
+        pair = CUDAGLPair(self, source, view, cleanup.pop_all())
         pair.resource = resource
         return pair
 
@@ -121,5 +124,6 @@ class CUDAGLRoute(Route):
 
     def run_scenario(self, name: str) -> None:
         misuse = MISUSES[name.removeprefix("misuse.")]
+        shared: Any
         with closing(self.share(Spec.default(FORMATS["rgba8"], TARGETS[misuse.target]))) as shared:
             misuse.check(shared.peer.binding, shared.resource)

@@ -1,6 +1,6 @@
 """EGLImage: a GL object seen from another GL or GLES context that shares nothing else with it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import lru_cache
@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.routes.gl.route import Pair, Route
+from pytest_gpuinterop.routes.gl.route import Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class _OtherContext(Side):
         self._main.context.make_current()
 
 
-class EGLImageRoute(Route):
+class EGLImageRoute(RegisteringRoute):
     """`egl-image`: GL allocates, and the other context puts a texture on an image of it."""
 
     name = "egl-image"
@@ -187,23 +187,21 @@ class EGLImageRoute(Route):
         arguments = (self._display, self._context, source, name, self._attributes(settings))
         return int(self._egl("eglCreateImageKHR", *arguments))
 
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Pair:
+    def _prepare(self, spec: Spec) -> None:
+        self.side(spec.peer)
+
+    def _register(self, source: "GLView", cleanup: ExitStack) -> Pair:
+        spec = source.spec
         # The extensions promise no format. A driver that cannot share RGBA8 has nothing.
         required = (spec.format.name, spec.target) == ("rgba8", _FLAT)
-        with ExitStack() as cleanup:
-            other = self.side(spec.peer)
-            source = self.gl.create(spec)
-            cleanup.callback(source.close)
-            if before:
-                before(source)
-            with nullcontext() if required else self._may_decline():
-                images = []
-                for layer in range(spec.box().depth):
-                    images.append(self._export(spec.target.gl, source.name, spec.level, layer))
-                    cleanup.callback(self._egl, "eglDestroyImageKHR", self._display, images[-1])
-                textures = other.create(spec, images)
-            cleanup.callback(textures.close)
-            return Pair(self, source, textures, cleanup.pop_all())
+        with nullcontext() if required else self._may_decline():
+            images = []
+            for layer in range(spec.box().depth):
+                images.append(self._export(spec.target.gl, source.name, spec.level, layer))
+                cleanup.callback(self._egl, "eglDestroyImageKHR", self._display, images[-1])
+            textures = self.side(spec.peer).create(spec, images)
+        cleanup.callback(textures.close)
+        return Pair(self, source, textures, cleanup.pop_all())
 
     def _end_work(self, sync: str) -> int:
         """Before leaving a context: wait for its work, or give a fence for `_begin_work`."""

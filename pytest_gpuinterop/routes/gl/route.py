@@ -1,17 +1,21 @@
 """The contract of a route, in the words of one whose home is OpenGL."""
 
 import sys
+from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pytest_gpuinterop.apis.gl import GL, WINDOWS
+from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.errors import Unavailable
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.side import GLSide
+    from pytest_gpuinterop.apis.gl.view import GLView
 
 
 class _Alias:
@@ -70,3 +74,30 @@ class Route(BaseRoute):
     def __init__(self, gl: "GLSide") -> None:
         super().__init__(gl)
         self.gl = gl
+
+
+class RegisteringRoute(Route):
+    """A route on which the peer is given an ordinary GL object, and so can be given anyone's."""
+
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> Pair:
+        self._prepare(spec)
+        with ExitStack() as cleanup:
+            source = self.gl.create(spec)
+            cleanup.callback(source.close)
+            if before:
+                before(source)
+            return self._register(source, cleanup)
+
+    def adopt(self, source: "GLView") -> Pair:
+        """Share an object that exists already, and that closing the result leaves alone."""
+        self._prepare(source.spec)
+        with ExitStack() as cleanup:
+            return self._register(source, cleanup)
+
+    @abstractmethod
+    def _prepare(self, spec: Spec) -> None:
+        """Get the peer ready, or raise `Unsupported` if it is known to decline such objects."""
+
+    @abstractmethod
+    def _register(self, source: "GLView", cleanup: ExitStack) -> Pair:
+        """Give the peer its view. The result takes over what is in `cleanup`."""
