@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.errors import Refused as Refused
     from pytest_gpuinterop.errors import Unavailable as Unavailable
     from pytest_gpuinterop.errors import Unsupported as Unsupported
+    from pytest_gpuinterop.fixtures.assertions import WrongTexels as WrongTexels
     from pytest_gpuinterop.fixtures.assertions import assert_texels_equal as assert_texels_equal
     from pytest_gpuinterop.fixtures.assertions import make_pattern as make_pattern
     from pytest_gpuinterop.fixtures.contexts import RouteContext as RouteContext
@@ -52,7 +53,7 @@ else:
         "apis.side": "Driver Opening Side StatefulSide View",
         "causes": "Cause",
         "errors": "DriverError Mismatch Refused Unavailable Unsupported",
-        "fixtures.assertions": "assert_texels_equal make_pattern",
+        "fixtures.assertions": "WrongTexels assert_texels_equal make_pattern",
         "fixtures.contexts": "RouteContext",
         "fixtures.gl.context": "GLContext",
         "fixtures.gl.routes": "CLGLContext CUDAGLContext VKGLContext",

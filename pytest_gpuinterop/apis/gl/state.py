@@ -117,6 +117,23 @@ def neutral(drawing: bool = True) -> Iterator[None]:
 
 
 @contextmanager
+def neutral_fixed_function() -> Iterator[None]:
+    """Around `neutral`, the same for what only the compatibility profile has."""
+    gl.glPushAttrib(gl.GL_PIXEL_MODE_BIT | gl.GL_COLOR_BUFFER_BIT | gl.GL_POLYGON_BIT)
+    try:
+        for channel in ("RED", "GREEN", "BLUE", "ALPHA", "DEPTH"):
+            gl.glPixelTransferi(constant(f"GL_{channel}_SCALE"), 1)
+            gl.glPixelTransferi(constant(f"GL_{channel}_BIAS"), 0)
+        for name in ("MAP_COLOR", "MAP_STENCIL", "INDEX_SHIFT", "INDEX_OFFSET"):
+            gl.glPixelTransferi(constant(f"GL_{name}"), 0)
+        gl.glDisable(gl.GL_ALPHA_TEST)
+        gl.glDisable(gl.GL_POLYGON_STIPPLE)
+        yield
+    finally:
+        gl.glPopAttrib()
+
+
+@contextmanager
 def unusual() -> Iterator[None]:
     """State as a real application may leave it: something bound everywhere, and odd settings."""
     with ExitStack() as cleanup:
