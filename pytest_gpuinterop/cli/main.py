@@ -22,6 +22,7 @@ COMMANDS = {
     "history": "say where each fault began and ended in a folder of results files",
     "merge": "join the results files of a run's shards",
     "repro": "write a standalone C program for one case",
+    "emulate": "run any program with emulated OpenCL-GL sharing, and name its misuse",
 }
 
 INTERRUPTED = 2

@@ -4,10 +4,17 @@ import os
 from collections.abc import Mapping
 
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
+from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
+
+LAYER = "libgpuinterop_layer.so"
 
 
 def emulation_environment(environ: Mapping[str, str]) -> dict[str, str]:
-    """The variables that add the layer to a process, after building it if need be."""
-    layer = str(shared_library("libgpuinterop_layer.so", SOURCES / "layer"))
+    """The variables that add the layer to a process, after building it if need be.
+
+    It watches for no misuse there, so that the suite's children always get the same driver.
+    """
+    layer = str(shared_library(LAYER, SOURCES / "layer"))
     others = environ.get("OPENCL_LAYERS", "").split(os.pathsep)
-    return {"OPENCL_LAYERS": os.pathsep.join(dict.fromkeys([*filter(None, others), layer]))}
+    layers = os.pathsep.join(dict.fromkeys([*filter(None, others), layer]))
+    return {"OPENCL_LAYERS": layers, LOG_VARIABLE: ""}

@@ -34,7 +34,7 @@ def test_the_layer_is_added_once_and_after_other_layers():
     other, layer = emulation_environment({"OPENCL_LAYERS": "other.so"})["OPENCL_LAYERS"].split(":")
     assert other == "other.so"
     assert Path(layer).is_file()
-    assert emulation_environment({"OPENCL_LAYERS": layer}) == {"OPENCL_LAYERS": layer}
+    assert emulation_environment({"OPENCL_LAYERS": layer})["OPENCL_LAYERS"] == layer
 
 
 def test_a_second_use_needs_no_compiler_until_the_source_changes(source, monkeypatch):

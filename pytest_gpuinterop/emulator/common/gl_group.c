@@ -18,6 +18,10 @@ static struct {
     bool had_context;
 } visit;
 
+__thread int gl_own_work;
+/* It grows when a driver is used for sharing. pytest reads it to mark a test as emulated. */
+__attribute__((visibility("default"))) _Atomic unsigned gpuinterop_uses;
+
 static int mark_display_closed(void *display, void *unused)
 {
     pthread_mutex_lock(&lock);
@@ -49,8 +53,10 @@ struct gl_room *gl_group_enter(struct gl_group *group, struct gl_room *room)
     if (!group->display_closed && (room || (room = room_with_free_unit(group)))) {
         visit.own = room->context;
         visit.had_context = gl_window_current(&visit.application);
-        if (gl_window_switch(visit.had_context ? &visit.application : NULL, &visit.own))
+        if (gl_window_switch(visit.had_context ? &visit.application : NULL, &visit.own)) {
+            gl_own_work++;
             return room;
+        }
     }
     pthread_mutex_unlock(&lock);
     return NULL;
@@ -59,6 +65,7 @@ struct gl_room *gl_group_enter(struct gl_group *group, struct gl_room *room)
 bool gl_group_leave(void)
 {
     bool clean = gl.GetError() == GL_NO_ERROR;
+    gl_own_work--;
     gl_window_switch(&visit.own, visit.had_context ? &visit.application : NULL);
     pthread_mutex_unlock(&lock);
     return clean;
@@ -77,12 +84,18 @@ struct gl_group *gl_group_open(const struct gl_context *application)
         return NULL;
     }
     group->token = gl.FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    gpuinterop_uses++;
     group->references = 1;
     group->next = groups;
     groups = group;
     gl_window_watch(application, mark_display_closed);
     gl_group_leave();
     return group;
+}
+
+bool gl_group_is_current(const struct gl_group *group)
+{
+    return !group->display_closed && gl.IsSync(group->token);
 }
 
 struct gl_group *gl_group_current(void)
@@ -93,7 +106,7 @@ struct gl_group *gl_group_current(void)
     if (!gl_window_current(&current))
         return NULL;
     pthread_mutex_lock(&lock);
-    if (!cached || cached_handle != current.handle || !gl.IsSync(cached->token)) {
+    if (!cached || cached_handle != current.handle || !gl_group_is_current(cached)) {
         if (cached)
             gl_group_release(cached);
         cached = gl_group_open(&current);
@@ -143,12 +156,15 @@ void gl_group_release(struct gl_group *group)
 bool gl_finish_current(void)
 {
     struct gl_context current;
+    gpuinterop_uses++;
     if (!gl.Finish || !gl_window_current(&current))
         return false;
+    gl_own_work++;
     GLsync fence = gl.FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     bool busy = gl.ClientWaitSync(fence, GL_SYNC_FLUSH_COMMANDS_BIT, 0) == GL_TIMEOUT_EXPIRED;
     gl.DeleteSync(fence);
     gl.Finish();
+    gl_own_work--;
     return busy;
 }
 

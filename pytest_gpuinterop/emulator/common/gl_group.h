@@ -20,10 +20,15 @@ struct gl_room {
 
 struct gl_group;
 
+/* Not 0 while this thread's GL calls are the emulator's, and not the application's. */
+extern __thread int gl_own_work;
+
 /* NULL if that is no context, or cannot be shared with. Needs `binding`, `display` and `handle`. */
 struct gl_group *gl_group_open(const struct gl_context *application);
 /* The group of this thread's current context, or NULL. It is cached; do not release it. */
 struct gl_group *gl_group_current(void);
+/* Whether this thread's current context, which must exist, is in the group. */
+bool gl_group_is_current(const struct gl_group *group);
 struct gl_group *gl_group_retain(struct gl_group *group);
 void gl_group_release(struct gl_group *group);
 

@@ -1,13 +1,17 @@
 /* Copies, fills and maps: each is checked, and then passed on. */
-#include "layer.h"
+#include "watch.h"
 
 #define WAITS cl_uint wait_count, const cl_event *waits, cl_event *event
 #define AFTER wait_count, waits, event
-#define CHECK(call, source, destination) check(#call, source, destination, wait_count, waits)
+#define CHECK(call, source, destination) \
+    (note_command(queue, blocking, wait_count), check(#call, source, destination, wait_count, waits))
 #define FORWARD(call, source, destination, ...) \
     (CHECK(call, source, destination) ?: next.call(queue, __VA_ARGS__, AFTER))
 
 typedef const size_t *triple;
+
+/* For the commands that have no parameter of this name. */
+static const cl_bool blocking = CL_FALSE;
 
 static cl_int check_host_use(const char *call, cl_mem memory, enum use use)
 {

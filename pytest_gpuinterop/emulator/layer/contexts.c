@@ -1,7 +1,7 @@
 /* OpenCL contexts that are made from a GL context. */
 #include <stdlib.h>
 
-#include "layer.h"
+#include "watch.h"
 
 enum { MAX_PROPERTIES = 64, MAX_DEVICES = 64 };
 
@@ -69,8 +69,10 @@ static cl_int parse(const cl_context_properties *properties, struct request *req
 static void forget(cl_context handle, void *unused)
 {
     struct context *context = registry_release(&contexts, handle);
-    if (context)
+    if (context) {
+        order_remove_group(context->group);
         gl_group_release(context->group);
+    }
     free(context);
 }
 
@@ -98,6 +100,7 @@ static cl_context adopt(cl_context handle, const struct request *request, cl_int
     next.clGetContextInfo(handle, CL_CONTEXT_DEVICES, sizeof devices, devices, NULL);
     context->request = *request;
     context->has_depth_images = has_depth_images(devices[0]);
+    watch_gl(context->group);
     registry_add(&contexts, &context->record, handle);
     if (tells_of_destruction(devices[0]))
         next.clSetContextDestructorCallback(handle, forget, NULL);

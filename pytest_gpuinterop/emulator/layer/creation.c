@@ -1,7 +1,7 @@
 /* clCreateFromGL*. */
 #include <stdlib.h>
 
-#include "layer.h"
+#include "watch.h"
 
 static const struct kind {
     GLenum target;
@@ -142,6 +142,7 @@ static cl_mem create(cl_context context, cl_mem_flags flags, const struct kind *
     }
     if (memory) {
         shared_add(shared, memory);
+        order_add(shared);
     } else {
         if (shared->object)
             gl_object_drop(shared->object);

@@ -1,7 +1,7 @@
 /* Events of the layer's own commands, and those made from GL fences. */
 #include <stdlib.h>
 
-#include "layer.h"
+#include "watch.h"
 
 struct label {
     struct record record;
@@ -37,6 +37,8 @@ static cl_event from_gl_sync(cl_context context, cl_GLsync fence, cl_int *error)
         return fail(CL_INVALID_CONTEXT, error);
     if (!gl_group_wait(group, (GLsync)fence))
         return fail(CL_INVALID_GL_OBJECT, error);
+    relies_on_gl_event = true;
+    order_fence_passed((GLsync)fence);
     cl_event event = next.clCreateUserEvent(context, error);
     if (event) {
         next.clSetUserEventStatus(event, CL_COMPLETE);

@@ -1,6 +1,6 @@
 /* Acquire and release. Both copy through a mapping of the OpenCL object, and return when the copy
  * is done; that gives the implicit synchronisation of cl_khr_gl_event. */
-#include "layer.h"
+#include "watch.h"
 
 struct command {
     cl_command_queue queue;
@@ -34,9 +34,10 @@ static cl_int check(const struct command *command, const char *call, bool acquir
         if (shared->context != context)
             return CL_INVALID_CONTEXT;
         if (shared->acquired == acquiring)
-            return misuse(call, acquiring ? "the object is acquired already"
-                                          : "the object is not acquired");
+            return acquiring ? misuse_refuse("missing-release", call, shared, "is acquired already")
+                             : misuse_refuse("missing-acquire", call, shared, "is not acquired");
     }
+    note_command(command->queue, false, command->wait_count);
     return CL_SUCCESS;
 }
 
@@ -138,8 +139,11 @@ static cl_int acquire(cl_command_queue queue, cl_uint count, const cl_mem *objec
                                                             : "gl=idle";
     for (cl_uint i = 0; !code && i < count; i++)
         code = acquire_one(&command, shared_find(objects[i]), sync_fact);
-    for (cl_uint i = 0; !code && i < count; i++)
-        shared_find(objects[i])->acquired = true;
+    for (cl_uint i = 0; !code && i < count; i++) {
+        struct shared *shared = shared_find(objects[i]);
+        shared->acquired = true;
+        order_acquired(shared);
+    }
     return code ?: conclude(&command, CL_COMMAND_ACQUIRE_GL_OBJECTS, event);
 }
 
@@ -151,6 +155,7 @@ static cl_int release(cl_command_queue queue, cl_uint count, const cl_mem *objec
     for (cl_uint i = 0; !code && i < count; i++) {
         struct shared *shared = shared_find(objects[i]);
         shared->acquired = false;
+        order_released(shared, queue);
         code = release_one(&command, shared);
     }
     return code ?: conclude(&command, CL_COMMAND_RELEASE_GL_OBJECTS, event);

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "layer.h"
+#include "watch.h"
 
 /* It lasts until the argument is replaced or the object is released. */
 struct argument {
@@ -80,6 +80,7 @@ static cl_int check_launch(const char *call, cl_kernel kernel, cl_uint wait_coun
     /* An earlier kernel with this handle may have had more arguments. */
     cl_uint count = 0;
     next.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    note_command(NULL, false, wait_count);
     cl_int code = has_gl_event(wait_count, waits) ? CL_INVALID_EVENT : CL_SUCCESS;
     pthread_mutex_lock(&lock);
     for (struct argument *argument = arguments; argument && !code; argument = argument->next)

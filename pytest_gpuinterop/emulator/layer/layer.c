@@ -1,10 +1,6 @@
 /* An OpenCL loader layer that adds cl_khr_gl_sharing: the entry points for the loader. */
 #include "layer.h"
 
-#include <stdio.h>
-
-#define EXPORT __attribute__((visibility("default")))
-
 cl_icd_dispatch next, own;
 
 cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out)
@@ -23,12 +19,6 @@ void *fail(cl_int code, cl_int *error)
     if (error)
         *error = code;
     return NULL;
-}
-
-cl_int misuse(const char *call, const char *problem)
-{
-    fprintf(stderr, "gpuinterop emulator: %s: %s\n", call, problem);
-    return CL_INVALID_OPERATION;
 }
 
 EXPORT cl_int clGetLayerInfo(cl_layer_info name, size_t capacity, void *out, size_t *size)
@@ -59,6 +49,7 @@ EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uin
         install_events(&own);
         install_kernels(&own);
         install_commands(&own);
+        install_waits(&own);
         if (has_quirk("other-vendor-first"))
             install_other_vendor(&own);
     }

@@ -7,6 +7,7 @@
 #include "transfer.h"
 
 #define ROUTE "cl-gl"
+#define EXPORT __attribute__((visibility("default")))
 
 typedef void (*notify_function)(const char *, const void *, size_t, void *);
 
@@ -22,6 +23,7 @@ void install_handover(cl_icd_dispatch *table);
 void install_events(cl_icd_dispatch *table);
 void install_kernels(cl_icd_dispatch *table);
 void install_commands(cl_icd_dispatch *table);
+void install_waits(cl_icd_dispatch *table);
 void install_other_vendor(cl_icd_dispatch *table);
 
 /* layer.c */
@@ -30,8 +32,6 @@ extern cl_icd_dispatch own;
 cl_int answer(const void *value, size_t size, size_t capacity, void *out, size_t *size_out);
 /* The usual ending of a clCreate* call. Returns NULL. */
 void *fail(cl_int code, cl_int *error);
-/* Say on stderr how the application broke a rule that has no error code of its own. */
-cl_int misuse(const char *call, const char *problem);
 
 /* registry.c: records about the driver's handles, safe from any thread. */
 struct record {
@@ -49,6 +49,9 @@ void *registry_release(struct registry *registry, const void *handle);
 
 /* platform.c */
 bool has_depth_images(cl_device_id device);
+bool offers_gl_event(void);
+/* The application has called a function of that extension, so it cannot do without. */
+extern bool relies_on_gl_event;
 
 /* contexts.c: NULL unless the context was made from a GL context. */
 struct gl_group *context_group(cl_context context);

@@ -1,7 +1,7 @@
 /* The life of a shared memory object, and questions about it. */
 #include <stdlib.h>
 
-#include "layer.h"
+#include "watch.h"
 
 static struct registry objects;
 
@@ -45,7 +45,8 @@ cl_int shared_use(const char *call, cl_mem memory, enum use use)
 {
     struct shared *shared = shared_behind(memory);
     if (shared && !shared->acquired)
-        return misuse(call, "a GL object is used without clEnqueueAcquireGLObjects");
+        return misuse_refuse("missing-acquire", call, shared,
+                             "is not acquired. Call clEnqueueAcquireGLObjects first");
     if (shared)
         shared->use = MAX(shared->use, use);
     return CL_SUCCESS;
@@ -70,6 +71,7 @@ static cl_int release(cl_mem memory)
     if (shared->parent) {
         release(shared->parent->record.handle);
     } else {
+        order_remove(shared);
         fault_interrupt(shared_fault(shared, "destroy", ""));
         if (shared->buffer && shared->buffer != memory)
             next.clReleaseMemObject(shared->buffer);

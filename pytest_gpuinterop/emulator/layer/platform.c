@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "layer.h"
+#include "watch.h"
 
 static const char *const added[] = {"cl_khr_gl_sharing", "cl_khr_gl_event",
                                     "cl_khr_gl_depth_images"};
@@ -40,12 +40,23 @@ bool has_depth_images(cl_device_id device)
     return found;
 }
 
+bool relies_on_gl_event;
+
+/* Many drivers lack it. So it is withheld from a watched program, which then takes the path that it
+ * would take on those. */
+bool offers_gl_event(void)
+{
+    if (has_quirk("async-release")) /* The extension promises that GL waits for a release. */
+        return false;
+    return !is_watching() || relies_on_gl_event || *(getenv("GPUINTEROP_GL_EVENT") ?: "");
+}
+
 static bool is_offered(struct owner owner, const char *extension)
 {
     if (fault_is(fault_at(ROUTE, "extensions", "%s", ""), "hide"))
         return false;
-    if (!strcmp(extension, "cl_khr_gl_event")) /* It promises that GL waits for a release. */
-        return !has_quirk("async-release");
+    if (!strcmp(extension, "cl_khr_gl_event"))
+        return offers_gl_event();
     if (!strcmp(extension, "cl_khr_gl_depth_images"))
         return owner.device && has_depth_images(owner.device);
     return true;

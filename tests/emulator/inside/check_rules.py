@@ -141,7 +141,7 @@ def test_ownership_is_enforced_and_explained(queue, image, capfd):
     for use in [*uses, lambda: queue.release(image)]:
         with fails_with(opencl.INVALID_OPERATION):
             use()
-    assert "clEnqueueNDRangeKernel: a GL object is used without" in capfd.readouterr().err
+    assert "missing-acquire: clEnqueueNDRangeKernel is given GL texture" in capfd.readouterr().err
     with queue.acquired(image):
         for use in uses:
             use()

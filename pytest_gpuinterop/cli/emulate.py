@@ -1,0 +1,154 @@
+"""`gpuinterop emulate -- COMMAND`: any program, with emulated sharing and its misuse named."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable, Collection, Mapping
+from fnmatch import fnmatchcase
+
+from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator.build import SOURCES
+from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
+from pytest_gpuinterop.emulator.misuse import KINDS, LOG_VARIABLE, rule_environment, temporary_log
+from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
+from pytest_gpuinterop.errors import BadInput, Unavailable
+from pytest_gpuinterop.names import nearest
+from pytest_gpuinterop.reports.text import printable
+
+MISUSED = 1
+_PASSED_ON = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
+_FROM_THE_TERMINAL = 0x80  # SI_KERNEL. The command gets such a signal by itself.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTIONS] -- COMMAND [ARGUMENT ...]"
+    parser.add_argument(
+        "--fault",
+        "--gpu-fault",
+        metavar="NAME",
+        type=_fault,
+        help="switch on one fault of the catalogue",
+    )
+    parser.add_argument(
+        "--quirk",
+        "--gpu-quirk",
+        metavar="NAMES",
+        type=_some_of(QUIRKS),
+        action="extend",
+        default=[],
+        help=f"be correct but unusual in these ways: {', '.join(QUIRKS)}",
+    )
+    parser.add_argument(
+        "--gl-event",
+        action="store_true",
+        help="offer cl_khr_gl_event, with which one thread needs no glFinish or clFinish",
+    )
+    parser.add_argument(
+        "--allow",
+        metavar="KINDS",
+        type=_some_of(KINDS),
+        action="extend",
+        default=[],
+        help=f"do not count these kinds of misuse: {', '.join(KINDS)}",
+    )
+    parser.add_argument(
+        "command", metavar="COMMAND", nargs=argparse.REMAINDER, help="a program and its arguments"
+    )
+
+
+def _unknown(name: str, known: Collection[str]) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(
+        f"nothing matches {name!r}; the nearest is {nearest(name, known)}"
+    )
+
+
+def _fault(text: str) -> str:
+    if text.lower() not in FAULTS:
+        raise _unknown(text, FAULTS)
+    return text.lower()
+
+
+def _some_of(known: Collection[str]) -> Callable[[str], list[str]]:
+    def matching(pattern: str) -> list[str]:
+        if found := [name for name in known if fnmatchcase(name, pattern.strip().lower())]:
+            return found
+        raise _unknown(pattern, known)
+
+    return lambda text: [name for pattern in text.split(",") for name in matching(pattern)]
+
+
+def run(args: argparse.Namespace) -> int:
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command or not command[0]:
+        raise BadInput("Name the program to run, as in `gpuinterop emulate -- ./demo`.")
+    environment = _environment(args)
+    fault = f", with the fault {args.fault}" if args.fault else ""
+    with temporary_log() as log:
+        _say(f"OpenCL's sharing with OpenGL is emulated{fault}. No vendor's sharing code runs.")
+        status = _run_to_its_end(command, environment | {LOG_VARIABLE: str(log.path)})
+        findings = log.read()
+    # The emulator has said each already, but the program may have hidden its stderr.
+    misuse = findings.of_kind(*KINDS)
+    for line in [*findings.of_kind("unwatched"), *misuse]:
+        _say(line)
+    if misuse:
+        _say("FAILED: the program misused the sharing, which can break it on a GPU.")
+    if not findings.used:
+        _say("The program made no OpenCL context that shares with OpenGL, so nothing was checked.")
+    if status < 0:
+        _end_by_signal(-status)
+    return status or (MISUSED if misuse else 0)
+
+
+def _environment(args: argparse.Namespace) -> dict[str, str]:
+    if sys.platform != "linux":
+        raise BadInput("The emulator runs on Linux only.")
+    try:
+        variables = {**os.environ, **emulation_environment(os.environ)}
+    except Unavailable as problem:
+        raise BadInput(str(problem)) from None
+    folders = [str(SOURCES / "startup"), os.environ.get("PYTHONPATH")]
+    variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    variables |= fault_environment(args.fault) if args.fault else {}
+    variables |= quirk_environment(args.quirk) if args.quirk else {}
+    return variables | rule_environment(args.gl_event, args.allow)
+
+
+def _say(text: str) -> None:
+    if sys.stderr:  # If it is closed, `print` would take the command's stdout.
+        print(f"gpuinterop emulate: {printable(text)}", file=sys.stderr, flush=True)
+
+
+def _run_to_its_end(command: list[str], environment: Mapping[str, str]) -> int:
+    """Its exit status, or minus the signal that ended it. It inherits every open stream."""
+    awaited = {signal.SIGCHLD, *(signal.Signals[name] for name in _PASSED_ON)}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # While it is ignored, there is no status.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    try:
+        ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
+        child = os.posix_spawnp(
+            command[0], command, environment, setsigmask=mask, setsigdef=ignored_by_python
+        )
+        while not (ending := os.waitpid(child, os.WNOHANG))[0]:
+            got = signal.sigwaitinfo(awaited)
+            if got.si_signo != signal.SIGCHLD and got.si_code != _FROM_THE_TERMINAL:
+                os.kill(child, got.si_signo)
+        while signal.sigtimedwait(awaited, 0):  # The command has dealt with these.
+            pass
+    except OSError as error:
+        raise BadInput(f"Cannot run {command[0]}: {error.strerror}.") from None
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return os.waitstatus_to_exitcode(ending[1])
+
+
+def _end_by_signal(number: int) -> None:
+    """End as the command did, so that a shell or a parent sees the same."""
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # The command's core is the one that matters.
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+    os.kill(os.getpid(), number)

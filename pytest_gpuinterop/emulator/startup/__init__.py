@@ -1,0 +1,1 @@
+"""What changes a Python that shares through pyopencl."""
