@@ -56,3 +56,6 @@ class Cause(str, Enum):
 DRIVER_FAULTS = (Cause.REFUSED.kind, Cause.CRASH.kind, Cause.HANG.kind)
 
 SYNCHRONISATION = "synchronisation"  # The blame for a failure that waiting on the host cures.
+
+# The causes of an own test's failure that has no diagnosis.
+ASSERTION, EXCEPTION = "assertion", "exception"

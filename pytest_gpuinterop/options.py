@@ -41,10 +41,16 @@ OPTIONS = {
         Option("target", "NAMES", "linelist", "only these targets, such as 2d or buffer"),
         Option("case", "IDS", "linelist", "only these cases; a whole id works at any level"),
         Option("level", "smoke|default|full", "string", "how much of the matrix to run"),
+        Option(
+            "no-suite", "", None, "record and gate your own tests alone, with no generated case"
+        ),
+        Option(
+            "isolate", "", "bool", "run your own GPU tests where a crash or hang costs one test"
+        ),
         Option("window", "auto|egl|glfw", "string", "headless EGL, or a hidden GLFW window"),
         Option("device", "DEVICES", "linelist", "the GPU; several are spread over xdist workers"),
         Option("expect-renderer", "REGEX", "string", "stop if another device answers"),
-        Option("timeout", "SECONDS", _FLOAT, "the time limit of one case (default: 60)"),
+        Option("timeout", "SECONDS", _FLOAT, "the limit for a case or isolated test (default: 60)"),
         Option("seed", "N", _INT, "varies every case's pattern (default: 0)"),
         Option("emulate", "", "bool", "add emulated GL sharing to the OpenCL driver"),
         Option("fault", "NAME", None, "switch on one fault of an emulated driver"),

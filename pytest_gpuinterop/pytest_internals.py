@@ -145,3 +145,17 @@ def queued_items(session: pytest.Session, most: int) -> list[pytest.Item]:
             indexes += islice(queue, min(most, len(queue) // 2))
     known = range(len(session.items))
     return [session.items[each] for each in indexes if isinstance(each, int) and each in known]
+
+
+def collect_everything(config: pytest.Config) -> bool:
+    """Undo what --lf does to collection. False if it may still hide the tests that passed."""
+    with suppress(Exception):
+        return config.pluginmanager.unregister(name="lfplugin-collwrapper") is not None
+    return False
+
+
+def temporary_folder(config: Any) -> str | None:
+    """The folder of this run's `tmp_path`s. Without it, a child makes a folder of its own."""
+    with suppress(Exception):
+        return str(config._tmp_path_factory.getbasetemp())
+    return None

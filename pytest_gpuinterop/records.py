@@ -9,6 +9,18 @@ STATUSES = ("pass", "unsupported", "refused", "mismatch", "crash", "timeout", "e
 FAILING = frozenset(STATUSES[2:])
 TESTED = frozenset(STATUSES) - {"unsupported", "error"}  # These say something about sharing.
 
+# The user's own tests are on routes named after this and what they use, as in "own-tests:cl-gl".
+OWN_TESTS = "own-tests"
+
+
+def is_own_test(case_id: str) -> bool:
+    """Whether this is pytest's node id of a user's test, and not the id of a generated case."""
+    return "::" in case_id
+
+
+def is_own_route(name: str) -> bool:
+    return name.partition(":")[0] == OWN_TESTS
+
 
 @dataclass
 class RouteRecord:
@@ -59,7 +71,10 @@ class Remark:
 
 @dataclass
 class CaseRecord:
-    """One case's result. A scenario has the format "scenario" and its name as the target."""
+    """One case's result, or that of a user's own test, whose `id` is its node id.
+
+    A scenario has the format "scenario" and its name as the target.
+    """
 
     id: str
     route: str
@@ -84,10 +99,14 @@ class CaseRecord:
     death_after_others: str | None = None  # How the child died here, if it did not do so alone.
     led_by: list[str] = field(default_factory=list)  # Cases after which it died again.
     sticky: bool = False  # It left its process of no more use, so the next case got a new one.
+    ran_on: dict[str, RouteRecord] | None = None  # What an own test opened, or could not open.
+    xfail: bool = False  # The own test says itself that it may fail.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":
         """A record of a case of which only the id is known."""
+        if is_own_test(case_id):
+            return cls(case_id, OWN_TESTS, "", "", status, **fields)
         route, format_name, rest = case_id.split("/", 2)
         target = rest if format_name == "scenario" else rest.partition("/")[0]
         return cls(case_id, route, format_name, target, status, **fields)
@@ -109,6 +128,8 @@ class EndRecord:
     required: list[str] = field(default_factory=list)  # Routes that had to test something.
     expectations: str = ""  # A digest of what the gate held the run to.
     outdated: list[str] = field(default_factory=list)  # The problems that are the baseline's.
+    other_failures: list[str] = field(default_factory=list)  # Node ids that have no failed record.
+    vanished: list[str] = field(default_factory=list)  # Listed own tests that exist no more.
 
 
 @dataclass

@@ -8,7 +8,7 @@ from pathlib import Path
 from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import words
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, Results
+from pytest_gpuinterop.records import CaseRecord, Results, is_own_test
 from pytest_gpuinterop.reports.changes import add_events
 from pytest_gpuinterop.reports.extent import some_names
 from pytest_gpuinterop.reports.outline import Outline
@@ -18,6 +18,7 @@ from pytest_gpuinterop.results.baseline_update import PATIENCE, Update
 from pytest_gpuinterop.results.claims import read_current, sole_writer
 from pytest_gpuinterop.results.comparison import Change, compare
 from pytest_gpuinterop.results.events import events_of
+from pytest_gpuinterop.results.node_ids import unescaped, with_parents
 from pytest_gpuinterop.results.snapshot import Snapshot
 
 _LONGEST_NOTE = 500
@@ -27,7 +28,7 @@ _SELECTIONS = {
     "route": "these routes",
     "format": "these formats",
     "target": "these targets",
-    "case": "these case ids",
+    "case": "these case ids, or node ids of your own tests",
 }
 
 
@@ -54,7 +55,10 @@ def run(args: argparse.Namespace) -> int:
         old = Snapshot.of_baseline(str(args.file), update.before)
         old.is_run = not args.file.exists()  # Then no failure is a regression.
         changes = compare(old, Snapshot.of_run(str(args.results), results)).changes
-        update.accept(_selection(args, results, changes))
+        gone = [CaseRecord.named(test, "unsupported") for test in sorted(update.vanished)]
+        wanted = _selection(args, [*results.cases, *gone], changes)
+        update.accept(wanted)
+        update.removed = {test.id for test in gone if wanted(test)}
         noted = update.annotate(printable(" ".join(args.note.split()))) if args.note else 0
         if args.note and not noted:
             raise BadInput("--note: the selection has no failure to put it on.")
@@ -74,7 +78,7 @@ def _check_sound(path: Path, results: Results) -> None:
 
 
 def _selection(
-    args: argparse.Namespace, results: Results, changes: list[Change]
+    args: argparse.Namespace, cases: list[CaseRecord], changes: list[Change]
 ) -> Callable[[CaseRecord], bool]:
     """A case must match every option. Each glob must match something, or it is a slip."""
     word_of = {change.id: change.word for change in changes}
@@ -83,12 +87,12 @@ def _selection(
         special = {"change": word_of.get(case.id), "case": case.id}
         return (special[name] if name in special else getattr(case, name)) or ""
 
-    chosen = results.cases
+    chosen = cases
     for name in _SELECTIONS:
-        known = dict.fromkeys(filter(None, (value(name, case) for case in results.cases)))
+        known = dict.fromkeys(filter(None, (value(name, case) for case in cases)))
         wanted: set[str] = set()
         for glob in getattr(args, name) or ():
-            found = [each for each in known if fnmatchcase(each, glob.rpartition("::")[2])]
+            found = [each for each in known if _matches(each, glob)]
             if not found:
                 has = some_names(known) or "none"
                 raise BadInput(f"--{name}: nothing matches {glob[:200]!r}. The run has {has}.")
@@ -100,12 +104,21 @@ def _selection(
     return lambda case: case.id in ids
 
 
+def _matches(name: str, glob: str) -> bool:
+    """A node id's brackets are its own, and a file, class or function stands for all in it."""
+    if not is_own_test(name):
+        return fnmatchcase(name, glob.rpartition("::")[2])
+    glob = unescaped(glob).lower().replace("[", "[[]")
+    return any(fnmatchcase(each.lower(), glob) for each in with_parents(name))
+
+
 def _account(
     args: argparse.Namespace, update: Update, changes: list[Change], noted: int, remarks: list[str]
 ) -> str:
     outline, pending = Outline(), {case.id for case in update.pending}
     outline.items("", caveats(update.results))
-    accepted = [change for change in changes if change.id in update.accepted]
+    pending |= update.vanished - update.removed
+    accepted = [x for x in changes if x.id in update.accepted or x.id in update.removed]
     left = [change for change in changes if change.id in pending]
     titles = ("Would accept" if args.dry_run else "Accepted", "Still to review")
     for title, part in zip(titles, (accepted, left), strict=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import add_output_options, emit
-from pytest_gpuinterop.reports.summary import caveats, verdict
+from pytest_gpuinterop.reports.summary import caveats, problems, verdict
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.claims import mark_as_outdated, read_current, running_note
 from pytest_gpuinterop.results.file import to_lines
@@ -32,6 +32,6 @@ def run(args: argparse.Namespace) -> int:
     emit(args, "".join(to_lines(results)), args.shards)
     if args.file and args.file.is_file():
         running_note(args.file).unlink(missing_ok=True)
-    for line in (": ".join(verdict(results)), *results.problems, *caveats(results)):
+    for line in (": ".join(verdict(results)), *problems(results), *caveats(results)):
         print(printable(line), file=sys.stderr)
     return 0 if results.passed else 1

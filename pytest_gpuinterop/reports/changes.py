@@ -7,7 +7,13 @@ from pytest_gpuinterop.records import RunRecord
 from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
-from pytest_gpuinterop.reports.summary import again_command, caveats, driver_lines, route_title
+from pytest_gpuinterop.reports.summary import (
+    again_command,
+    caveats,
+    driver_lines,
+    noun_for,
+    route_title,
+)
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.comparison import KINDS, WORSE, Change, Comparison
 from pytest_gpuinterop.results.events import Event, events_of, result_of
@@ -50,7 +56,7 @@ def _title(side: Snapshot) -> str:
 
 def _headline(run: RunRecord, event: Event) -> str:
     before, after = " or ".join(event.before), " or ".join(event.after)
-    cases = counted(len(event.changes), "case")
+    cases = counted(len(event.changes), noun_for(event.route))
     return f"{route_title(run, event.route)}, {before} -> {after}, {cases}"
 
 

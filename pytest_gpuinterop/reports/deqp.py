@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from pytest_gpuinterop.records import CaseRecord, Results
-from pytest_gpuinterop.reports.summary import caveats
+from pytest_gpuinterop.records import CaseRecord, Results, is_own_test
+from pytest_gpuinterop.reports.summary import caveats, problems
 from pytest_gpuinterop.reports.text import csv_text, printable
 from pytest_gpuinterop.results.baseline_file import WORDS
 from pytest_gpuinterop.results.differences import IMPROVEMENTS
+from pytest_gpuinterop.results.node_ids import escaped
 
 _NOT_LISTED_AS_FAILURES = ("Pass", "Skip", "ExpectedFail", "KnownFlake")
 
@@ -23,7 +24,7 @@ def failures_csv(results: Results) -> str:
 
 
 def _comments(results: Results) -> str:
-    lines = (*caveats(results), *results.problems)
+    lines = (*caveats(results), *problems(results))
     # A spreadsheet would start a new cell, and so perhaps a formula, at a separator.
     return "".join(f"# {re.sub('[,;]', ' -', printable(line))}\n" for line in lines)
 
@@ -31,11 +32,12 @@ def _comments(results: Results) -> str:
 def _rows(results: Results) -> Iterator[tuple[str, str, float, bool]]:
     for case in results.cases:
         word = _word(case)
-        yield case.id, word, case.seconds, case.fails_run or word not in _NOT_LISTED_AS_FAILURES
+        name = escaped(case.id) if is_own_test(case.id) else case.id
+        yield name, word, case.seconds, case.fails_run or word not in _NOT_LISTED_AS_FAILURES
     # The format knows only cases, and an empty failures.csv is taken for a good run.
     if not results.complete:
         yield "gpuinterop.run-is-complete", "Missing", 0, True
-    elif results.problems:
+    elif problems(results):
         yield "gpuinterop.run-is-sound", "Fail", 0, True
 
 
@@ -46,6 +48,6 @@ def _word(case: CaseRecord) -> str:
         return "KnownFlake"
     if case.outcome == "xfailed":
         return "ExpectedFail"
-    if case.gate in IMPROVEMENTS or case.outcome == "xpassed":
+    if case.gate in IMPROVEMENTS or (case.outcome == "xpassed" and not case.xfail):
         return f"UnexpectedImprovement({WORDS[case.status]})"
     return WORDS[case.status]

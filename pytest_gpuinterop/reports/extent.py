@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from pytest_gpuinterop.records import is_own_test
+
 _MOST_NAMES = 6
 _FEW = 2  # Variants or methods. More than these say nothing about a fault.
 
@@ -14,6 +16,8 @@ def some_names(names: Iterable[str]) -> str:
 
 def extent(case_ids: Sequence[str]) -> str:
     """As in "r8, rg8 on 2d, cube; only /offset; only read by gl.sample"."""
+    if case_ids and is_own_test(case_ids[0]):
+        return some_names(test.partition("[")[0] for test in case_ids)
     split = [[*case_id.split("/", 4)[1:], "", "", "", ""] for case_id in case_ids]
     scenarios = [parts[1] for parts in split if parts[0] == "scenario"]
     others = [parts for parts in split if parts[0] != "scenario"]

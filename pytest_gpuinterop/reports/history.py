@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from pytest_gpuinterop.records import RouteRecord
 from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.outline import OUTLINES
 from pytest_gpuinterop.reports.page import render_page
-from pytest_gpuinterop.reports.summary import driver_lines
+from pytest_gpuinterop.reports.summary import driver_lines, noun_for
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.history import Fault
 from pytest_gpuinterop.results.timeline import Run, Timeline
@@ -52,7 +53,7 @@ def _overview(timeline: Timeline, faults: Sequence[Fault]) -> str:
 
 
 def _headline(fault: Fault) -> str:
-    cases = counted(len(fault.ids), "case")
+    cases = counted(len(fault.ids), noun_for(fault.route))
     return f"{fault.route} on {fault.device}: {fault.cause}{', flaky' * fault.flaky}, {cases}"
 
 
@@ -84,7 +85,7 @@ def _step(route: str, earlier: Run, later: Run) -> str:
     """From one run to another, with what was replaced between them."""
     old, new = (
         [
-            *driver_lines(each.results.run.routes[route]),
+            *driver_lines(each.results.run.routes.get(route, RouteRecord(available=False))),
             f"pytest-gpuinterop {each.results.run.tool}",
         ]
         for each in (earlier, later)

@@ -9,12 +9,13 @@ from typing import Any
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
-from pytest_gpuinterop.records import FAILING, STATUSES, CaseRecord, Results
+from pytest_gpuinterop.records import FAILING, STATUSES, CaseRecord, Results, RunRecord, is_own_test
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.page import embedded_json, render_page
 from pytest_gpuinterop.reports.text import printable, printable_lines
 from pytest_gpuinterop.repro.scope import check_reproducible
 from pytest_gpuinterop.results.gate import explain
+from pytest_gpuinterop.results.own_routes import own_route
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import find_case
 
@@ -35,6 +36,7 @@ def html_report(results: Results) -> str:
         groups=groups,
         statuses=STATUSES,
         counts=Counter((case.route, case.status) for case in results.cases),
+        driverless=sorted({case.route for case in results.cases} - results.run.routes.keys()),
         data=embedded_json(_page_data(results, groups)),
         pictures=embedded_json(pictures),
     )
@@ -64,6 +66,7 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
     return {
         "rows": rows,
         "texts": ["\n".join(printable_lines(text)) for text in texts],
+        "own": [_own_test(run, case) for case in cases if is_own_test(case.id)],
         "groups": [[printable(group.cause), printable(group.note or "")] for group in groups],
         "formatOrder": list(ALL_FORMATS),
         "targetOrder": list(TARGETS),
@@ -85,6 +88,17 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
             for name, route in run.routes.items()
         ],
     }
+
+
+def _own_test(run: RunRecord, test: CaseRecord) -> list[object]:
+    """What a case has from its route, and an own test has for itself."""
+    route = own_route(test)
+    facts = {
+        "again": printable(summary.again_command(run, test.id)),
+        "marks": summary.route_marks(route) if route else ["emulated"] * test.emulated,
+        "drivers": [printable(line) for line in summary.driver_lines(route)] if route else [],
+    }
+    return [printable(test.id), facts]
 
 
 def _reproducer_test() -> Callable[[CaseRecord], bool]:

@@ -9,6 +9,7 @@ from pytest_gpuinterop.reports.summary import (
     caveats,
     driver_lines,
     failure_groups,
+    problems,
     route_marks,
     route_title,
     verdict,
@@ -30,7 +31,7 @@ def markdown_report(results: Results) -> str:
     label = f" ({markdown(results.run.label)})" if results.run.label else ""
     blocks = [f"## GPU interop: {word}{label}", reason]
     blocks += [f"> **{markdown(line)}**" for line in caveats(results)]
-    blocks += [f"**Problem:** {markdown(line)}" for line in results.problems]
+    blocks += [f"**Problem:** {markdown(line)}" for line in problems(results)]
     blocks.append(markdown_table(*_counts(results)).rstrip())
     groups = failure_groups(results.cases)
     blocks += ["### Failures by cause"] if groups else []

@@ -6,9 +6,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pytest_gpuinterop.apis.registry import APIS, api_title
-from pytest_gpuinterop.records import FAILING, CaseRecord, Results, RouteRecord, RunRecord
-from pytest_gpuinterop.reports.text import counted
-from pytest_gpuinterop.results.flakes_and_skips import route_of
+from pytest_gpuinterop.records import (
+    FAILING,
+    CaseRecord,
+    EndRecord,
+    Results,
+    RouteRecord,
+    RunRecord,
+    is_own_route,
+    is_own_test,
+)
+from pytest_gpuinterop.reports.text import counted, printable
+from pytest_gpuinterop.results.flakes_and_skips import route_of, some
 
 _LATER_SETUPS = [setup for api in APIS.values() for setup in api.setups[1:]]
 _EXCUSES = {"new": "failing new case", "corrected": "newly detected failure"}
@@ -34,7 +43,11 @@ class FailureGroup:
 
     @property
     def count(self) -> str:
-        return counted(len(self.cases), "case" if self.fails_run else self.excuse)
+        return counted(len(self.cases), noun_for(self.route) if self.fails_run else self.excuse)
+
+
+def noun_for(route: str) -> str:
+    return "test" if is_own_route(route) else "case"
 
 
 def failure_groups(cases: Iterable[CaseRecord]) -> list[FailureGroup]:
@@ -57,8 +70,13 @@ def _excuse(case: CaseRecord) -> str:
 
 
 def again_command(run: RunRecord, case_id: str) -> str:
-    """The shell command that runs one case as this run did."""
+    """The shell command that runs one case or own test as this run did."""
     options = [word for word in run.again if word != "--gpu"]
+    if is_own_test(case_id):
+        # No report could show such a parameter as it is, so all of the function's tests run.
+        test = case_id if printable(case_id) == case_id else case_id.partition("[")[0]
+        return shlex.join(["pytest", "--gpu", *options, "./" * test.startswith(("-", "@")) + test])
+    options = [word for word in options if word != "--gpu-isolate"]
     route = run.routes.get(route_of(case_id))
     # A baseline can choose a set-up that is not tried first, and this command has no baseline.
     if route and route.window in _LATER_SETUPS and not any("--gpu-window" in x for x in options):
@@ -96,6 +114,27 @@ def driver_lines(route: RouteRecord) -> list[str]:
     ]
 
 
+def describe_route(name: str, route: RouteRecord) -> str:
+    """Printable lines on what an own test opened, or on why it could not."""
+    if not route.available:
+        return printable(f"{name} is unavailable: {route.reason}. {route.remedy}.")
+    marks = f" ({', '.join(route_marks(route))})" if route_marks(route) else ""
+    lines = [f"{name}{marks}{on_setup(route)}", *driver_lines(route), *route.stand_ins]
+    return "\n  ".join(map(printable, lines))
+
+
+def other_failures(end: EndRecord | None) -> list[str]:
+    """A sentence on what failed and has no record, if anything."""
+    if not (end and end.other_failures):
+        return []
+    return [f"Besides the GPU tests, pytest reported {some(end.other_failures, 'failure', 10)}."]
+
+
+def problems(results: Results) -> list[str]:
+    """Why the run failed, beyond its records."""
+    return [*results.problems, *other_failures(results.end)]
+
+
 def caveats(results: Results) -> list[str]:
     """What a reader must know before trusting the results."""
     run = results.run
@@ -117,10 +156,14 @@ def caveats(results: Results) -> list[str]:
 
 def verdict(results: Results) -> tuple[str, str]:
     """The run's verdict as a word, and the reason in a sentence."""
-    failed = sum(case.fails_run for case in results.cases)
+    failed = Counter(noun_for(case.route) for case in results.cases if case.fails_run)
+    if results.end and results.end.other_failures:
+        failed["other test"] = len(results.end.other_failures)
+    nouns = sorted({noun_for(route) for route in {case.route for case in results.cases}})
     excused = Counter(_excuse(case) for case in results.cases if case.outcome == "xfailed")
     passed = sum(case.status == "pass" for case in results.cases)
-    facts = [f"{counted(failed, 'case')} failed" if failed else "No case failed unexpectedly"]
+    facts = [f"{counted(count, noun)} failed" for noun, count in sorted(failed.items())]
+    facts = facts or [f"No {' or '.join(nouns) or 'case'} failed unexpectedly"]
     facts += [counted(count, excuse) for excuse, count in excused.most_common()]
     facts += [f"{passed:,} passed"]
     word = "Passed" if results.passed else "Failed" if results.complete else "Incomplete"

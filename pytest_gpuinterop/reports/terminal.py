@@ -1,16 +1,25 @@
 """The header and the closing section of a run, as lines for a terminal."""
 
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.records import FAILING, CaseRecord, EndRecord, Results, RouteRecord
+from pytest_gpuinterop.records import (
+    FAILING,
+    CaseRecord,
+    EndRecord,
+    Results,
+    RouteRecord,
+    is_own_route,
+)
 from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.summary import (
     FailureGroup,
+    describe_route,
     driver_lines,
     failure_groups,
     on_setup,
+    other_failures,
     route_marks,
 )
 from pytest_gpuinterop.reports.text import counted, printable
@@ -19,6 +28,11 @@ Line = tuple[str, str]  # The text, and its colour if any.
 
 _MOST_GROUPS = 10
 _LONGEST_DIAGNOSIS = 200
+_CAVEATS = {
+    "emulated": "Emulated: those tests ran no vendor's sharing code.",
+    "software": "Software: those tests ran on a software driver, not on a GPU.",
+    "stand-in": "Stand-in: a part of those tests' driver stack was imitated.",
+}
 _LEGEND = {
     "ok": "all that the driver accepted passed",
     "buffer": "passed in buffers, but no image of it was accepted",
@@ -44,15 +58,17 @@ def closing_lines(
     results: Results, verdict: EndRecord, width: int, verbose: bool
 ) -> Iterator[Line]:
     """`verdict` stands apart because a run that was cut off has no end record."""
-    routes = results.run.routes
+    routes = {name: route for name, route in results.run.routes.items() if not is_own_route(name)}
     working = [name for name, route in routes.items() if route.available]
     blocks = (
         [(printable(f"Run: {results.run.label}"), "bold")] if results.run.label else [],
         list(_routes(routes, verdict.problems)),
         list(_table(working, results.cases, width, verbose)),
+        list(_own_tests([case for case in results.cases if case.ran_on])),
         list(_failures(failure_groups(results.cases), verbose)),
         [
             *((printable(note), "") for note in verdict.notes),
+            *((printable(line), "red") for line in other_failures(verdict)),
             *((f"RUN FAILED: {printable(problem)}", "red") for problem in verdict.problems),
         ],
     )
@@ -76,6 +92,22 @@ def _routes(routes: dict[str, RouteRecord], problems: Sequence[str]) -> Iterator
             by_trouble["see why below."].append(name)
     for trouble, names in by_trouble.items():
         yield printable(f"{', '.join(names)}: unavailable, so skipped: {trouble}"), "yellow"
+
+
+def _own_tests(tests: list[CaseRecord]) -> Iterator[Line]:
+    """How many of the user's tests ran on each route's drivers, or found it unavailable."""
+    met = [
+        (name, route)
+        for test in tests
+        for name, route in (test.ran_on or {}).items()
+        if test.status != "unsupported" or not route.available
+    ]
+    if met:
+        yield "Your own tests:", "bold"
+    for description, count in sorted(Counter(describe_route(*each) for each in met).items()):
+        yield from ((line, "") for line in f"{counted(count, 'test')}: {description}".split("\n"))
+    marks = {mark for _, route in met for mark in route_marks(route)}
+    yield from ((_CAVEATS[mark], "yellow") for mark in sorted(marks))
 
 
 def _table(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pytest_gpuinterop.records import Results
+from pytest_gpuinterop.records import OWN_TESTS, Results, is_own_route, is_own_test
 from pytest_gpuinterop.results.baseline_file import Line, is_empty, read_baseline_lines
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.flakes_and_skips import route_of
@@ -63,15 +63,20 @@ class Baseline:
         self.is_fails_file &= not (recorded or is_empty(lines))
 
     def held_routes(self) -> set[str]:
-        """The routes that worked when this was written."""
+        """The suite's routes that worked when this was written."""
         working = {name for name, identity in self.routes.items() if identity.available}
         absent = set(self.routes) - working
         # A fails file layered over a baseline does not bring back a route that the machine lacks.
-        return working | {
+        working |= {
             route_of(case_id)
             for case_id, status in self.expected.items()
             if status == "pass" or (status != "unsupported" and route_of(case_id) not in absent)
         }
+        return {name for name in working if not is_own_route(name)}
+
+    @property
+    def holds_own_tests(self) -> bool:
+        return OWN_TESTS in self._listed_routes
 
     def release_for(self, route: str) -> str | None:
         """The release whose verdicts it holds, or that would have held the route."""
@@ -79,7 +84,12 @@ class Baseline:
 
     def is_new_route(self, route: str) -> bool:
         release = self.release_for(route)
-        if not release or route in self.routes or route in self._listed_routes:
+        if (
+            not release
+            or is_own_route(route)
+            or route in self.routes
+            or route in self._listed_routes
+        ):
             return False
         return route_came_after(release, route)
 
@@ -87,7 +97,7 @@ class Baseline:
         """Whether it has no line because it did not exist, rather than because it was left out."""
         route = route_of(case_id)
         release = self.release_for(route)
-        if not release or case_id in self.expected:
+        if not release or case_id in self.expected or is_own_test(case_id):
             return False
         return self.is_new_route(route) or case_came_after(release, case_id, level)
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.causes import ASSERTION, Cause
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import is_own_test
+from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.atomic import opened
 from pytest_gpuinterop.results.baseline_header import Identity, parse_route_header
 from pytest_gpuinterop.results.flakes_and_skips import pasted_id, read_lines, without_stray_bytes
@@ -45,7 +47,7 @@ _INEXCUSABLE = {
 _TITLE = re.compile(r"format=(?P<format>[0-9]{1,9}) release=(?P<release>[0-9][\w.+-]*)", re.I)
 _FIRST_TITLE = "# pytest-gpuinterop baseline: a line of id"  # Of format 1, which had no end.
 _NOTE = re.compile(r"\s+#(.*)")
-_CAUSES = {cause.value for cause in Cause}  # Any other fourth field is the user's own.
+_CAUSES = {ASSERTION, *map(str, Cause)}  # Any other fourth field is the user's own.
 
 
 @dataclass
@@ -69,7 +71,8 @@ def title_line(release: str) -> str:
 def case_line(case_id: str, status: str, cause: str | None, note: str) -> str:
     """Only wrong data has a cause that says more than its status."""
     has_cause = status == "mismatch" and cause in _CAUSES
-    text = f"{case_id},{WORDS[status]},{status}" + (f",{cause}" if has_cause else "")
+    name = node_ids.escaped(case_id) if is_own_test(case_id) else case_id
+    text = f"{name},{WORDS[status]},{status}" + (f",{cause}" if has_cause else "")
     return f"{text} # {note}" if note else text
 
 
@@ -119,6 +122,8 @@ def _parse_line(text: str) -> Line:
         raise ValueError("this is JSON, not a baseline; `gpuinterop baseline` writes a baseline")
     name, word, detail, cause = _fields(_NOTE.sub("", bare))
     case_id = pasted_id(name)
+    if not case_id and is_own_test(name):
+        case_id = node_ids.unescaped(node_ids.as_pasted(name))
     if word in ("status", "result") and not case_id:  # A spreadsheet's column titles.
         return Line(text)
     if word not in _STATUS_OF_WORD and word not in _INEXCUSABLE:

@@ -9,7 +9,7 @@ MARK = "# gpuinterop-route"
 _STAND_IN = "stand-in: "
 _NO_SETUP = "none"  # Of a route whose home opens in one way only.
 _HEADER = re.compile(
-    r"(?P<route>[\w.-]+) (?:unavailable|window=(?P<window>[\w.-]+) software=(?P<software>\S+)"
+    r"(?P<route>[\w.:+-]+) (?:unavailable|window=(?P<window>[\w.-]+) software=(?P<software>\S+)"
     r" emulated=(?P<emulated>yes|no) vendor=(?P<vendor>.*))",
     re.IGNORECASE,
 )

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import FAILING, CaseRecord, Results
+from pytest_gpuinterop.records import FAILING, CaseRecord, Results, is_own_test
+from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import (
@@ -22,6 +23,7 @@ from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.claims import sole_writer
 from pytest_gpuinterop.results.corrections import as_recorded
 from pytest_gpuinterop.results.differences import plain_difference
+from pytest_gpuinterop.results.flakes_and_skips import some
 from pytest_gpuinterop.results.releases import in_order
 
 PATIENCE = 60  # Seconds to wait for another process, such as a shard, that saves the same file.
@@ -42,7 +44,18 @@ def save_baseline(path: Path, results: Results) -> list[str]:
     with sole_writer(path, PATIENCE):
         update = Update(path, results)
         update.accept(lambda case: True)
+        update.removed = update.vanished
         return [f"Saved {len(update.accepted)} cases to {path}.", *update.write()]
+
+
+def _fits_a_line(name: str) -> bool:
+    if is_own_test(name):
+        return len(node_ids.escaped(name)) <= node_ids.LONGEST
+    return bool(_FITS_A_LINE.fullmatch(name))
+
+
+def _lacked_a_route(test: CaseRecord) -> bool:
+    return any(not route.available for route in (test.ran_on or {}).values())
 
 
 @dataclass
@@ -53,6 +66,7 @@ class Update:
     results: Results
     keeps_fails_file: bool = False  # Or else a fails file becomes a full baseline.
     accepted: dict[str, CaseRecord] = field(default_factory=dict)
+    removed: set[str] = field(default_factory=set)  # Those of `vanished` whose lines are to go.
 
     def __post_init__(self) -> None:
         lines = read_baseline_lines(self.path) if self.path.exists() else []
@@ -63,12 +77,19 @@ class Update:
         self._notes: dict[str, str] = {}
         run = self.results.run
         for name in (run.tool, *run.routes, *(case.id for case in self.results.cases)):
-            if not _FITS_A_LINE.fullmatch(name):
+            if not _fits_a_line(name):
                 raise BadInput(f"The results hold the name {name[:120]!r}, which no line can.")
         self._routes = {name: Identity.of(route) for name, route in run.routes.items()}
         held = self.before.held_routes()
         # Recording these as skips would make the next gate accept a driver that does not load.
         self._lost = [n for n, now in self._routes.items() if n in held and not now.available]
+        self._lost += sorted(
+            {case.route for case in self.results.cases if _lacked_a_route(case)}.intersection(
+                self.before.routes.keys() - self._routes.keys()
+            )
+        )
+        gone = self.results.end.vanished if self.results.end else []
+        self.vanished = self.before.expected.keys() & gone
         usable = [c for c in self.results.cases if c.status in WORDS and c.route not in self._lost]
         # A flake that is recorded as a failure would never fail a run again.
         self._varied = {
@@ -123,6 +144,8 @@ class Update:
         lines = []
         for line in (*self._lines, *(Line("", "case", name) for name in added)):
             case = self.accepted.get(line.name) if line.kind == "case" else None
+            if line.kind == "case" and line.name in self.removed:
+                continue
             if case is None:
                 lines.append(line)
             elif case.status in FAILING or not self._only_failures:
@@ -155,8 +178,9 @@ class Update:
                 yield line.text
 
     def _unrefreshed(self) -> int:
-        """How many lines the run has nothing to say about."""
-        return len(self.before.expected.keys() - {case.id for case in self._cases} - self._varied)
+        """How many of the suite's lines the run has nothing to say about."""
+        left = self.before.expected.keys() - {case.id for case in self._cases} - self._varied
+        return sum(not is_own_test(each) for each in left)
 
     def _release(self) -> str:
         """It moves on only when every line is this run's, or an upgrade's news would be lost."""
@@ -173,6 +197,8 @@ class Update:
             if old.available and name in headers:
                 for change in old.lost_by(as_recorded(self.before, name, headers[name])):
                     yield f"{path} now holds another driver for {name}: {change}."
+        if self.removed:
+            yield f"Removed the lines of {some(sorted(self.removed), 'vanished test')}."
         if self._varied:
             yield f"{len(self._varied)} flaky cases keep their lines. A flakes file can allow them."
         if (left := self._unrefreshed()) and self._release() != tool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_gpuinterop.records import TESTED, CaseRecord
+from pytest_gpuinterop.records import TESTED, CaseRecord, is_own_test
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE
 from pytest_gpuinterop.results.corrections import as_recorded, correction_of
 from pytest_gpuinterop.results.differences import (
@@ -13,14 +13,14 @@ from pytest_gpuinterop.results.differences import (
     UPGRADES,
     difference,
 )
-from pytest_gpuinterop.results.flakes_and_skips import route_of
+from pytest_gpuinterop.results.flakes_and_skips import route_of, some
 from pytest_gpuinterop.results.snapshot import Snapshot
 
 WORSE = (*REGRESSIONS, "not-run", "error")
 KINDS = {
     **{word: MEANINGS[word] for word in REGRESSIONS},
     "not-run": "a pass that the new run does not have",
-    "error": "a fault in pytest-gpuinterop, so there is no verdict",
+    "error": "a fault in the test code, so there is no verdict",
     **{word: MEANINGS[word] for word in ("changed-cause", *IMPROVEMENTS, "known-flake", *UPGRADES)},
     "added-failure": "a failure of a case that the old run does not have",
     "added": "a case that only the new side has",
@@ -37,6 +37,11 @@ class Change:
     old: CaseRecord | None
     new: CaseRecord | None
     correction: str | None = None
+
+    @property
+    def route(self) -> str:
+        """An own test's id does not say, and nor does its line in a baseline."""
+        return max(case.route for case in (self.old, self.new) if case)
 
 
 @dataclass
@@ -71,6 +76,8 @@ def compare(old: Snapshot, new: Snapshot) -> Comparison:
 
     problems = [*_not_whole(old, new), *(f"{name} is lost: {why}" for name, why in lost.items())]
     problems += _fallbacks(old, new)
+    if new.results.end and (others := new.results.end.other_failures):
+        problems.append(f"{new.name} failed its own run, in {some(others, 'other test')}.")
     common = before.keys() & after.keys()
     compared = after if old.baseline.is_fails_file else common
     if not any(after[each].status in _VERDICTS for each in compared) and not (
@@ -113,7 +120,8 @@ def _not_whole(old: Snapshot, new: Snapshot) -> Iterator[str]:
 def _lost_routes(old: Snapshot, new: Snapshot) -> dict[str, str]:
     """Why each route that used to give verdicts gives none."""
     lost, results = {}, new.results
-    tested = {case.route for case in old.results.cases if case.status in _VERDICTS}
+    generated = (case for case in old.results.cases if not is_own_test(case.id))
+    tested = {case.route for case in generated if case.status in _VERDICTS}
     tried = {case.route for case in results.cases}
     for name in sorted(tested - {c.route for c in results.cases if c.status != "unsupported"}):
         route = results.run.routes.get(name)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.records import CaseRecord, is_own_route
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.releases import in_order
@@ -145,7 +145,7 @@ _OVERLOOKED_SOFTWARE = (("0.2.0", "opencl", "opengl"),)
 
 def _predates(release: str, baseline: Baseline, route: str) -> bool:
     own = baseline.release_for(route)
-    return own is not None and in_order(own) < in_order(release)
+    return own is not None and not is_own_route(route) and in_order(own) < in_order(release)
 
 
 def correction_of(baseline: Baseline, case: CaseRecord) -> str | None:

@@ -54,6 +54,8 @@ def difference(baseline: Baseline, case: CaseRecord, level: str) -> str | None:
     """As `plain_difference`, unless an upgrade of this package explains it."""
     if baseline.is_new_case(case.id, level):
         return "new"
+    if case.xfail and case.id not in baseline.expected:
+        return None
     word = plain_difference(baseline, case)
     if word and case.id in baseline.expected and correction_of(baseline, case):
         return "corrected"

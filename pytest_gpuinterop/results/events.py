@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from pytest_gpuinterop.records import FAILING, CaseRecord
 from pytest_gpuinterop.results.comparison import KINDS, WORSE, Change
-from pytest_gpuinterop.results.flakes_and_skips import route_of
 
 
 @dataclass
@@ -50,7 +49,7 @@ def events_of(changes: Iterable[Change]) -> list[Event]:
         failing = each.old if each.word == "fixed" else each.new
         fault = result_of(failing) if failing and failing.status in FAILING else ""
         kind = each.correction or fault
-        members[each.word, route_of(each.id), kind, _note(each)].append(each)
+        members[each.word, each.route, kind, _note(each)].append(each)
     events = [Event(word, route, found) for (word, route, *_), found in members.items()]
     return sorted(events, key=lambda event: ([*KINDS].index(event.word), -len(event.changes)))
 

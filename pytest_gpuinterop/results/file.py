@@ -41,6 +41,9 @@ def to_data(record: Record) -> dict[str, Any]:
     if isinstance(record, RunRecord):
         routes = {name: dict(vars(route)) for name, route in record.routes.items()}
         return {"type": "run", "version": VERSION, **vars(record), "routes": routes}
+    if isinstance(record, CaseRecord) and record.ran_on:
+        routes = {name: dict(vars(route)) for name, route in record.ran_on.items()}
+        return {"type": "case", **vars(record), "ran_on": routes}
     return {"type": _TYPES[type(record)], **vars(record)}
 
 
@@ -57,6 +60,8 @@ def from_data(data: Any) -> Record | None:
         case = record_from(CaseRecord, data)
         if case.status not in STATUSES:
             raise ValueError(f"{case.status[:40]!r} is not a status")
+        for route in (case.ran_on or {}).values():
+            _check_drivers(route)
         return case
     if data["type"] == "run":
         run = record_from(RunRecord, data)

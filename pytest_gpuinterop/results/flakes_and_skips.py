@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import OWN_TESTS, is_own_test
+from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.atomic import opened
 
 LARGEST_FILE = 32 * 2**20
@@ -26,12 +28,12 @@ _CONFLICT = re.compile(r"\s*(<{7}|\|{7}|>{7})")
 
 def pasted_id(text: str) -> str | None:
     """The case id that `text` starts with, if it has the shape of a whole one."""
-    match = _PASTED_ID.match(text)
+    match = ".py::" not in text and _PASTED_ID.match(text)
     return match["id"].lower() if match else None
 
 
 def route_of(case_id: str) -> str:
-    return case_id.partition("/")[0]
+    return OWN_TESTS if is_own_test(case_id) else case_id.partition("/")[0]
 
 
 def some(names: Sequence[str], noun: str, most: int = 3) -> str:
@@ -49,8 +51,9 @@ def read_lines(path: Path, file: BinaryIO) -> list[str]:
         raise BadInput(f"{path} is not UTF-8 text (is it UTF-16?). Save it as UTF-8.")
     lines = [line.decode("utf-8-sig", "surrogateescape") for line in data.splitlines()]
     for number, line in enumerate(lines, 1):
-        if len(line) > LONGEST_LINE:
-            raise BadInput(f"{path}:{number}: the line is over {LONGEST_LINE} characters long.")
+        longest = LONGEST_LINE + (node_ids.LONGEST if is_own_test(line) else 0)
+        if len(line) > longest:
+            raise BadInput(f"{path}:{number}: the line is over {longest} characters long.")
         if _CONFLICT.match(line):
             harm = ", and as an expression it would match every case" if "||" in line else ""
             raise BadInput(
@@ -72,15 +75,19 @@ class Source(NamedTuple):
 
 @dataclass
 class CaseList:
-    """The cases that flakes or skips files name: `case_id in case_list`."""
+    """The cases and own tests that flakes or skips files name: `case_id in case_list`.
+
+    Only a line with "::" is about own tests, so that a line for the suite excuses none of them.
+    """
 
     ids: list[str] = field(default_factory=list)
     patterns: list[str] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)  # One for each pattern.
+    tests: list[str] = field(default_factory=list)  # Node ids. Each covers what lies below it.
 
     @property
     def contents(self) -> list[list[str]]:
-        return [self.ids, self.patterns]
+        return [self.ids, self.patterns, self.tests]
 
     @cached_property
     def _compiled(self) -> list[re.Pattern[str]]:
@@ -88,9 +95,13 @@ class CaseList:
 
     @cached_property
     def _exact(self) -> frozenset[str]:
-        return frozenset(self.ids)
+        return frozenset(self.ids + self.tests)
 
     def __contains__(self, case_id: str) -> bool:
+        if is_own_test(case_id):
+            return not self._exact.isdisjoint(node_ids.with_parents(case_id)) or any(
+                is_own_test(each.pattern) and each.search(case_id) for each in self._compiled
+            )
         if case_id in self._exact:
             return True
         return bool(self.patterns) and any(each.search(case_id) for each in self._compiled)
@@ -108,6 +119,8 @@ def load_case_list(paths: Iterable[Path]) -> CaseList:
             # A scenario has no variants, and its id may be only a beginning.
             if case_id and "/scenario/" not in case_id:
                 cases.ids.append(case_id)
+            elif not case_id and node_ids.is_whole(test := node_ids.as_pasted(text.strip("\"'"))):
+                cases.tests += dict.fromkeys([node_ids.unescaped(test), test])
             elif text := case_id or text:
                 try:
                     re.compile(text)

@@ -32,6 +32,8 @@ def explain(case: CaseRecord) -> str:
     """What the gate makes of a case, as a phrase. Empty where there is nothing to add."""
     if case.gate:
         meaning = MEANINGS.get(case.gate, case.gate)
+    elif case.xfail and not case.expected:
+        return "the test is marked xfail"
     elif case.outcome == "xfailed":
         meaning = "a known failure" if case.expected else "a failure recorded in a new baseline"
     else:
@@ -113,8 +115,11 @@ class Gate:
                 return "The baseline's release did not report this, so it does not count yet."
         return None
 
-    def judge(self, case: CaseRecord, route: RouteRecord) -> None:
-        """Set the gate's fields of a record. Call it again after setting `rerun`."""
+    def judge(self, case: CaseRecord, route: RouteRecord | None = None) -> None:
+        """Set the gate's fields of a record. Call it again after setting `rerun`.
+
+        An own test is judged without its route: if it passed, it may not skip for any reason.
+        """
         baseline = self.baseline or _NO_BASELINE
         case.expected = baseline.expected.get(case.id)
         case.expected_cause, case.note = baseline.causes.get(case.id), baseline.notes.get(case.id)
@@ -128,14 +133,16 @@ class Gate:
         return case.outcome == "failed" or case.gate == "fixed"
 
     def _verdict(
-        self, baseline: Baseline, case: CaseRecord, route: RouteRecord
+        self, baseline: Baseline, case: CaseRecord, route: RouteRecord | None
     ) -> tuple[str | None, str]:
         if case.status == "error":
             return None, "error"
-        if not route.available:  # The run fails once for the route, if it must.
+        if route and not route.available:  # The run fails once for the route, if it must.
             return (None if case.expected in (None, "unsupported") else "route-lost"), "skipped"
         excused = {"pass": "passed", "unsupported": "skipped"}.get(case.status, "xfailed")
         word = difference(baseline, case, self.level)
+        if word is None and case.xfail and case.status == "pass":
+            return None, "xpassed"
         if word is None or (word == "new" and excused != "xfailed"):
             return word, excused
         # Which cases lose a race changes from run to run, so no list of them would do.

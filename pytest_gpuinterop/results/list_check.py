@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.results import matcher
+from pytest_gpuinterop.records import is_own_test
+from pytest_gpuinterop.results import matcher, node_ids
 from pytest_gpuinterop.results.flakes_and_skips import CaseList, Source, route_of, some
 
 FAULTS_OUTSIDE_A_CASE = ("opening", "teardown", "crash-after-others", "synchronisation")
@@ -18,21 +19,28 @@ _EVERYTHING = re.compile(r"\^?\.[*+]?\$?")
 _WILDCARD = re.compile(r"(?<=[^\\][\w/-])(\*|\?$)|(?<=^\w)\*|(?<=[\w-]\])\*$")
 
 
-def check_list(cases: CaseList, selected: Collection[str], others: Collection[str]) -> list[str]:
+def check_list(
+    cases: CaseList, selected: Collection[str], others: Collection[str], *, own: bool = False
+) -> list[str]:
     """Refuse a line that is slow, or that matches more than it seems to. Returns notes.
 
-    `others` are more ids, so that a line is refused whatever was selected.
+    `others` are more ids, so that a line is refused whatever was selected. `own` tries the
+    lines about own tests, which are known later, in place of those about cases.
     """
+    patterns = zip(cases.sources, cases.patterns, strict=True)
+    lines = [(source, text) for source, text in patterns if is_own_test(text) == own]
+    if not lines:
+        return []
     ids = list(dict.fromkeys([*selected, *others]))
     routes = dict.fromkeys(map(route_of, ids))
     topics = [f"{route}/{fault}" for route in routes for fault in FAULTS_OUTSIDE_A_CASE]
-    lines = list(zip(cases.sources, cases.patterns, strict=True))
     globs = [(source, _as_glob(text)) for source, text in lines if _as_glob(text) != text]
     found = _matches([*lines, *globs], [*ids, *topics])
     notes, idle = [], defaultdict(list)
     for source, text in lines:
         matched = found[text].difference(topics)
-        _refuse_too_broad(source, text, matched, found[_as_glob(text)], len(ids))
+        everything = len(matched) == len(ids) and not own  # They may all be in one file.
+        _refuse_too_broad(source, text, matched - found[_as_glob(text)], everything)
         count, faults = len(matched.intersection(selected)), sorted(found[text] - matched)
         if count or faults:
             what = f"{count:,} of the selected cases" if count else ", ".join(faults)
@@ -50,20 +58,25 @@ def notes_on_whole_ids(kind: str, cases: CaseList, selected: Collection[str]) ->
         yield f"The {kind} files name {len(cases.ids):,} cases by id, and {count:,} are selected."
 
 
+def notes_on_node_ids(kind: str, cases: CaseList, tests: Collection[str]) -> Iterator[str]:
+    if cases.tests:
+        listed = set(cases.tests)
+        count = sum(not listed.isdisjoint(node_ids.with_parents(test)) for test in tests)
+        yield f"Node ids in the {kind} files match {count:,} of your selected tests."
+
+
 def _as_glob(text: str) -> str:
     return _WILDCARD.sub(lambda wildcard: ".*" if wildcard[0] == "*" else ".", text)
 
 
-def _refuse_too_broad(
-    source: Source, text: str, matched: set[str], as_glob: set[str], total: int
-) -> None:
+def _refuse_too_broad(source: Source, text: str, beyond_glob: set[str], everything: bool) -> None:
     start = f"{source.path}:{source.line}: {text[:80]!r}"
-    if len(matched) == total and not _EVERYTHING.fullmatch(text):
+    if everything and not _EVERYTHING.fullmatch(text):
         raise BadInput(
             f"{start} is a regular expression that would match every case. If you mean that, "
             'write ".*". A comment starts with "#".'
         )
-    if extra := sorted(matched - as_glob):
+    if extra := sorted(beyond_glob):
         raise BadInput(
             f"{start} looks like a glob, but lines are regular expressions. As one, it would also "
             f"match {some(extra, 'case')}. Write {_as_glob(text)[:80]!r}."

@@ -6,10 +6,17 @@ from dataclasses import replace
 from itertools import islice
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RunRecord
+from pytest_gpuinterop.records import (
+    CaseRecord,
+    EndRecord,
+    Results,
+    RouteRecord,
+    RunRecord,
+    is_own_route,
+)
 from pytest_gpuinterop.results.notes import notes_on_cases
+from pytest_gpuinterop.results.own_routes import drivers_of, least_real
 from pytest_gpuinterop.results.run_verdict import (
-    NOTHING_TESTED,
     hidden_by_flakes,
     nothing_tested,
     untested_routes,
@@ -34,7 +41,7 @@ def merge(shards: Shards) -> Results:
     run = replace(
         parts[0].run,
         started=min(part.run.started for part in parts),
-        routes={name: route for part in parts for name, route in part.run.routes.items()},
+        routes=_all_routes(parts),
         emulated=any(part.run.emulated for part in parts),
         shard=None,
     )
@@ -55,7 +62,10 @@ def _facts(shard: Results) -> dict[str, object]:
         "the seed": run.seed,
         "the selection of cases": f"{run.selected} cases, digest {run.selection[:12]}",
     }
+    facts |= {f"the drivers of {place}": words for place, words in drivers_of(shard.cases)}
     for name, route in run.routes.items():
+        if is_own_route(name):
+            continue
         drivers = [f"{d['vendor']} {d['device']} {d['version']}" for d in route.drivers]
         drivers += [route.window, "emulated"] if route.emulated else [route.window]
         facts[f"the drivers of {name}"] = ", ".join(drivers) if route.available else "unavailable"
@@ -90,6 +100,14 @@ def _in_order(shards: Shards) -> list[Results]:
     return [by_number[number][1] for number in sorted(by_number)]
 
 
+def _all_routes(parts: list[Results]) -> dict[str, RouteRecord]:
+    names = _unique(name for part in parts for name in part.run.routes)
+    return {
+        name: least_real(part.run.routes[name] for part in parts if name in part.run.routes)
+        for name in names
+    }
+
+
 def _all_cases(shards: Shards) -> list[CaseRecord]:
     homes: dict[str, str] = {}
     for name, shard in shards:
@@ -108,22 +126,26 @@ def _close(run: RunRecord, cases: list[CaseRecord], parts: list[Results]) -> End
         partial = {
             *untested_routes(part.run, part.cases, end.required),
             *hidden_by_flakes(part.cases),
+            *nothing_tested(part.run, part.cases),
             *notes_on_cases(part.cases),
         }
-        partial.update(each for each in end.problems if each.startswith(NOTHING_TESTED))
         problems += [each for each in end.problems if each not in partial]
         notes += [each for each in end.notes if each not in partial]
-        if not (end.passed or end.problems or any(case.fails_run for case in part.cases)):
+        explained = end.problems or end.other_failures or any(c.fails_run for c in part.cases)
+        if not (end.passed or explained):
             problems.append("A shard failed outside the generated suite. See its log.")
     problems += [*untested_routes(run, cases, required), *hidden_by_flakes(cases)]
     problems = _unique(problems) or nothing_tested(run, cases)
-    passed = not problems and not any(case.fails_run for case in cases)
+    others = _unique(each for end in ends for each in end.other_failures)
+    passed = not (problems or others or any(case.fails_run for case in cases))
     seconds = sum(end.seconds for end in ends)
     outdated = _unique(each for end in ends for each in end.outdated)
     digest = ends[0].expectations
-    return EndRecord(
-        seconds, passed, problems, _unique(notes), len(cases), required, digest, outdated
+    whole = EndRecord(
+        seconds, passed, problems, _unique(notes), len(cases), required, digest, outdated, others
     )
+    whole.vanished = _unique(each for end in ends for each in end.vanished)
+    return whole
 
 
 def _unique(texts: Iterable[str]) -> list[str]:

@@ -4,7 +4,16 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.records import FAILING, TESTED, CaseRecord, EndRecord, RunRecord
+from pytest_gpuinterop.records import (
+    FAILING,
+    OWN_TESTS,
+    TESTED,
+    CaseRecord,
+    EndRecord,
+    RunRecord,
+    is_own_route,
+    is_own_test,
+)
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.corrections import as_recorded
@@ -32,11 +41,14 @@ def close_run(
     """Judge a run whose cases have been judged.
 
     `selected` has the ids that were to run here: after the options, -k, skips files and sharding.
-    `known_routes` has every installed route, and `exists` knows the ids of every level.
-    `must_test` is false where the user's own tests do the testing.
+    `known_routes` has every installed route, and `exists` knows the ids of every level, and
+    is false for an own test that was sought and not found. `must_test` is false where only tests
+    without a GPU were asked for.
     """
     baseline = gate.baseline or Baseline()
     ids = _by_route(selected)
+    only_own_tests = ids.keys() == {OWN_TESTS}
+    used = [*ids, *filter(is_own_route, run.routes)]
     held = baseline.held_routes()
     required = [*gate.named]
     required += [
@@ -53,25 +65,35 @@ def close_run(
         for name, left in unfinished.items()
     ]
     problems += untested_routes(run, cases, [name for name in required if name not in unfinished])
-    if not gate.named:
+    if not (gate.named or only_own_tests):
         problems += _dropped_routes(gate, baseline, held.difference(ids), known_routes)
-    problems += _changed_drivers(baseline, run, ids)
+    problems += _changed_drivers(baseline, run, used)
     problems += hidden_by_flakes(cases)
     new_deaths, known_deaths = _deaths_after_others(gate, run, cases)
     problems += new_deaths
     if must_test and not problems:
         problems += nothing_tested(run, cases)
 
-    notes = [*notes_on_cases(cases), *known_deaths, *notes_on_routes(gate, run, ids)]
+    notes = [*notes_on_cases(cases), *known_deaths, *notes_on_routes(gate, run, used)]
     stale, left_out = _not_selected(gate, set(selected), known_routes, exists)
+    lost = [each for each in stale if is_own_test(each) and baseline.expected.get(each) == "pass"]
+    stale = [each for each in stale if each not in lost]
     outdated = [f"Stale entries: found no case for {some(stale, 'listed name')}."] if stale else []
     if gate.baseline:
         counted = [case for case in cases if gate.strict or case.gate != "new"]
+        if not (baseline.holds_own_tests or only_own_tests):  # It may be older than that feature.
+            notes += _without_a_line(baseline, run, [c for c in counted if is_own_test(c.id)])
+            counted = [case for case in counted if not is_own_test(case.id)]
         (notes if baseline.is_fails_file else outdated).extend(
             _without_a_line(baseline, run, counted)
         )
     if not gate.strict:
         notes, outdated = notes + outdated, []
+    if lost:
+        outdated.append(
+            f"pytest no longer collects {some(lost, 'GPU test')} that the baseline has as passing. "
+            "If that is meant, update the baseline."
+        )
     problems += outdated
     if left_out and not run.shard:
         notes.append(f"The selection leaves out {left_out} of the baseline's cases.")
@@ -86,26 +108,51 @@ def untested_routes(
 ) -> Iterator[str]:
     """One message for each reason why a route that had to test something did not."""
     tested = {case.route for case in cases if case.status in TESTED}
+    # Where the suite runs, an own test does not make up for a route on which it tested nothing.
+    only_own_tests = all(is_own_test(case.id) for case in cases)
+    if only_own_tests:
+        tested = {name for case in cases if case.status != "unsupported" for name in _used(case)}
     by_reason = defaultdict(list)
     for name in required:
         if _is_down(run, name):
             by_reason[f"unavailable: {_why_down(run, name)}"].append(name)
         elif name not in tested and not run.shard:  # Other shards may have tested it.
-            by_reason[_why_untested([case for case in cases if case.route == name])].append(name)
+            reason = _commonest_reason([case for case in cases if case.route == name])
+            by_reason["" if cases and only_own_tests else f"untested: {reason}"].append(name)
     for reason, names in by_reason.items():
         verb = "is" if len(names) == 1 else "are"
-        yield f"{', '.join(names)} must be tested, but {verb} {reason}"
+        why = f"{verb} {reason}" if reason else "no test ran on it."
+        yield f"{', '.join(names)} must be tested, but {why}"
+
+
+def _used(test: CaseRecord) -> list[str]:
+    """The routes of an own test, even if it crashed before it could say what they opened."""
+    return test.route.partition(":")[2].split("+")
 
 
 def nothing_tested(run: RunRecord, cases: Sequence[CaseRecord]) -> list[str]:
+    """The suite and the user's own tests must each test something, if they run."""
+    own = [case.status for case in cases if is_own_test(case.id)]
+    generated = [case for case in cases if not is_own_test(case.id)]
+    problems = _no_case_tested(run, generated) if generated or not own else []
+    if set(own) == {"unsupported"} and not run.shard:
+        problems.append(
+            f"{NOTHING_TESTED} by your own GPU tests: {len(own):,} skipped, and none ran. "
+            "-rs shows why, and --gpu-route leaves other routes' tests out."
+        )
+    return problems
+
+
+def _no_case_tested(run: RunRecord, cases: Sequence[CaseRecord]) -> list[str]:
     tested = [case for case in cases if case.status in TESTED]
     excused = any(case.status in FAILING and not case.fails_run for case in tested)
     if excused and all(case.gate == "new" for case in tested) and not run.shard:
         return [f"{NOTHING_TESTED} that the baseline holds, and some of the rest failed."]
     if tested:
         return []
-    if run.routes and all(_is_down(run, name) for name in run.routes):
-        reasons = dict.fromkeys(_why_down(run, name) for name in run.routes)
+    routes = [name for name in run.routes if not is_own_route(name)]
+    if routes and all(_is_down(run, name) for name in routes):
+        reasons = dict.fromkeys(_why_down(run, name) for name in routes)
         return [f"{NOTHING_TESTED}, because no route is available: {' '.join(reasons)}"]
     return [f"{NOTHING_TESTED}: {_commonest_reason(cases)}"]
 
@@ -131,10 +178,6 @@ def _why_down(run: RunRecord, name: str) -> str:
     reason = run.routes[name].reason
     remedy = max((each.remedy for each in run.routes.values() if each.reason == reason), key=len)
     return " ".join(f"{text.rstrip('.')}." for text in (reason, remedy) if text)
-
-
-def _why_untested(cases: Sequence[CaseRecord]) -> str:
-    return f"untested: {_commonest_reason(cases)}"
 
 
 def _commonest_reason(cases: Sequence[CaseRecord]) -> str:
@@ -226,7 +269,7 @@ def _not_selected(
     for case_id in dict.fromkeys([*baseline.expected, *gate.flakes.ids, *gate.skips.ids]):
         if case_id in selected:
             continue
-        if route_of(case_id) not in known_routes or not exists(case_id):
+        if not ((is_own_test(case_id) or route_of(case_id) in known_routes) and exists(case_id)):
             stale.append(case_id)
         elif case_id in baseline.expected:
             left_out += 1

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, Results, RouteRecord
+from pytest_gpuinterop.records import CaseRecord, Results, RouteRecord, is_own_route
 from pytest_gpuinterop.results.claims import as_current
 from pytest_gpuinterop.results.file import skim_results
 
@@ -73,7 +73,9 @@ class Timeline:
                 self.notes[case.id] = case.note
         run = Run(name, Results(results.run, [], results.end))
         self.runs.append(run)
-        for route_name, route in results.run.routes.items():
+        # An own test may use drivers that no fixture knows of, or crash before it has named them.
+        unknown = {name: RouteRecord(available=True) for name in by_route if is_own_route(name)}
+        for route_name, route in (unknown | results.run.routes).items():
             if route.available:
                 self.tracks[route_name, _device(route)].add(run, by_route[route_name])
 

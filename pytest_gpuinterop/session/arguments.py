@@ -25,9 +25,9 @@ def uses_workers(config: pytest.Config) -> bool:
     return bool(spread) and not (runs_no_test(config) or hasattr(config, "workerinput"))
 
 
-def take_pasted_ids(config: pytest.Config) -> tuple[str, ...]:
+def take_pasted_ids(config: pytest.Config, *, no_suite: bool) -> tuple[str, ...]:
     """Leave only the user's own tests in `config.args`, and return the case ids that were there."""
-    if config.args_source is pytest.Config.ArgsSource.INVOCATION_DIR:
+    if config.args_source is pytest.Config.ArgsSource.INVOCATION_DIR and not no_suite:
         config.args = []  # The folder may be a home or a driver's source tree.
     matches = [_NODE_ID.fullmatch(argument) for argument in config.args]
     config.args = [each for each, match in zip(config.args, matches, strict=True) if not match]
@@ -45,6 +45,20 @@ def wants_suite(config: pytest.Config, *, gated: bool) -> bool:
     whole_project = os.path.realpath(config.rootpath) in paths
     typed = any(options.is_typed(config, name) for name in _ABOUT_THE_SUITE)
     return typed or (gated and whole_project)
+
+
+def check_nothing_needs_the_suite(config: pytest.Config, pasted: tuple[str, ...]) -> None:
+    names = [name for name in ("case", "bisect") if options.is_typed(config, name)]
+    if needs := [*(options.OPTIONS[name].flag for name in names), *pasted]:
+        raise BadInput(f"{needs[0]} is about the suite, which --gpu-no-suite leaves out")
+
+
+def why_the_suite_joins(config: pytest.Config) -> str:
+    """The option that adds the suite to the tests that paths ask for, if its name does not say."""
+    flags = [options.OPTIONS[x].flag for x in _ABOUT_THE_SUITE if options.is_typed(config, x)]
+    has_paths = config.args and config.args_source is pytest.Config.ArgsSource.ARGS
+    on_purpose = {"--gpu-case", "--gpu-level"}.intersection(flags)
+    return flags[0] if flags and has_paths and not on_purpose else ""
 
 
 def check_configuration_was_found(config: pytest.Config) -> None:

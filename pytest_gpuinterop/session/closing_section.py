@@ -8,14 +8,23 @@ import pytest
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import forget_passed_steps, terminal_width
 from pytest_gpuinterop.reports.terminal import closing_lines
+from pytest_gpuinterop.reports.text import printable
+from pytest_gpuinterop.session.arguments import why_the_suite_joins
 from pytest_gpuinterop.session.judge import Judge
+from pytest_gpuinterop.session.plan import Plan
 
 
 class ClosingSection:
-    """The plugin that prints the judge's verdict on the suite."""
+    """The plugin that prints the judge's verdict."""
 
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: Judge, plan: Plan) -> None:
         self._judge = judge
+        self._plan = plan
+
+    def pytest_report_header(self, config: pytest.Config) -> list[str]:
+        if self._plan.suite and (flag := why_the_suite_joins(config)):
+            return [f"GPU interop: {flag} adds the generated suite. --gpu-no-suite leaves it out."]
+        return []
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(
@@ -29,6 +38,15 @@ class ClosingSection:
             width, verbose = terminal_width(config), config.get_verbosity() > 0
             for text, colour in closing_lines(recorder.results, verdict, width, verbose):
                 terminalreporter.write_line(text, **({colour: True} if colour else {}))
+        if recorder and self._gate_was_left_out():
+            names = printable(", ".join(path.name for path in self._plan.settings.baselines))
+            line = f"The GPU gate did not run the suite: no case was held to {names}."
+            terminalreporter.write_line(f"{line} `pytest --gpu` runs it.", yellow=True)
+
+    def _gate_was_left_out(self) -> bool:
+        settings, baseline = self._plan.settings, self._plan.gate.baseline
+        has_cases = baseline.held_routes() if baseline else settings.baselines
+        return bool(has_cases) and not (self._judge.suite_ran or settings.no_suite)
 
 
 def _is_a_silent_case(report: pytest.TestReport) -> bool:

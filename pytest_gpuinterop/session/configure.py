@@ -10,16 +10,18 @@ import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import OPTIONS
-from pytest_gpuinterop.pytest_internals import step_runner
+from pytest_gpuinterop.pytest_internals import collect_everything, step_runner
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.claims import mark_as_outdated, sole_writer
 from pytest_gpuinterop.session import arguments
 from pytest_gpuinterop.session.cancelling import treat_sigterm_as_ctrl_c
 from pytest_gpuinterop.session.closing_section import ClosingSection
+from pytest_gpuinterop.session.elsewhere import Elsewhere
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.fast_reports import FastReports
 from pytest_gpuinterop.session.garbage import RareCollections
-from pytest_gpuinterop.session.gate_setup import set_up_gate
+from pytest_gpuinterop.session.gate_setup import listed_tests, set_up_gate
+from pytest_gpuinterop.session.isolated_main import IS_ISOLATED
 from pytest_gpuinterop.session.judge import CANNOT_BE_JUDGED, JUDGE, Judge
 from pytest_gpuinterop.session.last_failed import LastRun
 from pytest_gpuinterop.session.outputs import check_outputs, start_trace
@@ -28,6 +30,7 @@ from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
 from pytest_gpuinterop.session.selection import known_routes, select_cases
 from pytest_gpuinterop.session.settings import Given, read_settings
+from pytest_gpuinterop.session.share import ShareChooser
 from pytest_gpuinterop.session.suite_plugin import SuitePlugin
 from pytest_gpuinterop.session.xdist import WORKER_KEY, Outbox, WorkerLink
 from pytest_gpuinterop.suite.case import Case
@@ -70,8 +73,11 @@ class _Starter:
     def pytest_configure(self, config: pytest.Config) -> None:
         if config.getoption("help", False):
             return
+        if IS_ISOLATED in config.stash:  # Its plan is there, and its parent keeps the records.
+            config.stash[ROUTES] = known_routes(config)
+            return
         try:
-            pasted = arguments.take_pasted_ids(config)
+            pasted = arguments.take_pasted_ids(config, no_suite=Given(config).switch("no-suite"))
             if _bisecting(config):
                 config.args = []  # The user's own tests have no say on the driver's history.
             if not config.args:
@@ -88,15 +94,17 @@ class _Starter:
 
     def _start_controller(self, config: pytest.Config, pasted: tuple[str, ...]) -> None:
         given = Given(config)
-        gated = bool(given.paths("baseline"))
-        suite = bool(pasted) or _bisecting(config) or arguments.wants_suite(config, gated=gated)
+        no_suite = given.switch("no-suite")
+        wanted = arguments.wants_suite(config, gated=bool(given.paths("baseline")))
+        suite = not no_suite and (bool(pasted) or _bisecting(config) or wanted)
         dry = arguments.runs_no_test(config)
-        recording = suite and not dry
-        if recording and (results := given.path("results")):
+        if (suite or no_suite) and not dry and (results := given.path("results")):
             # Before anything else can stop this run.
             mark_as_outdated(results, resuming=given.switch("resume") and not _bisecting(config))
         routes = config.stash[ROUTES] = known_routes(config)
         arguments.check_configuration_was_found(config)
+        if no_suite:
+            arguments.check_nothing_needs_the_suite(config, pasted)
         settings = read_settings(config)
         settings = replace(settings, cases=settings.cases + pasted)
         cases = select_cases(settings, routes) if suite else []
@@ -106,15 +114,19 @@ class _Starter:
             raise BadInput("several devices in --gpu-device need a worker each: add -n")
         if not dry:
             start_trace(settings)
-        plan = config.stash[PLAN] = Plan(settings, gate, suite, notes=notes)
-        recorder = _start_recording(config, plan) if recording else None
+        if not (suite or no_suite):  # The files that the ini file names are for whole runs.
+            settings = replace(settings, results=None, html=None, save_baseline=None)
+        gated = suite or no_suite or gate.baseline is not None
+        plan = Plan(settings, gate, suite, gated, listed_tests(gate, settings), notes=notes)
+        config.stash[PLAN] = plan
+        recorder = None if dry else _start_recording(config, plan)
         judge = config.stash[JUDGE] = Judge(config, plan, recorder)
         config.pluginmanager.register(judge)
-        config.pluginmanager.register(ClosingSection(judge))
+        config.pluginmanager.register(ClosingSection(judge, plan))
         if config.pluginmanager.hasplugin("xdist"):
             config.pluginmanager.register(WorkerLink(plan, recorder))
-        if suite and not distributed:
-            _add_suite(config, plan, cases, recorder)
+        if not distributed:
+            _add_runners(config, plan, cases, recorder)
 
 
 def _start_recording(config: pytest.Config, plan: Plan) -> Recorder:
@@ -125,7 +137,7 @@ def _start_recording(config: pytest.Config, plan: Plan) -> Recorder:
         claim = ExitStack()
         claim.enter_context(sole_writer(settings.results))
         config.add_cleanup(claim.close)
-    last_run = LastRun(config, settings)
+    last_run = LastRun(config, plan)
     plan.last_failed = last_run.failed_cases()
     if reason := last_run.why_run_everything():
         plan.failures_first = True
@@ -141,26 +153,33 @@ def _start_recording(config: pytest.Config, plan: Plan) -> Recorder:
 
 
 def _follow(config: pytest.Config, plan: Plan) -> None:
-    """What each process of a run of the suite does to itself."""
-    treat_sigterm_as_ctrl_c(config)
+    """What each process of a run does to itself."""
+    if plan.gated:
+        treat_sigterm_as_ctrl_c(config)
     if plan.failures_first:
         config.option.lf, config.option.failedfirst = False, True
+        if not collect_everything(config):
+            plan.listed_tests = set()  # Or they would seem to have vanished.
 
 
 def _start_worker(config: pytest.Config, plan: Plan) -> None:
     config.stash[ROUTES], config.stash[PLAN] = known_routes(config), plan
-    if plan.suite:
-        _follow(config, plan)
-        cases = select_cases(plan.settings, config.stash[ROUTES])
-        outbox = None if config.getoption("setuponly", False) else Outbox(config)
-        if outbox:
-            config.pluginmanager.register(outbox)
-        _add_suite(config, plan, cases, outbox)
+    _follow(config, plan)
+    cases = select_cases(plan.settings, config.stash[ROUTES]) if plan.suite else []
+    outbox = None if config.getoption("setuponly", False) else Outbox(config)
+    if outbox:
+        config.pluginmanager.register(outbox)
+    _add_runners(config, plan, cases, outbox)
 
 
-def _add_suite(
+def _add_runners(
     config: pytest.Config, plan: Plan, cases: list[Case], listener: Listener | None
 ) -> None:
-    config.pluginmanager.register(SuitePlugin(config, plan, cases, listener))
-    if run_steps := step_runner():
-        config.pluginmanager.register(FastReports(run_steps))
+    """The plugins of a process that runs tests. Of two wrappers, the later is the outer."""
+    if plan.suite:
+        config.pluginmanager.register(SuitePlugin(config, plan, cases, listener))
+        if run_steps := step_runner():
+            config.pluginmanager.register(FastReports(run_steps))
+    if listener:
+        config.pluginmanager.register(Elsewhere(plan, listener))
+    config.pluginmanager.register(ShareChooser(plan, listener))

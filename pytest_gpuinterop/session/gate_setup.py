@@ -1,11 +1,15 @@
 """The gate of one run, from its options and files."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from pytest_gpuinterop.options import is_typed
+from pytest_gpuinterop.records import is_own_test
+from pytest_gpuinterop.results.baseline import load_baseline
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.list_check import check_list, notes_on_whole_ids
 from pytest_gpuinterop.session.outputs import is_same_file
@@ -19,7 +23,8 @@ def set_up_gate(
     config: pytest.Config, settings: Settings, routes: Routes, cases: list[Case]
 ) -> tuple[Gate, list[str]]:
     """The gate, and notes for the user. Without cases, only the user's own tests run."""
-    baselines, notes = list(settings.baselines if cases else ()), []
+    applies = cases or settings.no_suite or any(map(_lists_own_tests, settings.baselines))
+    baselines, notes = list(settings.baselines if applies else ()), []
     typed, saved = is_typed(config, "baseline"), settings.save_baseline
     # A typed baseline that is missing is a job that has lost its file, and must not pass.
     if saved and not (typed or saved.exists()):
@@ -38,6 +43,22 @@ def set_up_gate(
     if gate.baseline and not gate.excuses_failures:
         notes.append("--gpu-bisect excuses known failures only if --gpu-baseline is typed.")
     return gate, [*notes, *(_check_lists(gate, routes, cases) if cases else ())]
+
+
+def listed_tests(gate: Gate, settings: Settings) -> set[str]:
+    """The own tests that have a line in the run's baseline, or in the one that it is to save."""
+    ids = [*gate.baseline.expected] if gate.baseline else []
+    if settings.save_baseline and _lists_own_tests(settings.save_baseline):
+        ids += load_baseline([settings.save_baseline]).expected
+    return set(filter(is_own_test, ids))
+
+
+def _lists_own_tests(path: Path) -> bool:
+    """A file that does not must not slow or stop a run of a few tests, whatever state it is in."""
+    with suppress(OSError):
+        if path.is_file() and b"::" in path.read_bytes():
+            return load_baseline([path]).holds_own_tests
+    return False
 
 
 def _check_lists(gate: Gate, routes: Routes, cases: list[Case]) -> Iterator[str]:

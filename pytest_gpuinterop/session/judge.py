@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_gpuinterop.options import is_typed
-from pytest_gpuinterop.records import FAILING, EndRecord
+from pytest_gpuinterop.options import SUITE, SWITCHES, is_typed, typed
+from pytest_gpuinterop.records import FAILING, EndRecord, is_own_test
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.flakes_and_skips import route_of
-from pytest_gpuinterop.results.run_verdict import close_run
+from pytest_gpuinterop.results.run_verdict import NOTHING_TESTED, close_run
 from pytest_gpuinterop.session import resume
-from pytest_gpuinterop.session.arguments import runs_no_test
 from pytest_gpuinterop.session.last_failed import LastRun, builds_on_last_run
-from pytest_gpuinterop.session.own_tests import OwnTests
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.run_failure import report_run_failure
@@ -26,48 +24,38 @@ CANNOT_BE_JUDGED = 125
 
 
 class Judge:
-    """The plugin that gives the verdict, from the suite's records and the user's own tests.
+    """The plugin that gives the verdict, from the records of cases and of the user's own tests.
 
-    It has a recorder if the suite runs. The fixtures fill in `own_tests`.
+    It has no recorder if no test is to run, as with --collect-only.
     """
 
     def __init__(self, config: pytest.Config, plan: Plan, recorder: Recorder | None) -> None:
         self.recorder = recorder
-        self.own_tests = OwnTests()
-        self.verdict: EndRecord | None = None  # On the suite.
-        self.own_problems: list[str] = []
+        self.verdict: EndRecord | None = None
         self._config = config
         self._plan = plan
         self._started = time.monotonic()
         self._about_the_driver = False  # Whether the verdict is, with nothing else amiss.
-        self._last_run = LastRun(config, plan.settings)
+        self._last_run = LastRun(config, plan)
         if recorder:
             self._last_run.note(sound=False)  # In case this one is killed.
 
     @property
     def suite_ran(self) -> bool:
-        return bool(self.recorder and self.recorder.selected)
+        return bool(
+            self.recorder and len(self.recorder.selected or ()) > len(self.recorder.own_tests)
+        )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         """This comes before JUnit is written and pytest's last line is printed."""
-        if exitstatus in _NO_VERDICT:
+        if exitstatus in _NO_VERDICT or not self.recorder:
             return
-        problems, passed = [], True
-        if self.recorder:
-            self.verdict = self._judge_suite(self.recorder, session, exitstatus)
-            problems, passed = self.verdict.problems, self.verdict.passed
-        green = exitstatus == pytest.ExitCode.OK
-        # The tests that can run may all be in other shards.
-        exempt = runs_no_test(self._config) or self._plan.settings.shard
-        if green and passed and not (problems or exempt):
-            problems = self.own_problems = self.own_tests.problems(
-                self._config, self._plan, suite_ran=self.suite_ran
-            )
-        if problems:
-            report_run_failure(session, problems)
-        wrong_renderer = self.recorder and self.recorder.has_remark("renderer")
-        if (green and (problems or not passed)) or wrong_renderer:
+        verdict = self.verdict = self._judge(self.recorder, session, exitstatus)
+        if verdict.problems:
+            report_run_failure(session, verdict.problems)
+        failed = verdict.problems or not verdict.passed
+        if (exitstatus == pytest.ExitCode.OK and failed) or self.recorder.has_remark("renderer"):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def bisection_status(self, status: int) -> int:
@@ -79,22 +67,25 @@ class Judge:
         good = status == pytest.ExitCode.OK and not only_failures
         return pytest.ExitCode.OK if good else pytest.ExitCode.TESTS_FAILED
 
-    def _judge_suite(self, recorder: Recorder, session: pytest.Session, status: int) -> EndRecord:
-        """The verdict on the suite, which the run's files get too."""
+    def _judge(self, recorder: Recorder, session: pytest.Session, status: int) -> EndRecord:
+        """The verdict, which the run's files get too."""
         results, outputs, selected = recorder.results, recorder.outputs, recorder.selected
         left = set(selected or ()).difference(case.id for case in results.cases)
         # After an interruption, the drivers have not been closed, though every case may have run.
         complete = selected is not None and not left and status != pytest.ExitCode.INTERRUPTED
         stopped = bool(session.shouldfail or session.shouldstop) or status not in (0, 1, 5)
         if complete or not (stopped or selected is None):
-            verdict = self._hold_to_gate(recorder, session)
+            verdict = self._hold_to_gate(recorder, session, status)
         else:
             note = f"The run stopped early, after {counted(len(results.cases), 'case')}."
             verdict = EndRecord(self._seconds(), passed=False, notes=[note])
         verdict.problems[:0] = [each.text for each in results.remarks if each.fails_run]
         verdict.problems += outputs.problems
         verdict.notes += [each.text for each in results.remarks if not each.fails_run]
-        verdict.passed &= not verdict.problems
+        verdict.other_failures = _other_failures(recorder)
+        verdict.passed &= not (verdict.problems or verdict.other_failures)
+        if verdict.passed and status == pytest.ExitCode.TESTS_FAILED:
+            verdict.passed, verdict.other_failures = False, ["a check of another plugin"]
         if recorder.earlier_end and complete:
             resume.keep_verdict(recorder.earlier_end, verdict)
         verdict.notes += self._plan.notes
@@ -107,26 +98,61 @@ class Judge:
         self._about_the_driver = not amiss and (complete or bool(session.testsfailed))
         return verdict
 
-    def _hold_to_gate(self, recorder: Recorder, session: pytest.Session) -> EndRecord:
-        gate, selected = self._plan.gate, recorder.selected or []
-        routes = self._config.stash[ROUTES]
-        insisted = gate.saving or is_typed(self._config, "baseline")
-        # As when -k or --lf chose only tests of the user's.
-        only_own_tests = not selected and session.testscollected and not insisted
-        if only_own_tests:
-            gate = replace(gate, named=[], baseline=None)
-        elif builds_on_last_run(self._config):
+    def _hold_to_gate(self, recorder: Recorder, session: pytest.Session, status: int) -> EndRecord:
+        config, plan, selected = self._config, self._plan, recorder.selected or []
+        gate, routes, missing = plan.gate, config.stash[ROUTES], set(recorder.missing)
+        # As when paths, -k or --lf chose only tests of the user's.
+        without_cases = not self.suite_ran and bool(session.testscollected or not plan.suite)
+        idle_gate = without_cases and self._gate_is_idle(recorder)
+        # A run of a few tests that has failed already needs no more reasons.
+        settled = not plan.gated and status != pytest.ExitCode.OK
+        if builds_on_last_run(config):
             gate = replace(gate, named=self._still_required(recorder))
-        return close_run(
+        elif without_cases and not idle_gate and (settled or not is_typed(config, "route")):
+            gate = replace(gate, named=[])  # One test need not use all of the ini file's routes.
+        if without_cases and not (selected or idle_gate or missing):
+            gate = replace(gate, baseline=None)
+
+        def exists(case_id: str) -> bool:
+            if is_own_test(case_id) or not plan.suite:
+                return case_id not in missing
+            return find_case(routes[route_of(case_id)], case_id) is not None
+
+        verdict = close_run(
             gate,
             recorder.results.run,
             recorder.results.cases,
             selected=selected,
             known_routes=routes,
-            exists=lambda case_id: find_case(routes[route_of(case_id)], case_id) is not None,
+            exists=exists,
             seconds=self._seconds(),
-            must_test=not only_own_tests,
+            must_test=not settled and bool(selected or idle_gate or not without_cases),
         )
+        verdict.vanished = recorder.vanished
+        if idle_gate and selected and not verdict.problems:
+            verdict.problems.append(f"{NOTHING_TESTED} that the baseline holds.")
+        if not (selected or settled or verdict.problems) and self._needs_an_own_test():
+            verdict.problems.append(
+                f"{NOTHING_TESTED}: no selected test uses a GPU interop fixture or the gpu_interop "
+                "marker. To run the generated suite, give no path."
+            )
+        return verdict
+
+    def _gate_is_idle(self, recorder: Recorder) -> bool:
+        """Whether the user asked for the suite's gate, and selected nothing that it would hold."""
+        plan, own = self._plan, recorder.own_tests
+        if not plan.suite or (plan.settings.shard and own):
+            return False
+        if plan.gate.saving:
+            return not own
+        return is_typed(self._config, "baseline") and own.isdisjoint(plan.listed_tests)
+
+    def _needs_an_own_test(self) -> bool:
+        """With the switch in `addopts`, it is normal to run a file of ordinary tests."""
+        config, settings = self._config, self._plan.settings
+        if self._plan.suite or settings.shard or config.getoption("lf", False):
+            return False
+        return bool(typed((*SWITCHES, "--gpu-no-suite"), config.invocation_params.args))
 
     def _still_required(self, recorder: Recorder) -> list[str]:
         """A route with no case left to run need only open. One that failed last time must test."""
@@ -138,3 +164,10 @@ class Judge:
 
     def _seconds(self) -> float:
         return time.monotonic() - self._started
+
+
+def _other_failures(recorder: Recorder) -> list[str]:
+    """What pytest saw fail beyond the records: plain tests, collection, a fixture's teardown."""
+    recorded = {case.id for case in recorder.results.cases if case.fails_run}
+    failed = recorder.failed_nodes
+    return [each or "." for each in failed if each.removeprefix(f"{SUITE}::") not in recorded]

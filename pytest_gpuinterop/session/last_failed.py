@@ -7,7 +7,7 @@ import pytest
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import last_failed
-from pytest_gpuinterop.session.settings import Settings
+from pytest_gpuinterop.session.plan import Plan
 
 
 def builds_on_last_run(config: pytest.Config) -> bool:
@@ -17,12 +17,14 @@ def builds_on_last_run(config: pytest.Config) -> bool:
 class LastRun:
     """What pytest's cache knows of the last run with this selection, beyond its failed tests."""
 
-    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+    def __init__(self, config: pytest.Config, plan: Plan) -> None:
+        settings = plan.settings
         self._config = config
         self._shard = settings.shard
-        self._cache: pytest.Cache | None = getattr(config, "cache", None)
+        self._cache: pytest.Cache | None = getattr(config, "cache", None) if plan.gated else None
         chosen = (settings.routes, settings.formats, settings.targets, settings.cases)
-        selection = repr((*chosen, settings.level, config.getoption("keyword", "")))
+        paths = () if plan.suite else config.args
+        selection = repr((*chosen, settings.level, config.getoption("keyword", ""), *paths))
         self._key = f"gpuinterop/unsettled/{hashlib.sha256(selection.encode()).hexdigest()[:16]}"
 
     def why_run_everything(self) -> str:

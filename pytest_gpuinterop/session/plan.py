@@ -21,6 +21,9 @@ class Plan:
     settings: Settings
     gate: Gate  # `gate.named` has the routes that the user named.
     suite: bool  # Whether the generated suite runs, besides any tests of the user's.
+    # False if paths were given, and nothing asks that the tests in them be recorded or gated.
+    gated: bool = True
+    listed_tests: set[str] = field(default_factory=set)  # Own ones, in any of the run's baselines.
     earlier: dict[str, CaseRecord] = field(default_factory=dict)  # Of a resumed run.
     failures_first: bool = False  # Whether --lf is to run every case all the same.
     last_failed: set[str] = field(default_factory=set)  # The cases in pytest's cache of those.

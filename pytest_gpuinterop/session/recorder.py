@@ -7,12 +7,16 @@ import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.records import CaseRecord, Remark, Results
+from pytest_gpuinterop.records import CaseRecord, Remark, Results, is_own_test
 from pytest_gpuinterop.reports.text import printable
+from pytest_gpuinterop.results import node_ids
+from pytest_gpuinterop.results.list_check import check_list, notes_on_node_ids
+from pytest_gpuinterop.results.own_routes import drivers_of, least_real, own_route
 from pytest_gpuinterop.session import resume
-from pytest_gpuinterop.session.events import Collected, Event, Opened, Rerun, Unreported
+from pytest_gpuinterop.session.events import Event, Opened, Rerun, Unreported
 from pytest_gpuinterop.session.outputs import Outputs
 from pytest_gpuinterop.session.plan import ROUTES, Plan
+from pytest_gpuinterop.session.share import Share
 
 _CASE_PREFIX = f"{SUITE}::"
 
@@ -24,22 +28,30 @@ class Recorder:
         self.results = replace(earlier, end=None) if earlier else Results(plan.new_run(), [])
         self.earlier_end = earlier.end if earlier else None  # If a finished run was resumed.
         self.selected: list[str] | None = None  # The ids that are to run, once that is known.
+        self.own_tests: set[str] = set()  # Those of them that are the user's.
+        self.missing: list[str] = []  # These two are as in `Share`.
+        self.vanished: list[str] = []
+        self.failed_nodes: dict[str, None] = {}  # All that pytest reported as failed, in order.
         self.outputs = Outputs(plan.settings, self.results)
         self._config = config
         self._plan = plan
         self._resumed = earlier is not None
         self._positions = {case.id: index for index, case in enumerate(self.results.cases)}
+        self._earlier_drivers = dict(drivers_of(self.results.cases))
         self._running: list[str] = []
         self._strangers: set[tuple[str, str]] = set()  # Workers and routes with other drivers.
 
     def hear(self, event: Event, worker: str = "") -> None:
         try:
             match event:
+                case CaseRecord() if is_own_test(event.id):
+                    self._meet_own(event)
+                    self._keep([event], worker)
                 case CaseRecord():
                     self._keep([event], worker)
                 case Unreported():
                     self._keep(event.records, worker)
-                case Collected() if self.selected is None:
+                case Share() if self.selected is None:
                     self._begin(event)
                 case Opened():
                     self._meet(event, worker)
@@ -53,16 +65,23 @@ class Recorder:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         case_id = nodeid.removeprefix(_CASE_PREFIX)
-        if case_id != nodeid and case_id not in self._positions:
+        if (case_id != nodeid or nodeid in self.own_tests) and case_id not in self._positions:
             self._running.append(case_id)
-            self.outputs.note_running(self._running)
+            self._note_running()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if report.failed:
+            self.failed_nodes[report.nodeid] = None
+
+    pytest_collectreport = pytest_runtest_logreport
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         case_id = nodeid.removeprefix(_CASE_PREFIX)
         if case_id in self._running:
             self._running.remove(case_id)
             if case_id not in self._positions:  # With a record, it cannot be blamed anyway.
-                self.outputs.note_running(self._running)
+                self._note_running()
 
     def pytest_unconfigure(self) -> None:
         self.outputs.close()
@@ -70,8 +89,16 @@ class Recorder:
     def has_remark(self, topic: str) -> bool:
         return any(each.topic == topic for each in self.results.remarks)
 
-    def _begin(self, collected: Collected) -> None:
-        run = self.results.run
+    def _note_running(self) -> None:
+        words = [node_ids.escaped(each) if is_own_test(each) else each for each in self._running]
+        self.outputs.note_running(words)
+
+    def _begin(self, collected: Share) -> None:
+        run, gate = self.results.run, self._plan.gate
+        if own := collected.own_tests:
+            for kind, listed in (("flakes", gate.flakes), ("skips", gate.skips)):
+                self._plan.notes += check_list(listed, own, (), own=True)
+                self._plan.notes += notes_on_node_ids(kind, listed, own)
         now = self._plan.new_run()
         now.selection, now.selected = collected.digest, collected.count
         now.environment = collected.environment
@@ -83,15 +110,28 @@ class Recorder:
         if self.outputs.problems:
             raise BadInput(self.outputs.problems[0])
         self.selected = collected.ids
+        self.own_tests = set(filter(is_own_test, collected.ids))
+        self.missing, self.vanished = collected.missing, collected.vanished
+
+    def _meet_own(self, test: CaseRecord) -> None:
+        for place, drivers in drivers_of([test]):
+            was = self._earlier_drivers.get(place, drivers)
+            if was != drivers and test.id not in self._plan.earlier:
+                raise resume.refusal(f"the drivers of {place} were {was}, and are {drivers}")
+        run, route = self.results.run, own_route(test)
+        known = run.routes.get(test.route)
+        if route and known != (route := least_real([known or route, route])):
+            run.routes[test.route] = route
+            run.emulated |= route.emulated
+            self.outputs.rewrite()
 
     def _meet(self, opened: Opened, worker: str) -> None:
         run, name = self.results.run, opened.name
         if name not in run.routes:
             # In the routes' own order, whichever worker was quickest.
             routes = {**run.routes, name: opened.route}
-            run.routes = {
-                each: routes[each] for each in self._config.stash[ROUTES] if each in routes
-            }
+            order = [*self._config.stash[ROUTES], *routes]
+            run.routes = {each: routes[each] for each in order if each in routes}
             run.emulated |= opened.route.emulated
             self.outputs.rewrite()
             return

@@ -2,12 +2,20 @@
 
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.records import (
+    CaseRecord,
+    EndRecord,
+    Results,
+    RouteRecord,
+    RunRecord,
+    is_own_test,
+)
 from pytest_gpuinterop.reports.summary import driver_lines, route_marks
 from pytest_gpuinterop.results.claims import is_given_up, running_note
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.results.journal import cases_left_running
+from pytest_gpuinterop.results.node_ids import unescaped
 from pytest_gpuinterop.session.settings import Settings
 
 _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY")  # These may be numbered anew after a reboot.
@@ -20,9 +28,11 @@ def read_earlier_run(settings: Settings) -> Results | None:
         return None
     earlier = read_results(path)
     recorded = {case.id for case in earlier.cases}
-    suspects = [each for each in cases_left_running(path) if each not in recorded]
+    suspects = [each for each in map(unescaped, cases_left_running(path)) if each not in recorded]
     earlier.cases += [
-        _crash(each, len(suspects), earlier.run) for each in suspects if each.count("/") >= 2
+        _crash(each, len(suspects), earlier.run)
+        for each in suspects
+        if is_own_test(each) or each.count("/") >= 2
     ]
     if earlier.cases and is_given_up(path):
         raise refusal(
@@ -35,11 +45,12 @@ def read_earlier_run(settings: Settings) -> Results | None:
 def _crash(case_id: str, suspects: int, run: RunRecord) -> CaseRecord:
     route = route_of(case_id)
     among = f", as one of {suspects} at once" if suspects > 1 else ""
+    noun, blame = ("test", None) if is_own_test(case_id) else ("case", "unknown")
     return CaseRecord.named(
         case_id,
         status="crash",
-        blame="unknown",
-        diagnosis=f"pytest was killed or the machine went down while this case ran{among}",
+        blame=blame,
+        diagnosis=f"pytest was killed or the machine went down while this {noun} ran{among}",
         emulated=route in run.routes and run.routes[route].emulated,
         cause=Cause.CRASH.value,
         kind=Cause.CRASH.kind,

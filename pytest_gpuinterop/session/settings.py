@@ -34,6 +34,8 @@ class Settings:
     targets: tuple[str, ...]
     cases: tuple[str, ...]
     level: str
+    no_suite: bool
+    isolate: bool
     window: str
     devices: tuple[str, ...]
     expect_renderer: str
@@ -83,7 +85,7 @@ class Settings:
             "timeout": "" if self.timeout == float(_DEFAULT_TIMEOUT) else f"{self.timeout:g}",
         }
         words = [f"{OPTIONS[name].flag}={value}" for name, value in values.items() if value]
-        return ["--gpu-emulate", *words] if self.emulate else words
+        return ["--gpu-emulate"] * self.emulate + words + ["--gpu-isolate"] * self.isolate
 
 
 def read_settings(config: pytest.Config) -> Settings:
@@ -95,6 +97,8 @@ def read_settings(config: pytest.Config) -> Settings:
         targets=given.names("target"),
         cases=tuple(name.rpartition("::")[2] for name in given.names("case")),
         level=one_of("--gpu-level", given.text("level", "default").lower(), LEVELS),
+        no_suite=given.switch("no-suite"),
+        isolate=given.switch("isolate"),
         window=one_of("--gpu-window", given.text("window", "auto").lower(), ("auto", *SETUPS)),
         devices=given.names("device"),
         expect_renderer=_regex(given.text("expect-renderer")),

@@ -1,7 +1,5 @@
 """The plugin that collects and runs cases: in a serial run, and in each xdist worker."""
 
-import hashlib
-import platform
 from collections.abc import Generator, Iterable
 from typing import Any
 
@@ -12,12 +10,12 @@ from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import queued_items
 from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.reports.terminal import route_lines
-from pytest_gpuinterop.results.environment import steering_variables
-from pytest_gpuinterop.session.events import Collected, Listener
+from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.items import CaseItem, Suite
 from pytest_gpuinterop.session.last_failed import builds_on_last_run
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.route_pool import RoutePool
+from pytest_gpuinterop.session.share import collection_is_broken
 from pytest_gpuinterop.session.unavailable import SilentItems, choose_representatives, drop_items
 from pytest_gpuinterop.suite.case import Case
 
@@ -39,10 +37,8 @@ class SuitePlugin:
         self._run = plan.new_run()
         self._plan = plan
         self._cases = cases
-        self._listener = listener
         self._is_worker = hasattr(config, "workerinput")
         self._pool = listener and RoutePool(plan, config.stash[ROUTES], self._run, listener)
-        self._unsharded: list[str] = []
         self._positions: dict[pytest.Item, int] = {}
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -65,30 +61,10 @@ class SuitePlugin:
         return report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(
-        self, config: pytest.Config, items: list[pytest.Item]
-    ) -> Generator[None]:
-        """Shard what every other plugin has left, whatever order they have put it in."""
-        yield
-        skips = self._plan.gate.skips
-        kept = [item for item in items if not (isinstance(item, CaseItem) and item.name in skips)]
-        self._unsharded = sorted(item.name for item in kept if isinstance(item, CaseItem))
-        if shard := self._plan.settings.shard:
-            kept = sorted(kept, key=lambda item: (not isinstance(item, CaseItem), item.nodeid))
-            kept = kept[shard[0] - 1 :: shard[1]]
-        if dropped := set(items).difference(kept):
-            config.hook.pytest_deselected(items=[item for item in items if item in dropped])
-            items[:] = [item for item in items if item not in dropped]
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        broken = session.testsfailed and not session.config.getoption(
-            "--continue-on-collection-errors"
-        )
-        if broken or not self._pool:
+        if collection_is_broken(session) or not self._pool:
             return (yield)
         items = [item for item in session.items if isinstance(item, CaseItem)]
-        self._announce(items)
         self._open_routes(session, items)
         self._positions = {item: position for position, item in enumerate(session.items)}
         try:
@@ -133,19 +109,6 @@ class SuitePlugin:
         if item.stands_for and not (route := self._run.routes[record.route]).available:
             self._pool.record_unreported(route, item.stands_for)
         return record
-
-    def _announce(self, items: list[CaseItem]) -> None:
-        assert self._pool
-        assert self._listener
-        self._listener.hear(
-            Collected(
-                ids=[item.name for item in items],
-                digest=hashlib.sha256("\n".join(self._unsharded).encode()).hexdigest(),
-                count=len(self._unsharded),
-                platform=platform.platform(),
-                environment=steering_variables(self._pool.environment),
-            )
-        )
 
     def _open_routes(self, session: pytest.Session, items: list[CaseItem]) -> None:
         assert self._pool

@@ -7,7 +7,10 @@ from typing import Any
 
 import pytest
 
+from pytest_gpuinterop.isolation.case_queue import fatal
 from pytest_gpuinterop.session.events import Event, Unreported
+from pytest_gpuinterop.session.own_reports import attach_record
+from pytest_gpuinterop.session.own_tests import OwnTests
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.recorder import Recorder
 
@@ -27,7 +30,7 @@ class WorkerLink:
         self._session = session
 
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[object]) -> None:
-        if self._plan.suite and config.option.dist == "each":
+        if self._plan.gated and config.option.dist == "each":
             raise pytest.UsageError(
                 "--dist=each would mix several drivers' results in one verdict. Run pytest once "
                 "for each driver, and use `gpuinterop compare`."
@@ -41,6 +44,13 @@ class WorkerLink:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if parcel := vars(report).pop(WORKER_KEY, None):
             self._deliver(parcel, report.node)
+
+    def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
+        """An own test that was not isolated has taken its worker with it."""
+        if self._recorder and crashitem in self._recorder.own_tests:
+            why = "an xdist worker died in this test; --gpu-isolate would say how"
+            attach_record(report, fatal(crashitem, why, 0.0, hung=False))
+            OwnTests(self._plan, self._recorder, [crashitem]).take(report)
 
     def pytest_testnodedown(self, node: Any) -> None:
         if parcel := getattr(node, "workeroutput", {}).pop(WORKER_KEY, None):

@@ -6,7 +6,7 @@ from functools import wraps
 
 import pytest
 
-from pytest_gpuinterop.fixtures.summary import FixtureSummary
+from pytest_gpuinterop.session.recorder import Recorder
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, RGBA32UI, SMOKE, only
 
 LISTENER = """
@@ -57,13 +57,13 @@ def test_the_reports_are_those_that_pytest_would_make(project, monkeypatch):
 @pytest.mark.parametrize("options", [("-v", "-rA"), ("-q", "--tb=line"), ("-x",)], ids=" ".join)
 def test_the_terminal_shows_the_same_when_nobody_watches(project, monkeypatch, options):
     heard = []
-    usual = FixtureSummary.pytest_runtest_logreport
+    usual = Recorder.pytest_runtest_logreport
 
     @wraps(usual)
     def listen(self, report):
         heard.append(report)
 
-    monkeypatch.setattr(FixtureSummary, "pytest_runtest_logreport", listen)
+    monkeypatch.setattr(Recorder, "pytest_runtest_logreport", listen)
     project.misbehave({"rg8/2d": "decline", "rgba8/2d": "refuse", "rgba16f/2d": "bug"})
     runs = []
     for hook in ("", NEEDS_THE_STEPS):

@@ -20,9 +20,10 @@ const data = JSON.parse(byId("data").textContent);
 const routes = new Map(data.routes.map((route) => [route.name, route]));
 const blames = new Map(data.blames);
 const commands = new Map(data.again);
+const ownTests = new Map(data.own);
 const form = byId("filters");
 const cases = data.rows.map(([id, group, milliseconds, hasPictures, hasReproducer, ...texts]) => {
-  const item = { id, group, milliseconds, hasPictures, hasReproducer };
+  const item = { id, group, milliseconds, hasPictures, hasReproducer, own: ownTests.get(id) };
   TEXT_COLUMNS.forEach((name, column) => (item[name] = data.texts[texts[column]]));
   return item;
 });
@@ -77,6 +78,11 @@ function foldable(className, summary, drawInside, open) {
   return node;
 }
 
+function withPlace(test) {
+  const [file, ...names] = test.id.split("[")[0].split("::");
+  return { ...test, file, name: names.join("::") };
+}
+
 // One case
 
 function drawCase(item, open = false) {
@@ -85,7 +91,7 @@ function drawCase(item, open = false) {
   const summary = [
     tag(style, `${sign} ${prefix}${item.status}`),
     make("code", {}, item.id),
-    marksOf(item.route).includes("emulated") && tag("warn route-mark", "emulated"),
+    (item.own?.marks ?? marksOf(item.route)).includes("emulated") && tag("warn route-mark", "emulated"),
     make("span", { className: "quiet" }, item.diagnosis),
   ];
   const inside = () => make("div", { className: "inside" }, drawFacts(item), drawPictures(item));
@@ -93,13 +99,13 @@ function drawCase(item, open = false) {
 }
 
 function drawFacts(item) {
-  const drivers = (routes.get(item.route)?.drivers ?? []).map((line) => make("div", {}, line));
+  const drivers = ((item.own ?? routes.get(item.route))?.drivers ?? []).map((line) => make("div", {}, line));
   const facts = [
     ["Diagnosis", item.diagnosis],
     ["Details", item.details && make("pre", {}, item.details)],
     ["Blame", blames.get(item.blame)],
     ["Gate", item.gate],
-    ["Run again", drawCommand(`${commands.get(item.route)} ${shellWord(item.id)}`)],
+    ["Run again", drawCommand(item.own?.again ?? `${commands.get(item.route)} ${shellWord(item.id)}`)],
     ["As a C file", item.hasReproducer && drawCommand(`gpuinterop repro ${shellWord(item.id)}`)],
     ["Drivers", drivers.length && make("div", { className: "drivers" }, ...drivers)],
     ["Time", `${item.milliseconds} ms`],
@@ -140,6 +146,7 @@ function extentOf(members) {
     const names = [...groupBy(items, key).keys()];
     return names.length > 3 ? counted(names.length, noun) : names.join(", ");
   };
+  if (members[0].own) return few(members.map(withPlace), "name", "test function");
   const scenarios = members.filter((item) => item.format === "scenario");
   const others = members.filter((item) => item.format !== "scenario");
   const variants = new Set(members.map((item) => item.id.split("/")[4]));
@@ -178,6 +185,28 @@ function showGroups(shown) {
   const none = shown.length === cases.length ? "No case failed." : "No failure matches the filters.";
   byId("group-list").replaceChildren(groups.length ? "" : make("p", { className: "quiet" }, none));
   showInPages(byId("group-list"), groups, GROUPS_AT_ONCE, drawGroup);
+}
+
+// The user's own tests
+
+function drawFile([file, tests]) {
+  const standings = groupBy(tests, "standing");
+  const counts = inOrder(standings.keys(), Object.keys(STANDINGS)).map((standing) => {
+    const { style, sign, label } = STANDINGS[standing];
+    return tag(style, `${sign} ${standings.get(standing).length.toLocaleString("en")} ${label}`);
+  });
+  const inside = () => {
+    const list = make("div", {});
+    showInPages(list, tests, CASES_AT_ONCE, (item) => drawCase(item));
+    return list;
+  };
+  return foldable("group", [make("code", {}, file), ...counts], inside, false);
+}
+
+function showOwnTests(shown) {
+  const files = [...groupBy(shown.filter((item) => item.own).map(withPlace), "file")];
+  byId("own-list").replaceChildren(files.length ? "" : make("p", { className: "quiet" }, "No test matches."));
+  showInPages(byId("own-list"), files, GROUPS_AT_ONCE, drawFile);
 }
 
 // The matrix
@@ -276,7 +305,8 @@ function refresh() {
   const inMatrix = matching(chosen);
   const shown = inMatrix.filter((item) => ["format", "target"].every((key) => !chosen[key] || item[key] === chosen[key]));
   showGroups(shown);
-  showMatrices(inMatrix, chosen);
+  showOwnTests(shown);
+  showMatrices(inMatrix.filter((item) => !item.own), chosen);
   byId("case-list").replaceChildren(shown.length ? "" : make("p", { className: "quiet more" }, "No case matches."));
   showInPages(byId("case-list"), shown, CASES_AT_ONCE, (item) => drawCase(item, shown.length === 1));
   const part = shown.length === cases.length ? "" : `${shown.length.toLocaleString("en")} of `;
@@ -317,6 +347,8 @@ function start() {
   };
   const fromAddress = () => setFilters(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
   onhashchange = () => location.hash.includes("=") && fromAddress();
+  for (const node of document.querySelectorAll(".of-own-tests")) node.hidden = !ownTests.size;
+  for (const node of document.querySelectorAll(".of-the-suite")) node.hidden = cases.every((item) => item.own);
   byId("explorer").hidden = false;
   fromAddress();
 }
