@@ -3,7 +3,10 @@
 import os
 import platform
 import signal
+import subprocess
 from pathlib import Path
+
+import pytest
 
 _SOFTWARE_DRIVERS = {
     "__EGL_VENDOR_LIBRARY_FILENAMES": ["/usr/share/glvnd/egl_vendor.d/50_mesa.json"],
@@ -31,3 +34,17 @@ def pytest_configure(config):
     # A shell ignores SIGINT for a background job, and every descendant would inherit that.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session")
+def display():
+    """The variables that send GLFW to an X server of these tests' own."""
+    reader, writer = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writer), "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
+        os.close(writer)
+        with open(reader) as announcement:
+            number = announcement.readline().strip()
+        assert number, "Xvfb did not start"
+        yield {"DISPLAY": f":{number}", "WAYLAND_DISPLAY": None}
+        server.terminate()

@@ -11,17 +11,21 @@ from tests.support import run_gpu, run_pytest
 ROOT = Path(__file__).parents[1]
 
 
-def run_examples(*arguments):
-    return run_pytest(ROOT / "examples", "--gpu", *arguments, env=stand_in_environment())
+def run_examples(*arguments, env=None):
+    variables = stand_in_environment() | (env or {})
+    return run_pytest(
+        ROOT / "examples", "--gpu", "-p", "no:cacheprovider", *arguments, env=variables
+    )
 
 
 def code_in(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-def test_the_examples_pass_on_emulated_drivers():
-    run = run_examples("--gpu-emulate", "--gpu-route=cl-gl,cuda-gl", ".")
-    assert " 34 passed in" in run.last_line, run.output
+def test_the_examples_pass_or_say_which_binding_they_need(display):
+    run = run_examples("--gpu-emulate", "--gpu-route=cl-gl,cuda-gl", "-rs", ".", env=display)
+    assert " 36 passed, 5 skipped in" in run.last_line, run.output
+    assert "this pyopencl was built without GL" in run.output
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A moderngl renderer with an OpenCL filter. `python renderer.py` shows it in a window."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import glfw
@@ -44,15 +45,21 @@ class ToneMap:
         self.kernel(self.queue, source.shape, None, source, result, np.float32(self.exposure))
 
 
+def sharing_context():
+    for platform in cl.get_platforms():
+        properties = [(cl.context_properties.PLATFORM, platform)]
+        with suppress(cl.Error):
+            return cl.Context(properties=properties + get_gl_sharing_context_properties())
+    raise RuntimeError("no OpenCL platform shares with this GL context")
+
+
 class Renderer:
     """The scene and the filter, which share their textures. It needs a pyopencl built with GL."""
 
     def __init__(self, ctx, size, hdr=True):
         self.ctx, self.scene = ctx, Scene(ctx, size, hdr)
         self.picture = ctx.texture(size, 4)
-        platform = cl.get_platforms()[0]
-        properties = [(cl.context_properties.PLATFORM, platform)]
-        context = cl.Context(properties=properties + get_gl_sharing_context_properties())
+        context = sharing_context()
         self.queue = cl.CommandQueue(context)
         self.tone_map = ToneMap(self.queue)
         flags, texture_2d = cl.mem_flags, 0x0DE1

@@ -20,7 +20,7 @@ from pytest_gpuinterop.pytest_internals import OWN_PACKAGE, temporary_folder
 from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.session import isolated_main
 from pytest_gpuinterop.session.own_reports import reports_of
-from pytest_gpuinterop.session.plan import Plan
+from pytest_gpuinterop.session.plan import ROUTES, Plan
 
 _START_SECONDS = 600  # The child collects the project's tests, which this process has done too.
 _LEAST_FOR_FIXTURES = 10  # Seconds. They open and close the drivers.
@@ -195,13 +195,14 @@ class IsolatedProcess:
         if lost.status == "error":
             record = CaseRecord.named(known.id, "error", diagnosis=diagnosis)
         earlier = [f"before that: {known.diagnosis}"] if known.diagnosis else []
+        names_a_route = self._config.stash[ROUTES].keys() & (known.ran_on or {})
         return replace(
             record,
             route=known.route,
             format=known.format,
             ran_on=known.ran_on,
-            # It may have died with a route open of which it had not yet told.
-            emulated=known.emulated or (self._plan.settings.emulate and not known.ran_on),
+            # It may have died in sharing of which it had not yet told.
+            emulated=known.emulated or (self._plan.settings.emulate and not names_a_route),
             details=[*earlier, *lost.details],
         )
 

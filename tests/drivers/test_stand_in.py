@@ -60,6 +60,20 @@ def test_calls_need_a_started_driver_and_current_contexts():
         call("cuGraphicsGLRegisterBuffer", 1, 0)
 
 
+@on_stand_in(alone=True)
+def test_a_stream_is_known_only_in_its_context_and_until_its_end():
+    call("cuInit", 0)
+    call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", 0))
+    stream = call("cuStreamCreate", 0)
+    assert ctypes.CDLL("libcuda.so.1").cuCtxCreate_v4(ctypes.byref(ctypes.c_void_p()), 0, 0, 0) == 0
+    with refused("INVALID_HANDLE"):
+        call("cuStreamSynchronize", stream)
+    call("cuCtxPopCurrent")
+    call("cuStreamDestroy", stream)
+    with refused("INVALID_HANDLE"):
+        call("cuStreamSynchronize", stream)
+
+
 @on_stand_in
 def test_only_the_documented_targets_and_flags_register():
     texture, line = (route().gl.create(spec_of(target=name)) for name in ("2d", "1d"))

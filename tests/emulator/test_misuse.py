@@ -23,7 +23,8 @@ def test_the_same_on_glx():
     command = (sys.executable, "-m", "pytest", *options, "check_order.py", "check_uses.py")
     ran = emulate("xvfb-run", "-a", *command, cwd=WATCHED)
     assert (ran.returncode, "skipped" in ran.stdout) == (0, False), ran.stdout
-    assert "OpenGL (emulated, software) on glfw" in ran.stdout
+    assert "OpenGL (software) on glfw" in ran.stdout
+    assert "own sharing (emulated)" in ran.stdout
 
 
 @pytest.fixture(scope="module")

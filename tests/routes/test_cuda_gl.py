@@ -21,7 +21,7 @@ EXCHANGES = (
     "gl.upload-to-cuda.texture",
     "cuda.surface-to-gl.download",
 )
-BINDINGS = ["", pytest.param("pycuda", marks=pytest.mark.slow_setup("pycuda"))]
+BINDINGS = ["", pytest.param("pycuda", marks=pytest.mark.slow_setup("bindings"))]
 
 
 def assert_all_pass(case_ids):
@@ -59,7 +59,7 @@ def test_every_documented_format_passes(exchange):
     assert_all_pass(f"{name}/2d/{exchange}" for name in DOCUMENTED)
 
 
-@pytest.mark.slow_setup("pycuda")
+@pytest.mark.slow_setup("bindings")
 @pytest.mark.parametrize("exchange", COPIES)
 @on_stand_in
 def test_every_documented_format_passes_through_pycuda(exchange):
@@ -109,7 +109,7 @@ def test_views_give_the_bindings_own_objects(variant):
         assert (interface["shape"], interface["typestr"]) == ((1031, 3), "<f2")
 
 
-@pytest.mark.slow_setup("pycuda")
+@pytest.mark.slow_setup("bindings")
 @on_stand_in
 def test_a_gpuarray_is_the_gl_buffer():
     with shared("rg32i", "buffer", variant="pycuda") as buffer, shared() as other_binding:

@@ -25,7 +25,7 @@ def fault(step, effect, value=0, when="format=rgba16"):
 
 
 def through_pycuda(*row):
-    return pytest.param(*row, marks=pytest.mark.slow_setup("pycuda"))
+    return pytest.param(*row, marks=pytest.mark.slow_setup("bindings"))
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ class CUDAContext:
             self.driver = devices.describe(device)
             architecture = devices.architecture(device)
             self._target = compiler.choose_target(architecture, devices.cuda_version())
+            displaced = call("cuCtxGetCurrent")  # An application's, as from pycuda.autoinit.
             self.context = obtain("cuDevicePrimaryCtxRetain", device)
         except DriverError as error:
             raise Unavailable(
@@ -30,6 +31,7 @@ class CUDAContext:
             ) from None
         self.bindings = Binding()
         self._release = ExitStack()
+        self._release.callback(call, "cuCtxSetCurrent", displaced)
         self._release.callback(call, "cuDevicePrimaryCtxRelease", device)
         self._programs: dict[str | Path, Program] = {}
         self.make_current()

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
+from itertools import islice
 from types import ModuleType
 from typing import Any
 
@@ -145,6 +146,11 @@ def target_constant(target: Target) -> int:
     if target.gl is None:
         raise Unsupported(f"OpenGL has no {target} objects")
     return constant(target.gl)
+
+
+def take_errors() -> list[int]:
+    """Clear the errors that somebody else's calls have left. A driver may hold one of each kind."""
+    return list(islice(iter(gl.glGetError, 0), len(_ERRORS)))
 
 
 def query(function: Callable[..., Any], *arguments: Any) -> int:

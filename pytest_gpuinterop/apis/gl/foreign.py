@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
-from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
+from pytest_gpuinterop.apis.gl.calls import get_string, gl, query, take_errors
 from pytest_gpuinterop.apis.gl.context import MINIMUM_VERSION, Context, NativeHandles
 from pytest_gpuinterop.apis.gl.current import Current, current, release
+from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.errors import Unavailable
 
 
@@ -15,7 +16,7 @@ class ForeignContext(Context):
     def __init__(self, found: Current, activate: Callable[[], object]) -> None:
         self._found, self._activate = found, activate
         self.window = found.handles.binding
-        gl.glGetError()  # What is pending comes from before this test.
+        take_errors()  # They come from before this test.
         version = get_string(gl.GL_VERSION)
         number = re.match(r"(\d+)\.(\d+)", version)  # That of ES starts with words.
         if not number or (int(number[1]), int(number[2])) < MINIMUM_VERSION["core"]:
@@ -45,3 +46,12 @@ class ForeignContext(Context):
 
     def close(self) -> None:
         pass
+
+
+class ForeignSide(GLSide):
+    """GL on such a context. No context's end deletes what the side has made for itself."""
+
+    def close(self) -> None:
+        if "shaders" in vars(self):
+            self.context.make_current()
+            self.shaders.close()

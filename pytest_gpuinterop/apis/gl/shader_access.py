@@ -37,11 +37,11 @@ class _Program:
     """A linked program. As a context manager, it is the current one."""
 
     def __init__(self, name: int) -> None:
-        self._name = name
+        self.name = name
         self.location = cache(lambda uniform: gl.glGetUniformLocation(name, uniform.encode()))
 
     def __enter__(self) -> "_Program":
-        gl.glUseProgram(self._name)
+        gl.glUseProgram(self.name)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -102,6 +102,13 @@ class ShaderAccess:
         self.framebuffer = generate(gl.glGenFramebuffers)
         self._scratch_framebuffer = generate(gl.glGenFramebuffers)
         self._no_vertices = generate(gl.glGenVertexArrays)
+
+    def close(self) -> None:
+        for program in self._programs.values():
+            gl.glDeleteProgram(program.name)
+        delete(gl.glDeleteFramebuffers, self.framebuffer)
+        delete(gl.glDeleteFramebuffers, self._scratch_framebuffer)
+        delete(gl.glDeleteVertexArrays, self._no_vertices)
 
     def draw(self, fmt: Format, box: Box, values: Array) -> None:
         """Draw one layer of values into the bound framebuffer."""

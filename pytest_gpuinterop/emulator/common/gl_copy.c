@@ -1,4 +1,5 @@
 /* Reading and writing a held object. */
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "gl_object.h"
@@ -114,9 +115,27 @@ static void write_buffer(const struct gl_object *object, const struct texels *fr
     gl.DeleteBuffers(1, &staging);
 }
 
-bool gl_object_read(struct gl_object *object, int level, int face, const struct texels *to)
+/* glGetTexImage would write the whole of a level that has grown. */
+static bool enter(const struct gl_object *object, int level, int face, const struct texels *texels)
 {
     if (!gl_group_enter(object->group, object->room))
+        return false;
+    if (gl_object_is_linear(object) || object->target == GL_RENDERBUFFER)
+        return true;
+    bool unchanged = true;
+    for (size_t z = 0; z < (object->target == GL_TEXTURE_CUBE_MAP ? texels->size.depth : 1); z++)
+        unchanged &= gl_object_is_unchanged(object, level, face + z);
+    if (!unchanged) {
+        fprintf(stderr, "gpuinterop emulator: GL texture %u got another size while it was shared\n",
+                object->name);
+        gl_group_leave();
+    }
+    return unchanged;
+}
+
+bool gl_object_read(struct gl_object *object, int level, int face, const struct texels *to)
+{
+    if (!enter(object, level, face, to))
         return false;
     set_layout((struct store_names){GL_PACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_PACK_IMAGE_HEIGHT},
                object, to);
@@ -134,7 +153,7 @@ bool gl_object_read(struct gl_object *object, int level, int face, const struct 
 
 bool gl_object_write(struct gl_object *object, int level, int face, const struct texels *from)
 {
-    if (!gl_group_enter(object->group, object->room))
+    if (!enter(object, level, face, from))
         return false;
     set_layout(
         (struct store_names){GL_UNPACK_ALIGNMENT, GL_UNPACK_ROW_LENGTH, GL_UNPACK_IMAGE_HEIGHT},

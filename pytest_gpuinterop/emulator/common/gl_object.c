@@ -51,6 +51,13 @@ static struct extent level_size(const struct gl_object *object, int level, int f
     return (struct extent){width, height, level_parameter(target, level, GL_TEXTURE_DEPTH)};
 }
 
+bool gl_object_is_unchanged(const struct gl_object *object, int level, int face)
+{
+    gl.ActiveTexture(GL_TEXTURE0 + object->unit);
+    struct extent size = level_size(object, level, face);
+    return !memcmp(&size, &object->levels[level], sizeof size);
+}
+
 static bool level_follows_base(const struct gl_object *object, int level)
 {
     int shift = level - object->base_level;

@@ -36,10 +36,13 @@ static inline bool gl_object_is_linear(const struct gl_object *object)
     return object->target == GL_ARRAY_BUFFER || object->target == GL_TEXTURE_BUFFER;
 }
 
+/* Between `gl_group_enter` and `gl_group_leave`: whether a texture's level still has its size. */
+bool gl_object_is_unchanged(const struct gl_object *object, int level, int face);
+
 /* Copy a whole level, or `size.depth` faces of a cube map's level from `face` on (else pass 0).
  * With the object's own format the bits are unchanged; GL converts to or from any other.
  * Neither waits for the application's GL work (see `gl_finish_current`); a write is finished
- * on return. */
+ * on return. Both fail if GL has given a texture's level another size since the hold began. */
 bool gl_object_read(struct gl_object *object, int level, int face, const struct texels *to);
 bool gl_object_write(struct gl_object *object, int level, int face, const struct texels *from);
 

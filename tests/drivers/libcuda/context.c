@@ -1,22 +1,27 @@
-/* Start-up, the device, its primary context, and errors. */
+/* Start-up, the device, its contexts, and errors. */
 #include <dlfcn.h>
 #include <stdio.h>
 
 #include "stand_in.h"
 
-enum { PRIMARY = 0xC0DA00, STACK_DEPTH = 64 };
+enum { PRIMARY = 0xC0DA00, MAX_CONTEXTS = 4096, STACK_DEPTH = 64 };
 
 static bool initialised;
-static int retained;
+static int users[MAX_CONTEXTS], made; /* By handle, from the primary context's on. */
 static result sticky;
-static __thread int depth; /* Of this thread's stack, which can only hold the primary context. */
+static __thread handle stack[STACK_DEPTH + 1]; /* The first stays 0. */
+static __thread int depth;
+
+handle current_context(void) { return stack[depth]; }
+
+static bool is_context(handle context) { return context - PRIMARY <= (handle)made; }
 
 result started(void) { return initialised ? SUCCESS : NOT_INITIALIZED; }
 
 result ready(void)
 {
     TRY(started());
-    REQUIRE(depth && retained, INVALID_CONTEXT);
+    REQUIRE(depth && users[stack[depth] - PRIMARY], INVALID_CONTEXT);
     return sticky;
 }
 
@@ -130,7 +135,7 @@ API cuDeviceComputeCapability(int *major, int *minor, int device)
 API cuDevicePrimaryCtxRetain(handle *context, int device)
 {
     TRY(check_device(device));
-    retained++;
+    users[0]++;
     *context = PRIMARY;
     return SUCCESS;
 }
@@ -138,16 +143,39 @@ API cuDevicePrimaryCtxRetain(handle *context, int device)
 API cuDevicePrimaryCtxRelease_v2(int device)
 {
     TRY(check_device(device));
-    REQUIRE(retained, INVALID_CONTEXT);
-    retained--;
+    REQUIRE(users[0], INVALID_CONTEXT);
+    users[0]--;
     return SUCCESS;
 }
 
 API cuCtxPushCurrent_v2(handle context)
 {
     TRY(started());
-    REQUIRE(context == PRIMARY && depth < STACK_DEPTH, INVALID_CONTEXT);
-    depth++;
+    REQUIRE(is_context(context) && depth < STACK_DEPTH, INVALID_CONTEXT);
+    stack[++depth] = context;
+    return SUCCESS;
+}
+
+API cuCtxCreate_v4(handle *context, const void *parameters, unsigned flags, int device)
+{
+    TRY(check_device(device));
+    REQUIRE(made + 1 < MAX_CONTEXTS, OUT_OF_MEMORY);
+    users[++made] = 1;
+    return cuCtxPushCurrent_v2(*context = PRIMARY + made);
+}
+
+API cuGLCtxCreate_v2(handle *context, unsigned flags, int device)
+{
+    return cuCtxCreate_v4(context, NULL, flags, device);
+}
+
+API cuGLInit(void) { return ready(); }
+
+API cuCtxDetach(handle context)
+{
+    TRY(started());
+    REQUIRE(depth && context == stack[depth] && context != PRIMARY, INVALID_CONTEXT);
+    users[stack[depth--] - PRIMARY] = 0;
     return SUCCESS;
 }
 
@@ -155,23 +183,23 @@ API cuCtxPopCurrent_v2(handle *context)
 {
     TRY(started());
     REQUIRE(depth, INVALID_CONTEXT);
-    depth--;
     if (context)
-        *context = PRIMARY;
+        *context = stack[depth];
+    depth--;
     return SUCCESS;
 }
 
 API cuCtxSetCurrent(handle context)
 {
     TRY(started());
-    REQUIRE(!context || context == PRIMARY, INVALID_CONTEXT);
-    depth = MAX(depth - 1, 0) + (context != 0);
-    return SUCCESS;
+    REQUIRE(!context || is_context(context), INVALID_CONTEXT);
+    depth = MAX(depth - 1, 0);
+    return context ? cuCtxPushCurrent_v2(context) : SUCCESS;
 }
 
 API cuCtxGetCurrent(handle *context)
 {
-    *context = depth ? PRIMARY : 0;
+    *context = stack[depth];
     return started();
 }
 
@@ -182,4 +210,3 @@ API cuCtxGetDevice(int *device)
 }
 
 API cuCtxSynchronize(void) { return ready(); }
-API cuStreamSynchronize(handle stream) { return ready(); }

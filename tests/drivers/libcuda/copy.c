@@ -90,3 +90,13 @@ API cuMemcpy2D_v2(const struct copy_2d *flat)
 }
 
 API cuMemcpy2DUnaligned_v2(const struct copy_2d *flat) { return cuMemcpy2D_v2(flat); }
+
+API cuMemcpy2DAsync_v2(const struct copy_2d *flat, handle stream)
+{
+    return ready_on(stream) ?: cuMemcpy2D_v2(flat);
+}
+
+API cuMemcpy3DAsync_v2(const struct copy *copy, handle stream)
+{
+    return ready_on(stream) ?: cuMemcpy3D_v2(copy);
+}

@@ -17,9 +17,9 @@
 
 #define VECTORS(name, T)                                                            \
     struct name##1 { T x; };                                                        \
-    struct name##2 { T x, y; };                                                     \
+    struct alignas(2 * sizeof(T)) name##2 { T x, y; };                              \
     struct name##3 { T x, y, z; };                                                  \
-    struct name##4 { T x, y, z, w; };                                               \
+    struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };                        \
     inline name##1 make_##name##1(T x) { return {x}; }                              \
     inline name##2 make_##name##2(T x, T y) { return {x, y}; }                      \
     inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }              \
@@ -84,6 +84,11 @@ template <class... Parameters> void run(void (*kernel)(Parameters...), const sta
 template <class... Parameters> size_t parameter_size(void (*)(Parameters...), size_t index) {
     const size_t sizes[] = {sizeof(Parameters)..., 0};
     return sizes[index < sizeof...(Parameters) ? index : sizeof...(Parameters)];
+}
+
+template <class... Parameters> size_t alignment(void (*)(Parameters...), size_t index) {
+    const size_t alignments[] = {alignof(Parameters)..., 0};
+    return alignments[index];
 }
 
 }  // namespace stand_in

@@ -226,7 +226,6 @@ static result unmap(struct resource *resource)
 static result hand_over(unsigned count, const handle *handles, bool to_cuda)
 {
     struct resource *resource;
-    TRY(ready());
     REQUIRE(count && handles, INVALID_VALUE);
     REQUIRE(gl_group_current(), INVALID_GRAPHICS_CONTEXT);
     for (unsigned i = 0; i < count; i++) {
@@ -243,12 +242,12 @@ static result hand_over(unsigned count, const handle *handles, bool to_cuda)
 
 API cuGraphicsMapResources(unsigned count, const handle *resources, handle stream)
 {
-    return hand_over(count, resources, true);
+    return ready_on(stream) ?: hand_over(count, resources, true);
 }
 
 API cuGraphicsUnmapResources(unsigned count, const handle *resources, handle stream)
 {
-    return hand_over(count, resources, false);
+    return ready_on(stream) ?: hand_over(count, resources, false);
 }
 
 API cuGraphicsResourceGetMappedPointer_v2(handle *address, size_t *size, handle asked)

@@ -8,7 +8,7 @@ handle handle_add(enum kind kind, void *object)
 {
     static handle last = 0x7000000000; /* Beyond 32 bits, so that a truncated one is unknown. */
     struct entry *entry = malloc(sizeof *entry);
-    *entry = (struct entry){last += 16, kind, object, entries};
+    *entry = (struct entry){last += 16, current_context(), kind, object, entries};
     entries = entry;
     return entry->handle;
 }
@@ -16,7 +16,8 @@ handle handle_add(enum kind kind, void *object)
 static struct entry **link_to(enum kind kind, handle handle)
 {
     struct entry **link = &entries;
-    while (*link && ((*link)->handle != handle || (*link)->kind != kind))
+    while (*link && ((*link)->handle != handle || (*link)->kind != kind ||
+                     (*link)->context != current_context()))
         link = &(*link)->next;
     return link;
 }

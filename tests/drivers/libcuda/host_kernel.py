@@ -15,6 +15,7 @@ HERE = Path(__file__).parent
 ENTRY = """
 extern "C" void stand_in_run(const stand_in_launch *it) { stand_in::run(KERNEL, it); }
 extern "C" size_t stand_in_parameter_size(size_t n) { return stand_in::parameter_size(KERNEL, n); }
+extern "C" size_t stand_in_parameter_alignment(size_t n) { return stand_in::alignment(KERNEL, n); }
 """
 
 

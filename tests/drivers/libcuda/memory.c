@@ -65,3 +65,38 @@ API cuMemcpyDtoD_v2(handle to, handle from, size_t size)
 {
     return copy_bytes(memory_at(to, size, true), memory_at(from, size, false), size);
 }
+
+API cuMemcpyHtoDAsync_v2(handle to, const void *from, size_t size, handle stream)
+{
+    return ready_on(stream) ?: cuMemcpyHtoD_v2(to, from, size);
+}
+
+API cuMemcpyDtoHAsync_v2(void *to, handle from, size_t size, handle stream)
+{
+    return ready_on(stream) ?: cuMemcpyDtoH_v2(to, from, size);
+}
+
+API cuMemcpyDtoDAsync_v2(handle to, handle from, size_t size, handle stream)
+{
+    return ready_on(stream) ?: cuMemcpyDtoD_v2(to, from, size);
+}
+
+static result fill(handle to, const void *value, size_t size, size_t count)
+{
+    TRY(ready());
+    unsigned char *data = memory_at(to, size * count, true);
+    REQUIRE(data && to % size == 0, INVALID_VALUE);
+    for (size_t i = 0; i < count; i++)
+        memcpy(data + i * size, value, size);
+    return SUCCESS;
+}
+
+API cuMemsetD8_v2(handle to, uint8_t value, size_t count) { return fill(to, &value, 1, count); }
+API cuMemsetD32_v2(handle to, uint32_t value, size_t count) { return fill(to, &value, 4, count); }
+
+API cuMemAllocPitch_v2(handle *address, size_t *pitch, size_t width, size_t height, unsigned unit)
+{
+    REQUIRE(unit == 4 || unit == 8 || unit == 16, INVALID_VALUE);
+    *pitch = roundup(width, 512);
+    return cuMemAlloc_v2(address, *pitch * height);
+}

@@ -13,6 +13,8 @@
 
 #include "stand_in.h"
 
+enum { MAX_ARGUMENTS = 64 };
+
 struct module {
     size_t size;
     char image[];
@@ -39,6 +41,15 @@ API cuModuleLoadData(handle *loaded, const void *image)
     memcpy(module->image, image, size);
     *loaded = handle_add(MODULE, module);
     return SUCCESS;
+}
+
+API cuModuleLoadDataEx(handle *loaded, const void *image, unsigned count, const int *options, void **values)
+{
+    enum { INFO_LOG_SIZE = 4, ERROR_LOG_SIZE = 6 };
+    for (unsigned i = 0; i < count; i++)
+        if (options[i] == INFO_LOG_SIZE || options[i] == ERROR_LOG_SIZE)
+            values[i] = NULL; /* On return, these are the lengths of what was logged. */
+    return cuModuleLoadData(loaded, image);
 }
 
 API cuModuleUnload(handle doomed)
@@ -107,18 +118,52 @@ API cuFuncGetParamInfo(handle asked, size_t index, size_t *offset, size_t *size)
     return (*size = size_of(index)) ? SUCCESS : INVALID_VALUE;
 }
 
+/* pycuda still calls this, though a launch has its own shape. */
+API cuFuncSetBlockShape(handle asked, int x, int y, int z)
+{
+    TRY(ready());
+    return handle_find(FUNCTION, asked) ? SUCCESS : INVALID_HANDLE;
+}
+
+/* Point at each argument in the one block that `extra` gives, as pycuda passes them. */
+static result unpack(const struct function *function, void **extra, void *arguments[MAX_ARGUMENTS])
+{
+    enum { POINTER = 1, SIZE };
+    size_t (*size_of)(size_t) = dlsym(function->library, "stand_in_parameter_size");
+    size_t (*alignment_of)(size_t) = dlsym(function->library, "stand_in_parameter_alignment");
+    char *block = NULL;
+    size_t size = 0, end = 0;
+    for (; *extra; extra += 2) {
+        if ((uintptr_t)*extra == POINTER)
+            block = extra[1];
+        if ((uintptr_t)*extra == SIZE)
+            size = *(size_t *)extra[1];
+    }
+    for (size_t i = 0; size_of(i); i++) {
+        REQUIRE(i < MAX_ARGUMENTS, NOT_SUPPORTED);
+        end = roundup(end, alignment_of(i));
+        arguments[i] = block + end;
+        end += size_of(i);
+    }
+    return end <= size ? SUCCESS : INVALID_VALUE;
+}
+
 /* Like a real launch, it succeeds even if the kernel then faults: the next call has the error. */
 API cuLaunchKernel(handle asked, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared_bytes, handle stream,
                    void **arguments, void **extra)
 {
-    TRY(ready());
+    TRY(ready_on(stream));
     struct function *function = handle_find(FUNCTION, asked);
     REQUIRE(function, INVALID_HANDLE);
     uint64_t threads = (uint64_t)block_x * block_y * block_z;
     REQUIRE(threads && threads <= 1024 && block_z <= 64, INVALID_VALUE);
     REQUIRE(grid_x && grid_y && grid_z && MAX(grid_y, grid_z) <= 65535, INVALID_VALUE);
-    REQUIRE(!extra && !shared_bytes, NOT_SUPPORTED);
+    REQUIRE(!shared_bytes, NOT_SUPPORTED);
+    REQUIRE(!(extra && arguments), INVALID_VALUE);
+    void *unpacked[MAX_ARGUMENTS];
+    if (extra)
+        TRY(unpack(function, extra, arguments = unpacked));
     bool shared = resources_before_kernel();
     result error = interrupt(fault_at(ROUTE, "launch", "kernel=%s shared=%d", function->name, shared));
     if (error)

@@ -1,5 +1,5 @@
-/* A strict stand-in for libcuda.so.1 that shares real GL objects by copying. It has one device and
- * one context, does all work at once, and must be called from one thread at a time.
+/* A strict stand-in for libcuda.so.1 that shares real GL objects by copying. It has one device,
+ * does all work at once, and must be called from one thread at a time.
  *
  * Faults (see the emulator's fault.h) strike at these steps. Each takes crash, hang, the leaks and
  * `error`; a sticky code fails every later call too.
@@ -35,12 +35,17 @@ result started(void);
 result ready(void); /* Started, with a current context and no sticky error. */
 void poison(result error);
 result interrupt(const struct fault *fault);
+handle current_context(void); /* Or 0. */
 
-/* handles.c. A handle is never given twice, so a stale one is always noticed. */
-enum kind { RESOURCE, ARRAY, MEMORY, SURFACE, TEXTURE, MODULE, FUNCTION };
+/* stream.c */
+result ready_on(handle stream); /* As `ready`, and the stream exists. */
+
+/* handles.c. A handle is never given twice, so a stale one is always noticed. It is
+ * known only in the context that made it. */
+enum kind { RESOURCE, ARRAY, MEMORY, SURFACE, TEXTURE, MODULE, FUNCTION, STREAM, EVENT };
 
 struct entry {
-    handle handle;
+    handle handle, context;
     enum kind kind;
     void *object;
     struct entry *next;

@@ -183,3 +183,18 @@ def test_a_fence_becomes_an_event_that_only_acquire_takes(cl, queue, image):
         cl.info("EventInfo", e, COMMAND_TYPE, np.uint32)[0] for e in (event, acquired, released)
     ]
     assert types == [0x200D, 0x11FF, 0x1200]
+
+
+@pytest.mark.parametrize("size", [(512, 512), (2, 2)])
+def test_a_texture_that_got_another_size_is_refused_and_not_copied(queue, side, capfd, size):
+    name = generate(gl.glGenTextures)
+    gl.glBindTexture(gl.GL_TEXTURE_2D, name)
+    gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+    layout = (0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
+    gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, 4, 4, *layout)
+    image = queue.share(gl.GL_TEXTURE_2D, name)
+    gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, *size, *layout)
+    with fails_with(opencl.INVALID_GL_OBJECT):
+        queue.acquire(image)
+    assert "got another size while it was shared" in capfd.readouterr().err
+    queue.cl.ReleaseMemObject(image)
