@@ -1,5 +1,6 @@
 """The example applications, which share by themselves, through bindings that are built with GL."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -82,5 +83,5 @@ def test_a_line_that_is_left_out_is_named(project, display, run_tests, name, lin
     source.write_text(source.read_text().replace(line, "pass"))
     run, ran = run_tests(name), show(project, display, name)
     assert (run.code, ran.returncode) == (1, 1)
-    assert f"Failed: {misuse}: " in run.output
+    assert re.search(f"::test_.*: {misuse}: ", run.output)
     assert f"gpuinterop emulate: {misuse}: " in ran.stderr

@@ -47,6 +47,7 @@ class ChildDied(Exception):
 
     def __init__(self, ending: str, *, hung: bool, last_call: str, output: list[str]) -> None:
         super().__init__(f"{ending}; the last driver call was {last_call}" if last_call else ending)
+        self.ending = ending
         self.hung = hung
         self.last_call = last_call
         self.output = output  # The last lines printed during the call.

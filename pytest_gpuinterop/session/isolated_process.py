@@ -1,11 +1,13 @@
 """The child process in which isolated tests run, as its parent sees it."""
 
+import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from itertools import takewhile
 from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from warnings import WarningMessage
 
 import pytest
 
+from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE, temporary_log
 from pytest_gpuinterop.fixtures.step_record import blank_record
 from pytest_gpuinterop.isolation.case_queue import fatal
 from pytest_gpuinterop.isolation.process import Child, ChildDied, ChildRaised
@@ -26,15 +29,17 @@ _START_SECONDS = 600  # The child collects the project's tests, which this proce
 _LEAST_FOR_FIXTURES = 10  # Seconds. They open and close the drivers.
 _GRACE_SECONDS = 0.5  # For the child to say where it hangs, or to finish dying.
 _TAIL_BYTES, _MOST_LINES, _LONGEST_LINE = 1 << 16, 12, 1000
+_BINDING_DEPTH = 3  # Frames from our call to the driver, through a binding.
 _PYTHON_S_STACK = re.compile(r"^(?:Fatal Python error|Windows fatal exception|Timeout \().*", re.M)
 
 
 class _Lost(Exception):
     """The error for a child that is gone. The message is a sentence without its full stop."""
 
-    def __init__(self, message: str, status: str, details: list[str]) -> None:
+    def __init__(self, message: str, status: str, details: Iterable[str] = ()) -> None:
         super().__init__(message)
-        self.status, self.details = status, details
+        self.status, self.details = status, list(details)
+        self.emulated = False  # Whether the child had shared through the emulator.
 
 
 class IsolatedProcess:
@@ -104,7 +109,9 @@ class IsolatedProcess:
         held = self._held = ExitStack()
         config, settings = self._config, self._plan.settings
         self._folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
-        self._child = held.enter_context(closing(Child({}, capture=settings.capture)))
+        self._log = held.enter_context(temporary_log())  # The child gets no chance to delete one.
+        variables = {LOG_VARIABLE: str(self._log.path) if settings.emulate else ""}
+        self._child = held.enter_context(closing(Child(variables, capture=settings.capture)))
         # A child answers only when a call returns, and pytest's session is one long call.
         with Listener() as listener:
             self._child.call(isolated_main.connect, listener.address, timeout=_START_SECONDS)
@@ -139,7 +146,7 @@ class IsolatedProcess:
             elif kind == "warning":
                 _warn(item, *content)
             elif kind == "unknown":
-                raise _Lost(content, "error", [])
+                raise _Lost(content, "error")
             elif kind == "exit":
                 self.close()
                 pytest.exit(*content)
@@ -172,19 +179,17 @@ class IsolatedProcess:
 
     def _loss(self, limit: float, wait: float) -> _Lost:
         try:
-            code = self._child.receive(wait)
-            message, status, said = f"its pytest ended with exit code {code}", "error", []
+            lost = _Lost(f"its pytest ended with exit code {self._child.receive(wait)}", "error")
         except ChildRaised as error:
-            message, status, said = f"its pytest raised {error}", "error", error.traceback
+            lost = _Lost(f"its pytest raised {error}", "error", error.traceback)
         except ChildDied as death:
-            call = f"; the last driver call was {death.last_call}" if death.last_call else ""
-            ending = f"gave no answer in {limit:g} s{call}" if death.hung else death
-            message, status, said = (
-                f"the process {ending}",
-                "timeout" if death.hung else "crash",
-                [],
-            )
-        lost = _Lost(message, status, [*said, *_last_words(self._folder)])
+            ending = f"gave no answer in {limit:g} s" if death.hung else death.ending
+            # The test's own driver calls leave no name behind.
+            if death.last_call and _was_in_our_code(self._folder):
+                ending += f"; the last driver call was {death.last_call}"
+            lost = _Lost(f"the process {ending}", "timeout" if death.hung else "crash")
+        lost.details += _last_words(self._folder)
+        lost.emulated = self._log.read().used
         self.discard()
         return lost
 
@@ -202,7 +207,7 @@ class IsolatedProcess:
             format=known.format,
             ran_on=known.ran_on,
             # It may have died in sharing of which it had not yet told.
-            emulated=known.emulated or (self._plan.settings.emulate and not names_a_route),
+            emulated=known.emulated or (lost.emulated and not names_a_route),
             details=[*earlier, *lost.details],
         )
 
@@ -215,22 +220,36 @@ def _warn(item: pytest.Item, category: str, text: str, filename: str, line: int)
     item.ihook.pytest_warning_recorded.call_historic(kwargs=facts)
 
 
-def _last_words(folder: Path) -> Iterator[str]:
+def _printed(folder: Path, stream: str) -> tuple[list[str], list[str]]:
     """The end of what the child printed in its last step, and where in Python it was."""
+    with suppress(OSError), (folder / stream).open("rb") as file:
+        file.seek(max(0, file.seek(0, 2) - _TAIL_BYTES))
+        printed, *stacks = _PYTHON_S_STACK.split(file.read().decode(errors="replace"))
+        lines = [line[:_LONGEST_LINE] for line in printed.splitlines() if line.strip()]
+        return lines[-_MOST_LINES:], _frames("".join(stacks))
+    return [], []
+
+
+def _last_words(folder: Path) -> Iterator[str]:
     for stream in isolated_main.STREAMS:
-        with suppress(OSError), (folder / stream).open("rb") as file:
-            file.seek(max(0, file.seek(0, 2) - _TAIL_BYTES))
-            printed, *stacks = _PYTHON_S_STACK.split(file.read().decode(errors="replace"))
-            lines = [line[:_LONGEST_LINE] for line in printed.splitlines() if line.strip()]
-            yield from (f"{stream}: {line}" for line in lines[-_MOST_LINES:])
-            yield from _frames("".join(stacks))
+        lines, frames = _printed(folder, stream)
+        yield from (f"{stream}: {line}" for line in lines)
+        yield from (f"stack: {frame}" for frame in frames)
+
+
+def _was_in_our_code(folder: Path) -> bool:
+    _, frames = _printed(folder, "stderr")
+    return any(f"{os.sep}pytest_gpuinterop{os.sep}" in frame for frame in frames[:_BINDING_DEPTH])
 
 
 def _frames(stacks: str) -> list[str]:
-    """The test's part of the stack of pytest's thread, innermost first."""
-    for stack in stacks.split("\n\n"):
-        inner, found, _ = stack.partition(OWN_PACKAGE)
-        if found:
-            lines = [line.strip() for line in inner.splitlines()[:-1] if line.startswith("  File")]
-            return [f"stack: {line}" for line in lines[:_MOST_LINES]]
-    return []
+    """The stack of the thread that crashed, or else of pytest's: innermost first, down to pytest."""
+    pytest_s_files = f"{os.sep}{OWN_PACKAGE}{os.sep}"
+    threads = stacks.split("\n\n")
+    chosen = [x for x in threads if "Current thread" in x] or [
+        x for x in threads if pytest_s_files in x
+    ]
+    frames = (
+        line.strip() for line in "".join(chosen[:1]).splitlines() if line.startswith("  File")
+    )
+    return list(takewhile(lambda frame: pytest_s_files not in frame, frames))[:_MOST_LINES]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.reports import html
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.file import read_results
@@ -172,3 +173,16 @@ def test_50000_cases_make_a_small_document_that_still_finds_each(show):
     expect(page.locator("#case-list .case")).to_have_count(200)
     page.get_by_role("searchbox").fill(f"gpuinterop::{ids[-1]}")
     expect(page.locator("#case-list summary code")).to_have_text([ids[-1]])
+
+
+def test_own_tests_have_their_own_section_drivers_and_command(show):
+    test = CaseRecord.named(f"t.py::test_it[{HOSTILE}]", "mismatch", cause="assertion")
+    test.route, test.ran_on = "own-tests:vk-gl", {"vk-gl": route(emulated=True)}
+    Gate().judge(test)
+    page = show(replace(SMALL, cases=[test], end=None))
+    expect(page.locator("#own-list summary")).to_contain_text("t.py")
+    expect(page.locator("#matrix")).to_be_hidden()
+    failure = page.locator("#group-list .case[open]")
+    for text in ("X1, 1.0", "emulated", "pytest --gpu t.py::test_it"):
+        expect(failure).to_contain_text(text)
+    expect(show(SMALL).locator("#own")).to_be_hidden()
