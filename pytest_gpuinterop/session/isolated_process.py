@@ -243,7 +243,7 @@ def _was_in_our_code(folder: Path) -> bool:
 
 
 def _frames(stacks: str) -> list[str]:
-    """The stack of the thread that crashed, or else of pytest's: innermost first, down to pytest."""
+    """The stack of the thread that crashed, or else of pytest's, from the innermost frame."""
     pytest_s_files = f"{os.sep}{OWN_PACKAGE}{os.sep}"
     threads = stacks.split("\n\n")
     chosen = [x for x in threads if "Current thread" in x] or [
