@@ -5,6 +5,7 @@ or copy an array whose dtype they do not expect, which would change the very bit
 """
 
 import ctypes
+import operator
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -58,6 +59,12 @@ class _Pointer:
         return ctypes.c_void_p(value.ctypes.data)
 
 
+class _Integer:
+    """An argument that fits a C int. ctypes passes an int faster than it converts one."""
+
+    from_param = operator.index
+
+
 def _declarations() -> Iterator[ModuleType]:
     for major, count in _MINOR_VERSIONS.items():
         for minor in range(count):
@@ -92,7 +99,8 @@ def _entry_point(name: str) -> Any:
         result = ctypes.c_void_p
     function = PLATFORM.functionTypeFor(PLATFORM.GL)(result)(address)
     pointer = ctypes.c_void_p if _NEVER_TAKES_ARRAYS.match(name) else _Pointer
-    function.argtypes = [ctype if _is_scalar(ctype) else pointer for ctype in declared.argtypes]
+    types = [ctype if _is_scalar(ctype) else pointer for ctype in declared.argtypes]
+    function.argtypes = [_Integer if it in (ctypes.c_int, ctypes.c_uint) else it for it in types]
     return function
 
 
