@@ -2,6 +2,8 @@
 
 The names here are the whole public Python interface. Every pytest run imports this module, so
 each name is loaded only when it is asked for.
+
+PYTEST_DONT_REWRITE: the child of isolated tests imports this before it starts pytest.
 """
 
 from importlib import import_module

@@ -41,6 +41,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _case_named(text: str) -> Case:
     """The case of an id as users paste it: alone, as a node id, or as a line of a baseline."""
+    if ".py::" in text:
+        raise BadInput("That is a test of your own. Only the suite's cases have reproducers.")
     case_id = text.rpartition("::")[2].partition(",")[0].strip().lower()[:LONGEST_NAME]
     routes = {route.name: route for route in BUILTIN_ROUTES}
     route = routes.get(case_id.partition("/")[0])

@@ -102,7 +102,8 @@ def _kind(
     if word != "new" and now.id not in old.baseline.expected:
         if not word:
             return None if old.baseline.is_fails_file else "added"
-        if old.is_run:  # A baseline, as in the gate, excuses only what it lists.
+        # A baseline, as in the gate, excuses only what it lists. A user's new test is no upgrade.
+        if old.is_run and not (is_own_test(now.id) and now.fails_run):
             return "added-failure"
     return "known-flake" if word and now.gate == "known-flake" else word
 

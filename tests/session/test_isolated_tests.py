@@ -11,7 +11,7 @@ from tests.support import is_running, run_gpu, start_pytest, wait_until
 ISOLATED = (ALONE, "--gpu-isolate")
 CRASH = "print('last words'); import ctypes; ctypes.string_at(0)"
 HANG = "import ctypes; ctypes.PyDLL(None).sleep(600)"
-NOTE_PID = "open('pids', 'a').write(f'{os.getpid()} ')"
+NOTE_PID = "os.system('echo $PPID >> pids')"
 SESSION_FIXTURE = """
 @pytest.fixture(scope="session", autouse=True)
 def shared():
@@ -41,7 +41,7 @@ def test_the_marker_decides_for_its_test(project):
     more = f"@pytest.mark.gpu_interop(isolate=True)\ndef test_in(): {NOTE_PID}\n"
     more += f"@pytest.mark.gpu_interop(isolate=False)\ndef test_out(): {NOTE_PID}\n"
     write_tests(project, more, a=NOTE_PID)
-    assert project.gpu(ALONE).code == project.gpu(*ISOLATED).code == 0
+    assert project.gpu(ALONE).code == project.gpu(*ISOLATED, "-Werror").code == 0
     plain, inside, outside, usual, inside_too, outside_too = project.read("pids").split()
     assert plain == outside == outside_too
     assert usual == inside_too

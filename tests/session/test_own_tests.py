@@ -131,6 +131,15 @@ def test_a_baseline_holds_them(project, before, after, word, code):
         assert (word or "0 regressions") in compared.out
 
 
+def test_a_comparison_fails_on_a_failing_test_that_the_old_run_lacks(project):
+    write_tests(project, a=PASS)
+    project.pytest("--gpu", ALONE, "--gpu-results=old.jsonl")
+    write_tests(project, a=PASS, b=FLIP)
+    project.gpu(ALONE)
+    assert command(project, "compare", "old.jsonl", RESULTS).code == 1
+    assert "a test of your own" in command(project, "repro", B).err
+
+
 def test_a_baseline_holds_a_run_that_only_names_paths(project):
     saved(project, a=PASS, b=FLIP)
     project.write("pytest.ini", "[pytest]\ngpu_baseline = base.txt")
