@@ -1,33 +1,30 @@
-"""As much of nvcc as pycuda's SourceModule needs, made of NVRTC.
+"""The nvcc of NVIDIA's wheel, made to give cubins that the stand-in can run.
 
-The stand-in runs a kernel from its source file, which pycuda would delete. So this keeps a copy.
+The stand-in compiles a kernel again from its source file, which pycuda's SourceModule would delete.
+So this compiles a copy that stays, and lists the folders of its includes beside it.
 """
 
 import hashlib
+import os
 import sys
+from importlib.resources import files
 from pathlib import Path
 
-from pytest_gpuinterop.apis.cuda.compiler import compile_file
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.results.atomic import write_atomically
 
 
-def main(keep_in, *arguments):
+def main(keep_in, *given):
+    nvcc, arguments = str(files("nvidia.cu13") / "bin" / "nvcc"), list(given)
     if "--version" in arguments:
-        print(f"the stand-in nvcc of {keep_in}")  # pycuda's cache goes by this.
-        return
-    given = next(Path(each) for each in arguments if each.endswith(".cu"))
-    source = given.read_bytes()
-    if "--preprocess" in arguments:
-        sys.stdout.buffer.write(source)
-        return
-    kept = Path(keep_in, f"{hashlib.sha256(source).hexdigest()[:16]}.cu")
-    if not kept.exists():
-        kept.write_bytes(source)
-    try:
-        cubin = compile_file(kept, arguments[arguments.index("-arch") + 1])
-    except BadInput as error:
-        sys.exit(str(error))
-    given.with_suffix(".cubin").write_bytes(cubin)
+        print(f"for the stand-in in {keep_in}", flush=True)  # pycuda's cache goes by this text.
+    elif "--cubin" in arguments:
+        source = Path(arguments.pop())
+        kept = Path(keep_in, f"{hashlib.sha256(source.read_bytes()).hexdigest()[:16]}.cu")
+        write_atomically(kept, [source.read_text()])
+        includes = [f"{each}\n" for each in arguments if each.startswith("-I")]
+        write_atomically(kept.with_suffix(".includes"), includes)
+        arguments += ["--generate-line-info", "-o", str(source.with_suffix(".cubin")), str(kept)]
+    os.execv(nvcc, [nvcc, *arguments])
 
 
 if __name__ == "__main__":

@@ -145,6 +145,9 @@ API cuDevicePrimaryCtxRelease_v2(int device)
     TRY(check_device(device));
     REQUIRE(users[0], INVALID_CONTEXT);
     users[0]--;
+    for (struct entry *entry = entries; entry && !users[0]; entry = entry->next)
+        if (entry->context == PRIMARY)
+            entry->context = 0; /* The last release resets it, and its handles are lost. */
     return SUCCESS;
 }
 

@@ -32,6 +32,7 @@ using cudaTextureObject_t = unsigned long long;
 
 inline uint3 threadIdx, blockIdx, blockDim, gridDim;
 
+inline void sincos(float angle, float *sine, float *cosine) { sincosf(angle, sine, cosine); }
 template <class A, class B> auto min(A a, B b) { return a < b ? a : b; }
 template <class A, class B> auto max(A a, B b) { return a > b ? a : b; }
 template <class T, class U> T atomicAdd(T *total, U more) { return std::exchange(*total, *total + more); }

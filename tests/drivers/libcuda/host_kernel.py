@@ -42,13 +42,15 @@ def source_file(cubin):
 
 
 def main(stand_in, kernel):
-    source = source_file(sys.stdin.buffer.read()).read_bytes()
+    path = source_file(sys.stdin.buffer.read())
+    source, includes = path.read_bytes(), path.with_suffix(".includes")  # From ../nvcc.py.
     unit = b"\n".join([(HERE / "device.hpp").read_bytes(), b"#line 1", source, b""])
     unit += ENTRY.replace("KERNEL", kernel).encode()
     library = Path(stand_in).with_name(f"{kernel}-{hashlib.sha256(unit).hexdigest()[:16]}.so")
     if not library.exists():
         unfinished = library.with_suffix(f".{os.getpid()}")
         options = ["-std=c++17", "-O1", "-w", "-shared", "-fPIC", "-fno-gnu-unique", f"-I{HERE}"]
+        options += includes.read_text().splitlines() if includes.exists() else []
         command = ["g++", *options, "-Wl,-Bsymbolic", "-x", "c++", "-", "-o", unfinished]
         if subprocess.run(command, input=unit).returncode:
             sys.exit(f"the stand-in libcuda cannot run {kernel}: see device.hpp for its limits")

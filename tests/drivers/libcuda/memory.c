@@ -100,3 +100,16 @@ API cuMemAllocPitch_v2(handle *address, size_t *pitch, size_t width, size_t heig
     *pitch = roundup(width, 512);
     return cuMemAlloc_v2(address, *pitch * height);
 }
+
+API cuMemHostAlloc(void **address, size_t size, unsigned flags)
+{
+    TRY(ready());
+    return (*address = malloc(size)) ? SUCCESS : OUT_OF_MEMORY;
+}
+
+API cuMemFreeHost(void *address)
+{
+    TRY(ready());
+    free(address);
+    return SUCCESS;
+}
