@@ -15,7 +15,7 @@ from warnings import WarningMessage
 
 import pytest
 
-from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE, temporary_log
+from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE, MisuseLog
 from pytest_gpuinterop.fixtures.step_record import blank_record
 from pytest_gpuinterop.isolation.case_queue import fatal
 from pytest_gpuinterop.isolation.process import Child, ChildDied, ChildRaised
@@ -109,7 +109,8 @@ class IsolatedProcess:
         held = self._held = ExitStack()
         config, settings = self._config, self._plan.settings
         self._folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
-        self._log = held.enter_context(temporary_log())  # The child gets no chance to delete one.
+        self._log = MisuseLog(self._folder / "misuse")  # The child could not delete its own.
+        self._log.path.touch()
         variables = {LOG_VARIABLE: str(self._log.path) if settings.emulate else ""}
         self._child = held.enter_context(closing(Child(variables, capture=settings.capture)))
         # A child answers only when a call returns, and pytest's session is one long call.

@@ -23,7 +23,8 @@ def wine_environment(folder):
         "PYTHONPYCACHEPREFIX": windows_path(folder / "bytecode"),
         "WINEDEBUG": "-all",
         # No Mono or Gecko prompts; numpy needs functions that Wine 8's own C runtime lacks.
-        "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",
+        # Wine's debugger would hold a crashed process, which then seems to hang.
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b",
     }
 
 

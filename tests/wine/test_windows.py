@@ -79,3 +79,31 @@ def test_direct3d_is_listed_and_verified(python):
     for name in ("B8G8R8A8_UNORM", "R16G16_SINT", "R11G11B10_FLOAT", "R8G8B8A8_UNORM_SRGB"):
         assert formats[name]["alone"] == "yes", formats[name]
     assert formats["BC1_UNORM"]["alone"] == "unverified"
+
+
+@pytest.mark.parametrize("options", [[], ["--gpu-isolate"]])
+def test_the_fixtures_use_an_applications_wgl_context(python, tmp_path, options):
+    (tmp_path / "test_it.py").write_text(
+        "import glfw, pytest\n"
+        "@pytest.fixture(scope='module')\n"
+        "def own_gl_context():\n"
+        "    glfw.init()\n"
+        "    return glfw.create_window(8, 8, '', None, None)\n"
+        "def test_it(gl_context):\n"
+        "    assert gl_context.handles.binding == 'wgl'\n"
+    )
+    done = python("-m", "pytest", "--gpu", *options, "test_it.py")
+    assert (done.returncode, "on own-wgl" in done.stdout) == (0, True), done.stdout
+
+
+def test_a_crash_or_a_hang_costs_one_isolated_test(python, tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import faulthandler, time, pytest\n"
+        "pytestmark = pytest.mark.gpu_interop(isolate=True)\n"
+        "def test_crash(): faulthandler._read_null()\n"
+        "def test_hang(): time.sleep(600)\n"
+        "def test_after(): pass\n"
+    )
+    done = python("-m", "pytest", "--gpu", "--gpu-timeout=2", "test_it.py")
+    for text in ("2 failed, 1 passed", "the process crashed", "no answer in 2 s", "in test_hang"):
+        assert text in done.stdout
