@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_gpuinterop.causes import SYNCHRONISATION
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, RouteRecord
+from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord
 from pytest_gpuinterop.results.baseline import Baseline, load_baseline
 from pytest_gpuinterop.results.corrections import correction_of, hid_fault
 from pytest_gpuinterop.results.differences import (
@@ -114,6 +114,11 @@ class Gate:
             if hid_fault(self.baseline, topic):
                 return "The baseline's release did not report this, so it does not count yet."
         return None
+
+    def remark_on_fault(self, topic: str, text: str) -> Remark:
+        """Of a fault outside any case, with its excuse or with how to give it one."""
+        excuse = self.excuse_for(topic)
+        return Remark(topic, f"{text} {excuse or how_to_allow(topic)}", fails_run=not excuse)
 
     def judge(self, case: CaseRecord, route: RouteRecord | None = None) -> None:
         """Set the gate's fields of a record. Call it again after setting `rerun`.

@@ -8,11 +8,9 @@ import pytest
 
 from pytest_gpuinterop.fixtures.marker import wishes_of
 from pytest_gpuinterop.fixtures.usage import is_gpu_test
-from pytest_gpuinterop.records import OWN_TESTS, Remark
-from pytest_gpuinterop.results.gate import how_to_allow
+from pytest_gpuinterop.records import OWN_TESTS
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.isolated_process import IsolatedProcess
-from pytest_gpuinterop.session.items import CaseItem
 from pytest_gpuinterop.session.own_reports import reports_of
 from pytest_gpuinterop.session.passing_over import pass_over
 from pytest_gpuinterop.session.plan import Plan
@@ -31,7 +29,7 @@ class Elsewhere:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         config = session.config
-        own = [x for x in session.items if not isinstance(x, CaseItem) and is_gpu_test(x)]
+        own = list(filter(is_gpu_test, session.items))
         self._resumed = {item for item in own if item.nodeid in self._plan.earlier}
         # A debugger needs the test in the process that has the terminal.
         if not (config.getoption("usepdb", False) or config.getoption("trace", False)):
@@ -91,6 +89,4 @@ class Elsewhere:
         return self._plan.settings.isolate if wish is None else wish
 
     def _report_fault(self, text: str) -> None:
-        topic = f"{OWN_TESTS}/teardown"
-        excuse = self._plan.gate.excuse_for(topic)
-        self._listener.hear(Remark(topic, f"{text} {excuse or how_to_allow(topic)}", not excuse))
+        self._listener.hear(self._plan.gate.remark_on_fault(f"{OWN_TESTS}/teardown", text))

@@ -8,13 +8,16 @@ from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord
 
 @dataclass
 class Collected:
-    """The selection of cases, and the machine that is about to run them."""
+    """The selection of cases and own tests, and the machine that is about to run them."""
 
-    ids: list[str]  # Of the cases in this shard.
+    ids: list[str]  # Of those in this shard.
     digest: str  # Of the ids in every shard,
     count: int  # and how many those are.
     platform: str
     environment: dict[str, str]
+    own_tests: list[str]  # Before skips files and sharding.
+    missing: list[str]  # Those that a baseline lists, and that pytest sought and did not find.
+    vanished: list[str]  # The missing ones whose file was not skipped or broken as a whole.
 
 
 @dataclass

@@ -23,7 +23,7 @@ def set_up_gate(
     config: pytest.Config, settings: Settings, routes: Routes, cases: list[Case]
 ) -> tuple[Gate, list[str]]:
     """The gate, and notes for the user. Without cases, only the user's own tests run."""
-    applies = cases or settings.no_suite or any(map(_lists_own_tests, settings.baselines))
+    applies = cases or settings.no_suite or any(map(_own_tests_in, settings.baselines))
     baselines, notes = list(settings.baselines if applies else ()), []
     typed, saved = is_typed(config, "baseline"), settings.save_baseline
     # A typed baseline that is missing is a job that has lost its file, and must not pass.
@@ -47,18 +47,16 @@ def set_up_gate(
 
 def listed_tests(gate: Gate, settings: Settings) -> set[str]:
     """The own tests that have a line in the run's baseline, or in the one that it is to save."""
-    ids = [*gate.baseline.expected] if gate.baseline else []
-    if settings.save_baseline and _lists_own_tests(settings.save_baseline):
-        ids += load_baseline([settings.save_baseline]).expected
-    return set(filter(is_own_test, ids))
+    held = set(filter(is_own_test, gate.baseline.expected if gate.baseline else ()))
+    return held | _own_tests_in(settings.save_baseline) if settings.save_baseline else held
 
 
-def _lists_own_tests(path: Path) -> bool:
-    """A file that does not must not slow or stop a run of a few tests, whatever state it is in."""
+def _own_tests_in(path: Path) -> set[str]:
+    """A file that has none must not slow or stop a run of a few tests, whatever state it is in."""
     with suppress(OSError):
         if path.is_file() and b"::" in path.read_bytes():
-            return load_baseline([path]).holds_own_tests
-    return False
+            return set(filter(is_own_test, load_baseline([path]).expected))
+    return set()
 
 
 def _check_lists(gate: Gate, routes: Routes, cases: list[Case]) -> Iterator[str]:

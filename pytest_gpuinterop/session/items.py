@@ -7,9 +7,10 @@ import pytest
 
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.records import CaseRecord, RunRecord
-from pytest_gpuinterop.reports.summary import again_command, blame_phrase, driver_lines, route_marks
+from pytest_gpuinterop.reports.summary import again_command, blame_phrase, route_marks
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
+from pytest_gpuinterop.session.junit import junit_properties
 from pytest_gpuinterop.suite.case import Case
 
 
@@ -92,7 +93,9 @@ class CaseItem(pytest.Item):
         suite = self.parent
         self.record = record = suite.record_of(self)
         if suite.writes_junit:
-            self.user_properties += _junit_properties(record, suite.run)
+            self.user_properties += junit_properties(
+                record, suite.run, suite.run.routes[record.route]
+            )
         if record.outcome == "error":
             pytest.fail(failure_text(record, suite.run), pytrace=False)
 
@@ -141,21 +144,3 @@ def failure_text(record: CaseRecord, run: RunRecord) -> str:
     return "\n  ".join(
         [headline, *(printable(each) for line in lines for each in line.splitlines())]
     )
-
-
-def _junit_properties(record: CaseRecord, run: RunRecord) -> list[tuple[str, object]]:
-    route = run.routes[record.route]
-    facts = {
-        "status": record.status,
-        "blame": record.blame,
-        "diagnosis": record.diagnosis,
-        "cause": record.cause,
-        "gate": record.gate,
-        "note": record.note,
-        "label": run.label,
-        "drivers": "; ".join(driver_lines(route)),
-        "emulated": str(record.emulated).lower(),
-        "software": str(route.software).lower(),
-        "stand_ins": "; ".join(route.stand_ins),
-    }
-    return [(name, printable(value)) for name, value in facts.items() if value]

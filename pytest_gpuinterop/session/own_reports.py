@@ -6,11 +6,11 @@ from typing import Any, Literal
 import pytest
 
 from pytest_gpuinterop.records import FAILING, CaseRecord, RunRecord
-from pytest_gpuinterop.reports.summary import again_command, describe_route, driver_lines
+from pytest_gpuinterop.reports.summary import again_command, describe_route
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.file import from_data, to_data
 from pytest_gpuinterop.results.gate import explain
-from pytest_gpuinterop.results.own_routes import opened_by, own_route
+from pytest_gpuinterop.results.own_routes import opened_by
 
 _RECORD = "gpuinterop_record"
 _TITLE = "GPU interop"
@@ -64,23 +64,3 @@ def closing_section(record: CaseRecord, run: RunRecord) -> tuple[str, str]:
         lines.append(printable(f"gate: {news}"))
     lines.append(printable(f"again: {again_command(run, record.id)}"))
     return _TITLE, "\n".join(lines)
-
-
-def junit_properties(record: CaseRecord, run: RunRecord) -> list[tuple[str, object]]:
-    facts = {
-        "status": record.status,
-        "diagnosis": record.diagnosis,
-        "cause": record.cause,
-        "gate": record.gate,
-        "note": record.note,
-        "label": run.label,
-    }
-    if route := own_route(record):
-        facts |= {
-            "routes": ",".join(opened_by(record)),
-            "drivers": "; ".join(driver_lines(route)),
-            "emulated": str(route.emulated).lower(),
-            "software": str(route.software).lower(),
-            "stand_ins": "; ".join(route.stand_ins),
-        }
-    return [(name, printable(value)) for name, value in facts.items() if value]

@@ -9,8 +9,10 @@ from pytest_gpuinterop.causes import EXCEPTION
 from pytest_gpuinterop.records import FAILING, CaseRecord
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
+from pytest_gpuinterop.results.own_routes import own_route
 from pytest_gpuinterop.session import own_reports
 from pytest_gpuinterop.session.events import Listener
+from pytest_gpuinterop.session.junit import junit_properties
 from pytest_gpuinterop.session.plan import Plan
 
 _MILDEST_FIRST = ("pass", "unsupported", "mismatch", "refused", "timeout", "crash", "error")
@@ -64,7 +66,7 @@ class OwnTests:
             self._amend(report, record, progress)
             if report.when not in ("setup", "call"):
                 del self._running[report.nodeid]
-                report.user_properties += own_reports.junit_properties(record, self._run)
+                report.user_properties += junit_properties(record, self._run, own_route(record))
                 self._listener.hear(record)
 
     def _take_subtest(self, report: pytest.TestReport, progress: _Progress) -> None:

@@ -13,10 +13,9 @@ from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.list_check import check_list, notes_on_node_ids
 from pytest_gpuinterop.results.own_routes import drivers_of, least_real, own_route
 from pytest_gpuinterop.session import resume
-from pytest_gpuinterop.session.events import Event, Opened, Rerun, Unreported
+from pytest_gpuinterop.session.events import Collected, Event, Opened, Rerun, Unreported
 from pytest_gpuinterop.session.outputs import Outputs
 from pytest_gpuinterop.session.plan import ROUTES, Plan
-from pytest_gpuinterop.session.share import Share
 
 _CASE_PREFIX = f"{SUITE}::"
 
@@ -29,7 +28,7 @@ class Recorder:
         self.earlier_end = earlier.end if earlier else None  # If a finished run was resumed.
         self.selected: list[str] | None = None  # The ids that are to run, once that is known.
         self.own_tests: set[str] = set()  # Those of them that are the user's.
-        self.missing: list[str] = []  # These two are as in `Share`.
+        self.missing: list[str] = []  # These two are as in `Collected`.
         self.vanished: list[str] = []
         self.failed_nodes: dict[str, None] = {}  # All that pytest reported as failed, in order.
         self.outputs = Outputs(plan.settings, self.results)
@@ -51,7 +50,7 @@ class Recorder:
                     self._keep([event], worker)
                 case Unreported():
                     self._keep(event.records, worker)
-                case Share() if self.selected is None:
+                case Collected() if self.selected is None:
                     self._begin(event)
                 case Opened():
                     self._meet(event, worker)
@@ -93,7 +92,7 @@ class Recorder:
         words = [node_ids.escaped(each) if is_own_test(each) else each for each in self._running]
         self.outputs.note_running(words)
 
-    def _begin(self, collected: Share) -> None:
+    def _begin(self, collected: Collected) -> None:
         run, gate = self.results.run, self._plan.gate
         if own := collected.own_tests:
             for kind, listed in (("flakes", gate.flakes), ("skips", gate.skips)):

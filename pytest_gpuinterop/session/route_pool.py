@@ -14,7 +14,6 @@ from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess, open_together
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
 from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord, RunRecord
-from pytest_gpuinterop.results.gate import how_to_allow
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.session.disks import remarks_on_full_disks
@@ -203,10 +202,7 @@ class RoutePool:
             )
 
     def _report_fault(self, topic: str, text: str) -> None:
-        """Of a fault outside any case."""
-        excuse = self._gate.excuse_for(topic)
-        text = f"{text} {excuse or how_to_allow(topic)}"
-        self._listener.hear(Remark(topic, text, fails_run=not excuse))
+        self._listener.hear(self._gate.remark_on_fault(topic, text))
 
 
 def _unavailable(case: Case, route: RouteRecord) -> CaseRecord:

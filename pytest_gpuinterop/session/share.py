@@ -4,7 +4,6 @@ import hashlib
 import os
 import platform
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -17,15 +16,6 @@ from pytest_gpuinterop.session.events import Collected, Listener
 from pytest_gpuinterop.session.items import CaseItem
 from pytest_gpuinterop.session.own_tests import OwnTests
 from pytest_gpuinterop.session.plan import Plan
-
-
-@dataclass
-class Share(Collected):
-    """The selection, with what collecting has shown of the user's own tests."""
-
-    own_tests: list[str]  # Before skips files and sharding.
-    missing: list[str]  # Those that a baseline lists, and that pytest sought and did not find.
-    vanished: list[str]  # The missing ones whose file was not skipped or broken as a whole.
 
 
 class ShareChooser:
@@ -67,16 +57,16 @@ class ShareChooser:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         if self._listener:
-            if own := {item.nodeid for item in session.items if _is_own(item)}:
+            if own := {item.nodeid for item in session.items if is_gpu_test(item)}:
                 session.config.pluginmanager.register(OwnTests(self._plan, self._listener, own))
             if not collection_is_broken(session):
                 self._listener.hear(self._share(session))
         return (yield)
 
-    def _share(self, session: pytest.Session) -> Share:
+    def _share(self, session: pytest.Session) -> Collected:
         absent = self._plan.listed_tests.difference(self._found, self._own_tests)
         missing = sorted(_sought(session.config, absent))
-        return Share(
+        return Collected(
             ids=list(dict.fromkeys(filter(None, map(_id_of, session.items)))),
             digest=hashlib.sha256("\n".join(self._unsharded).encode(errors="replace")).hexdigest(),
             count=len(self._unsharded),
@@ -91,10 +81,6 @@ class ShareChooser:
 def collection_is_broken(session: pytest.Session) -> bool:
     tolerated = session.config.getoption("--continue-on-collection-errors")
     return bool(session.testsfailed and not tolerated)
-
-
-def _is_own(item: pytest.Item) -> bool:
-    return not isinstance(item, CaseItem) and is_gpu_test(item)
 
 
 def _id_of(item: pytest.Item) -> str:
