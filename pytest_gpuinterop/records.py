@@ -101,6 +101,7 @@ class CaseRecord:
     sticky: bool = False  # It left its process of no more use, so the next case got a new one.
     ran_on: dict[str, RouteRecord] | None = None  # What an own test opened, or could not open.
     xfail: bool = False  # The own test says itself that it may fail.
+    second_cause: str | None = None  # Where it takes two faults to explain the data.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":

@@ -25,8 +25,9 @@ class Method:
     typed: bool = False
     applies: Callable[[Format, Target], bool] = lambda fmt, target: True
     tolerance: Callable[[Format], Tolerance] = lambda fmt: EXACT
-    constant: bool = False  # It writes one texel value everywhere, as a clear does.
+    constant: bool = False  # It writes one value everywhere, as a clear does, or can read no more.
     partial: bool = True  # It can write less than a whole level.
+    extra: bool = False  # It meets only the other side's plainest method, and on few resources.
 
     def reaches(self, fmt: Format, target: Target) -> bool:
         """`applies`, except that only raw methods reach a compressed format's blocks."""
@@ -53,6 +54,7 @@ class Api:
     stateful: bool = False  # It works through bindings and settings: its side is a `StatefulSide`.
     mutable_storage: bool = False  # `Spec.mutable` means something to it.
     package: str = ""  # A built-in API's folder, for `load`.
+    queues: bool = False  # Its side has `switch_queue`.
 
     def load(self, module: str) -> ModuleType:
         """Import "side", "external" or "probe" from its folder, and with that its binding."""

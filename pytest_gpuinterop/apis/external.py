@@ -5,13 +5,28 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Generic, NamedTuple, TypeVar
 
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import GENERAL, Spec
 from pytest_gpuinterop.apis.side import Side, View
 
 RENDER, SAMPLE, STORE = "render", "sample", "store"  # The uses that an image's memory may lack.
+# The layouts in which an image is handed over, with the use that each needs, if any.
+LAYOUTS = {
+    GENERAL: "",
+    "attachment": RENDER,
+    "shader-read": SAMPLE,
+    "transfer-src": "",
+    "transfer-dst": "",
+}
 
 _View = TypeVar("_View", bound=View)
 _Semaphore = TypeVar("_Semaphore")
+
+
+def layout_name(spec: Spec) -> str:
+    """What the names of its layout have in common in OpenGL and Vulkan."""
+    attachment = "DEPTH_STENCIL_ATTACHMENT" if spec.format.is_depth else "COLOR_ATTACHMENT"
+    names = {"attachment": attachment, "shader-read": "SHADER_READ_ONLY"}
+    return names.get(spec.layout, spec.layout.upper().replace("-", "_"))
 
 
 class DeviceIdentity(NamedTuple):

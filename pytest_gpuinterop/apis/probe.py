@@ -56,6 +56,7 @@ class Trial(NamedTuple):
                 method
                 for method in methods
                 if method.applies(spec.format, spec.target)
+                and not method.extra
                 and f"{verb} {method.name}" not in left_out
             ]
             for verb, methods in (("write", api.writers), ("read", api.readers))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from pytest_gpuinterop.formats import Format, Target
 
+GENERAL = "general"
+
 
 class Access(Enum):
     """What a route's peer says it will do with a shared resource."""
@@ -61,6 +63,10 @@ class Spec:
     offset: bool = False  # The object does not start where its memory does.
     dedicated: bool = False  # The memory is for this object alone, even if it need not be.
     padded: bool = True  # A buffer has spare room after its end.
+    layout: str = GENERAL  # That in which an image is handed over: a key of `external.LAYOUTS`.
+    # For an API whose textures have settings of their own, made before they are shared:
+    base_level: int = 0
+    swizzled: bool = False  # Shaders get its channels in reverse order.
 
     @classmethod
     def default(cls, fmt: Format, target: Target) -> "Spec":

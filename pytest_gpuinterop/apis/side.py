@@ -85,7 +85,18 @@ class Side(ABC):
         """Wait for all work so far. A side that queues nothing has nothing to do."""
 
     def keep_busy(self) -> None:  # noqa: B027
-        """Queue a few milliseconds of work and do not wait, so that a missing wait shows."""
+        """Put a few milliseconds of work before the next write, so that a missing wait shows."""
+
+    def is_busy(self) -> bool | None:
+        """Whether the work of `keep_busy` is still running. None if the side cannot tell."""
+        return None
+
+    def make_current(self) -> None:  # noqa: B027
+        """Let this thread's next calls go to this side, in an API where that must be said."""
+
+    def switch_queue(self) -> None:
+        """Go on in a new queue, or in the first again, after all work so far. See `Api.queues`."""
+        raise NotImplementedError
 
     def memory_in_use(self) -> dict[str, int]:
         """Bytes on the device, by the name of each gauge. Only their changes are looked at."""
@@ -106,3 +117,27 @@ class StatefulSide(Side):
     @abstractmethod
     def unusual_state(self) -> AbstractContextManager[Callable[[], Mapping[str, str]]]:
         """Move every setting from its default, and give a function that reads them all."""
+
+
+class RoamingSide(Side):
+    """A home that sequences can move between contexts and threads."""
+
+    @abstractmethod
+    def switch_context(self) -> None:
+        """Go on in a second context that has the same objects, or in the first again."""
+
+    @abstractmethod
+    def close_second_context(self) -> None:
+        """Destroy that one. The first is current."""
+
+    @abstractmethod
+    def leave_thread(self) -> None:
+        """Leave this thread with no context. `make_current` undoes that, on any thread."""
+
+    @abstractmethod
+    def left_bound(self, view: View, slot: int) -> AbstractContextManager[None]:
+        """Keep an object bound and attached, in places that writing and reading leave alone."""
+
+    @abstractmethod
+    def respecify(self, view: View, spec: Spec) -> None:
+        """Give a mutable object new storage, of undefined contents."""

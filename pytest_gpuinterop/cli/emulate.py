@@ -106,11 +106,11 @@ def _environment(args: argparse.Namespace) -> dict[str, str]:
         raise BadInput("The emulator runs on Linux only.")
     try:
         variables = {**os.environ, **emulation_environment(os.environ)}
+        variables |= fault_environment(args.fault) if args.fault else {}
     except Unavailable as problem:
         raise BadInput(str(problem)) from None
     folders = [str(SOURCES / "startup"), os.environ.get("PYTHONPATH")]
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-    variables |= fault_environment(args.fault) if args.fault else {}
     variables |= quirk_environment(args.quirk) if args.quirk else {}
     return variables | rule_environment(args.gl_event, args.allow)
 

@@ -19,7 +19,7 @@ _STATUSES = {
 class Fault:
     """A narrow fault of an emulated driver, and what the suite must say about it."""
 
-    name: str  # Begins with the API whose driver has the fault.
+    name: str  # Begins with the API that the route is named after.
     summary: str
     when: str  # The driver's step, and conditions in the syntax of common/fault.h.
     effect: str  # With its argument, if it takes one.
@@ -31,7 +31,12 @@ class Fault:
 
     @property
     def route(self) -> str:
-        return f"{self.name.partition('-')[0]}-gl"
+        api = self.name.partition("-")[0]
+        return "egl-image" if api == "egl" else f"{api}-gl"
+
+    @property
+    def needs_wrapper(self) -> bool:
+        return self.route in ("vk-gl", "egl-image")
 
     @property
     def step(self) -> str:

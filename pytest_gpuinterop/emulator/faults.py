@@ -5,8 +5,11 @@ A row's cases follow from its conditions. `gl.*` is the direction from GL, which
 write takes both steps.
 """
 
+import os
+
 from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
 from pytest_gpuinterop.emulator.fault import Fault
+from pytest_gpuinterop.emulator.wrapping import wrapper_environment
 
 _CL_BGRA = 0x10B6
 _CL_UNORM_INT16 = 0x10D3
@@ -201,5 +204,7 @@ FAULTS = {fault.name: fault for fault in _ROWS}
 
 
 def fault_environment(name: str) -> dict[str, str]:
-    """The variable that switches a fault on, in the layer and in the stand-in libcuda alike."""
-    return {"GPUINTEROP_FAULT": FAULTS[name].description}
+    """The variables that switch a fault on. It may build the wrapper, and raise `Unavailable`."""
+    fault = FAULTS[name]
+    wrapper = wrapper_environment(os.environ) if fault.needs_wrapper else {}
+    return {"GPUINTEROP_FAULT": fault.description, **wrapper}

@@ -7,12 +7,16 @@ denormals, negative zero and the lowest snorm code.
 import hashlib
 import math
 import threading
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
+
+# From a format, a shape, a seed and a round's number to codes.
+Pattern = Callable[[Format, tuple[int, ...], int, int], Array]
 
 _FEWEST_NOISY_TEXELS = 16
 _CHUNK = 1 << 16
@@ -43,10 +47,10 @@ def noise(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0)
 
 def flat(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0) -> Array:
     """One texel's codes, repeated: all that a clear can write."""
-    return _repeated(_distinct_texel(fmt, seed, round_number), *shape)
+    return repeated(_distinct_texel(fmt, seed, round_number), *shape)
 
 
-def _repeated(texel: Array, *shape: int) -> Array:
+def repeated(texel: Array, *shape: int) -> Array:
     # Many times faster than tiling or broadcasting, which take a step for each texel.
     memory = bytearray(texel.tobytes()) * math.prod(shape)
     return np.frombuffer(memory, texel.dtype).reshape(*shape, len(texel))
@@ -80,14 +84,14 @@ def _random_codes(fmt: Format, texels: int, seed: int) -> Array:
             _make_normal(bits.reshape(-1), np.finfo(dtype).nmant)
         if fmt.kind is Kind.UFLOAT:
             kept = [(2**width - 1) << (15 - width) for width in fmt.bits]
-            bits &= _repeated(np.array(kept, bits.dtype), texels)
+            bits &= repeated(np.array(kept, bits.dtype), texels)
     elif dtype.kind == "i":
         codes = codecs.unpack(fmt, codecs.pack(fmt, codes)) if fmt.packing else codes
         if fmt.kind is Kind.SNORM:
             lowest = -codecs.highest_codes(fmt).astype(dtype)
-            np.maximum(codes, _repeated(lowest, texels), out=codes)
+            np.maximum(codes, repeated(lowest, texels), out=codes)
     elif min(fmt.bits) < dtype.itemsize * 8:
-        codes &= _repeated(codecs.highest_codes(fmt).astype(dtype), texels)
+        codes &= repeated(codecs.highest_codes(fmt).astype(dtype), texels)
     return codes
 
 
@@ -134,11 +138,11 @@ def _distinct_texel(fmt: Format, seed: int, round_number: int) -> Array:
     for channel in range(count):
         band = (draws[0] + 3 * channel + 7 * round_number) % (_BANDS - 2)
         share = (1.25 + band + draws[count + channel] / 2**17) / _BANDS
-        codes.append(_code_at(fmt, channel, share))
+        codes.append(code_at(fmt, channel, share))
     return codecs.unpack(fmt, codecs.pack(fmt, np.array(codes, codecs.code_dtype(fmt))))
 
 
-def _code_at(fmt: Format, channel: int, share: float) -> float:
+def code_at(fmt: Format, channel: int, share: float) -> float:
     """The code that lies `share` of the way through a channel's range."""
     if fmt.is_normalised or fmt.is_integer:
         highest = int(codecs.highest_codes(fmt)[channel])

@@ -9,8 +9,9 @@ from pytest_gpuinterop.repro.opengl import pixel_type_names
 from pytest_gpuinterop.repro.texel_bits import field_bits, layout_of, precisions
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.contents import BAND_TEXELS, middle_of
-from pytest_gpuinterop.suite.exchange import REUSED_ROUNDS, plainest
+from pytest_gpuinterop.suite.exchange import plainest
 from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED, REUSED
+from pytest_gpuinterop.suite.writing import REUSED_ROUNDS
 
 _VALUE_TYPES = {Kind.INT: "int32_t", Kind.UINT: "uint32_t"}
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from pytest_gpuinterop.apis.api import Api
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side, View
 from pytest_gpuinterop.formats import Format, Target
@@ -23,6 +23,7 @@ class Variant:
     peer_method: str = ""  # Only with this method of the peer.
     every_format: bool = False  # At the default level too.
     formats: tuple[str, ...] = ()  # For the default level, in place of the usual few.
+    writes_by: Callable[[Method], bool] | None = None  # Only with such writers, extra ones too.
 
 
 class BaseShared(ABC):

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from pytest_gpuinterop.apis.external import Exporter, Importer, Sharer
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.external import LAYOUTS, Exporter, ExternalMemory, Importer, Sharer
+from pytest_gpuinterop.apis.resource import GENERAL, Spec
 from pytest_gpuinterop.apis.side import Side, View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.routes.base import BasePair, BaseRoute, Variant
 
 _Half = Sharer[Any, Any]
+_LAYOUT_FORMATS = ("rgba8", "depth_component32f")
 
 
 class ExternalMemoryRoute(BaseRoute):
@@ -26,6 +27,11 @@ class ExternalMemoryRoute(BaseRoute):
         Variant("dedicated", ("2d", "buffer"), {"dedicated": True}),
         Variant("linear", ("2d",), {"linear": True}),
         Variant("unpadded", ("buffer", "texture-buffer"), {"padded": False}),
+        *(
+            Variant(f"in-{layout}", ("2d",), {"layout": layout}, formats=_LAYOUT_FORMATS)
+            for layout in LAYOUTS
+            if layout != GENERAL
+        ),
     )
     syncs = ("finish", "semaphore")
     outlives_home = True
@@ -70,12 +76,20 @@ class ExternalMemoryRoute(BaseRoute):
     def side(self, peer: str = "") -> Side:
         return self._peer.side
 
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> BasePair:
+    def _export(self, spec: Spec, cleanup: ExitStack) -> tuple[View, ExternalMemory]:
         if spec.mutable:
             raise Unsupported("imported memory can back only immutable textures and buffers")
+        if spec.layout != GENERAL and not self._semaphores:
+            raise Unsupported("only a semaphore tells an image's layout, and there are none")
+        source, memory = self.exporter.export(spec, cleanup)
+        if reason := memory.unfit_for.get(LAYOUTS[spec.layout]):
+            raise Unsupported(reason)
+        self.importer.check_layout(spec, lambda *other: self.exporter.export(*other)[1])
+        return source, memory
+
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> BasePair:
         with ExitStack() as cleanup:
-            source, memory = self.exporter.export(spec, cleanup)
-            self.importer.check_layout(spec, lambda *other: self.exporter.export(*other)[1])
+            source, memory = self._export(spec, cleanup)
             if before:
                 before(source)
                 self.exporter.side.finish()

@@ -71,7 +71,10 @@ class Settings:
         except Unavailable as problem:
             raise BadInput(f"--gpu-emulate: {problem}") from None
         variables |= {TRACE_VARIABLE: str(self.trace)} if self.trace else {}
-        variables |= fault_environment(self.fault) if self.fault else {}
+        try:
+            variables |= fault_environment(self.fault) if self.fault else {}
+        except Unavailable as problem:
+            raise BadInput(f"--gpu-fault: {problem}") from None
         return variables | (quirk_environment(self.quirks) if self.quirks else {})
 
     def again(self) -> list[str]:

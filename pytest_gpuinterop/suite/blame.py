@@ -10,7 +10,7 @@ from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.exchange import owning, plainest
 from pytest_gpuinterop.suite.planes import contents_of
-from pytest_gpuinterop.suite.variants import PARTIAL
+from pytest_gpuinterop.suite.writing import rounds_of
 
 
 class Spoiled(Exception):
@@ -28,13 +28,16 @@ def unshared(spec: Spec) -> Spec:
 def _write_and_read_alone(route: BaseRoute, case: Case, end: End, seed: int) -> None:
     spec = unshared(case.spec)
     filler = plainest(end.api.writers, spec)
-    writer = end.method if end is case.writer else filler
     reader = end.method if end is case.reader else plainest(end.api.readers, spec)
     with owning(end.side(route).create(spec)) as view:
         contents = contents_of(view, spec.level, seed)
         contents.write(view, filler)
-        contents.write(view, writer, writer.partial and spec.variant == PARTIAL)
-        contents.check(view, reader)
+        for writes, _ in rounds_of(case):
+            for each in writes:
+                contents.write(
+                    view, *(each if end is case.writer else each._replace(method=filler))
+                )
+            contents.check(view, reader)
 
 
 def run_control(route: BaseRoute, case: Case, api_name: str, seed: int) -> bool | None:

@@ -55,5 +55,5 @@ def first_method(
     methods: tuple[Method, ...], fmt: Format, target: Target, typed: bool | None = None
 ) -> Method | None:
     """The plainest of `methods` that works on such a resource, and is typed or raw if asked."""
-    fitting = (method for method in methods if method.reaches(fmt, target))
+    fitting = (method for method in methods if method.reaches(fmt, target) and not method.extra)
     return next((method for method in fitting if typed in (None, method.typed)), None)

@@ -16,7 +16,10 @@ from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect, diagnose
+from pytest_gpuinterop.oracle.patterns import Pattern
 from pytest_gpuinterop.oracle.rule import Rule
+
+Part = Callable[[Box], Box]  # From a whole level to some of it.
 
 BAND_TEXELS = 1 << 21  # A larger image moves in bands, so that no API stages all of it.
 _FEWEST_TEXELS = 64
@@ -60,6 +63,12 @@ def middle_of(whole: Box) -> Box:
     return Box(whole.level, *origin, *(max(1, length // 2) for length in lengths))
 
 
+def speck_of(whole: Box) -> Box:
+    """A few texels, which lie across the corner of any tile that a GPU may have."""
+    x, y = (max(0, length // 256 * 128 - 3) for length in (whole.width, whole.height))
+    return whole._replace(x=x, y=y, width=min(13, whole.width), height=min(7, whole.height))
+
+
 @lru_cache(maxsize=256)
 def _bands(box: Box, most_texels: int) -> list[Box]:
     rows = max(1, most_texels // (box.width * box.depth))
@@ -98,15 +107,19 @@ class Contents:
         self._background = background and _FEWEST_TEXELS <= math.prod(shape) <= BAND_TEXELS
         self._seed = patterns.derive_seed(seed, level)
         self._writes: list[Method] = []
+        self._patterns: list[Pattern] = []
         self._part: Box | None = None
         self._known_channels = 0
 
-    def write(self, view: View, method: Method, partly: bool = False) -> None:
-        """Write the next pattern, to all of the level or only to its middle."""
+    def write(
+        self, view: View, method: Method, where: Part | None = None, look: Pattern | None = None
+    ) -> None:
+        """Write new data to the level, or to a part. It is noise or flat, unless given a `look`."""
         fmt, whole = self.format, self.whole
-        part = middle_of(whole) if partly else None
+        part = where(whole) if where else None
         reached = fmt.typed_channels if method.typed else len(fmt.channels)
         self._writes.append(method)
+        self._patterns.append(look or (patterns.flat if method.constant else patterns.noise))
         self._part = part
         if part is None and reached >= self._known_channels:
             self.expected = _NOTHING  # Let go of it before making the next.
@@ -139,11 +152,10 @@ class Contents:
         return Suspect(cause, sentence, lambda: self.expected)
 
     def _pattern(self, round_number: int) -> Array:
-        if self._writes[round_number].constant:
-            return patterns.flat(self.format, self._shape, self._seed, round_number)
-        if round_number == 0 and self._background:
+        pattern = self._patterns[round_number]
+        if round_number == 0 and self._background and pattern is patterns.noise:
             return _background(self.format, self._shape)
-        return patterns.noise(self.format, self._shape, self._seed, round_number)
+        return pattern(self.format, self._shape, self._seed, round_number)
 
     def _earlier_rounds(self) -> Iterator[Suspect]:
         last = len(self._writes) - 1
@@ -159,6 +171,7 @@ class Contents:
         if self._part and diagnosis.cause in (Cause.ZEROS, Cause.UNEXPLAINED, Cause.TRUNCATED):
             written = self._part.slices
             if rule.accepts(self.expected[written], actual[written]):
+                diagnosis.second_cause = None
                 diagnosis.details.insert(0, diagnosis.sentence)
                 diagnosis.cause = Cause.OVERWRITTEN
                 diagnosis.sentence = "the written part is right, and texels outside it changed"

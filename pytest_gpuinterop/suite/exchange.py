@@ -15,9 +15,8 @@ from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End, first_method
 from pytest_gpuinterop.suite.contents import WrongData
 from pytest_gpuinterop.suite.planes import LevelContents, contents_of
-from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED, REUSED
-
-REUSED_ROUNDS = 3
+from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED
+from pytest_gpuinterop.suite.writing import Write, rounds_of
 
 
 class _Closable(Protocol):
@@ -98,10 +97,11 @@ class Exchange:
     def held_by(self, end: End) -> AbstractContextManager[View]:
         return nullcontext(self.home) if end.at_home else self.shared.acquired(self._sync)
 
-    def write(self, writer: End) -> None:
+    def write(self, writer: End, writes: Sequence[Write]) -> None:
         with self.held_by(writer) as view:
             self._judge_description(view)
-            self.contents.write(view, writer.method, self.spec.variant == PARTIAL)
+            for each in writes:
+                self.contents.write(view, *each)
 
     def check(self, reader: End, suspects: Sequence[Suspect] = ()) -> None:
         levels = [
@@ -173,6 +173,9 @@ def run_exchange(route: BaseRoute, case: Case, seed: int) -> None:
     with owning(route.share(spec)) as shared:
         exchange = Exchange.filled(route, shared, seed, case.sync, overwritten)
         exchange.exacting = judges_description(case)
-        for _ in range(REUSED_ROUNDS if spec.variant == REUSED else 1):
-            exchange.write(case.writer)
-            exchange.check(case.reader)
+        for writes, wording in rounds_of(case):
+            exchange.write(case.writer, writes)
+            try:
+                exchange.check(case.reader)
+            except WrongData as wrong:
+                raise wrong.reworded(wording) from None

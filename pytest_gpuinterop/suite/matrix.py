@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
-from pytest_gpuinterop.suite.pairing import Breadth, Pairs, pairs
+from pytest_gpuinterop.suite.pairing import Breadth, Pairs, pairs, pairs_written_by
 from pytest_gpuinterop.suite.scenarios import scenario_cases
 from pytest_gpuinterop.suite.variants import HUGE, PARTIAL, variants_of
 
@@ -37,6 +37,8 @@ def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -
         return Breadth.EACH_METHOD if few or target.name in _MAIN_TARGETS else Breadth.BASIC
     if variant.name == HUGE:
         return Breadth.EACH_METHOD if level == "full" and fmt.name in variant.formats else None
+    if variant.writes_by and not (few and level == "full"):
+        return Breadth.BASIC if fmt.name in variant.formats else None
     if level == "full":
         return Breadth.EACH_METHOD if few else Breadth.BASIC
     if not (variant.every_format or fmt.name in (variant.formats or _FEW_FORMATS)):
@@ -44,6 +46,14 @@ def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -
     if fmt.name == _COMMONEST_FORMAT and (target.name == "2d" or variant.name == PARTIAL):
         return Breadth.EACH_METHOD
     return Breadth.BASIC
+
+
+def _has_extras(level: str, fmt: Format, target: Target, variant: Variant | None) -> bool:
+    """Whether a level gives the extra methods to a resource."""
+    if level == "smoke" or fmt.legacy or (variant and variant.name != PARTIAL):
+        return False
+    main = target.name in _MAIN_TARGETS and fmt.name in _FEW_FORMATS
+    return level == "full" or main or (fmt.name == _COMMONEST_FORMAT and not variant)
 
 
 class _Resource(NamedTuple):
@@ -54,12 +64,15 @@ class _Resource(NamedTuple):
     target: Target
     variant: Variant | None
 
-    def pairs(self, peer: Api, breadth: Breadth) -> Pairs:
+    def pairs(self, peer: Api, breadth: Breadth, level: str) -> Pairs:
         route, fmt, target, variant = self
+        extras = _has_extras(level, fmt, target, variant)
         if variant is None:
-            return pairs(route.home, peer, fmt, target, breadth)
+            return pairs(route.home, peer, fmt, target, breadth, extras=extras)
+        if variant.writes_by:
+            return pairs_written_by(variant.writes_by, route.home, peer, fmt, target)
         role = route.owner if variant.writer == "owner" else variant.writer
-        every = pairs(route.home, peer, fmt, target, breadth, variant.peer_method)
+        every = pairs(route.home, peer, fmt, target, breadth, variant.peer_method, extras)
         return {
             name: (writer, reader)
             for name, (writer, reader) in every.items()
@@ -97,7 +110,7 @@ def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
             if breadth := _breadth(level, fmt, target, variant):
                 resource = _Resource(route, fmt, target, variant)
                 for peer in peers:
-                    for name, ends in resource.pairs(peer, breadth).items():
+                    for name, ends in resource.pairs(peer, breadth, level).items():
                         yield resource.case(name, *ends)
 
 
@@ -117,7 +130,7 @@ def _format_case(
     resource = _Resource(route, fmt, target, variant)
     if breadth := _breadth("full", fmt, target, variant):
         for peer in _peers_for(route, fmt, target):
-            if ends := resource.pairs(peer, breadth).get(name):
+            if ends := resource.pairs(peer, breadth, "full").get(name):
                 return resource.case(name, *ends)
     return None
 

@@ -1,6 +1,6 @@
 """Which writers meet which readers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cache, lru_cache
 from itertools import product
@@ -20,6 +20,7 @@ class Breadth(IntEnum):
 
 
 _Methods = tuple[Method, ...]
+_Meetings = Iterator[tuple[Method, Method]]
 Pairs = dict[str, tuple[End, End]]  # Writers and readers, by their part of a case id.
 
 
@@ -29,9 +30,18 @@ def _firsts(methods: _Methods) -> list[Method]:
     return [method for method in methods if method in first.values()]
 
 
-def _meetings(
-    ours: _Methods, theirs: _Methods, breadth: Breadth
-) -> Iterator[tuple[Method, Method]]:
+def _ordinary(methods: _Methods) -> _Methods:
+    return tuple(method for method in methods if not method.extra)
+
+
+def _extra_meetings(ours: _Methods, theirs: _Methods) -> _Meetings:
+    yield from product((our for our in ours if our.extra), _ordinary(theirs)[:1])
+    yield from product(_ordinary(ours)[:1], (their for their in theirs if their.extra))
+
+
+def _meetings(ours: _Methods, theirs: _Methods, breadth: Breadth, extras: bool) -> _Meetings:
+    yield from _extra_meetings(ours, theirs) if extras else ()
+    ours, theirs = _ordinary(ours), _ordinary(theirs)
     our_firsts, their_firsts = _firsts(ours), _firsts(theirs)
     for our, their in product(ours, theirs):
         if breadth is Breadth.BASIC:
@@ -60,17 +70,39 @@ def _usable(api: Api, fmt: Format, target: Target, only: str = "") -> _Usable:
     return _Usable(api, writers, readers)
 
 
-@cache  # Most resources have the same methods.
-def _pairs(home: _Usable, peer: _Usable, breadth: Breadth) -> Pairs:
-    outward = _meetings(home.writers, peer.readers, breadth)
-    inward = _meetings(home.readers, peer.writers, breadth)
-    ends = [(End(home.api, our, True), End(peer.api, their, False)) for our, their in outward]
-    ends += [(End(peer.api, their, False), End(home.api, our, True)) for our, their in inward]
+def _named(home: Api, peer: Api, outward: _Meetings, inward: _Meetings) -> Pairs:
+    """Each meeting has the home's method first."""
+    ends = [(End(home, our, True), End(peer, their, False)) for our, their in outward]
+    ends += [(End(peer, their, False), End(home, our, True)) for our, their in inward]
     return {f"{writer}-to-{reader}": (writer, reader) for writer, reader in ends}
 
 
+@cache  # Most resources have the same methods.
+def _pairs(home: _Usable, peer: _Usable, breadth: Breadth, extras: bool) -> Pairs:
+    outward = _meetings(home.writers, peer.readers, breadth, extras)
+    inward = _meetings(home.readers, peer.writers, breadth, extras)
+    return _named(home.api, peer.api, outward, inward)
+
+
 def pairs(
-    home: Api, peer: Api, fmt: Format, target: Target, breadth: Breadth, peer_method: str = ""
+    home: Api,
+    peer: Api,
+    fmt: Format,
+    target: Target,
+    breadth: Breadth,
+    peer_method: str = "",
+    extras: bool = False,
 ) -> Pairs:
     """The pairs for one resource, in both directions."""
-    return _pairs(_usable(home, fmt, target), _usable(peer, fmt, target, peer_method), breadth)
+    usable = _usable(home, fmt, target), _usable(peer, fmt, target, peer_method)
+    return _pairs(*usable, breadth, extras)
+
+
+def pairs_written_by(
+    wanted: Callable[[Method], bool], home: Api, peer: Api, fmt: Format, target: Target
+) -> Pairs:
+    """Each such writer of either side, against the other's first raw and first typed reader."""
+    ours, theirs = _usable(home, fmt, target), _usable(peer, fmt, target)
+    outward = product(filter(wanted, ours.writers), _firsts(_ordinary(theirs.readers)))
+    inward = product(_firsts(_ordinary(ours.readers)), filter(wanted, theirs.writers))
+    return _named(home, peer, outward, inward)

@@ -6,7 +6,8 @@ from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.oracle.diagnosis import Suspect
-from pytest_gpuinterop.suite.contents import Contents, WrongData
+from pytest_gpuinterop.oracle.patterns import Pattern
+from pytest_gpuinterop.suite.contents import Contents, Part, WrongData
 
 
 class PlanarContents:
@@ -17,9 +18,11 @@ class PlanarContents:
         planes = range(len(view.format.planes))
         self._planes = [Contents(view.plane(n), level, seed + n) for n in planes]
 
-    def write(self, view: View, method: Method, partly: bool = False) -> None:
+    def write(
+        self, view: View, method: Method, where: Part | None = None, look: Pattern | None = None
+    ) -> None:
         for n, contents in enumerate(self._planes):
-            contents.write(view.plane(n), method, partly)
+            contents.write(view.plane(n), method, where, look)
 
     def check(self, view: View, method: Method, suspects: Sequence[Suspect] = ()) -> None:
         for n, contents in enumerate(self._planes):

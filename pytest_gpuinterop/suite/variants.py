@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.formats import TARGETS
 from pytest_gpuinterop.routes.base import BaseRoute, Variant
@@ -10,11 +11,28 @@ PARTIAL = "partial"  # Only the middle is written, and the rest must stay.
 PREFILLED = "prefilled"  # The owner writes before the resource is shared.
 REUSED = "reused"  # Several rounds on one resource.
 HUGE = "huge"  # Only at the full level, and only in its own formats.
+BLOCKS, GRADIENT = "blocks", "gradient"  # Contents that compress.
+CLEARS = "clears"  # To every mix of 0 and 1.
+CLEARED = "cleared"  # To the commonest mixes, each with a small write on top.
+COMPRESSIBLE = (BLOCKS, GRADIENT, CLEARS, CLEARED)
+
+
+def draws(method: Method) -> bool:
+    """Whether a shader or a kernel writes: a GPU compresses that, where it may not a copy."""
+    return method.name not in ("upload", "copy") and not (method.constant or method.extra)
+
+
+def _clears(method: Method) -> bool:
+    return method.constant and method.typed
+
 
 _EVERY_TARGET = tuple(TARGETS)
 _ONE_LEVEL = tuple(name for name, target in TARGETS.items() if target.levels == 1)
 _FLAT = ("2d", "renderbuffer")
 _LARGE_FORMATS = ("r8", "rgba8", "rgba16f", "rgba32f")
+# Some drivers leave an image of up to 512 x 512 texels uncompressed.
+_COMPRESSED = {"size": (643, 419, 1)}
+_COMPRESSED_FORMATS = ("rgba8", "rgba16f", "depth_component32f")
 
 _COMMON = (
     Variant("1x1", (*_FLAT, "1d", "3d", "buffer"), {"size": (1, 1, 1)}),
@@ -26,6 +44,12 @@ _COMMON = (
     Variant("large", _FLAT[:1], {"size": (1031, 1021, 1)}, formats=_LARGE_FORMATS),
     Variant("large", ("3d",), {"size": (131, 67, 69)}, formats=("r8",)),
     Variant("large", ("buffer",), {"size": (1031 * 1021, 1, 1)}, formats=("r8",)),
+    Variant(BLOCKS, ("2d",), {"size": (1031, 1021, 1)}, formats=("rgba8",), writes_by=draws),
+    Variant(BLOCKS, ("renderbuffer",), _COMPRESSED, formats=("rgba16f",), writes_by=draws),
+    Variant(GRADIENT, ("2d",), _COMPRESSED, formats=_COMPRESSED_FORMATS, writes_by=draws),
+    Variant(CLEARS, _FLAT, _COMPRESSED, formats=("rgba8",), writes_by=_clears),
+    Variant(CLEARS, ("2d-array", "2d-mip1"), formats=_COMPRESSED_FORMATS, writes_by=_clears),
+    Variant(CLEARED, ("2d",), _COMPRESSED, formats=_COMPRESSED_FORMATS, writes_by=_clears),
     Variant(HUGE, ("2d",), {"size": (4096, 4096, 1)}, formats=("rgba32f",)),
     Variant("mip0", ("1d", "1d-array", "2d-array", "3d", "cube"), {"levels": 3}),
     Variant("mip1", ("1d", "1d-array", "2d-array", "3d", "cube"), {"levels": 3, "level": 1}),

@@ -56,6 +56,7 @@ def _record_of(case: Case, outcome: _Outcome) -> CaseRecord:
         record.cause, record.kind = cause.value, cause.kind
     if isinstance(error, WrongData):
         record.details, record.pictures = error.diagnosis.details, error.diagnosis.pictures
+        record.second_cause = error.diagnosis.second_cause and error.diagnosis.second_cause.value
     return record
 
 

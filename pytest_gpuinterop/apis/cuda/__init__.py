@@ -26,6 +26,7 @@ _RAW = (
     Method("copy"),
     Method("surface", applies=_is_image),  # Surfaces move bits and convert nothing.
     Method("kernel", applies=_is_buffer),
+    Method("device-copy", extra=True),
 )
 _TEXTURE = Method("texture", typed=True, applies=_is_image, tolerance=_fetch_tolerance)
 
@@ -37,4 +38,5 @@ CUDA = Api(
     readers=(*_RAW, _TEXTURE),
     format_name=lambda fmt: fmt.cuda and array_format_name(*fmt.cuda),
     package=__name__,
+    queues=True,
 )

@@ -27,6 +27,8 @@ class DeviceMemory(driver.CUdeviceptr):  # type: ignore[misc]
 class Binding:
     """Graphics resources, arrays and copies. Objects that it returns are cuda-bindings' own."""
 
+    stream: Any = STREAM  # Map and unmap order other work against one stream, so all goes there.
+
     def register_buffer(self, name: int, access: Access) -> Any:
         return obtain("cuGraphicsGLRegisterBuffer", name, ACCESS_FLAGS[access])
 
@@ -83,30 +85,36 @@ class Binding:
 
     def copy_texels(self, array: Any, box: Box, host: Array, *, write: bool, flat: bool) -> None:
         """Copy between `box` of an array and all of `host`. A `flat` array has no third axis."""
-        on_array, on_host = ("dst", "src") if write else ("src", "dst")
-        texel_bytes = host.itemsize * host.shape[-1]
-        fields = {
-            f"{on_array}MemoryType": driver.CUmemorytype.CU_MEMORYTYPE_ARRAY,
-            f"{on_array}Array": array,
-            f"{on_array}XInBytes": box.x * texel_bytes,
-            f"{on_array}Y": box.y,
-            f"{on_host}MemoryType": driver.CUmemorytype.CU_MEMORYTYPE_HOST,
-            f"{on_host}Host": host.ctypes.data,
-            f"{on_host}Pitch": box.width * texel_bytes,
-            "WidthInBytes": box.width * texel_bytes,
-            "Height": box.height,
-        }
-        if not flat:
-            fields |= {f"{on_array}Z": box.z, f"{on_host}Height": box.height, "Depth": box.depth}
-        copy = driver.CUDA_MEMCPY2D() if flat else driver.CUDA_MEMCPY3D()
-        for field, value in fields.items():
-            setattr(copy, field, value)
-        call("cuMemcpy2D" if flat else "cuMemcpy3D", copy)
+        call("cuMemcpy2D" if flat else "cuMemcpy3D", texel_copy(array, box, host, write, flat))
 
     def _hand_over(self, name: str, resources: Sequence[Any]) -> None:
         # The binding takes one handle and passes its address, so give it the first of a row.
         row = (ctypes.c_void_p * len(resources))(*map(int, resources))
-        call(name, len(row), driver.CUgraphicsResource(_ptr=ctypes.addressof(row)), STREAM)
+        call(name, len(row), driver.CUgraphicsResource(_ptr=ctypes.addressof(row)), self.stream)
+
+
+def texel_copy(array: Any, box: Box, host: Array, write: bool, flat: bool, device: int = 0) -> Any:
+    """The description of a copy. Memory at `device` that is laid out as `host` replaces it."""
+    on_array, on_host = ("dst", "src") if write else ("src", "dst")
+    place = "Device" if device else "Host"
+    texel_bytes = host.itemsize * host.shape[-1]
+    fields = {
+        f"{on_array}MemoryType": driver.CUmemorytype.CU_MEMORYTYPE_ARRAY,
+        f"{on_array}Array": array,
+        f"{on_array}XInBytes": box.x * texel_bytes,
+        f"{on_array}Y": box.y,
+        f"{on_host}MemoryType": getattr(driver.CUmemorytype, f"CU_MEMORYTYPE_{place.upper()}"),
+        f"{on_host}{place}": device or host.ctypes.data,
+        f"{on_host}Pitch": box.width * texel_bytes,
+        "WidthInBytes": box.width * texel_bytes,
+        "Height": box.height,
+    }
+    if not flat:
+        fields |= {f"{on_array}Z": box.z, f"{on_host}Height": box.height, "Depth": box.depth}
+    copy = driver.CUDA_MEMCPY2D() if flat else driver.CUDA_MEMCPY3D()
+    for field, value in fields.items():
+        setattr(copy, field, value)
+    return copy
 
 
 def describe_array(handle: Any) -> Descriptor:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_gpuinterop.apis.cuda.calls import call
 from pytest_gpuinterop.apis.cuda.storage import buffer_bytes
 from pytest_gpuinterop.apis.cuda.view import CUDAView
 from pytest_gpuinterop.apis.resource import Box
@@ -36,13 +37,13 @@ class CUDABuffer(CUDAView):
         else:
             staging = self._staging(host.nbytes)
             self.binding.copy_bytes(staging, host, write=True)
-            self._move(address, staging, host.nbytes)
+            self._move(method, address, staging, host.nbytes)
 
     def _read(self, method: str, box: Box) -> Array:
         host, address = codecs.empty_memory(self.format, box.shape), self._address_of(box)
-        if method == "kernel":
+        if method != "copy":
             staging = self._staging(host.nbytes)
-            self._move(staging, address, host.nbytes)
+            self._move(method, staging, address, host.nbytes)
             address = staging
         self.binding.copy_bytes(address, host, write=False)
         return codecs.unpack(self.format, host)
@@ -50,5 +51,8 @@ class CUDABuffer(CUDAView):
     def _address_of(self, box: Box) -> int:
         return self._address + box.x * codecs.texel_bytes(self.format)
 
-    def _move(self, to: int, source: int, size: int) -> None:
+    def _move(self, method: str, to: int, source: int, size: int) -> None:
+        if method == "device-copy":
+            call("cuMemcpyDtoDAsync", to, source, size, self.side.next_stream())
+            return
         self._launch("move_bytes", size, np.uint64(to), np.uint64(source), np.uint64(size))

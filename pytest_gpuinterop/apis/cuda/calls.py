@@ -19,7 +19,7 @@ except ImportError as error:
 
 __all__ = ["INSTALL", "STREAM", "call", "driver", "error_of", "not_null", "nvrtc", "obtain"]
 
-STREAM = 0  # Map and unmap order other work against one stream, so all goes to the default one.
+STREAM = 0  # The default one. Every other stream of ours waits for it, and it for them.
 
 # The errors after which cuda.h says that the process must be restarted.
 _STICKY = frozenset({226, 700, 702, 710, *range(714, 720), 721, 810, 911})

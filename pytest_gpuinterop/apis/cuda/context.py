@@ -4,26 +4,36 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
 
 from pytest_gpuinterop.apis.cuda import compiler, devices
 from pytest_gpuinterop.apis.cuda.binding import Binding
-from pytest_gpuinterop.apis.cuda.calls import call, obtain
+from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, obtain
 from pytest_gpuinterop.apis.cuda.program import Program
 from pytest_gpuinterop.apis.cuda.pycuda_binding import PyCUDABinding
+from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.errors import DriverError, Unavailable
+
+_BUSY_THREADS = 32
 
 
 class CUDAContext:
-    """The primary context of a device from `devices`, which other CUDA libraries share."""
+    """A device's primary context, which other CUDA libraries share, or else a `private` one."""
 
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, private: bool = False) -> None:
         self.device = device
         try:
             self.driver = devices.describe(device)
             architecture = devices.architecture(device)
             self._target = compiler.choose_target(architecture, devices.cuda_version())
             displaced = call("cuCtxGetCurrent")  # An application's, as from pycuda.autoinit.
-            self.context = obtain("cuDevicePrimaryCtxRetain", device)
+            if private:
+                self.context = obtain("cuCtxCreate", None, 0, device)
+                call("cuCtxPopCurrent")
+            else:
+                self.context = obtain("cuDevicePrimaryCtxRetain", device)
         except DriverError as error:
             raise Unavailable(
                 f"CUDA cannot use device {device}: {error}",
@@ -32,7 +42,11 @@ class CUDAContext:
         self.bindings = Binding()
         self._release = ExitStack()
         self._release.callback(call, "cuCtxSetCurrent", displaced)
-        self._release.callback(call, "cuDevicePrimaryCtxRelease", device)
+        ending = (
+            ("cuCtxDestroy", self.context) if private else ("cuDevicePrimaryCtxRelease", device)
+        )
+        self._release.callback(call, *ending)
+        self._busy_spells = 0
         self._programs: dict[str | Path, Program] = {}
         self.make_current()
 
@@ -52,6 +66,41 @@ class CUDAContext:
 
     def finish(self) -> None:
         call("cuCtxSynchronize")
+
+    def keep_busy(self) -> None:
+        """The work starts in `next_stream`: copying a write's data to the device would wait."""
+        self._busy_spells += 1
+
+    def next_stream(self) -> Any:
+        """The stream for one more command, after any work that `keep_busy` asked for."""
+        stream = self.bindings.stream
+
+        def launch(steps: int) -> None:
+            self.kernels.launch("keep_busy", 1, _BUSY_THREADS, np.uint64(0), steps, stream=stream)
+
+        while self._busy_spells:
+            self._busy_spells -= 1
+            queue_work(self.driver, launch, self.finish)
+        return stream
+
+    def is_busy(self) -> bool:
+        try:
+            call("cuStreamQuery", self.bindings.stream)
+        except DriverError as error:
+            if error.name != "CUDA_ERROR_NOT_READY":
+                raise
+            return True
+        return False
+
+    def switch_queue(self) -> None:
+        old = self.bindings.stream
+        new = self.bindings.stream = STREAM if int(old) else obtain("cuStreamCreate", 0)
+        so_far = obtain("cuEventCreate", int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+        call("cuEventRecord", so_far, old)
+        call("cuStreamWaitEvent", new, so_far, 0)
+        call("cuEventDestroy", so_far)
+        if int(old):
+            call("cuStreamDestroy", old)
 
     def compile(self, source: str | Path) -> Program:
         """Compile and load CUDA C++, given as text or as a file. It stays loaded until `close`."""

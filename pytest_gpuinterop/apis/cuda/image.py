@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pytest_gpuinterop.apis.cuda import layout
-from pytest_gpuinterop.apis.cuda.binding import describe_array
-from pytest_gpuinterop.apis.cuda.calls import driver, obtain
+from pytest_gpuinterop.apis.cuda.binding import describe_array, texel_copy
+from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
 from pytest_gpuinterop.apis.cuda.layout import Descriptor, Shape
 from pytest_gpuinterop.apis.cuda.optional import may_decline_undocumented
 from pytest_gpuinterop.apis.cuda.view import CUDAView
@@ -109,7 +109,11 @@ class CUDAImage(CUDAView):
             memory = np.uint64(staging + index * data.nbytes)
             block = np.void(np.array([part.descriptor.shape, *piece[1:]], np.int32).tobytes())
             texels = piece.width * piece.height * piece.depth
-            if method == "surface":
+            if method == "device-copy":
+                flat, array = part.descriptor.shape is Shape.PLANE, self.binding.handle(part.native)
+                copy = texel_copy(array, piece, data, write, flat, int(memory))
+                call(f"cuMemcpy{2 if flat else 3}DAsync", copy, self.side.next_stream())
+            elif method == "surface":
                 surface, size = self._surface(part), data.nbytes // texels
                 self._launch("move_texels", texels, surface, memory, block, size, int(write))
             else:

@@ -74,3 +74,10 @@ extern "C" __global__ void move_bytes(char *to, const char *from, size_t count) 
     size_t index = thread_index();
     if (index < count) to[index] = from[index];
 }
+
+// Work that no compiler can shorten: each step needs the one before. `sink` is never written.
+extern "C" __global__ void keep_busy(unsigned *sink, int steps) {
+    unsigned state = threadIdx.x;
+    for (int turn = 0; turn < steps; turn++) state = (state ^ (state >> 7)) * 1664525u + 1013904223u;
+    if (sink) *sink = state;
+}

@@ -54,11 +54,16 @@ class Program:
         self._kernels: dict[str, tuple[Any, list[int] | None]] = {}
 
     def launch(
-        self, name: str, grid: int | Sequence[int], block: int | Sequence[int], *arguments: Any
+        self,
+        name: str,
+        grid: int | Sequence[int],
+        block: int | Sequence[int],
+        *arguments: Any,
+        stream: Any = STREAM,
     ) -> None:
         """Start a kernel. A Python `int` is passed as `int`, and a `float` as `float`."""
         values = [_argument(argument) for argument in arguments]
-        kernel, sizes = self._kernel(name)
+        kernel, sizes = self.load(name)
         given = [value.nbytes for value in values]
         if sizes not in (None, given):  # The driver would read whatever lies behind them.
             raise TypeError(
@@ -67,12 +72,12 @@ class Program:
             )
         pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
         shape = (*_three(grid), *_three(block))
-        call("cuLaunchKernel", kernel, *shape, 0, STREAM, ctypes.addressof(pointers), 0)
+        call("cuLaunchKernel", kernel, *shape, 0, stream, ctypes.addressof(pointers), 0)
 
     def close(self) -> None:
         call("cuModuleUnload", self._module)
 
-    def _kernel(self, name: str) -> tuple[Any, list[int] | None]:
+    def load(self, name: str) -> tuple[Any, list[int] | None]:
         if name not in self._kernels:
             try:
                 kernel = obtain("cuModuleGetFunction", self._module, name.encode())

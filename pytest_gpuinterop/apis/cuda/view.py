@@ -90,7 +90,11 @@ class CUDAView(View):
 
     def _launch(self, kernel: str, threads: int, *arguments: Any) -> None:
         blocks = -(-threads // _THREADS_PER_BLOCK)
-        self.side.kernels.launch(kernel, blocks, _THREADS_PER_BLOCK, *arguments)
+        kernels = self.side.kernels
+        kernels.load(kernel)  # Loading one may wait for all that is running.
+        kernels.launch(
+            kernel, blocks, _THREADS_PER_BLOCK, *arguments, stream=self.side.next_stream()
+        )
 
     @abstractmethod
     def _fetch(self) -> None: ...

@@ -1,6 +1,7 @@
 """OpenGL and OpenGL ES."""
 
 from dataclasses import replace
+from functools import partial
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format, Kind, Target
@@ -95,12 +96,92 @@ VERTEX = Method(
     "vertex", typed=True, applies=lambda fmt, target: target.is_buffer, tolerance=_to_float
 )
 
+
+def _is_colour_plane(fmt: Format, target: Target) -> bool:
+    """Whether it is made of 2D images that every driver renders to, and converts no sRGB for."""
+    planes = 1 in target.axes and target.samples == 1
+    return planes and is_always_renderable(fmt) and not fmt.is_depth and fmt.kind is not Kind.SRGB
+
+
+def _is_depth_plane(fmt: Format, target: Target) -> bool:
+    planes = 1 in target.axes and target.samples == 1
+    return planes and is_always_renderable(fmt) and fmt.channels == "d"
+
+
+def _is_bytes(fmt: Format) -> bool:
+    """Filtering and blending have no stated precision, and 8 bits are well within any."""
+    return is_always_renderable(fmt) and fmt.kind is Kind.UNORM and fmt.bits[0] == 8
+
+
+def _mixes(fmt: Format, target: Target) -> bool:
+    return _is_colour_plane(fmt, target) and _is_bytes(fmt)
+
+
+def _has_views(fmt: Format, target: Target) -> bool:
+    return _is_colour_plane(fmt, target) and not target.one_level
+
+
+def _is_moved(fmt: Format, target: Target) -> bool:
+    return target.is_buffer or _is_colour_plane(fmt, target)
+
+
+def _when_filtered(fmt: Format) -> Tolerance:
+    """Weights of 8 bits may give a texel's neighbour 1/256 along each axis, even at its centre."""
+    return _to_float(fmt) + Tolerance(codes=2)
+
+
+_extra = partial(Method, extra=True)
+_COPY = _extra("copy", applies=_is_moved)
+_MAP = _extra("map", applies=lambda fmt, target: target.is_buffer)
+_BLIT = _extra(
+    "blit",
+    applies=lambda fmt, target: _is_colour_plane(fmt, target) or _is_depth_plane(fmt, target),
+    tolerance=_from_float,
+)
+_PIXEL_BUFFER = _extra(
+    "pixel-buffer",
+    applies=lambda fmt, target: (
+        _is_moved(fmt, target) and not (target.is_cube or target.is_renderbuffer)
+    ),
+)
+_MIPMAP = partial(_extra, "mipmap", tolerance=_from_float, constant=True, partial=False)
+_EXTRA_WRITERS = (
+    _COPY,
+    _BLIT,
+    _PIXEL_BUFFER,
+    _MAP,
+    _extra("view", typed=True, applies=_has_views, tolerance=_from_float),
+    _extra("blend", typed=True, applies=_mixes, tolerance=_from_float),
+    _extra("depth-test", typed=True, applies=_is_depth_plane, tolerance=_from_float),
+    _extra("resolve", typed=True, applies=_mixes, tolerance=_from_float),
+    _MIPMAP(applies=lambda fmt, target: _is_bytes(fmt) and target.name == "2d-mip1"),
+)
+_EXTRA_READERS = (
+    _COPY,
+    _BLIT,
+    _PIXEL_BUFFER,
+    _MAP,
+    _extra("view", typed=True, applies=_has_views, tolerance=_to_float),
+    _extra(
+        "linear",
+        typed=True,
+        applies=lambda fmt, target: _is_bytes(fmt) and target.gl == "GL_TEXTURE_2D",
+        tolerance=_when_filtered,
+    ),
+    _extra(
+        "resolve",
+        applies=lambda fmt, target: _is_bytes(fmt) and target.samples > 1,
+        tolerance=_from_float,
+    ),
+    _MIPMAP(applies=lambda fmt, target: _is_bytes(fmt) and target.name == "2d-mip0"),
+)
+
 GL = Api(
     "gl",
     "opengl",
     "OpenGL",
-    writers=(UPLOAD, DRAW, CLEAR, IMAGE_STORE),
-    readers=(DOWNLOAD, SAMPLE, READ_PIXELS, IMAGE_LOAD, VERTEX),
+    writers=(UPLOAD, DRAW, CLEAR, IMAGE_STORE, *_EXTRA_WRITERS),
+    readers=(DOWNLOAD, SAMPLE, READ_PIXELS, IMAGE_LOAD, VERTEX, *_EXTRA_READERS),
     holds=_holds,
     format_name=lambda fmt: fmt.gl,
     setups=WINDOWS,

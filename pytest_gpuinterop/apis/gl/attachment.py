@@ -1,12 +1,12 @@
 """Access through a framebuffer, for textures and renderbuffers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 import numpy as np
 
-from pytest_gpuinterop.apis.gl.calls import gl
+from pytest_gpuinterop.apis.gl.calls import delete, generate, gl
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type, real_format
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Box
@@ -35,23 +35,39 @@ class Attachable(GLView):
             self.side.stored_formats[key] = real_format(spec.format, ask)
         self.format = self.side.stored_formats[key]
 
-    @contextmanager
-    def _framebuffer(self) -> Iterator[Callable[[int, int], None]]:
-        """Bind a framebuffer, and give a function that attaches one level and layer to it."""
+    def _use_framebuffer(self, framebuffer: int) -> int:
+        """Bind one and make it ready for this object, and give the point at which that attaches."""
         point, colour = gl.GL_COLOR_ATTACHMENT0, gl.GL_COLOR_ATTACHMENT0
         if self.format.is_depth:
             stencil = self.format.has_stencil
             point = gl.GL_DEPTH_STENCIL_ATTACHMENT if stencil else gl.GL_DEPTH_ATTACHMENT
             colour = gl.GL_NONE
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
+        gl.glDrawBuffers(1, np.array([colour], np.uint32))
+        gl.glReadBuffer(colour)
+        return int(point)
+
+    @contextmanager
+    def in_own_framebuffer(self) -> Iterator[int]:
+        """A new framebuffer, which is not bound, with the shared level's first layer in it."""
+        framebuffer = generate(gl.glGenFramebuffers)
+        try:
+            self._attach(self._use_framebuffer(framebuffer), self.spec.level, 0)
+            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
+            yield framebuffer
+        finally:
+            delete(gl.glDeleteFramebuffers, framebuffer)
+
+    @contextmanager
+    def _framebuffer(self) -> Iterator[Callable[[int, int], None]]:
+        """Bind a framebuffer, and give a function that attaches one level and layer to it."""
+        point = self._use_framebuffer(self.side.shaders.framebuffer)
 
         def attach(level: int, layer: int) -> None:
             self._attach(point, level, layer)
             if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
                 raise _Incomplete(f"OpenGL cannot render to {self.format} {self.spec.target}")
 
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.side.shaders.framebuffer)
-        gl.glDrawBuffers(1, np.array([colour], np.uint32))
-        gl.glReadBuffer(colour)
         try:
             yield attach
         finally:
@@ -93,12 +109,34 @@ class Attachable(GLView):
             for switch in switches:
                 gl.glDisable(switch)
 
-    def _write_draw(self, box: Box, values: Array) -> None:
+    def _write_draw(self, box: Box, values: Array, depth_test: int = 0) -> None:
         shaders = self.side.shaders
         with self._attached() as attach, self._rendering(box):
+            if depth_test:
+                gl.glDepthFunc(depth_test)
             for layer in range(box.depth):
                 attach(box.level, box.z + layer)
                 shaders.draw(self.format, box, values[layer])
+
+    def _write_blend(self, box: Box, values: Array) -> None:
+        """Multiply the box by 0 and add the values. The rest is multiplied by 1, and 0 added."""
+        whole = self.spec.box(box.level)
+        factors, terms = np.ones((*whole.shape, 4), "f4"), np.zeros((*whole.shape, 4), "f4")
+        factors[box.slices], terms[box.slices] = 0, values
+        gl.glEnable(gl.GL_BLEND)
+        try:
+            gl.glBlendFunc(gl.GL_ZERO, gl.GL_SRC_COLOR)
+            self._write_draw(whole, factors)
+            gl.glBlendFunc(gl.GL_ONE, gl.GL_ONE)
+            self._write_draw(whole, terms)
+        finally:
+            gl.glBlendFunc(gl.GL_ONE, gl.GL_ZERO)
+            gl.glDisable(gl.GL_BLEND)
+
+    def _write_depth_test(self, box: Box, values: Array) -> None:
+        """Each value passes one of two tests, if those see the depth that is really there."""
+        for test in (gl.GL_LESS, gl.GL_GREATER):
+            self._write_draw(box, values, test)
 
     def _write_clear(self, box: Box, values: Array) -> None:
         texel = np.ascontiguousarray(values[0, 0, 0])
@@ -111,11 +149,15 @@ class Attachable(GLView):
 
     def _read_readpixels(self, box: Box) -> Array:
         memory = codecs.empty_memory(self.format, box.shape)
+        self.read_pixels(box, memory)
+        return codecs.unpack(self.format, memory)
+
+    def read_pixels(self, box: Box, layers: Array | Sequence[int]) -> None:
+        """Each layer goes to memory, or to an offset into the bound pixel buffer."""
         gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
         gl.glClampColor(gl.GL_CLAMP_READ_COLOR, gl.GL_FALSE)  # Or negative snorm reads as 0.
         with self._attached() as attach:
             for layer in range(box.depth):
                 attach(box.level, box.z + layer)
                 area = (box.x, box.y, box.width, box.height)
-                gl.glReadPixels(*area, *pixel_type(self.format), memory[layer])
-        return codecs.unpack(self.format, memory)
+                gl.glReadPixels(*area, *pixel_type(self.format), layers[layer])

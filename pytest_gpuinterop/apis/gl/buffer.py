@@ -1,5 +1,6 @@
 """Buffers, and buffer textures, which are a buffer with a format."""
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,10 +10,12 @@ import numpy as np
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
-from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.errors import Unsupported
-from pytest_gpuinterop.formats import codecs
+from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
 from pytest_gpuinterop.formats.codecs import Array
+
+_ROW_BYTES = 1024
 
 
 @contextmanager
@@ -25,7 +28,7 @@ def _bound(target: int, buffer: int) -> Iterator[None]:
 
 
 @contextmanager
-def _temporary(target: int, size: int, data: Array | None = None) -> Iterator[int]:
+def temporary_buffer(target: int, size: int, data: Array | None = None) -> Iterator[int]:
     buffer = generate(gl.glGenBuffers)
     try:
         gl.glBindBuffer(target, buffer)
@@ -56,7 +59,7 @@ class GLBuffer(GLView):
     def _allocate(self, storage: Storage | None) -> None:
         self._copies_only = storage is not None  # The host may not touch an import.
         size = self.spec.size[0] * self._stride
-        self.name = self.buffer = generate(gl.glGenBuffers)
+        self.name = self.buffer = self.name or generate(gl.glGenBuffers)
         with _bound(self.target, self.buffer):
             if storage:
                 storage(self.target, self.buffer)
@@ -78,30 +81,90 @@ class GLBuffer(GLView):
         delete(gl.glDeleteBuffers, self.buffer)
 
     def _write_upload(self, box: Box, codes: Array) -> None:
-        memory = codecs.pack(self.format, codes)
-        source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
-        with _bound(destination, self.buffer):
-            if not self._copies_only:
-                gl.glBufferSubData(destination, box.x * self._stride, memory.nbytes, memory)
-                return
-            with _temporary(source, memory.nbytes, memory):
-                gl.glCopyBufferSubData(source, destination, 0, box.x * self._stride, memory.nbytes)
+        if self._copies_only:
+            self._write_copy(box, codes)
+            return
+        memory, target = codecs.pack(self.format, codes), gl.GL_COPY_WRITE_BUFFER
+        with _bound(target, self.buffer):
+            gl.glBufferSubData(target, box.x * self._stride, memory.nbytes, memory)
 
     def _read_download(self, box: Box) -> Array:
+        if self._copies_only:
+            return self._read_copy(box)
+        memory, target = codecs.empty_memory(self.format, box.shape), gl.GL_COPY_READ_BUFFER
+        with _bound(target, self.buffer):
+            gl.glGetBufferSubData(target, box.x * self._stride, memory.nbytes, memory)
+        return memory
+
+    def _write_copy(self, box: Box, codes: Array) -> None:
+        memory = codecs.pack(self.format, codes)
+        source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
+        with _bound(destination, self.buffer), temporary_buffer(source, memory.nbytes, memory):
+            gl.glCopyBufferSubData(source, destination, 0, box.x * self._stride, memory.nbytes)
+
+    def _read_copy(self, box: Box) -> Array:
         memory = codecs.empty_memory(self.format, box.shape)
         source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
-        with _bound(source, self.buffer):
-            if not self._copies_only:
-                gl.glGetBufferSubData(source, box.x * self._stride, memory.nbytes, memory)
-                return memory
-            with _temporary(destination, memory.nbytes):
-                gl.glCopyBufferSubData(source, destination, box.x * self._stride, 0, memory.nbytes)
-                gl.glGetBufferSubData(destination, 0, memory.nbytes, memory)
+        with _bound(source, self.buffer), temporary_buffer(destination, memory.nbytes):
+            gl.glCopyBufferSubData(source, destination, box.x * self._stride, 0, memory.nbytes)
+            gl.glGetBufferSubData(destination, 0, memory.nbytes, memory)
+        return memory
+
+    @contextmanager
+    def _mapped(self, box: Box, access: int) -> Iterator[int]:
+        if self._copies_only:
+            raise Unsupported("OpenGL does not let the host map this buffer")
+        target, span = gl.GL_COPY_WRITE_BUFFER, (box.x * self._stride, box.width * self._stride)
+        with _bound(target, self.buffer):
+            yield gl.glMapBufferRange(target, *span, access)
+            gl.glUnmapBuffer(target)
+
+    def _write_map(self, box: Box, codes: Array) -> None:
+        memory = codecs.pack(self.format, codes)
+        # Invalidating lets a driver swap the storage for a new one, which a peer would not see.
+        with self._mapped(box, gl.GL_MAP_WRITE_BIT | gl.GL_MAP_INVALIDATE_RANGE_BIT) as address:
+            ctypes.memmove(address, memory.ctypes.data, memory.nbytes)
+
+    def _read_map(self, box: Box) -> Array:
+        memory = codecs.empty_memory(self.format, box.shape)
+        with self._mapped(box, gl.GL_MAP_READ_BIT) as address:
+            ctypes.memmove(memory.ctypes.data, address, memory.nbytes)
+        return memory
+
+    def _as_rows(self, box: Box) -> tuple[Spec, list[tuple[Box, int]]]:
+        """A texture with room for the box's bytes, and each part of it with its offset here."""
+        start = box.x * self._stride
+        rows, rest = divmod(box.width * self._stride, _ROW_BYTES)
+        parts = [Box(0, 0, 0, 0, _ROW_BYTES, rows, 1), Box(0, 0, rows, 0, rest, 1, 1)]
+        spec = Spec(FORMATS["r8ui"], TARGETS["2d"], (_ROW_BYTES, rows + 1, 1))
+        return spec, [(part, start + part.y * _ROW_BYTES) for part in parts if min(part.shape)]
+
+    def _write_pixel_buffer(self, box: Box, codes: Array) -> None:
+        spec, parts = self._as_rows(box)
+        texels = np.resize(codecs.pack(self.format, codes).view(np.uint8), (*spec.box().shape, 1))
+        with self._twin(spec) as texture:
+            texture.write("upload", spec.box(), texels)
+            with _bound(gl.GL_PIXEL_PACK_BUFFER, self.buffer):
+                for part, offset in parts:
+                    texture.read_pixels(part, [offset])
+
+    def _read_pixel_buffer(self, box: Box) -> Array:
+        spec, parts = self._as_rows(box)
+        with self._twin(spec) as texture:
+            with _bound(gl.GL_PIXEL_UNPACK_BUFFER, self.buffer):
+                for part, offset in parts:
+                    texture.upload(part, [(texture.target, offset)])
+            texels = texture.read("download", spec.box())
+        memory = codecs.empty_memory(self.format, box.shape)
+        memory.reshape(-1).view(np.uint8)[:] = texels.reshape(-1)[: memory.nbytes]
         return memory
 
     def _write_draw(self, box: Box, values: Array) -> None:
         words = np.ascontiguousarray(values[..., : len(self.format.channels)])
-        with _temporary(gl.GL_ARRAY_BUFFER, words.nbytes, words), self.side.shaders.vertices():
+        with (
+            temporary_buffer(gl.GL_ARRAY_BUFFER, words.nbytes, words),
+            self.side.shaders.vertices(),
+        ):
             gl.glVertexAttribIPointer(0, 1, gl.GL_UNSIGNED_INT, 0, None)
             area = (self.buffer, box.x * self._stride, words.nbytes)
             self.side.shaders.feed_back(None, words.size, area)
@@ -112,7 +175,7 @@ class GLBuffer(GLView):
         layout = (0, len(fmt.channels), pixel_type(fmt)[1])
         with (
             _bound(gl.GL_ARRAY_BUFFER, self.buffer),
-            _temporary(gl.GL_COPY_WRITE_BUFFER, values.nbytes) as captured,
+            temporary_buffer(gl.GL_COPY_WRITE_BUFFER, values.nbytes) as captured,
             self.side.shaders.vertices(),
         ):
             if fmt.is_integer:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.side import Opening
+from pytest_gpuinterop.errors import Unsupported
 
 ES = "es"
 MINIMUM_VERSION = {"core": (3, 3), "compatibility": (3, 3), ES: (3, 1)}
@@ -36,6 +37,14 @@ class Context(ABC):
 
     @abstractmethod
     def make_current(self) -> None: ...
+
+    def sibling(self, version: tuple[int, int]) -> "Context":
+        """A new context in this one's share group, made current."""
+        raise Unsupported("this context is not ours to share with")
+
+    def leave_thread(self) -> None:
+        """Leave this thread with no current context."""
+        raise Unsupported("this context is not ours to move")
 
     @abstractmethod
     def close(self) -> None: ...

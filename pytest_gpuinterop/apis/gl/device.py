@@ -1,15 +1,19 @@
 """What one GL context can do, and what all of its objects work with."""
 
+from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 from pytest_gpuinterop.apis.gl.calls import gl, query
 from pytest_gpuinterop.apis.gl.context import ES, Context
 from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Format
 
 
-class GLDevice:
-    """An open context with its version, extensions and shaders. `GLSide` adds making objects."""
+class GLDevice(ABC):
+    """An open context with its version, extensions and shaders."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -26,5 +30,13 @@ class GLDevice:
     def shaders(self) -> ShaderAccess:
         return ShaderAccess(self.version, self.es)
 
+    @abstractmethod
+    def create(self, spec: Spec) -> Any:
+        """An ordinary object, as a `GLView`."""
+
     def has(self, extension: str) -> bool:
         return extension in self.extensions
+
+    def require(self, extension: str) -> None:
+        if not self.has(extension):
+            raise Unsupported(f"OpenGL lacks {extension}")

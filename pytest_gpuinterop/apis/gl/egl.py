@@ -59,6 +59,7 @@ class EGLContext(Context):
         version: tuple[int, int],
         profile: str,
         size: tuple[int, int] | None = None,
+        share: int | None = None,
     ) -> None:
         self.display = display
         self.profile = profile
@@ -74,7 +75,7 @@ class EGLContext(Context):
         settings = {_MAJOR_VERSION: version[0], _MINOR_VERSION: version[1]}
         if profile != ES:
             settings[_PROFILE_MASK] = _PROFILE_BITS[profile]
-        self._context = egl("eglCreateContext", display, config, None, attributes(settings))
+        self._context = egl("eglCreateContext", display, config, share, attributes(settings))
         self._surface = None
         if size:
             extent = attributes({_WIDTH: size[0], _HEIGHT: size[1]})
@@ -92,9 +93,15 @@ class EGLContext(Context):
         egl("eglBindAPI", self._api)
         egl("eglMakeCurrent", self.display, self._surface, self._surface, self._context)
 
+    def sibling(self, version: tuple[int, int]) -> "EGLContext":
+        return EGLContext(self.display, version, self.profile, share=self._context)
+
+    def leave_thread(self) -> None:
+        egl("eglMakeCurrent", self.display, None, None, None)
+
     def close(self) -> None:
         # The display stays initialised: it is one object for the whole process.
-        egl("eglMakeCurrent", self.display, None, None, None)
+        self.leave_thread()
         egl("eglDestroyContext", self.display, self._context)
         if self._surface:
             egl("eglDestroySurface", self.display, self._surface)

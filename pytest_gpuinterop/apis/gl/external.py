@@ -14,9 +14,10 @@ from pytest_gpuinterop.apis.external import (
     DeviceIdentity,
     ExternalMemory,
     Importer,
+    layout_name,
 )
 from pytest_gpuinterop.apis.gl import GL, memory_objects
-from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, query
+from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, query
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Spec
@@ -25,7 +26,12 @@ from pytest_gpuinterop.errors import DriverError, Refused, Unavailable, Unsuppor
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
 
 # What each of GL's methods needs the memory to have been made for.
-USES = {"draw": RENDER, "clear": RENDER, "readpixels": RENDER, "sample": SAMPLE, "image": STORE}
+_RENDERING = "draw clear readpixels blit blend depth-test resolve mipmap pixel-buffer"
+USES = dict.fromkeys(_RENDERING.split(), RENDER) | {
+    "sample": SAMPLE,
+    "linear": SAMPLE,
+    "image": STORE,
+}
 
 _Export = Callable[[Spec, ExitStack], ExternalMemory]
 
@@ -93,12 +99,18 @@ class GLImporter(Importer[GLView, int]):
             return False
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> GLView:
+        return self.place(spec, memory, self.memory_object(spec, memory, cleanup), cleanup)
+
+    def memory_object(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> int:
         if spec.target.is_image:
             memory_objects.check_tiling_is_claimed(spec)
         name = generate(gl.glCreateMemoryObjectsEXT)
         cleanup.callback(delete, gl.glDeleteMemoryObjectsEXT, name)
         memory_objects.import_memory(name, memory)
+        return name
 
+    def place(self, spec: Spec, memory: ExternalMemory, name: int, cleanup: ExitStack) -> GLView:
+        """Put a texture or a buffer in the memory object that `name` imported."""
         stored: list[int] = []  # For a buffer texture, this is the buffer.
 
         def attach(target: int, storage_name: int) -> None:
@@ -148,8 +160,12 @@ def _barriers(views: Sequence[GLView]) -> tuple[object, ...]:
         np.array([view.storage_name for view in alive if view.spec.target.is_image == image], "u4")
         for image in (False, True)
     )
-    layouts = np.full_like(textures, gl.GL_LAYOUT_GENERAL_EXT)
+    layouts = np.array([_layout(view.spec) for view in alive if view.spec.target.is_image], "u4")
     return buffers.size, buffers, textures.size, textures, layouts
+
+
+def _layout(spec: Spec) -> int:
+    return constant(f"GL_LAYOUT_{layout_name(spec)}_EXT")
 
 
 SHARER = GLImporter

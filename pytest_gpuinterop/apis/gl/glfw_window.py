@@ -46,7 +46,11 @@ class GLFWContext(Context):
     window = "glfw"
 
     def __init__(
-        self, version: tuple[int, int], profile: str, size: tuple[int, int] | None = None
+        self,
+        version: tuple[int, int],
+        profile: str,
+        size: tuple[int, int] | None = None,
+        share: Any = None,
     ) -> None:
         self.profile = profile
         reporting, glfw.ERROR_REPORTING = glfw.ERROR_REPORTING, "raise"
@@ -63,7 +67,7 @@ class GLFWContext(Context):
             glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, version[1])
             glfw.window_hint(glfw.OPENGL_PROFILE, _PROFILES[profile])
             glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, sys.platform == "darwin")
-            window = (*(size or (16, 16)), "pytest-gpuinterop", None, None)
+            window = (*(size or (16, 16)), "pytest-gpuinterop", None, share)
             try:
                 self._window = last_call.make("glfwCreateWindow", glfw.create_window, *window)
             finally:
@@ -83,6 +87,12 @@ class GLFWContext(Context):
 
     def make_current(self) -> None:
         glfw.make_context_current(self._window)
+
+    def sibling(self, version: tuple[int, int]) -> "GLFWContext":
+        return GLFWContext(version, self.profile, share=self._window)
+
+    def leave_thread(self) -> None:
+        glfw.make_context_current(None)
 
     def close(self) -> None:
         glfw.destroy_window(self._window)

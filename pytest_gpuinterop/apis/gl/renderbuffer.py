@@ -1,26 +1,21 @@
 """Renderbuffers."""
 
-from contextlib import closing
-from dataclasses import replace
-
-from pytest_gpuinterop.apis.gl.attachment import Attachable
+from pytest_gpuinterop.apis.gl.by_twin import ReachedByTwin
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
-from pytest_gpuinterop.apis.gl.texture import GLTexture
 from pytest_gpuinterop.apis.gl.view import Storage
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.errors import DriverError
-from pytest_gpuinterop.formats import TARGETS
+from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats.codecs import Array
 
 
-class GLRenderbuffer(Attachable):
+class GLRenderbuffer(ReachedByTwin):
     """A renderbuffer, which only a framebuffer reaches."""
 
     def _learn(self) -> None:
         self._learn_format(True, self._ask)
 
     def _allocate(self, storage: Storage | None) -> None:
-        self.name = generate(gl.glGenRenderbuffers)
+        self.name = self.name or generate(gl.glGenRenderbuffers)
         gl.glBindRenderbuffer(self.target, self.name)
         if storage:
             storage(self.target, self.name)
@@ -59,18 +54,12 @@ class GLRenderbuffer(Attachable):
 
         It gives False where GL cannot make such a copy.
         """
-        if not self.side.has("GL_ARB_copy_image"):
+        try:
+            self._write_copy(box, codes)
+        except Unsupported:
             return False
-        flat = replace(self.spec, target=TARGETS["2d"])
-        with closing(GLTexture(self.side, flat, None)) as texture:
-            if texture.format != self.format:
-                return False
-            texture.write("upload", box, codes)
-            ends = [word for end in (texture, self) for word in (end.name, end.target, 0, 0, 0, 0)]
-            try:
-                gl.glCopyImageSubData(*ends, box.width, box.height, 1)
-            except DriverError as error:
-                if error.name != "GL_INVALID_OPERATION":  # That one says that the formats differ.
-                    raise
-                return False
+        except DriverError as error:
+            if error.name != "GL_INVALID_OPERATION":  # That one says that the formats differ.
+                raise
+            return False
         return True

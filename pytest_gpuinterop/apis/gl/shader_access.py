@@ -96,9 +96,13 @@ class _Scratch:
 class ShaderAccess:
     """The programs and scratch objects of one context."""
 
-    def __init__(self, version: tuple[int, int], es: bool) -> None:
+    def __init__(
+        self, version: tuple[int, int], es: bool, sharing_with: "ShaderAccess | None" = None
+    ) -> None:
         self._version, self._es = version, es
-        self._programs: dict[tuple[tuple[str, ...], str], _Program] = {}
+        self._programs: dict[tuple[tuple[str, ...], str], _Program] = (
+            sharing_with._programs if sharing_with else {}
+        )
         self.framebuffer = generate(gl.glGenFramebuffers)
         self._scratch_framebuffer = generate(gl.glGenFramebuffers)
         self._no_vertices = generate(gl.glGenVertexArrays)
@@ -116,8 +120,9 @@ class ShaderAccess:
         with _Scratch(box.width, box.height, values):
             self._fill("draw.frag", macros, box)
 
-    def sample(self, view: Texture, box: Box) -> Array:
+    def sample(self, view: Texture, box: Box, filtered: bool = False) -> Array:
         macros = programs.definitions(view.format, view.spec.target)
+        macros += "#define FILTERED 1\n" * filtered
         samples = view.spec.target.samples
         with _Scratch(box.width, box.height * box.depth, into=self._scratch_framebuffer):
             gl.glBindTexture(view.target, view.name)

@@ -2,25 +2,27 @@
 
 import ctypes
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
 
 from pytest_gpuinterop.apis.gl import GL, GLES, state
+from pytest_gpuinterop.apis.gl.attachment import Attachable
 from pytest_gpuinterop.apis.gl.buffer import GLBuffer
-from pytest_gpuinterop.apis.gl.busy import heavy_steps
 from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
 from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.opening import open_context
 from pytest_gpuinterop.apis.gl.renderbuffer import GLRenderbuffer
+from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
 from pytest_gpuinterop.apis.gl.texture import GLTexture
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Driver, Opening, StatefulSide, View
+from pytest_gpuinterop.apis.side import Driver, Opening, RoamingSide, StatefulSide, View
 from pytest_gpuinterop.apis.stand_ins import is_software_name
+from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.errors import DriverError
 
 _VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
+_FIRST_SPARE = 8  # Of the texture units and uniform buffers, which no shader of ours uses.
 
 
 def _view_class(spec: Spec) -> type[GLView]:
@@ -29,11 +31,23 @@ def _view_class(spec: Spec) -> type[GLView]:
     return GLTexture if spec.target.is_image else GLBuffer
 
 
-class GLSide(GLDevice, StatefulSide):
+def _bind_to_spare(view: GLView, slot: int, name: int) -> None:
+    if view.spec.target.is_buffer:
+        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, _FIRST_SPARE + slot, name)
+        return
+    gl.glActiveTexture(gl.GL_TEXTURE0 + _FIRST_SPARE + slot)
+    gl.glBindTexture(view.target, name)
+    gl.glActiveTexture(gl.GL_TEXTURE0)
+
+
+class GLSide(GLDevice, StatefulSide, RoamingSide):
     """OpenGL or OpenGL ES, on a context that is current."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self._busy_fence = 0
+        self._has_left = False
+        self._spare: tuple[Context, ShaderAccess] | None = None  # Whichever is not in use.
         renderer = get_string(gl.GL_RENDERER)
         self.driver = Driver(
             api=(GLES if self.es else GL).name,
@@ -46,6 +60,8 @@ class GLSide(GLDevice, StatefulSide):
 
     def create(self, spec: Spec, storage: Storage | None = None) -> GLView:
         """Make an object. `storage` allocates it in GL's place, as importing memory does."""
+        if self._has_left:
+            self.make_current()
         return _view_class(spec)(self, spec, storage)
 
     def adopt(self, spec: Spec, name: int) -> GLView:
@@ -53,7 +69,8 @@ class GLSide(GLDevice, StatefulSide):
         return _view_class(spec)(self, spec, None, name)
 
     def finish(self) -> None:
-        gl.glFinish()
+        if not self._has_left:
+            gl.glFinish()
 
     def flush(self) -> None:
         gl.glFlush()
@@ -69,11 +86,52 @@ class GLSide(GLDevice, StatefulSide):
             gl.glDeleteSync(fence)
 
     def keep_busy(self) -> None:
-        self.shaders.keep_busy(self._heavy_steps)
+        queue_work(self.driver, self.shaders.keep_busy, self.finish)
+        gl.glDeleteSync(self._busy_fence)
+        self._busy_fence = gl.glFenceSync(gl.GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
+        gl.glFlush()
 
-    @cached_property
-    def _heavy_steps(self) -> int:
-        return heavy_steps(self.shaders)
+    def is_busy(self) -> bool:
+        status = ctypes.c_int()
+        gl.glGetSynciv(self._busy_fence, gl.GL_SYNC_STATUS, 1, None, ctypes.byref(status))
+        return bool(status.value == gl.GL_UNSIGNALED)
+
+    def make_current(self) -> None:
+        self.context.make_current()
+        self._has_left = False
+
+    def leave_thread(self) -> None:
+        self.context.leave_thread()
+        self._has_left = True
+
+    def switch_context(self) -> None:
+        used = self.context, self.shaders
+        if not self._spare:
+            context = self.context.sibling(self.version)
+            self._spare = context, ShaderAccess(self.version, self.es, self.shaders)
+        (self.context, self.shaders), self._spare = self._spare, used
+        self.make_current()
+
+    def close_second_context(self) -> None:
+        assert self._spare
+        (context, _), self._spare = self._spare, None
+        context.close()
+        self.make_current()
+
+    @contextmanager
+    def left_bound(self, view: View, slot: int) -> Iterator[None]:
+        assert isinstance(view, GLView)
+        with ExitStack() as bindings:
+            if isinstance(view, Attachable):
+                bindings.enter_context(view.in_own_framebuffer())
+            if not view.spec.target.is_renderbuffer:
+                _bind_to_spare(view, slot, view.name)
+                bindings.callback(_bind_to_spare, view, slot, 0)
+            yield
+
+    def respecify(self, view: View, spec: Spec) -> None:
+        assert isinstance(view, GLView)
+        view.respecify(spec)
 
     def memory_in_use(self) -> dict[str, int]:
         if self.driver.software or not self.has("GL_NVX_gpu_memory_info"):

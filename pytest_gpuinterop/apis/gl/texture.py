@@ -1,16 +1,23 @@
 """Textures of every target but buffer textures."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 
-from pytest_gpuinterop.apis.gl.attachment import Attachable
+import numpy as np
+
+from pytest_gpuinterop.apis.gl.buffer import temporary_buffer
+from pytest_gpuinterop.apis.gl.by_twin import ReachedByTwin
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import Storage
-from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
+
+_REVERSED = ("GL_ALPHA", "GL_BLUE", "GL_GREEN", "GL_RED")
 
 
 @lru_cache(maxsize=256)
@@ -20,7 +27,7 @@ def _origin_and_extent(axes: tuple[int, ...], box: Box) -> tuple[list[int], list
     return [origin[axis] for axis in axes], [extent[axis] for axis in axes]
 
 
-class GLTexture(Attachable):
+class GLTexture(ReachedByTwin):
     """A texture with all its levels, complete and unfiltered."""
 
     @property
@@ -32,7 +39,7 @@ class GLTexture(Attachable):
 
     def _allocate(self, storage: Storage | None) -> None:
         spec = self.spec
-        self.name = generate(gl.glGenTextures)
+        self.name = self.name or generate(gl.glGenTextures)
         gl.glBindTexture(self.target, self.name)
         try:
             if storage:
@@ -79,6 +86,12 @@ class GLTexture(Attachable):
         gl.glTexParameteri(self.target, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
         if levels > 1:
             gl.glTexParameteri(self.target, gl.GL_TEXTURE_MAX_LEVEL, levels - 1)
+        if self.spec.base_level:
+            gl.glTexParameteri(self.target, gl.GL_TEXTURE_BASE_LEVEL, self.spec.base_level)
+        for ours, theirs in zip("RGBA", _REVERSED, strict=True) if self.spec.swizzled else ():
+            gl.glTexParameteri(
+                self.target, constant(f"GL_TEXTURE_SWIZZLE_{ours}"), constant(theirs)
+            )
 
     def _ask(self, what: str) -> int:
         parameter = constant(f"GL_TEXTURE_{what}")
@@ -97,12 +110,16 @@ class GLTexture(Attachable):
             attach(gl.GL_FRAMEBUFFER, point, self.image_targets[layer], self.name, level)
 
     def _write_upload(self, box: Box, codes: Array) -> None:
+        self.upload(box, self._images(box, codecs.pack(self.format, codes)))
+
+    def upload(self, box: Box, images: Sequence[tuple[int, Array | int]]) -> None:
+        """Each image is a target with its memory, or with an offset into the bound pixel buffer."""
         upload = getattr(gl, f"glTexSubImage{len(self._axes)}D")
         origin, extent = _origin_and_extent(self._axes, box)
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
         gl.glBindTexture(self.target, self.name)
         try:
-            for target, memory in self._images(box, codecs.pack(self.format, codes)):
+            for target, memory in images:
                 upload(target, box.level, *origin, *extent, *pixel_type(self.format), memory)
         finally:
             gl.glBindTexture(self.target, 0)
@@ -134,6 +151,86 @@ class GLTexture(Attachable):
         if said != extent:
             message = f"OpenGL says that a level of size {extent} has the size {said}"
             raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
+
+    def _write_pixel_buffer(self, box: Box, codes: Array) -> None:
+        memory = codecs.pack(self.format, codes)
+        with temporary_buffer(gl.GL_PIXEL_UNPACK_BUFFER, memory.nbytes, memory):
+            self.upload(box, [(self.target, 0)])
+
+    def _read_pixel_buffer(self, box: Box) -> Array:
+        memory = codecs.empty_memory(self.format, box.shape)
+        with temporary_buffer(gl.GL_PIXEL_PACK_BUFFER, memory.nbytes):
+            self.read_pixels(box, range(0, memory.nbytes, memory[0].nbytes))
+            gl.glGetBufferSubData(gl.GL_PIXEL_PACK_BUFFER, 0, memory.nbytes, memory)
+        return codecs.unpack(self.format, memory)
+
+    @contextmanager
+    def _view_of(self, level: int) -> Iterator["GLTexture"]:
+        self.side.require("GL_ARB_texture_view")
+        spec, whole = self.spec, self.spec.box(level)
+        if spec.mutable:
+            raise Unsupported("only an immutable texture has views")
+        name, layers = generate(gl.glGenTextures), 1 if spec.target.is_volume else whole.depth
+        try:
+            stored = internal_format(spec.format)
+            gl.glTextureView(name, self.target, self.name, stored, level, 1, 0, layers)
+            one_level = Spec(spec.format, spec.target, (whole.width, whole.height, whole.depth))
+            view = GLTexture(self.side, one_level, None, name)
+            view.ruled_out = self.ruled_out
+            view.bind()
+            view._make_complete()
+            view.unbind()
+            yield view
+        finally:
+            delete(gl.glDeleteTextures, name)
+
+    def _write_view(self, box: Box, values: Array) -> None:
+        with self._view_of(box.level) as view:
+            view.write("draw", box._replace(level=0), values)
+
+    def _read_view(self, box: Box) -> Array:
+        with self._view_of(box.level) as view:
+            return view.read("sample", box._replace(level=0))
+
+    def _read_linear(self, box: Box) -> Array:
+        smaller = gl.GL_LINEAR_MIPMAP_NEAREST if self.spec.levels > 1 else gl.GL_LINEAR
+        sampler = generate(gl.glGenSamplers)
+        try:
+            gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_MIN_FILTER, smaller)
+            gl.glBindSampler(0, sampler)
+            return self._read_sample(box, filtered=True)
+        finally:
+            delete(gl.glDeleteSamplers, sampler)
+
+    @contextmanager
+    def _other_levels_restored(self, level: int) -> Iterator[None]:
+        others = [self.spec.box(other) for other in range(self.spec.levels) if other != level]
+        saved = [self._read_download(box) for box in others]
+        yield
+        for box, codes in zip(others, saved, strict=True):
+            self._write_upload(box, codes)
+
+    def _generate_mipmaps(self) -> None:
+        self.bind()
+        try:
+            gl.glGenerateMipmap(self.target)
+        finally:
+            self.unbind()
+
+    def _write_mipmap(self, box: Box, codes: Array) -> None:
+        """GL may filter as it likes, so only one colour is sure to arrive from level 0."""
+        top = self.spec.box(0)
+        with self._other_levels_restored(box.level):
+            self._write_upload(top, np.tile(codes[:1, :1, :1], (*top.shape, 1)))
+            self._generate_mipmaps()
+
+    def _read_mipmap(self, box: Box) -> Array:
+        """The next level, stretched to the size of this one."""
+        with self._other_levels_restored(box.level):
+            self._generate_mipmaps()
+            half = self._read_download(self.spec.box(box.level + 1))
+        rows = half.take(np.arange(box.y, box.y + box.height) // 2, axis=1, mode="clip")
+        return rows.take(np.arange(box.x, box.x + box.width) // 2, axis=2, mode="clip")
 
     def _has_sub_image(self) -> bool:
         return self.side.has("GL_ARB_get_texture_sub_image")

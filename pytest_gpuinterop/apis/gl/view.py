@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import cache
+from typing import Any
 
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.gl import GL
@@ -70,11 +72,11 @@ class GLView(View):
 
     def write(self, method: str, box: Box, data: Array) -> None:
         self._check(_WRITERS[method])
-        getattr(self, f"_write_{method}")(box, data)
+        getattr(self, f"_write_{method}".replace("-", "_"))(box, data)
 
     def read(self, method: str, box: Box) -> Array:
         self._check(_READERS[method])
-        data: Array = getattr(self, f"_read_{method}")(box)
+        data: Array = getattr(self, f"_read_{method}".replace("-", "_"))(box)
         return data
 
     def bind(self) -> None:
@@ -88,6 +90,11 @@ class GLView(View):
         bind = gl.glBindBuffer if kind.is_buffer else gl.glBindTexture
         (gl.glBindRenderbuffer if kind.is_renderbuffer else bind)(self.target, name)
 
+    def respecify(self, spec: Spec) -> None:
+        """Give it new storage under the same name."""
+        self.spec = spec
+        self._allocate(None)
+
     def close(self) -> None:
         if self.name and self._is_ours:
             self._delete()
@@ -99,8 +106,18 @@ class GLView(View):
         if method.name in self.ruled_out:
             raise Unsupported(self.ruled_out[method.name])
 
-    def _read_sample(self, box: Box) -> Array:
-        return self.side.shaders.sample(self, box)
+    def _twin(self, spec: Spec) -> "closing[Any]":
+        """A `with` block with an ordinary object that stores this one's format alike."""
+        twin = self.side.create(spec)
+        if twin.format != self.format and spec.format == self.spec.format:
+            twin.close()
+            raise Unsupported(f"OpenGL stores an ordinary {spec.format} with other bits")
+        return closing(twin)
+
+    def _read_sample(self, box: Box, filtered: bool = False) -> Array:
+        above_base = box._replace(level=box.level - self.spec.base_level)
+        values = self.side.shaders.sample(self, above_base, filtered)
+        return values[..., ::-1] if self.spec.swizzled else values
 
     def _write_image(self, box: Box, values: Array) -> None:
         self.side.shaders.store(self, box, values)

@@ -31,6 +31,25 @@ def _write_tolerance(fmt: Format) -> Tolerance:
 _COPY = Method("copy", applies=_host_reaches)
 # A buffer has no format, so a kernel moves its bytes.
 _BYTES = Method("kernel", applies=lambda fmt, target: target.is_buffer)
+_MAP = Method("map", applies=_host_reaches, extra=True)
+_DEVICE_COPY = Method("device-copy", applies=_host_reaches, extra=True)
+_FILL = Method(
+    "fill",
+    typed=True,
+    applies=lambda fmt, target: (
+        target.is_image and target.samples == 1 and not (fmt.is_depth or fmt.kind is Kind.SRGB)
+    ),
+    tolerance=_write_tolerance,
+    constant=True,
+    extra=True,
+)
+_FILL_BYTES = Method(
+    "fill",
+    # The pattern's size must be a power of two.
+    applies=lambda fmt, target: target.is_buffer and len(fmt.channels) != 3,
+    constant=True,
+    extra=True,
+)
 
 OPENCL = Api(
     "cl",
@@ -45,6 +64,10 @@ OPENCL = Api(
             tolerance=_write_tolerance,
         ),
         _BYTES,
+        _MAP,
+        _DEVICE_COPY,
+        _FILL,
+        _FILL_BYTES,
     ),
     readers=(
         _COPY,
@@ -55,7 +78,10 @@ OPENCL = Api(
             tolerance=_read_tolerance,
         ),
         _BYTES,
+        _MAP,
+        _DEVICE_COPY,
     ),
     format_name=lambda fmt: fmt.cl and image_format_name(*fmt.cl),
     package=__name__,
+    queues=True,
 )

@@ -1,5 +1,6 @@
 """A view of an OpenCL buffer."""
 
+import ctypes
 from typing import Any
 
 import pyopencl as cl
@@ -33,6 +34,16 @@ class CLBuffer(CLView):
         buffer, memory, span = self.memories[0], codecs.pack(self.format, data), self._in_bytes(box)
         if method == "kernel":
             self.side.kernels.write("write_bytes", buffer, span, memory)
+        elif method == "map":
+            with self._mapped("clEnqueueMapBuffer", buffer, True, span.x, span.width) as address:
+                ctypes.memmove(address, memory.ctypes.data, span.width)
+        elif method == "device-copy":
+            copy = (self.side.queue, buffer, self.side.kernels.staged(memory))
+            place = {"dst_offset": span.x, "byte_count": span.width}
+            checked("clEnqueueCopyBuffer", cl.enqueue_copy, *copy, **place)
+        elif method == "fill":
+            fill = (self.side.queue, buffer, memory[0, 0, 0], span.x, span.width)
+            checked("clEnqueueFillBuffer", cl.enqueue_fill_buffer, *fill)
         else:
             copy = (self.side.queue, buffer, memory)
             checked("clEnqueueWriteBuffer", cl.enqueue_copy, *copy, dst_offset=span.x)
@@ -42,6 +53,14 @@ class CLBuffer(CLView):
         memory = codecs.empty_memory(self.format, box.shape)
         if method == "kernel":
             self.side.kernels.read("read_bytes", buffer, span, memory)
+        elif method == "map":
+            with self._mapped("clEnqueueMapBuffer", buffer, False, span.x, span.width) as address:
+                ctypes.memmove(memory.ctypes.data, address, span.width)
+        elif method == "device-copy":
+            with self.side.kernels.collected(memory) as staging:
+                copy = (self.side.queue, staging, buffer)
+                place = {"src_offset": span.x, "byte_count": span.width}
+                checked("clEnqueueCopyBuffer", cl.enqueue_copy, *copy, **place)
         else:
             copy = (self.side.queue, memory, buffer)
             checked("clEnqueueReadBuffer", cl.enqueue_copy, *copy, src_offset=span.x)

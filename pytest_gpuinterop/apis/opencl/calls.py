@@ -15,6 +15,8 @@ from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
 
 _ENQUEUE = (c_uint, c_void_p, c_void_p)  # The wait list, and the event.
 _IMAGE_COPY = (c_void_p, c_void_p, c_uint, c_void_p, c_void_p, c_size_t, c_size_t, c_void_p)
+_HANDLES = (c_void_p, c_void_p, c_void_p)
+_MAP = (c_void_p, c_void_p, c_uint, c_uint64)
 _ANSWER = (c_size_t, c_void_p, c_void_p)
 # Those that make an object also take a pointer to the error code, which `create` adds.
 _ARGUMENTS: dict[str, tuple[Any, ...]] = {
@@ -25,8 +27,14 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "clCreateFromGLTexture": (c_void_p, c_uint64, c_uint, c_int, c_uint),
     "clCreateImage": (c_void_p, c_uint64, c_void_p, c_void_p, c_void_p),
     "clEnqueueAcquireGLObjects": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
+    "clEnqueueCopyBufferToImage": (*_HANDLES, c_size_t, c_void_p, c_void_p, *_ENQUEUE),
+    "clEnqueueCopyImageToBuffer": (*_HANDLES, c_void_p, c_void_p, c_size_t, *_ENQUEUE),
+    "clEnqueueFillImage": (*_HANDLES, c_void_p, c_void_p, *_ENQUEUE),
+    "clEnqueueMapBuffer": (*_MAP, c_size_t, c_size_t, *_ENQUEUE),
+    "clEnqueueMapImage": (*_MAP, c_void_p, c_void_p, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueReadImage": (*_IMAGE_COPY, *_ENQUEUE),
     "clEnqueueReleaseGLObjects": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
+    "clEnqueueUnmapMemObject": (*_HANDLES, *_ENQUEUE),
     "clEnqueueWriteImage": (*_IMAGE_COPY, *_ENQUEUE),
     "clGetGLContextInfoKHR": (c_void_p, c_uint, *_ANSWER),
     "clGetGLObjectInfo": (c_void_p, c_void_p, c_void_p),

@@ -1,5 +1,7 @@
 """The OpenCL devices of this machine, and one of them opened."""
 
+from typing import Any
+
 import pyopencl as cl
 
 from pytest_gpuinterop.apis.opencl import OPENCL
@@ -8,6 +10,7 @@ from pytest_gpuinterop.apis.opencl.kernels import Kernels
 from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.stand_ins import is_software_name
+from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 
 _DEVICE_UUID = 0x106A
@@ -63,6 +66,8 @@ class CLDevice:
         self.context = context or checked("clCreateContext", cl.Context, [device])
         self.queue = checked("clCreateCommandQueue", cl.CommandQueue, self.context, device)
         self.kernels = Kernels(self.queue)
+        self._first_queue = self.queue
+        self._busy_event: Any = None
         self._lists: dict[tuple[int, int], set[ClFormat]] = {}
 
     def require(self, extension: str) -> None:
@@ -83,7 +88,27 @@ class CLDevice:
     def finish(self) -> None:
         checked("clFinish", self.queue.finish)
 
+    def keep_busy(self) -> None:
+        def launch(steps: int) -> None:
+            self._busy_event = self.kernels.keep_busy(steps)
+
+        queue_work(self.driver, launch, self.finish)
+        checked("clFlush", self.queue.flush)
+
+    def is_busy(self) -> bool:
+        status = cl.event_info.COMMAND_EXECUTION_STATUS
+        return bool(checked("clGetEventInfo", self._busy_event.get_info, status))  # 0 is complete.
+
+    def switch_queue(self) -> None:
+        other = self._first_queue
+        if self.queue is other:
+            other = checked("clCreateCommandQueue", cl.CommandQueue, self.context, self.device)
+        so_far = checked("clEnqueueMarkerWithWaitList", cl.enqueue_marker, self.queue)
+        checked("clFlush", self.queue.flush)
+        checked("clEnqueueBarrierWithWaitList", cl.enqueue_barrier, other, [so_far])
+        self.queue = self.kernels.queue = other
+
     def close(self) -> None:
         """pyopencl releases an object with its last reference, which must go before the home."""
         self.finish()
-        del self.kernels, self.queue, self.context
+        del self._busy_event, self.kernels, self.queue, self._first_queue, self.context

@@ -1,5 +1,6 @@
 """A view of an OpenCL image."""
 
+import ctypes
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -89,13 +90,42 @@ class CLImage(CLView):
         for n in range(box.depth):
             yield self.memories[box.z + n], box._replace(z=0, depth=1), data[n]
 
-    def _copy(self, function: str, box: Box, memory: Array) -> None:
-        for image, part, host in self._pieces(box, memory):
-            origin, region = (part.x, part.y, part.z), (part.width, part.height, part.depth)
-            if self._shape == "image1d_array":  # Its layers are counted by y.
-                origin, region = (part.x, part.z, 0), (part.width, part.depth, 1)
-            place = (True, words(origin), words(region), 0, 0, host.ctypes.data)
-            call(function, self.side.queue.int_ptr, image.int_ptr, *place, 0, None, None)
+    def _place(self, box: Box) -> tuple[Any, Any]:
+        """The origin and the region, as OpenCL's calls take them."""
+        if self._shape == "image1d_array":  # Its layers are counted by y.
+            return words((box.x, box.z, 0)), words((box.width, box.depth, 1))
+        return words((box.x, box.y, box.z)), words((box.width, box.height, box.depth))
+
+    def _enqueue(self, function: str, *arguments: Any) -> None:
+        call(function, self.side.queue.int_ptr, *arguments, 0, None, None)
+
+    def _copy(self, image: Any, box: Box, host: Array, write: bool) -> None:
+        function = "clEnqueueWriteImage" if write else "clEnqueueReadImage"
+        self._enqueue(function, image.int_ptr, True, *self._place(box), 0, 0, host.ctypes.data)
+
+    def _device_copy(self, image: Any, box: Box, host: Array, write: bool) -> None:
+        place, kernels = self._place(box), self.side.kernels
+        if write:
+            staging = kernels.staged(host)
+            self._enqueue("clEnqueueCopyBufferToImage", staging.int_ptr, image.int_ptr, 0, *place)
+            return
+        with kernels.collected(host) as staging:
+            self._enqueue("clEnqueueCopyImageToBuffer", image.int_ptr, staging.int_ptr, *place, 0)
+
+    def _map(self, image: Any, box: Box, host: Array, write: bool) -> None:
+        row, layer = ctypes.c_size_t(), ctypes.c_size_t()
+        place = (*self._place(box), ctypes.byref(row), ctypes.byref(layer))
+        rows = host.reshape(box.depth, box.height, -1)
+        with self._mapped("clEnqueueMapImage", image, write, *place) as address:
+            for z, y in np.ndindex(box.depth, box.height):
+                theirs, ours = address + z * layer.value + y * row.value, rows[z, y].ctypes.data
+                to, source = (theirs, ours) if write else (ours, theirs)
+                ctypes.memmove(to, source, rows[z, y].nbytes)
+
+    def _move(self, method: str, box: Box, memory: Array, write: bool) -> None:
+        move = {"copy": self._copy, "device-copy": self._device_copy, "map": self._map}[method]
+        for piece in self._pieces(box, memory):
+            move(*piece, write)
 
     def _kernel(self, verb: str, access: int) -> str:
         fmt, side = self.format, self.side
@@ -114,17 +144,22 @@ class CLImage(CLView):
         return f"{verb}_{shape}_{codecs.value_dtype(fmt).kind}"
 
     def write(self, method: str, box: Box, data: Array) -> None:
-        if method == "copy":
-            self._copy("clEnqueueWriteImage", box, self._layout.pack(data))
+        if method == "fill":
+            for image, part, values in self._pieces(box, np.ascontiguousarray(data)):
+                first_texel = values.ctypes.data
+                self._enqueue("clEnqueueFillImage", image.int_ptr, first_texel, *self._place(part))
+            return
+        if method != "kernel":
+            self._move(method, box, self._layout.pack(data), write=True)
             return
         kernel = self._kernel("write", cl.mem_flags.WRITE_ONLY)
         for piece in self._pieces(box, np.ascontiguousarray(data)):
             self.side.kernels.write(kernel, *piece)
 
     def read(self, method: str, box: Box) -> Array:
-        if method == "copy":
+        if method != "kernel":
             memory = self._layout.empty(box.shape)
-            self._copy("clEnqueueReadImage", box, memory)
+            self._move(method, box, memory, write=False)
             return self._layout.unpack(memory)
         kernel = self._kernel("read", cl.mem_flags.READ_ONLY)
         values = np.zeros((*box.shape, 4), codecs.value_dtype(self.format))

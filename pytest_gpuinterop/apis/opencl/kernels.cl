@@ -80,4 +80,11 @@ __kernel void write_bytes(__global uchar *buffer, __global const uchar *bytes, i
     buffer[at.x] = bytes[item];
 }
 
+// Work that no compiler can shorten: each step needs the one before.
+__kernel void keep_busy(__global uint *states, int steps) {
+    uint state = states[get_global_id(0)];
+    for (int turn = 0; turn < steps; turn++) state = (state ^ (state >> 7)) * 1664525u + 1013904223u;
+    states[get_global_id(0)] = state;
+}
+
 #endif

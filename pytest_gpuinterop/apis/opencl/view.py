@@ -1,8 +1,12 @@
 """What OpenCL images and buffers have in common."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from pytest_gpuinterop.apis.opencl.calls import checked
+import pyopencl as cl
+
+from pytest_gpuinterop.apis.opencl.calls import call, checked, create
 from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
@@ -20,6 +24,16 @@ class CLView(View):
     @property
     def native(self) -> Any:
         return self.memories[0] if len(self.memories) == 1 else tuple(self.memories)
+
+    @contextmanager
+    def _mapped(self, function: str, memory: Any, write: bool, *place: Any) -> Iterator[int]:
+        handles = (self.side.queue.int_ptr, memory.int_ptr)
+        flags = cl.map_flags.WRITE_INVALIDATE_REGION if write else cl.map_flags.READ
+        address = create(function, *handles, True, flags, *place, 0, None, None)
+        try:
+            yield address
+        finally:
+            call("clEnqueueUnmapMemObject", *handles, address, 0, None, None)
 
     def close(self) -> None:
         if self.memories:

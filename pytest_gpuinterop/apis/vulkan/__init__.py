@@ -62,6 +62,14 @@ VULKAN = Api(
             constant=True,
             partial=False,
         ),
+        Method(
+            "render-pass",
+            typed=True,
+            applies=lambda fmt, target: 1 in target.axes and not target.is_volume,
+            tolerance=_from_float,
+            constant=True,
+            extra=True,
+        ),
     ),
     readers=(
         COPY,

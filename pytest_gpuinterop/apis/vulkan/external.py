@@ -72,7 +72,7 @@ def _require_external_memory(device: PhysicalDevice) -> None:
 
 
 class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
-    """Vulkan's half of a route over external memory. Images stay in the general layout."""
+    """Vulkan's half of a route over external memory."""
 
     side: VulkanSide
 

@@ -1,17 +1,18 @@
-"""Images. They stay in the general layout, which every access and every hand-over accepts."""
+"""Images. Between Vulkan's commands they are in the general layout, which every access accepts."""
 
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop.apis.external import ExternalMemory
-from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.external import ExternalMemory, layout_name
+from pytest_gpuinterop.apis.resource import GENERAL, Box, Spec
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, struct, vk
 from pytest_gpuinterop.apis.vulkan.image_plan import Region, plan_image
 from pytest_gpuinterop.apis.vulkan.instance import format_number
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.queue import Stage
+from pytest_gpuinterop.apis.vulkan.render_pass import Attachment, clear_in_pass
 from pytest_gpuinterop.apis.vulkan.shaders import shape_of
 from pytest_gpuinterop.apis.vulkan.view import VALUE_BYTES, VulkanView, texel_count
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
@@ -23,6 +24,12 @@ VIEW_TYPES = {"1DArray": "1D_ARRAY", "2DArray": "2D_ARRAY", "2DMS": "2D", "3D": 
 
 _COLOUR, _DEPTH, _STENCIL = 1, 2, 4  # VkImageAspectFlagBits.
 _ALL = 2**32 - 1  # All the remaining levels or layers, and also VK_QUEUE_FAMILY_IGNORED.
+_WITHIN_QUEUE = {
+    "srcAccessMask": vk.VK_ACCESS_MEMORY_WRITE_BIT,
+    "dstAccessMask": vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
+    "srcQueueFamilyIndex": _ALL,
+    "dstQueueFamilyIndex": _ALL,
+}
 
 
 def value_format(fmt: Format) -> str:
@@ -45,9 +52,9 @@ def _layers(aspect: int, level: int, region: Region) -> tuple[int, int, int, int
 
 def _image_barrier(commands: Handle, image: Handle, aspects: int, **fields: int) -> None:
     fields.setdefault("oldLayout", vk.VK_IMAGE_LAYOUT_GENERAL)
+    fields.setdefault("newLayout", vk.VK_IMAGE_LAYOUT_GENERAL)
     barrier = struct(
         "VkImageMemoryBarrier",
-        newLayout=vk.VK_IMAGE_LAYOUT_GENERAL,
         image=image,
         subresourceRange=(aspects, 0, _ALL, 0, _ALL),
         **fields,
@@ -213,9 +220,25 @@ class VulkanImage(VulkanView):
         with self.queue.recording() as commands:
             clear(commands, self.allocation.handle, vk.VK_IMAGE_LAYOUT_GENERAL, value, 1, ranges)
 
+    def _write_render_pass(self, box: Box, values: Array) -> None:
+        use = "DEPTH_STENCIL_ATTACHMENT" if self.format.is_depth else "COLOR_ATTACHMENT"
+        view = self._view(use, "2D_ARRAY", (self._aspects, box.level, 1, box.z, box.depth))
+        whole, samples = self.spec.box(box.level), self.spec.target.samples
+        size = (whole.width, whole.height)
+        # A depth is the first word of a VkClearValue, as red is.
+        texel = np.ascontiguousarray(values[0, 0, 0], codecs.value_dtype(self.format))
+        value = array("VkClearValue", [{"color": {"uint32": texel.view(np.uint32).tolist()}}])
+        attachment = Attachment(view, self.vk_format, samples, self._typed_aspect, size)
+        clear_in_pass(self.queue, attachment, box, value)
+
     def _shader_view(self, storage: bool, level: int) -> tuple[str, Handle]:
-        use = "STORAGE" if storage else "SAMPLED"
+        use, shape = "STORAGE" if storage else "SAMPLED", VIEW_TYPES[shape_of(self.spec.target)]
+        return f"{use}_IMAGE", self._view(use, shape, (self._typed_aspect, level, 1, 0, _ALL))
+
+    def _view(self, use: str, shape: str, part: tuple[int, ...]) -> Handle:
+        """A VkImageView for the next recording. It lasts until the queue is next idle."""
         self._need_use(use)
+        self.queue.make_room()
         device = self.side.device.handle
         view = create(
             "ImageView",
@@ -224,9 +247,21 @@ class VulkanImage(VulkanView):
                 "VkImageViewUsageCreateInfo", usage=getattr(vk, f"VK_IMAGE_USAGE_{use}_BIT")
             ),
             image=self.allocation.handle,
-            viewType=getattr(vk, f"VK_IMAGE_VIEW_TYPE_{VIEW_TYPES[shape_of(self.spec.target)]}"),
+            viewType=getattr(vk, f"VK_IMAGE_VIEW_TYPE_{shape}"),
             format=self.vk_format,
-            subresourceRange=(self._typed_aspect, level, 1, 0, _ALL),
+            subresourceRange=part,
         )
         self.queue.when_idle(lambda: vk.vkDestroyImageView(device, view, vk.NULL))
-        return f"{use}_IMAGE", view
+        return view
+
+    def change_owner(self, commands: Handle, to_vulkan: bool) -> None:
+        """Whoever shares the memory has the image in `spec.layout`."""
+        if self.spec.layout == GENERAL or not self.allocation.handle:
+            super().change_owner(commands, to_vulkan)
+            return
+        theirs = getattr(vk, f"VK_IMAGE_LAYOUT_{layout_name(self.spec)}_OPTIMAL")
+        if not to_vulkan:
+            self._barrier(commands, newLayout=theirs, **_WITHIN_QUEUE)
+        self._barrier(commands, oldLayout=theirs, newLayout=theirs, **self._transfer_of(to_vulkan))
+        if to_vulkan:
+            self._barrier(commands, oldLayout=theirs, **_WITHIN_QUEUE)

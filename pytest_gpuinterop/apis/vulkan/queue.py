@@ -95,14 +95,23 @@ class Queue:
         self._recycle()
         return data
 
+    def make_room(self) -> None:
+        """Wait now if the next `recording` would, which would release what was made for it."""
+        if self._recorded == MOST_RECORDINGS:
+            self.finish()
+
+    def submit(self, fence: Handle) -> None:
+        """Start all work so far, and signal the fence after it."""
+        self._submit()
+        vk.vkQueueSubmit(self.handle, 0, vk.NULL, fence)
+
     def recording(self, wait: Handle = None, signal: Handle = None) -> "Queue":
         """For a `with` block, which gets a command buffer. Its commands run after all earlier ones,
         between two optional semaphores.
 
         Submitting costs more than a small case, so they wait for a semaphore or for `finish`.
         """
-        if self._recorded == MOST_RECORDINGS:
-            self.finish()
+        self.make_room()
         if wait:
             self._submit()
         self._semaphores = wait, signal

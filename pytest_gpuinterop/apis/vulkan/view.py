@@ -90,7 +90,7 @@ class VulkanView(View):
 
     def write(self, method: str, box: Box, data: Array) -> None:
         self._check(method, _WRITERS[method].applies(self.format, self.spec.target))
-        getattr(self, f"_write_{method}")(box, data)
+        getattr(self, f"_write_{method}".replace("-", "_"))(box, data)
 
     def read(self, method: str, box: Box) -> Array:
         self._check(method, _READERS[method].applies(self.format, self.spec.target))
@@ -161,14 +161,15 @@ class VulkanView(View):
 
     def change_owner(self, commands: Handle, to_vulkan: bool) -> None:
         """Record this queue's half of a transfer from or to whoever shares the memory."""
-        if not self.allocation.handle:  # It was deleted first, and the memory lives on.
-            return
+        if self.allocation.handle:  # Or it was deleted first, and the memory lives on.
+            self._barrier(commands, **self._transfer_of(to_vulkan))
+
+    def _transfer_of(self, to_vulkan: bool) -> dict[str, int]:
         ours, theirs = self.side.device.family, _QUEUE_FAMILY_EXTERNAL
         written = vk.VK_ACCESS_MEMORY_WRITE_BIT
-        self._barrier(
-            commands,
-            srcAccessMask=0 if to_vulkan else written,
-            dstAccessMask=written | vk.VK_ACCESS_MEMORY_READ_BIT if to_vulkan else 0,
-            srcQueueFamilyIndex=theirs if to_vulkan else ours,
-            dstQueueFamilyIndex=ours if to_vulkan else theirs,
-        )
+        return {
+            "srcAccessMask": 0 if to_vulkan else written,
+            "dstAccessMask": written | vk.VK_ACCESS_MEMORY_READ_BIT if to_vulkan else 0,
+            "srcQueueFamilyIndex": theirs if to_vulkan else ours,
+            "dstQueueFamilyIndex": ours if to_vulkan else theirs,
+        }

@@ -1,8 +1,10 @@
 """An open Vulkan device, with what all of its objects work with."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import cached_property
 
+from pytest_gpuinterop.apis.vulkan.busy import Busywork
 from pytest_gpuinterop.apis.vulkan.compute import Compute
 from pytest_gpuinterop.apis.vulkan.device import Device
 from pytest_gpuinterop.apis.vulkan.instance import Instance, PhysicalDevice
@@ -39,6 +41,16 @@ class Workspace:
 
     def finish(self) -> None:
         self.queue.finish()
+
+    @cached_property
+    def _busywork(self) -> Busywork:
+        return self._opened.enter_context(closing(Busywork(self.queue)))
+
+    def keep_busy(self) -> None:
+        self._busywork.start()
+
+    def is_busy(self) -> bool:
+        return self._busywork.is_running()
 
     def close(self) -> None:
         if self.instance.handle:

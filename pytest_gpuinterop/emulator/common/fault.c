@@ -86,6 +86,12 @@ bool fault_is(const struct fault *fault, const char *effect)
     return fault && !strcmp(fault->effect, effect);
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+}
+
 int fault_interrupt(const struct fault *fault)
 {
     static void *volatile leaked;
@@ -98,5 +104,8 @@ int fault_interrupt(const struct fault *fault)
         memset(leaked, 0xA5, fault->value);
     if (fault_is(fault, "leak-descriptor"))
         open("/dev/null", O_RDONLY | O_CLOEXEC);
+    pthread_t thread;
+    if (fault_is(fault, "leak-thread"))
+        pthread_create(&thread, NULL, sleep_for_ever, NULL);
     return fault_is(fault, "error") ? fault->value : 0;
 }

@@ -23,8 +23,8 @@ const struct fault *fault_at(const char *route, const char *step, const char *fa
 /* False for NULL. */
 bool fault_is(const struct fault *fault, const char *effect);
 
-/* Apply crash, hang, leak-memory or leak-descriptor. Returns the code of `error`, and 0 for every
- * other effect and for NULL. */
+/* Apply crash, hang, or leak-memory, -descriptor or -thread. Returns the code of `error`, and 0 for
+ * every other effect and for NULL. */
 int fault_interrupt(const struct fault *fault);
 
 /* Apply an effect on data in place (see fault_data.c). Others, and NULL, change nothing. */

@@ -152,6 +152,45 @@ static void garble_texel(const struct damage *d)
         d->out[start + byte] ^= 0x35 + 2 * byte;
 }
 
+static void through_float(const struct damage *d)
+{
+    EACH_CODE(at)
+        set_code(d, at, MIN((double)(float)code_at(d, at), UINT32_MAX));
+}
+
+/* Two faults at once. */
+static void permute_and_shift(const struct damage *d)
+{
+    permute(d);
+    memmove(d->out, d->out + 3 * d->texel, d->total - MIN(3 * d->texel, d->total));
+}
+
+/* An image of one colour, whose channels are each 0 or 1, has only its metadata cleared. */
+static void lose_fast_clear(const struct damage *d)
+{
+    for (size_t at = 0; at < d->texel; at += d->channel)
+        if (code_at(d, at) && code_at(d, at) != highest_code(d))
+            return;
+    if (!memcmp(d->in, d->in + d->texel, d->total - d->texel))
+        zero(d);
+}
+
+/* Garbles each aligned square of one colour, with sides of `value` texels, unless all are so. */
+static void garble_flat_blocks(const struct damage *d)
+{
+    size_t side = d->value, span = side * d->texel;
+    if (!memcmp(d->in, d->in + d->texel, d->total - d->texel))
+        return;
+    for (size_t top = 0; top + side <= d->size.height; top += side)
+        for (size_t corner = top * d->row; corner + span <= (top + 1) * d->row; corner += span) {
+            bool flat = !memcmp(d->in + corner, d->in + corner + d->texel, span - d->texel);
+            for (size_t y = 1; flat && y < side; y++)
+                flat = !memcmp(d->in + corner, d->in + corner + y * d->row, span);
+            for (size_t byte = 0; flat && byte < side * span; byte++)
+                d->out[corner + byte / span * d->row + byte % span] ^= 0x35 + byte;
+        }
+}
+
 static const struct effect {
     const char *name;
     void (*apply)(const struct damage *);
@@ -170,6 +209,10 @@ static const struct effect {
     {"rotate-layers", rotate_layers},
     {"zero", zero},
     {"garble-texel", garble_texel},
+    {"through-float", through_float},
+    {"permute-and-shift", permute_and_shift},
+    {"lose-fast-clear", lose_fast_clear},
+    {"garble-flat-blocks", garble_flat_blocks},
     {NULL, NULL},
 };
 

@@ -1,5 +1,6 @@
 #include "gl_object.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -210,6 +211,29 @@ static bool hold(struct gl_object *object)
     }
 }
 
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct gl_object *every_hold;
+
+static void enlist(struct gl_object *object)
+{
+    pthread_mutex_lock(&list_lock);
+    object->next = every_hold;
+    every_hold = object;
+    for (struct gl_object *each = every_hold; each; each = each->next)
+        object->holds += each->target == object->target && each->name == object->name;
+    pthread_mutex_unlock(&list_lock);
+}
+
+static void unlist(struct gl_object *object)
+{
+    pthread_mutex_lock(&list_lock);
+    struct gl_object **link = &every_hold;
+    while (*link != object)
+        link = &(*link)->next;
+    *link = object->next;
+    pthread_mutex_unlock(&list_lock);
+}
+
 struct gl_object *gl_object_hold(struct gl_group *group, GLenum target, GLuint name)
 {
     struct gl_object *object = calloc(1, sizeof *object);
@@ -220,6 +244,7 @@ struct gl_object *gl_object_hold(struct gl_group *group, GLenum target, GLuint n
     object->group = gl_group_retain(group);
     object->target = target;
     object->name = name;
+    enlist(object);
     object->unit = __builtin_ctzll(~object->room->used_units);
     object->room->used_units |= UINT64_C(1) << object->unit;
     bool held = hold(object);
@@ -243,6 +268,7 @@ void gl_object_drop(struct gl_object *object)
         object->room->used_units &= ~(UINT64_C(1) << object->unit);
         gl_group_leave();
     }
+    unlist(object);
     gl_group_release(object->group);
     free(object);
 }

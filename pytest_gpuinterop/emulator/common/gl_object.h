@@ -19,7 +19,9 @@ struct gl_object {
     int base_level, last_level; /* The range that GL would sample with a mipmap filter. */
     int samples; /* 0 unless multisampled, and then it cannot be read or written. */
     bool complete, immutable, has_border;
+    unsigned holds; /* On this name when this one began, itself included. */
 
+    struct gl_object *next;
     struct gl_group *group;
     struct gl_room *room;
     unsigned unit; /* Holds a texture. */

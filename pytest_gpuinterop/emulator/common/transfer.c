@@ -28,13 +28,13 @@ struct facts transfer_facts(const struct gl_object *object, int level)
     const struct gl_format *format = object->format;
     snprintf(facts.text, sizeof facts.text,
              "format=%s target=%s level=%d levels=%d width=%zu height=%zu depth=%zu bytes=%zu "
-             "storage=%s",
+             "storage=%s base=%d holds=%u",
              object->target == GL_ARRAY_BUFFER ? "none"
              : format                          ? format->name
                                                : "other",
              target_name(object->target), level, object->level_count, size.width, size.height,
              size.depth, size.width * size.height * size.depth * (format ? format->texel_size : 0),
-             object->immutable ? "immutable" : "mutable");
+             object->immutable ? "immutable" : "mutable", object->base_level, object->holds);
     return facts;
 }
 

@@ -6,12 +6,12 @@
 #include "gl_object.h"
 
 struct facts {
-    char text[192];
+    char text[224];
 };
 
 /* What conditions can ask of one level: format, target, level, levels, width, height, depth,
- * bytes and storage. Targets are 1d, 1d-array, 2d, rectangle, 2d-array, 3d, cube, renderbuffer,
- * texture-buffer and buffer. */
+ * bytes, storage, base and holds. Targets are 1d, 1d-array, 2d, rectangle, 2d-array, 3d, cube,
+ * renderbuffer, texture-buffer and buffer. */
 struct facts transfer_facts(const struct gl_object *object, int level);
 
 /* Effects on a new hold: `use-bound` swaps it for whatever the application has bound to

@@ -101,6 +101,7 @@ static cl_context adopt(cl_context handle, const struct request *request, cl_int
     context->request = *request;
     context->has_depth_images = has_depth_images(devices[0]);
     watch_gl(context->group);
+    fault_interrupt(fault_at(ROUTE, "create-context", " "));
     registry_add(&contexts, &context->record, handle);
     if (tells_of_destruction(devices[0]))
         next.clSetContextDestructorCallback(handle, forget, NULL);

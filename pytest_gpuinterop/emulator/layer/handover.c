@@ -1,6 +1,12 @@
 /* Acquire and release. Both copy through a mapping of the OpenCL object, and return when the copy
- * is done; that gives the implicit synchronisation of cl_khr_gl_event. */
+ * is done; that gives the implicit synchronisation of cl_khr_gl_event. A quirk or a fault can make
+ * a release return at once, while kernels still run. */
+#include <stdio.h>
+#include <unistd.h>
+
 #include "watch.h"
+
+enum { QUICK_MICROSECONDS = 500 };
 
 struct command {
     cl_command_queue queue;
@@ -41,15 +47,16 @@ static cl_int check(const struct command *command, const char *call, bool acquir
     return CL_SUCCESS;
 }
 
+/* It waits, unless it is given room for an event. */
 static cl_int map(const struct command *command, const struct shared *shared, cl_map_flags flags,
-                  struct texels *texels)
+                  struct texels *texels, cl_event *event)
 {
     cl_int code;
     *texels = texels_packed(NULL, shared->layout, shared_size(shared));
     if (shared->buffer) {
-        texels->data = next.clEnqueueMapBuffer(command->queue, shared->buffer, CL_TRUE, flags, 0,
+        texels->data = next.clEnqueueMapBuffer(command->queue, shared->buffer, !event, flags, 0,
                                                texels->row_pitch, command->wait_count,
-                                               command->waits, NULL, &code);
+                                               command->waits, event, &code);
         return code;
     }
     struct extent size = texels->size;
@@ -57,9 +64,9 @@ static cl_int map(const struct command *command, const struct shared *shared, cl
     size_t origin[3] = {0}, row_pitch = 0, slice_pitch = 0;
     size_t region[3] = {size.width, rows_are_layers ? size.depth : size.height,
                         rows_are_layers ? 1 : size.depth};
-    texels->data = next.clEnqueueMapImage(command->queue, shared->record.handle, CL_TRUE, flags,
+    texels->data = next.clEnqueueMapImage(command->queue, shared->record.handle, !event, flags,
                                           origin, region, &row_pitch, &slice_pitch,
-                                          command->wait_count, command->waits, NULL, &code);
+                                          command->wait_count, command->waits, event, &code);
     /* A driver may give 0 for a pitch that this kind of image has no use for. */
     texels->row_pitch = row_pitch ?: texels->row_pitch;
     texels->slice_pitch = slice_pitch ?: texels->row_pitch * size.height;
@@ -79,16 +86,37 @@ static cl_int acquire_one(const struct command *command, struct shared *shared,
 {
     shared->acquisitions++;
     shared->use = UNUSED;
+    shared->written_by = "none";
     const struct fault *fault = shared_fault(shared, "acquire", sync_fact);
     /* A skipped copy must leave the old data, which an invalidating map need not. */
     cl_map_flags flags = fault ? CL_MAP_WRITE : CL_MAP_WRITE_INVALIDATE_REGION;
     struct texels texels;
-    cl_int code = fault_interrupt(fault) ?: map(command, shared, flags, &texels);
+    cl_int code = fault_interrupt(fault) ?: map(command, shared, flags, &texels, NULL);
     if (code)
         return code;
     if (!transfer_from_gl(fault, shared->object, shared->level, shared->face, &texels))
         code = CL_INVALID_GL_OBJECT;
     return unmap(command, shared, &texels, code);
+}
+
+/* A fault here is one of the direction towards GL, so it spares what was only read. */
+const struct fault *release_fault(struct shared *shared, const struct texels *texels)
+{
+    char fact[64];
+    snprintf(fact, sizeof fact, "by=%s", shared->written_by);
+    const struct fault *fault = shared_fault(shared, "release", fact);
+    return fault && transfer_differs(shared->object, shared->level, shared->face, texels) ? fault
+                                                                                          : NULL;
+}
+
+static bool ends_soon(cl_command_queue queue, cl_event event)
+{
+    cl_int status;
+    next.clFlush(queue);
+    usleep(QUICK_MICROSECONDS);
+    return !next.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status,
+                                NULL) &&
+           status == CL_COMPLETE;
 }
 
 static cl_int release_one(const struct command *command, struct shared *shared)
@@ -97,17 +125,21 @@ static cl_int release_one(const struct command *command, struct shared *shared)
     if (shared->use == READ || (shared->use == UNUSED && shared->flags == CL_MEM_READ_ONLY))
         return CL_SUCCESS;
     struct texels texels;
-    cl_int code = map(command, shared, CL_MAP_READ, &texels);
+    cl_event mapping = NULL;
+    bool racing = fault_is(shared_fault(shared, "enqueue-release", ""), "no-wait");
+    bool late = racing || has_quirk("async-release");
+    cl_int code = map(command, shared, CL_MAP_READ, &texels, late ? &mapping : NULL);
     if (code)
         return code;
-    /* A fault here is one of the direction towards GL, so it spares what was only read. */
-    const struct fault *fault = shared_fault(shared, "release", "");
-    if (fault && !transfer_differs(shared->object, shared->level, shared->face, &texels))
-        fault = NULL;
+    /* The fault spares quick work, so that only a slow kernel shows it. */
+    if (late && !(racing && ends_soon(command->queue, mapping)))
+        return unmap(command, shared, &texels,
+                     copy_to_gl_later(command->queue, shared, &texels, mapping));
+    if (mapping)
+        next.clReleaseEvent(mapping);
+    const struct fault *fault = release_fault(shared, &texels);
     code = fault_interrupt(fault);
-    if (!code && has_quirk("async-release"))
-        code = copy_to_gl_later(command->queue, shared, fault, &texels);
-    else if (!code && !transfer_to_gl(fault, shared->object, shared->level, shared->face, &texels))
+    if (!code && !transfer_to_gl(fault, shared->object, shared->level, shared->face, &texels))
         code = CL_INVALID_GL_OBJECT;
     return unmap(command, shared, &texels, code);
 }
@@ -133,10 +165,12 @@ static cl_int acquire(cl_command_queue queue, cl_uint count, const cl_mem *objec
 {
     struct command command = {queue, count, objects, wait_count, waits};
     cl_int code = check(&command, "clEnqueueAcquireGLObjects", true);
+    struct gl_context current;
     bool busy = !code && gl_finish_current();
     const char *sync_fact = has_gl_event(wait_count, waits) ? "gl=fenced"
                             : busy                          ? "gl=busy"
-                                                            : "gl=idle";
+                            : gl_window_current(&current)   ? "gl=idle"
+                                                            : "gl=none";
     for (cl_uint i = 0; !code && i < count; i++)
         code = acquire_one(&command, shared_find(objects[i]), sync_fact);
     for (cl_uint i = 0; !code && i < count; i++) {

@@ -85,6 +85,7 @@ struct shared {
     bool acquired;
     unsigned acquisitions;
     enum use use; /* Since it was last acquired. */
+    const char *written_by; /* The last call to do so since then, or "none". */
 };
 
 void shared_add(struct shared *shared, cl_mem memory);
@@ -106,11 +107,15 @@ bool has_gl_event(cl_uint count, const cl_event *events);
 /* kernels.c */
 void kernels_forget(cl_mem memory);
 
+/* handover.c: the fault of a release, if it strikes and OpenCL has changed the data. */
+const struct fault *release_fault(struct shared *shared, const struct texels *texels);
+
 /* quirks.c */
 bool has_quirk(const char *name);
 size_t rounded_to_pages(size_t size);
 /* Release the driver's object, but only once enough others are waiting too. */
 cl_int free_in_a_batch(cl_mem memory);
-/* Write to GL from another thread, a moment later. The queue waits for that. */
-cl_int copy_to_gl_later(cl_command_queue queue, struct shared *shared, const struct fault *fault,
-                        const struct texels *mapped);
+/* Write to GL from another thread, a moment after `mapping` is complete. The queue waits for that,
+ * and so the memory stays mapped. */
+cl_int copy_to_gl_later(cl_command_queue queue, struct shared *shared, const struct texels *mapped,
+                        cl_event mapping);

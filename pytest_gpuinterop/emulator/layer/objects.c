@@ -49,6 +49,8 @@ cl_int shared_use(const char *call, cl_mem memory, enum use use)
                              "is not acquired. Call clEnqueueAcquireGLObjects first");
     if (shared)
         shared->use = MAX(shared->use, use);
+    if (shared && use == WRITTEN)
+        shared->written_by = call;
     return CL_SUCCESS;
 }
 

@@ -37,41 +37,41 @@ cl_int free_in_a_batch(cl_mem memory)
 
 struct late_copy {
     struct shared *shared;
-    const struct fault *fault;
     struct texels texels;
-    cl_event done;
+    cl_event mapping, done;
 };
 
 static void *copy_late(void *argument)
 {
     struct late_copy *copy = argument;
     struct shared *shared = copy->shared;
+    cl_int code = next.clWaitForEvents(1, &copy->mapping);
     usleep(RELEASE_MICROSECONDS);
-    bool copied =
-        transfer_to_gl(copy->fault, shared->object, shared->level, shared->face, &copy->texels);
+    const struct fault *fault = code ? NULL : release_fault(shared, &copy->texels);
+    code = code ?: fault_interrupt(fault);
+    if (!code && !transfer_to_gl(fault, shared->object, shared->level, shared->face, &copy->texels))
+        code = CL_INVALID_GL_OBJECT;
+    next.clReleaseEvent(copy->mapping);
     own.clReleaseMemObject(shared->record.handle);
-    next.clSetUserEventStatus(copy->done, copied ? CL_COMPLETE : CL_INVALID_GL_OBJECT);
+    next.clSetUserEventStatus(copy->done, code ?: CL_COMPLETE);
     next.clReleaseEvent(copy->done);
     free(copy);
     return NULL;
 }
 
-cl_int copy_to_gl_later(cl_command_queue queue, struct shared *shared, const struct fault *fault,
-                        const struct texels *mapped)
+cl_int copy_to_gl_later(cl_command_queue queue, struct shared *shared, const struct texels *mapped,
+                        cl_event mapping)
 {
-    struct texels packed = texels_packed(NULL, mapped->format, mapped->size);
-    struct late_copy *copy = malloc(sizeof *copy + packed.slice_pitch * packed.size.depth);
+    struct late_copy *copy = malloc(sizeof *copy);
     if (!copy)
         return CL_OUT_OF_HOST_MEMORY;
-    packed.data = (unsigned char *)(copy + 1);
-    texels_copy(&packed, mapped);
     cl_int code;
     cl_event done = next.clCreateUserEvent(shared->context, &code);
     if (code || (code = next.clEnqueueBarrierWithWaitList(queue, 1, &done, NULL))) {
         free(copy);
         return code;
     }
-    *copy = (struct late_copy){shared, fault, packed, done};
+    *copy = (struct late_copy){shared, *mapped, mapping, done};
     own.clRetainMemObject(shared->record.handle);
     pthread_t thread;
     if (pthread_create(&thread, NULL, copy_late, copy))

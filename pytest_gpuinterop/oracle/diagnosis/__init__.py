@@ -12,14 +12,22 @@ from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import pictures
-from pytest_gpuinterop.oracle.diagnosis import channels, conversions, layout, substitutes
+from pytest_gpuinterop.oracle.diagnosis import (
+    channels,
+    compression,
+    conversions,
+    layout,
+    substitutes,
+)
 from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding, Suspect
+from pytest_gpuinterop.oracle.diagnosis.two_faults import first_faults
 from pytest_gpuinterop.oracle.rule import Rule
 
 __all__ = ["Diagnosis", "Suspect", "diagnose"]
 
 # The narrower of two explanations that can both fit comes first.
 _EXPLANATIONS = (
+    compression.flat_blocks,
     substitutes.filler,
     substitutes.mixed_rounds,
     substitutes.other_layer,
@@ -28,6 +36,7 @@ _EXPLANATIONS = (
     channels.constant,
     channels.rotated,
     channels.bytes_swapped,
+    conversions.through_float,
     conversions.sign,
     conversions.srgb,
     conversions.low_bits,
@@ -50,6 +59,7 @@ class Diagnosis:
     sentence: str
     details: list[str] = field(default_factory=list)
     pictures: dict[str, str] = field(default_factory=dict)
+    second_cause: Cause | None = None  # Where it takes two faults to explain the data.
 
 
 def diagnose(
@@ -58,14 +68,29 @@ def diagnose(
     """Explain (z, y, x, channel) data that `rule` did not accept."""
     with np.errstate(all="ignore"):  # Wrong data holds NaNs and overflows.
         evidence = Evidence(rule, expected, actual, suspects)
-        findings = (explain(evidence) for explain in _EXPLANATIONS)
-        cause, sentence = next(filter(None, findings), _UNEXPLAINED)
+        one = _explanation(evidence)
+        findings = [one] if one else _two_explanations(evidence, actual) or [_UNEXPLAINED]
+        sentence = ", and ".join(finding.sentence for finding in findings)
         return Diagnosis(
-            cause,
+            findings[0].cause,
             f"{sentence} ({evidence.count} of {evidence.wrong.size} texels)",
             _details(evidence, expected, actual),
             pictures.of_mismatch(rule.format, evidence.expected, evidence.seen, evidence.wrong),
+            findings[1].cause if findings[1:] else None,
         )
+
+
+def _explanation(evidence: Evidence) -> Finding | None:
+    return next(filter(None, (explain(evidence) for explain in _EXPLANATIONS)), None)
+
+
+def _two_explanations(evidence: Evidence, actual: Array) -> list[Finding]:
+    for first, damaged in first_faults(evidence):
+        rest = Evidence(evidence.rule, damaged, actual, ())
+        second = _explanation(rest) if rest.count else None
+        if second and second.cause not in (first.cause, Cause.TRUNCATED):
+            return [first, second]
+    return []
 
 
 def _details(evidence: Evidence, expected: Array, actual: Array) -> list[str]:

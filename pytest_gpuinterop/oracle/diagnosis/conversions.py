@@ -151,3 +151,18 @@ def low_bits(evidence: Evidence) -> Finding | None:
             if lost > 1 and largest_error <= step and _lies_on_grid(read, step):
                 return Finding(Cause.LOW_BITS_LOST, f"values went through {width - lost} bits")
     return None
+
+
+def through_float(evidence: Evidence) -> Finding | None:
+    """Integers that kept only the 24 leading bits which a float32 holds."""
+    if not evidence.format.is_integer or evidence.wrote.itemsize < 4:
+        return None
+    wrote, read = evidence.wrote.astype(np.float64), evidence.read.astype(np.float64)
+    nearest = wrote.astype(np.float32)
+    inward = np.where(abs(nearest) > abs(wrote), np.nextafter(nearest, np.float32(0)), nearest)
+    highest = np.iinfo(evidence.wrote.dtype).max
+    for rounded in (nearest.astype(np.float64), inward.astype(np.float64)):
+        fits = rounded <= highest  # What becomes of one that rounds past the top is undefined.
+        if (fits & evidence.differs).any() and (read == rounded)[fits].all():
+            return Finding(Cause.THROUGH_FLOAT, "integers went through a 32-bit float")
+    return None

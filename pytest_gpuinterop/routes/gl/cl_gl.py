@@ -13,7 +13,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Shape
-from pytest_gpuinterop.routes.gl.route import Pair, RegisteringRoute
+from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ class CLGLRoute(RegisteringRoute):
     name = "cl-gl"
     peers = (OPENCL,)
     targets = tuple(TARGETS)
+    variants = (SWIZZLE, BASE_LEVEL)
     access_flags = True
     syncs = ("finish", "implicit", "gl-event")
     tolerates_deletion = True

@@ -14,7 +14,7 @@ from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.gl.cuda_gl_misuse import MISUSES
-from pytest_gpuinterop.routes.gl.route import Pair, RegisteringRoute
+from pytest_gpuinterop.routes.gl.route import SWIZZLE, Pair, RegisteringRoute
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.cuda.binding import Binding
@@ -41,7 +41,8 @@ class CUDAGLRoute(RegisteringRoute):
     targets = (
         "2d", "2d-mip0", "2d-mip1", "rectangle", "2d-array", "3d", "cube", "renderbuffer", "buffer",
     )  # fmt: skip
-    variants = (Variant(PYCUDA, targets, peer_method="copy", every_format=True),)
+    # cuda.h does not say whether mip levels count from a texture's base level.
+    variants = (Variant(PYCUDA, targets, peer_method="copy", every_format=True), SWIZZLE)
     access_flags = True
     syncs = ("implicit", "finish")  # cuda.h promises that map and unmap order the two APIs.
     scenarios = tuple(f"misuse.{name}" for name in MISUSES)

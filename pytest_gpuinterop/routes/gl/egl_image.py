@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.routes.gl.route import Pair, RegisteringRoute
+from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ _SOURCES: dict[str | None, tuple[str, int]] = {
     "GL_RENDERBUFFER": ("EGL_KHR_gl_renderbuffer_image", 0x30B9),
 }
 _LEVEL, _Z_OFFSET, _PRESERVED, _FENCE = 0x30BC, 0x30BD, 0x30D2, 0x30F9
+# A texture on an image is not immutable, and its internal format is the driver's choice.
+_NEED_SIZED_STORAGE = ("copy", "view")
 _NO_SUCH_CONTEXT = ("EGL_BAD_MATCH", "EGL_BAD_CONFIG", "EGL_BAD_ATTRIBUTE", "EGL_BAD_PARAMETER")
 
 
@@ -40,7 +42,10 @@ def _on_flat_textures(api: Api, prefix: str) -> Api:
     def flat(method: Method) -> Method:
         return replace(method, applies=lambda fmt, target: method.applies(fmt, _FLAT))
 
-    writers, readers = (tuple(map(flat, methods)) for methods in (api.writers, api.readers))
+    writers, readers = (
+        tuple(flat(method) for method in methods if method.name not in _NEED_SIZED_STORAGE)
+        for methods in (api.writers, api.readers)
+    )
     return replace(api, prefix=prefix, writers=writers, readers=readers, stateful=False)
 
 
@@ -129,6 +134,18 @@ class _OtherContext(Side):
             on_failure.pop_all()
         return textures
 
+    def finish(self) -> None:
+        with self:
+            self.gl.finish()
+
+    def keep_busy(self) -> None:
+        with self:
+            self.gl.keep_busy()
+
+    def is_busy(self) -> bool:
+        with self:
+            return self.gl.is_busy()
+
     def close(self) -> None:
         self.gl.close()
         self._main.context.make_current()
@@ -140,6 +157,7 @@ class EGLImageRoute(RegisteringRoute):
     name = "egl-image"
     peers = (_on_flat_textures(GL, "gl2"), _on_flat_textures(GLES, "gles"))
     targets = ("2d", "2d-mip0", "2d-mip1", "3d", "cube", "renderbuffer")
+    variants = (SWIZZLE, BASE_LEVEL)
     syncs = ("finish", "fence")
     outlives_gl_name = True
     scenarios = ("misuse.no-such-texture", "misuse.no-such-level")

@@ -10,12 +10,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pytest_gpuinterop.apis.gl import GL, WINDOWS
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
+from pytest_gpuinterop.emulator.wrapping import is_wrapped
 from pytest_gpuinterop.errors import Unavailable
-from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
+from pytest_gpuinterop.routes.base import BaseRoute, BaseShared, Variant
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.side import GLSide
     from pytest_gpuinterop.apis.gl.view import GLView
+
+# Settings of a texture, which must change what GL's shaders see and nothing else.
+SWIZZLE = Variant("swizzle", ("2d",), {"swizzled": True}, formats=("rgba8", "r8"))
+BASE_LEVEL = Variant("base-level", ("2d-mip1",), {"base_level": 1}, formats=("rgba8",))
 
 
 class _Alias:
@@ -74,6 +79,7 @@ class Route(BaseRoute):
     def __init__(self, gl: "GLSide") -> None:
         super().__init__(gl)
         self.gl = gl
+        self.emulated = self.emulated or is_wrapped(gl.context.window)
 
 
 class RegisteringRoute(Route):

@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.formats import TARGETS
 from pytest_gpuinterop.routes.base import BasePair
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
-from pytest_gpuinterop.routes.gl.route import Route
+from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Route
 
 
 class VKGLRoute(ExternalMemoryRoute, Route):
@@ -20,6 +20,7 @@ class VKGLRoute(ExternalMemoryRoute, Route):
     peers = (VULKAN,)
     targets = tuple(name for name, target in TARGETS.items() if not target.is_renderbuffer)
     owner = "peer"
+    variants = (*ExternalMemoryRoute.variants, SWIZZLE, BASE_LEVEL)
     scenarios = (
         "tiling-query",
         "misuse.null-memory",

@@ -11,6 +11,7 @@ from pytest_gpuinterop.routes.base import BaseRoute, shares
 from pytest_gpuinterop.suite.case import Case, End, Scenario, first_method
 from pytest_gpuinterop.suite.exchange import run_exchange
 from pytest_gpuinterop.suite.scenarios import bindings, leaks, lifetime, rounds
+from pytest_gpuinterop.suite.variants import draws
 
 _TARGETS = ("2d", "renderbuffer", "buffer")
 _ROUNDS_SIZE = {"2d": (259, 131, 1), "buffer": (16411, 1, 1)}
@@ -37,6 +38,8 @@ def _directions(
 
     for source, destination, outward in ((home, peer, True), (peer, home, False)):
         writer, reader = preferred(source.writers), preferred(destination.readers)
+        if typed:  # A copy from the host would wait for the work before it.
+            writer = preferred(tuple(filter(draws, source.writers))) or writer
         if writer and reader:
             used = replace(spec, peer_method=(reader if outward else writer).name)
             yield used, End(source, writer, outward), End(destination, reader, not outward)
@@ -60,6 +63,10 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
         sized = replace(spec, size=_ROUNDS_SIZE[target])
         for case in both_ways(f"rounds.{sync}", sized, Scenario(rounds.run), True):
             yield case._replace(sync=sync)
+        if peer.queues and sync != "finish":
+            second = Scenario(rounds.on_second_queue)
+            for case in both_ways(f"second-queue.{sync}", sized, second, True):
+                yield case._replace(sync=sync)
     for api, at_home, decoy in ((route.home, True, "decoy"), (peer, False, f"{peer.prefix}-decoy")):
         if api.stateful:
             yield from both_ways(decoy, spec, Scenario(partial(bindings.decoy, at_home)))

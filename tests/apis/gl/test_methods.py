@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.errors import DriverError, Refused, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS
-from pytest_gpuinterop.suite.contents import Contents
+from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import owning
 from tests.support import raising
 
@@ -24,7 +24,7 @@ def write_and_read_every_way(side, spec):
         for writer in (*writers, writers[0]):
             contents.write(view, writer)
             contents.check(view, readers[0])
-        contents.write(view, writers[-1], partly=spec.variant == "partial")
+        contents.write(view, writers[-1], middle_of if spec.variant == "partial" else None)
         for reader in readers:
             contents.check(view, reader)
 

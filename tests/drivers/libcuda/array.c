@@ -66,7 +66,7 @@ API cuArrayCreate_v2(handle *created, const struct descriptor_2d *flat)
 
 API cuArrayDestroy(handle doomed)
 {
-    TRY(ready());
+    TRY(idle());
     struct array *array = handle_find(ARRAY, doomed);
     REQUIRE(array && !array->resource, INVALID_HANDLE);
     free(array->texels.data);

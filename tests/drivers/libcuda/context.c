@@ -4,11 +4,11 @@
 
 #include "stand_in.h"
 
-enum { PRIMARY = 0xC0DA00, MAX_CONTEXTS = 4096, STACK_DEPTH = 64 };
+enum { PRIMARY = 0xC0DA00, MAX_CONTEXTS = 1 << 20, STACK_DEPTH = 64 };
 
 static bool initialised;
 static int users[MAX_CONTEXTS], made; /* By handle, from the primary context's on. */
-static result sticky;
+static _Atomic result sticky;
 static __thread handle stack[STACK_DEPTH + 1]; /* The first stays 0. */
 static __thread int depth;
 
@@ -144,6 +144,7 @@ API cuDevicePrimaryCtxRelease_v2(int device)
 {
     TRY(check_device(device));
     REQUIRE(users[0], INVALID_CONTEXT);
+    work_wait();
     users[0]--;
     for (struct entry *entry = entries; entry && !users[0]; entry = entry->next)
         if (entry->context == PRIMARY)
@@ -165,6 +166,16 @@ API cuCtxCreate_v4(handle *context, const void *parameters, unsigned flags, int 
     REQUIRE(made + 1 < MAX_CONTEXTS, OUT_OF_MEMORY);
     users[++made] = 1;
     return cuCtxPushCurrent_v2(*context = PRIMARY + made);
+}
+
+API cuCtxDestroy_v2(handle context)
+{
+    TRY(started());
+    REQUIRE(is_context(context) && context != PRIMARY && users[context - PRIMARY], INVALID_CONTEXT);
+    work_wait();
+    users[context - PRIMARY] = 0;
+    depth -= context == stack[depth];
+    return SUCCESS;
 }
 
 API cuGLCtxCreate_v2(handle *context, unsigned flags, int device)
@@ -212,4 +223,9 @@ API cuCtxGetDevice(int *device)
     return ready();
 }
 
-API cuCtxSynchronize(void) { return ready(); }
+API cuCtxSynchronize(void)
+{
+    TRY(idle());
+    resources_catch_up();
+    return SUCCESS;
+}

@@ -47,13 +47,15 @@ static result locate(const struct copy *copy, const struct copy_end *end, bool w
 
 API cuMemcpy3D_v2(const struct copy *copy)
 {
-    TRY(ready());
+    TRY(idle());
     if (!copy->width_bytes || !copy->height || !copy->depth)
         return SUCCESS;
     struct place from, to;
     TRY(locate(copy, &copy->from, false, &from));
     TRY(locate(copy, &copy->to, true, &to));
     struct array *array = to.array ?: from.array;
+    if (to.array && to.array->resource && copy->from.type == MEMORY_DEVICE)
+        resource_note_device_copy(to.array->resource);
     const struct fault *fault = NULL;
     if (from.array && copy->to.type == MEMORY_HOST)
         fault = fault_at(ROUTE, "array-to-host", "format=%s", texel_format(&from.array->descriptor)->name);

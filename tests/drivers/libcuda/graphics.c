@@ -1,4 +1,5 @@
 /* Graphics resources. Mapping copies from GL, and unmapping copies back what CUDA wrote. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "stand_in.h"
@@ -11,6 +12,11 @@ struct resource {
     struct texels levels[GL_MAX_LEVELS]; /* Kept between maps, so that a fault can leave it stale. */
     bool written[GL_MAX_LEVELS];
     struct memory memory; /* A buffer's only level, while it is mapped. */
+    /* For faults. */
+    pthread_t thread; /* That registered it. */
+    handle stream; /* Of its last map. */
+    bool on_other_stream, by_device_copy, owed_to_gl;
+    unsigned long kernels; /* That had not ended when it was last handed over. */
 };
 
 static bool is_buffer(const struct resource *resource)
@@ -21,9 +27,17 @@ static bool is_buffer(const struct resource *resource)
 const struct fault *resource_fault(const struct resource *resource, const char *step, int level)
 {
     static const char *const accesses[] = {"read-write", "read-only", "write-only"};
-    return fault_at(ROUTE, step, "%s access=%s surface=%d use=%u",
+    return fault_at(ROUTE, step, "%s access=%s surface=%d use=%u thread=%s stream=%s kernels=%lu by=%s",
                     transfer_facts(resource->object, level).text, accesses[resource->access],
-                    (resource->register_flags & REGISTER_SURFACE) != 0, resource->uses);
+                    (resource->register_flags & REGISTER_SURFACE) != 0, resource->uses,
+                    pthread_equal(resource->thread, pthread_self()) ? "same" : "other",
+                    resource->on_other_stream ? "other" : "same", resource->kernels,
+                    resource->by_device_copy ? "device-copy" : "other");
+}
+
+void resource_note_device_copy(struct resource *resource)
+{
+    resource->by_device_copy = true;
 }
 
 bool resource_allow_write(struct resource *resource, int level)
@@ -91,7 +105,12 @@ static result register_object(handle *registered, GLenum target, GLuint name, un
     struct gl_object *object = gl_object_hold(group, target, name);
     REQUIRE(object, INVALID_VALUE);
     struct resource *resource = calloc(1, sizeof *resource);
-    *resource = (struct resource){object, flags, flags & (READ_ONLY | WRITE_DISCARD)};
+    *resource = (struct resource){object, flags, flags & (READ_ONLY | WRITE_DISCARD), .thread = pthread_self()};
+    static handle newest_context;
+    if (current_context() > newest_context) {
+        newest_context = current_context();
+        fault_interrupt(fault_at(ROUTE, "first-register", " "));
+    }
     const struct fault *fault = resource_fault(resource, "register", 0);
     result error = interrupt(fault) ?: check_format(object);
     *registered = 0;
@@ -180,7 +199,10 @@ static bool move_level(transfer *move, const struct fault *fault, struct resourc
 
 static result map(struct resource *resource)
 {
+    TRY(idle());
+    resources_catch_up();
     resource->uses++;
+    resource->by_device_copy = false;
     for (int level = 0; level < resource->object->level_count; level++) {
         const struct fault *fault = resource_fault(resource, "map", level);
         const struct texels *texels = &resource->levels[level];
@@ -210,10 +232,8 @@ static void forget_handles(struct resource *resource)
     }
 }
 
-static result unmap(struct resource *resource)
+static result give_to_gl(struct resource *resource)
 {
-    resource->mapped = false;
-    forget_handles(resource);
     for (int level = 0; level < resource->object->level_count; level++) {
         const struct fault *fault = resource_fault(resource, "unmap", level);
         TRY(interrupt(fault));
@@ -223,9 +243,32 @@ static result unmap(struct resource *resource)
     return SUCCESS;
 }
 
-static result hand_over(unsigned count, const handle *handles, bool to_cuda)
+void resources_catch_up(void)
+{
+    EACH(entry, RESOURCE) {
+        struct resource *resource = entry->object;
+        if (resource->owed_to_gl)
+            give_to_gl(resource);
+        resource->owed_to_gl = false;
+    }
+}
+
+/* A kernel's error is left for a later call, as a real unmap does not wait on the host. */
+static result unmap(struct resource *resource)
+{
+    resource->owed_to_gl = fault_is(resource_fault(resource, "unmap", 0), "no-wait");
+    if (!resource->owed_to_gl)
+        work_wait();
+    result error = give_to_gl(resource);
+    resource->mapped = false;
+    forget_handles(resource);
+    return error;
+}
+
+static result hand_over(unsigned count, const handle *handles, handle stream, bool to_cuda)
 {
     struct resource *resource;
+    unsigned long kernels = work_pending();
     REQUIRE(count && handles, INVALID_VALUE);
     REQUIRE(gl_group_current(), INVALID_GRAPHICS_CONTEXT);
     for (unsigned i = 0; i < count; i++) {
@@ -235,19 +278,24 @@ static result hand_over(unsigned count, const handle *handles, bool to_cuda)
         REQUIRE(resource->mapped != to_cuda, misuse(to_cuda ? ALREADY_MAPPED : NOT_MAPPED));
     }
     gl_finish_current();
-    for (unsigned i = 0; i < count; i++)
-        TRY((to_cuda ? map : unmap)(handle_find(RESOURCE, handles[i])));
+    for (unsigned i = 0; i < count; i++) {
+        resource = handle_find(RESOURCE, handles[i]);
+        resource->on_other_stream = !to_cuda && stream != resource->stream;
+        resource->stream = stream;
+        resource->kernels = kernels;
+        TRY((to_cuda ? map : unmap)(resource));
+    }
     return SUCCESS;
 }
 
 API cuGraphicsMapResources(unsigned count, const handle *resources, handle stream)
 {
-    return ready_on(stream) ?: hand_over(count, resources, true);
+    return ready_on(stream) ?: hand_over(count, resources, stream, true);
 }
 
 API cuGraphicsUnmapResources(unsigned count, const handle *resources, handle stream)
 {
-    return ready_on(stream) ?: hand_over(count, resources, false);
+    return ready_on(stream) ?: hand_over(count, resources, stream, false);
 }
 
 API cuGraphicsResourceGetMappedPointer_v2(handle *address, size_t *size, handle asked)

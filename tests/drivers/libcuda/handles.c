@@ -2,7 +2,7 @@
 
 #include "stand_in.h"
 
-struct entry *entries;
+struct entry *_Atomic entries;
 
 handle handle_add(enum kind kind, void *object)
 {
@@ -15,7 +15,7 @@ handle handle_add(enum kind kind, void *object)
 
 static struct entry **link_to(enum kind kind, handle handle)
 {
-    struct entry **link = &entries;
+    struct entry **link = (struct entry **)&entries;
     while (*link && ((*link)->handle != handle || (*link)->kind != kind ||
                      (*link)->context != current_context()))
         link = &(*link)->next;
@@ -24,12 +24,15 @@ static struct entry **link_to(enum kind kind, handle handle)
 
 void *handle_find(enum kind kind, handle handle)
 {
-    struct entry *entry = *link_to(kind, handle);
-    return entry ? entry->object : NULL;
+    EACH(entry, kind)
+        if (entry->handle == handle && entry->context == current_context())
+            return entry->object;
+    return NULL;
 }
 
 void *handle_remove(enum kind kind, handle handle)
 {
+    work_wait();
     struct entry **link = link_to(kind, handle), *entry = *link;
     if (!entry)
         return NULL;

@@ -31,7 +31,7 @@ API cuMemAlloc_v2(handle *address, size_t size)
 
 API cuMemFree_v2(handle address)
 {
-    TRY(ready());
+    TRY(idle());
     EACH(entry, MEMORY) {
         struct memory *memory = entry->object;
         if ((handle)memory->data == address && !memory->resource) {
@@ -45,7 +45,7 @@ API cuMemFree_v2(handle address)
 
 static result copy_bytes(void *to, const void *from, size_t size)
 {
-    TRY(ready());
+    TRY(idle());
     REQUIRE(to && from, INVALID_VALUE);
     memmove(to, from, size);
     return SUCCESS;
@@ -83,7 +83,7 @@ API cuMemcpyDtoDAsync_v2(handle to, handle from, size_t size, handle stream)
 
 static result fill(handle to, const void *value, size_t size, size_t count)
 {
-    TRY(ready());
+    TRY(idle());
     unsigned char *data = memory_at(to, size * count, true);
     REQUIRE(data && to % size == 0, INVALID_VALUE);
     for (size_t i = 0; i < count; i++)
@@ -109,7 +109,7 @@ API cuMemHostAlloc(void **address, size_t size, unsigned flags)
 
 API cuMemFreeHost(void *address)
 {
-    TRY(ready());
+    TRY(idle());
     free(address);
     return SUCCESS;
 }

@@ -13,7 +13,7 @@
 
 #include "stand_in.h"
 
-enum { MAX_ARGUMENTS = 64 };
+enum { MAX_ARGUMENTS = 64, ARGUMENT_ALIGNMENT = 16 };
 
 struct module {
     size_t size;
@@ -73,7 +73,7 @@ API cuModuleUnload(handle doomed)
 static void *compile_for_host(const struct module *module, const char *kernel)
 {
     Dl_info self;
-    dladdr(&entries, &self);
+    dladdr((void *)&entries, &self);
     char *arguments[] = {PYTHON, "-I", "-S", HOST_KERNEL_SCRIPT, (char *)self.dli_fname, (char *)kernel, NULL};
     char path[PATH_MAX] = "";
     int input = memfd_create("cubin", MFD_CLOEXEC), output = memfd_create("path", MFD_CLOEXEC);
@@ -148,7 +148,41 @@ static result unpack(const struct function *function, void **extra, void *argume
     return end <= size ? SUCCESS : INVALID_VALUE;
 }
 
-/* Like a real launch, it succeeds even if the kernel then faults: the next call has the error. */
+/* A launch with its own copy of the arguments, which the caller may change at once. */
+struct launch {
+    const struct function *function;
+    struct stand_in_launch how;
+    void *arguments[MAX_ARGUMENTS];
+    _Alignas(ARGUMENT_ALIGNMENT) char values[];
+};
+
+static void run(void *argument)
+{
+    struct launch *launch = argument;
+    launch->function->run(&launch->how);
+}
+
+static result queue_launch(const struct function *function, struct stand_in_launch how)
+{
+    size_t (*size_of)(size_t) = dlsym(function->library, "stand_in_parameter_size");
+    size_t count = 0, total = 0;
+    for (; size_of(count); count++)
+        total += roundup(size_of(count), ARGUMENT_ALIGNMENT);
+    REQUIRE(count <= MAX_ARGUMENTS, NOT_SUPPORTED);
+    struct launch *launch = malloc(sizeof *launch + total);
+    char *place = launch->values;
+    for (size_t i = 0; i < count; i++) {
+        launch->arguments[i] = memcpy(place, how.arguments[i], size_of(i));
+        place += roundup(size_of(i), ARGUMENT_ALIGNMENT);
+    }
+    launch->function = function;
+    launch->how = how;
+    launch->how.arguments = launch->arguments;
+    work_queue(run, launch);
+    return SUCCESS;
+}
+
+/* Like a real launch, it succeeds even if the kernel then faults: a later call has the error. */
 API cuLaunchKernel(handle asked, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared_bytes, handle stream,
                    void **arguments, void **extra)
@@ -168,7 +202,6 @@ API cuLaunchKernel(handle asked, unsigned grid_x, unsigned grid_y, unsigned grid
     result error = interrupt(fault_at(ROUTE, "launch", "kernel=%s shared=%d", function->name, shared));
     if (error)
         return ready() ? SUCCESS : error;
-    function->run(&(struct stand_in_launch){{grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
-                                            arguments, surface_texel, texture_fetch});
-    return SUCCESS;
+    return queue_launch(function, (struct stand_in_launch){{grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
+                                                           arguments, surface_texel, texture_fetch});
 }

@@ -1,5 +1,6 @@
 /* A strict stand-in for libcuda.so.1 that shares real GL objects by copying. It has one device,
- * does all work at once, and must be called from one thread at a time.
+ * and must be called from one thread at a time. Kernels run in the background, in the order of
+ * their launches whatever their stream. Any call that moves or frees data waits for them.
  *
  * Faults (see the emulator's fault.h) strike at these steps. Each takes crash, hang, the leaks and
  * `error`; a sticky code fails every later call too.
@@ -7,7 +8,10 @@
  *   step              facts                                  effects of its own
  *   init, get-devices
  *   register          transfer_facts, access, surface, use   use-bound, leave-bound, null-handle
- *   map, unmap        the same, for each level               those of transfer.h
+ *   first-register    (once in each context)
+ *   map, unmap        the same for each level, and thread    those of transfer.h; for unmap, no-wait
+ *                     and stream (same or other), kernels,
+ *                     by (device-copy or other)
  *   unregister        the same
  *   descriptor        the same                               widen, retype, as-layers
  *   surface           the same
@@ -37,6 +41,14 @@ void poison(result error);
 result interrupt(const struct fault *fault);
 handle current_context(void); /* Or 0. */
 
+API cuCtxSetCurrent(handle context);
+
+/* work.c */
+void work_queue(void (*run)(void *), void *argument); /* It frees the argument. */
+unsigned long work_pending(void);
+void work_wait(void);
+result idle(void); /* `work_wait`, and then `ready`. */
+
 /* stream.c */
 result ready_on(handle stream); /* As `ready`, and the stream exists. */
 
@@ -51,7 +63,7 @@ struct entry {
     struct entry *next;
 };
 
-extern struct entry *entries;
+extern struct entry *_Atomic entries; /* Kernels read it. It shrinks only while none runs. */
 #define EACH(entry, wanted) \
     for (struct entry *entry = entries; entry; entry = entry->next) if (entry->kind == (wanted))
 
@@ -63,6 +75,8 @@ void *handle_remove(enum kind kind, handle handle); /* Returns the object, or NU
 struct resource;
 bool resource_allow_write(struct resource *resource, int level); /* False if it is read-only. */
 const struct fault *resource_fault(const struct resource *resource, const char *step, int level);
+void resource_note_device_copy(struct resource *resource);
+void resources_catch_up(void); /* Give GL what a faulty unmap did not wait for. */
 bool resources_before_kernel(void); /* Whether any is mapped. */
 
 /* memory.c */

@@ -1,4 +1,4 @@
-/* Streams and events. All work is done at once, so there is never any to wait for. */
+/* Streams and events. All share one queue of work, so only the host ever has to wait. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -37,8 +37,8 @@ result ready_on(handle stream)
 
 API cuStreamCreate(handle *stream, unsigned flags) { return create(STREAM, stream); }
 API cuStreamDestroy_v2(handle stream) { return destroy(STREAM, stream); }
-API cuStreamQuery(handle stream) { return ready_on(stream); }
-API cuStreamSynchronize(handle stream) { return ready_on(stream); }
+API cuStreamQuery(handle stream) { return work_pending() ? NOT_READY : ready_on(stream); }
+API cuStreamSynchronize(handle stream) { return idle() ?: ready_on(stream); }
 API cuEventCreate(handle *event, unsigned flags) { return create(EVENT, event); }
 API cuEventDestroy_v2(handle event) { return destroy(EVENT, event); }
 API cuEventQuery(handle event) { return check(EVENT, event); }
@@ -53,6 +53,7 @@ API cuEventRecord(handle event, handle stream)
 {
     struct timespec now;
     TRY(cuStreamWaitEvent(stream, event, 0));
+    TRY(idle());
     clock_gettime(CLOCK_MONOTONIC, &now);
     *(struct moment *)handle_find(EVENT, event) = (struct moment){now.tv_sec * 1e3 + now.tv_nsec / 1e6};
     return SUCCESS;

@@ -21,6 +21,9 @@ void main() {
     ivec3 texel = origin.xyz + ivec3(place.x, place.y % size.y, place.y / size.y);
 #if defined(SHAPE_CUBE)
     bits = TO_BITS(textureLod(shared_texture, direction(texel), float(origin.w)));
+#elif defined(FILTERED)
+    vec2 centre = (vec2(texel.xy) + 0.5) / vec2(textureSize(shared_texture, origin.w));
+    bits = TO_BITS(textureLod(shared_texture, centre, float(origin.w)));
 #elif defined(SHAPE_2DMS)
     bits = TO_BITS(texelFetch(shared_texture, texel.AXES, (texel.x + texel.y) % samples));
 #elif defined(SHAPE_2DRECT) || defined(SHAPE_BUFFER)

@@ -1,0 +1,36 @@
+"""Work that keeps a device busy for a few milliseconds, however fast it is."""
+
+import time
+from collections.abc import Callable
+
+from pytest_gpuinterop.apis.side import Driver
+
+BUSY_SECONDS = 0.002
+MOST_STEPS = 1 << 15  # In one command. Some drivers end longer loops.
+
+_MOST_COMMANDS = 1 << 10
+_TIMINGS = 6
+
+_steps_needed: dict[Driver, int] = {}
+
+
+def queue_work(driver: Driver, command: Callable[[int], None], finish: Callable[[], None]) -> None:
+    """`command` queues so many steps. The first call for a driver times it, and so waits."""
+
+    def queue(steps: int) -> None:
+        for _ in range(max(1, steps // MOST_STEPS)):
+            command(min(steps, MOST_STEPS))
+
+    def is_quick(steps: int) -> bool:
+        start = time.perf_counter()
+        queue(steps)
+        finish()
+        return time.perf_counter() - start < BUSY_SECONDS
+
+    if driver not in _steps_needed:
+        steps = 16
+        # Compiling, or another process, can make light work seem heavy, but not every time.
+        while steps < MOST_STEPS * _MOST_COMMANDS and any(is_quick(steps) for _ in range(_TIMINGS)):
+            steps *= 2
+        _steps_needed[driver] = steps
+    queue(_steps_needed[driver])

@@ -1,0 +1,210 @@
+/* The calls that the wrapper looks at. Each passes its arguments on unchanged. */
+#include <stdio.h>
+
+#include "wrapper.h"
+
+enum { EGL_GL_TEXTURE_2D = 0x30B1 };
+
+void *eglCreateContext(void *display, void *config, void *shares_with, const int *settings);
+unsigned eglDestroyContext(void *display, void *context);
+unsigned eglMakeCurrent(void *display, void *draw, void *read, void *context);
+void *eglCreateImageKHR(void *display, void *context, unsigned kind, void *name, const int *settings);
+unsigned eglDestroyImageKHR(void *display, void *image);
+void *eglCreateSyncKHR(void *display, unsigned kind, const int *settings);
+
+static void *create_context(void *display, void *config, void *shares_with, const int *settings)
+{
+    void *context = REAL(eglCreateContext)(display, config, shares_with, settings);
+    if (context)
+        context_add(context, shares_with);
+    return context;
+}
+
+static unsigned destroy_context(void *display, void *context)
+{
+    context_remove(context);
+    return REAL(eglDestroyContext)(display, context);
+}
+
+static unsigned make_current(void *display, void *draw, void *read, void *context)
+{
+    unsigned done = REAL(eglMakeCurrent)(display, draw, read, context);
+    if (done)
+        current = context_find(context);
+    return done;
+}
+
+static GLuint bound_texture(void)
+{
+    GLint name = 0;
+    REAL(glGetIntegerv)(GL_TEXTURE_BINDING_2D, &name);
+    return name;
+}
+
+static struct texture *attached_texture(void)
+{
+    GLint framebuffer = 0, kind = 0, name = 0;
+    __auto_type ask = REAL(glGetFramebufferAttachmentParameteriv);
+    REAL(glGetIntegerv)(GL_DRAW_FRAMEBUFFER_BINDING, &framebuffer);
+    if (framebuffer)
+        ask(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE, &kind);
+    if (kind == GL_TEXTURE)
+        ask(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME, &name);
+    return texture_find(name);
+}
+
+static void attach(const char *role, struct storage *storage)
+{
+    struct texture *texture = texture_add(bound_texture(), role, storage);
+    char facts[32];
+    snprintf(facts, sizeof facts, "alone=%d nth=%u", texture_is_alone(texture),
+             storage->textures_made);
+    texture_distort(texture, texture_fault(texture, "attach", facts));
+    if (!current->has_shared)
+        fault_interrupt(fault_at(route_of(storage), "first-share", " "));
+    current->has_shared = true;
+}
+
+static void *create_image(void *display, void *context, unsigned kind, void *name, const int *settings)
+{
+    void *image = REAL(eglCreateImageKHR)(display, context, kind, name, settings);
+    if (image && kind == EGL_GL_TEXTURE_2D && current) {
+        GLuint bound = bound_texture();
+        REAL(glBindTexture)(GL_TEXTURE_2D, (uintptr_t)name);
+        texture_add((uintptr_t)name, "source", storage_add((uintptr_t)image, false));
+        REAL(glBindTexture)(GL_TEXTURE_2D, bound);
+    }
+    return image;
+}
+
+static unsigned destroy_image(void *display, void *image)
+{
+    storage_remove((uintptr_t)image, false);
+    return REAL(eglDestroyImageKHR)(display, image);
+}
+
+static void image_target(GLenum target, void *image)
+{
+    REAL(glEGLImageTargetTexture2DOES)(target, image);
+    struct storage *storage = storage_find((uintptr_t)image, false);
+    if (storage && target == GL_TEXTURE_2D)
+        attach("target", storage);
+}
+
+static void storage_in_memory(GLenum target, GLsizei levels, GLenum format, GLsizei width,
+                              GLsizei height, GLuint memory, GLuint64 offset)
+{
+    REAL(glTexStorageMem2DEXT)(target, levels, format, width, height, memory, offset);
+    if (target == GL_TEXTURE_2D)
+        attach("import", storage_find(memory, true) ?: storage_add(memory, true));
+}
+
+static void delete_memory(GLsizei count, const GLuint *names)
+{
+    for (GLsizei i = 0; i < count; i++)
+        storage_remove(names[i], true);
+    REAL(glDeleteMemoryObjectsEXT)(count, names);
+}
+
+static void delete_textures(GLsizei count, const GLuint *names)
+{
+    for (GLsizei i = 0; i < count; i++)
+        texture_remove(names[i]);
+    REAL(glDeleteTextures)(count, names);
+}
+
+static void after(const char *step, struct texture *texture)
+{
+    texture_distort(texture, texture_fault(texture, step, ""));
+}
+
+static void upload(GLenum target, GLint level, GLint x, GLint y, GLsizei width, GLsizei height,
+                   GLenum layout, GLenum type, const void *data)
+{
+    REAL(glTexSubImage2D)(target, level, x, y, width, height, layout, type, data);
+    if (target == GL_TEXTURE_2D)
+        after("upload", texture_find(bound_texture()));
+}
+
+static void draw(GLenum mode, GLint first, GLsizei count)
+{
+    REAL(glDrawArrays)(mode, first, count);
+    after("draw", attached_texture());
+}
+
+static void blit(GLint x0, GLint y0, GLint x1, GLint y1, GLint to_x0, GLint to_y0, GLint to_x1,
+                 GLint to_y1, GLbitfield aspects, GLenum filter)
+{
+    REAL(glBlitFramebuffer)(x0, y0, x1, y1, to_x0, to_y0, to_x1, to_y1, aspects, filter);
+    after("blit", attached_texture());
+}
+
+static void clear(GLenum aspect, GLint buffer, const GLfloat *colour)
+{
+    bool zero_one = aspect == GL_COLOR;
+    for (int channel = 0; zero_one && channel < 4; channel++)
+        zero_one = colour[channel] == 0 || colour[channel] == 1;
+    const char *fact = zero_one ? "zero-one=1" : "zero-one=0";
+    if (!fault_is(texture_fault(attached_texture(), "clear", fact), "skip"))
+        REAL(glClearBufferfv)(aspect, buffer, colour);
+}
+
+/* Not waiting leaves the other side with what the last wait gave it. A software driver's contexts
+ * wait for each other all the same, so those contents are put back. */
+static void before_wait(const char *step)
+{
+    GLsync fence = NULL;
+    bool busy = false;
+    for (struct texture *texture = textures; current && texture; texture = texture->next) {
+        if (texture->group != current->group || !fault_is(texture_fault(texture, step, ""), "no-wait"))
+            continue;
+        if (!fence) {
+            fence = REAL(glFenceSync)(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+            GLenum end = REAL(glClientWaitSync)(fence, GL_SYNC_FLUSH_COMMANDS_BIT, 0);
+            busy = end == GL_TIMEOUT_EXPIRED;
+            REAL(glDeleteSync)(fence);
+        }
+        texture_exchange(texture, busy);
+    }
+}
+
+static void *create_sync(void *display, unsigned kind, const int *settings)
+{
+    before_wait("fence");
+    return REAL(eglCreateSyncKHR)(display, kind, settings);
+}
+
+static void finish(void)
+{
+    before_wait("finish");
+    REAL(glFinish)();
+}
+
+void *hook_for(const char *name)
+{
+    static const struct hook {
+        const char *name;
+        void *function;
+    } hooks[] = {
+        {"eglCreateContext", create_context},
+        {"eglDestroyContext", destroy_context},
+        {"eglMakeCurrent", make_current},
+        {"eglCreateImageKHR", create_image},
+        {"eglDestroyImageKHR", destroy_image},
+        {"eglCreateSyncKHR", create_sync},
+        {"glEGLImageTargetTexture2DOES", image_target},
+        {"glTexStorageMem2DEXT", storage_in_memory},
+        {"glDeleteMemoryObjectsEXT", delete_memory},
+        {"glDeleteTextures", delete_textures},
+        {"glTexSubImage2D", upload},
+        {"glDrawArrays", draw},
+        {"glBlitFramebuffer", blit},
+        {"glClearBufferfv", clear},
+        {"glFinish", finish},
+        {NULL, NULL},
+    };
+    const struct hook *hook = hooks;
+    while (hook->name && strcmp(hook->name, name))
+        hook++;
+    return hook->function;
+}

@@ -1,0 +1,46 @@
+"""Putting the wrapper around the real EGL driver, for the faults of vk-gl and egl-image."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from pytest_gpuinterop.emulator.build import SOURCES, shared_library
+from pytest_gpuinterop.errors import Unavailable
+
+WRAPPED = "GPUINTEROP_WRAPPED"  # The real driver's library.
+
+_FILES, _FOLDERS = "__EGL_VENDOR_LIBRARY_FILENAMES", "__EGL_VENDOR_LIBRARY_DIRS"
+_USUAL_FOLDERS = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d"
+
+
+def _first_driver(environ: Mapping[str, str]) -> str:
+    """The library that libglvnd would try first."""
+    files = [Path(name) for name in environ.get(_FILES, "").split(":") if name]
+    for folder in () if files else environ.get(_FOLDERS, _USUAL_FOLDERS).split(":"):
+        files += sorted(Path(folder).glob("*.json"))
+    try:
+        return str(json.loads(files[0].read_bytes())["ICD"]["library_path"])
+    except (OSError, LookupError, TypeError, ValueError):
+        raise Unavailable(
+            "This fault wraps an EGL driver of libglvnd, and none was found",
+            f"Name the driver's JSON file in {_FILES}",
+        ) from None
+
+
+def wrapper_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables that make the wrapper a process's only EGL driver. Raises `Unavailable`."""
+    driver = environ.get(WRAPPED) or _first_driver(environ)
+    library = shared_library("libEGL_gpuinterop.so", SOURCES / "wrapper")
+    listing = library.with_name("vendor.json")
+    if not listing.exists():
+        unfinished = listing.with_suffix(f".{os.getpid()}")
+        text = json.dumps({"file_format_version": "1.0.0", "ICD": {"library_path": str(library)}})
+        unfinished.write_text(text, encoding="utf-8")
+        unfinished.replace(listing)
+    return {_FILES: str(listing), WRAPPED: driver}
+
+
+def is_wrapped(window: str) -> bool:
+    """Whether a GL context of this process, of that window system, goes through the wrapper."""
+    return window == "egl" and bool(os.environ.get(WRAPPED))
