@@ -52,6 +52,9 @@ OPTIONS = {
         Option("expect-renderer", "REGEX", "string", "stop if another device answers"),
         Option("timeout", "SECONDS", _FLOAT, "the limit for a case or isolated test (default: 60)"),
         Option("seed", "N", _INT, "varies every case's pattern (default: 0)"),
+        Option(
+            "explore", "SECONDS", None, "afterwards, run new sequences of operations for so long"
+        ),
         Option("emulate", "", "bool", "add emulated GL sharing to the OpenCL driver"),
         Option("fault", "NAME", None, "switch on one fault of an emulated driver"),
         Option("quirk", "NAMES", None, "make the emulator correct but unusual in these ways"),

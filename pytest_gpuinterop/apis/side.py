@@ -123,12 +123,16 @@ class RoamingSide(Side):
     """A home that sequences can move between contexts and threads."""
 
     @abstractmethod
+    def open_second_context(self) -> None:
+        """Make one that has the same objects. The first stays current."""
+
+    @abstractmethod
     def switch_context(self) -> None:
-        """Go on in a second context that has the same objects, or in the first again."""
+        """Go on in the one that is not current."""
 
     @abstractmethod
     def close_second_context(self) -> None:
-        """Destroy that one. The first is current."""
+        """Destroy it. The first is current."""
 
     @abstractmethod
     def leave_thread(self) -> None:

@@ -28,6 +28,7 @@ class Fault:
     cases: str = ""  # Empty for a fault that keeps the route from opening.
     blame: str = "sharing"
     also: Mapping[str, Cause] = field(default_factory=dict)  # Those where it shows otherwise.
+    second_cause: Cause | None = None
 
     @property
     def route(self) -> str:

@@ -1,18 +1,20 @@
 """Running one route's cases, and finding out what it means when one ends its child."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, islice, takewhile
 
 from pytest_gpuinterop.isolation import route_calls
 from pytest_gpuinterop.isolation.case_queue import CaseQueue, fatal
+from pytest_gpuinterop.isolation.explorer import Explorer
 from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.liveness_check import canaries
 from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
 from pytest_gpuinterop.isolation.replay import fewest_needed
 from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess
 from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.blame import blame_of, control_apis
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
@@ -42,6 +44,7 @@ class RouteRunner:
     ) -> None:
         self.process = new_process()
         self._first, self._second = CaseQueue(self.process, seed), CaseQueue(new_process(), seed)
+        self._new_queue = lambda: CaseQueue(new_process(), seed)
         self._of_second: set[str] = set()
         self._queue = self._first  # That of the case in hand.
         self._allowed = allowed
@@ -98,6 +101,13 @@ class RouteRunner:
                     statuses[case.id] = self._run_again(case, timeout).status
         self.discard()
         return statuses
+
+    def explorer(self, timeout: float) -> "closing[Explorer]":
+        """For a `with` block. The route is open, and is a `SequencedRoute`."""
+        queue, route = self._new_queue(), self.process.route_class
+        assert issubclass(route, SequencedRoute)
+        queue.process.record = self.process.record
+        return closing(Explorer(queue, route, timeout))
 
     def close(self) -> str | None:
         """End the children, and say what went wrong in a teardown, if anything."""

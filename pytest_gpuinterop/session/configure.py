@@ -107,6 +107,8 @@ class _Starter:
             arguments.check_nothing_needs_the_suite(config, pasted)
         settings = read_settings(config)
         settings = replace(settings, cases=settings.cases + pasted)
+        if settings.explore and not suite:
+            raise BadInput("--gpu-explore follows the generated suite, so give no path of tests")
         cases = select_cases(settings, routes) if suite else []
         gate, notes = set_up_gate(config, settings, routes, cases)
         distributed = arguments.uses_workers(config)

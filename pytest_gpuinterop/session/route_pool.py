@@ -13,14 +13,17 @@ from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess, open_together
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
-from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord, RunRecord
+from pytest_gpuinterop.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.session.disks import remarks_on_full_disks
 from pytest_gpuinterop.session.events import Listener, Opened, Rerun, Unreported
+from pytest_gpuinterop.session.exploring import account_of, remarks_on_exploring
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.selection import Routes
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.sequences.cases import steps_of
 
 _WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid for its start.
 
@@ -37,6 +40,7 @@ class RoutePool:
         self._lost: set[str] = set()
         self._unexpected: dict[str, list[Case]] = defaultdict(list)
         self._failed: dict[str, CaseRecord] = {}
+        self._shrunk: set[tuple[str, str | None]] = set()
         self._timeout = plan.settings.timeout
         self._runners = {name: self._new_runner(plan, route) for name, route in routes.items()}
 
@@ -100,6 +104,8 @@ class RoutePool:
         self._gate.judge(record, route)
         # An earlier crash may be what took the machine down.
         settled = record.rerun or (earlier and earlier.status in ("crash", "timeout"))
+        if record.fails_run and not earlier and case.id not in self._failed:
+            self._shrink(case, record)
         if record.fails_run:
             self._failed[case.id] = record
         if self._gate.unexpected(record) and not settled:
@@ -119,6 +125,24 @@ class RoutePool:
             record.emulated = route.emulated
             self._gate.judge(record, route)
         self._listener.hear(Unreported(records))
+
+    def explore(self, names: Iterable[str]) -> None:
+        """Divide the time of --gpu-explore between those of these routes that have sequences."""
+        able = [
+            name
+            for name in names
+            if issubclass(self._runners[name].process.route_class, SequencedRoute)
+            and self.opened(name).available
+            and name not in self._lost
+        ]
+        if not able:
+            text = "--gpu-explore had no effect: no selected route that has sequences is open."
+            self._listener.hear(Remark("explore", text))
+        for name in () if self.wrong_renderer else able:
+            seconds = self._settings.explore / len(able)
+            with self._runners[name].explorer(self._settings.timeout) as explorer:
+                for remark in remarks_on_exploring(name, explorer, seconds, self._run, self._gate):
+                    self._listener.hear(remark)
 
     def finish(self) -> None:
         """Run unexpected results again, and let the drivers close."""
@@ -147,6 +171,19 @@ class RoutePool:
         )
         hangs = Hangs(lambda case_id: gate.allows(case_id, "timeout"))
         return RouteRunner(new_process, settings.seed, lambda each: each not in gate.skips, hangs)
+
+    def _shrink(self, case: Case, record: CaseRecord) -> None:
+        """Add the shortest form of a failing sequence, unless one like it has had that."""
+        runner = self._runners[case.route]
+        if record.status not in FAILING or not steps_of(runner.process.route_class, case.target):
+            return
+        if (case.route, record.kind) in self._shrunk:  # Each search costs a new child.
+            record.details.append("run it alone to have it shrunk")
+            return
+        self._shrunk.add((case.route, record.kind))
+        with runner.explorer(self._timeout) as explorer:
+            if shortest := explorer.shrink(record):
+                record.details += account_of(shortest, self._run)
 
     def _is_news(self, record: CaseRecord) -> bool:
         """Whether this failure fails the run, or would enter a baseline."""

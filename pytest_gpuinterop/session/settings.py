@@ -41,6 +41,7 @@ class Settings:
     expect_renderer: str
     timeout: float
     seed: int
+    explore: float  # Seconds.
     emulate: bool
     fault: str
     quirks: tuple[str, ...]
@@ -94,6 +95,7 @@ class Settings:
 def read_settings(config: pytest.Config) -> Settings:
     given = Given(config)
     fault = given.text("fault").lower()
+    explore = given.text("explore")
     settings = Settings(
         routes=given.names("route"),
         formats=tuple(map(plain_name, given.names("format"))),
@@ -105,8 +107,9 @@ def read_settings(config: pytest.Config) -> Settings:
         window=one_of("--gpu-window", given.text("window", "auto").lower(), ("auto", *SETUPS)),
         devices=given.names("device"),
         expect_renderer=_regex(given.text("expect-renderer")),
-        timeout=_timeout(given.text("timeout", _DEFAULT_TIMEOUT)),
+        timeout=_seconds("--gpu-timeout", given.text("timeout", _DEFAULT_TIMEOUT)),
         seed=_seed(given.text("seed", "0")),
+        explore=_seconds("--gpu-explore", explore) if explore else 0,
         emulate=given.switch("emulate"),
         fault=fault and one_of("--gpu-fault", fault, FAULTS),
         quirks=tuple(matching("--gpu-quirk", given.names("quirk"), QUIRKS)),
@@ -204,11 +207,11 @@ def _label(text: str) -> str:
     return text
 
 
-def _timeout(text: str) -> float:
+def _seconds(flag: str, text: str) -> float:
     try:
         return seconds_above_zero(text)
     except ArgumentTypeError:
-        raise BadInput(f"--gpu-timeout needs a number of seconds above 0, not {text!r}") from None
+        raise BadInput(f"{flag} needs a number of seconds above 0, not {text!r}") from None
 
 
 def _seed(text: str) -> int:

@@ -72,6 +72,8 @@ class SuitePlugin:
         except session.Failed:  # -x
             self._pool.finish()
             raise
+        if self._plan.settings.explore:
+            self._pool.explore(dict.fromkeys(item.case.route for item in items))
         self._pool.finish()
         return result
 

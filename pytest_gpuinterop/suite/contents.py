@@ -111,6 +111,11 @@ class Contents:
         self._part: Box | None = None
         self._known_channels = 0
 
+    @property
+    def rounds(self) -> int:
+        """How many writes it has had."""
+        return len(self._writes)
+
     def write(
         self, view: View, method: Method, where: Part | None = None, look: Pattern | None = None
     ) -> None:

@@ -1,7 +1,7 @@
 """Every case of a route. No driver is asked, so the matrix is the same on every machine."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.pairing import Breadth, Pairs, pairs, pairs_written_by
 from pytest_gpuinterop.suite.scenarios import scenario_cases
+from pytest_gpuinterop.suite.sequences.cases import sequence_case, sequence_cases, steps_of
+from pytest_gpuinterop.suite.sequences.cycles import cycle_cases
 from pytest_gpuinterop.suite.variants import HUGE, PARTIAL, variants_of
 
 # Between them these have every texel size, channel count and kind of value.
@@ -114,9 +116,14 @@ def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
                         yield resource.case(name, *ends)
 
 
+@cache
+def _scenarios(route: type[BaseRoute]) -> dict[str, Case]:
+    return {case.id: case for case in (*scenario_cases(route), *cycle_cases(route))}
+
+
 def cases(route: type[BaseRoute], level: str) -> list[Case]:
     """The route's cases, format by format, and then its scenarios."""
-    scenarios = () if level == "smoke" else scenario_cases(route).values()
+    scenarios = () if level == "smoke" else (*_scenarios(route).values(), *sequence_cases(route))
     return [*_format_cases(route, level), *scenarios]
 
 
@@ -138,8 +145,10 @@ def _format_case(
 def find_case(route: type[BaseRoute], case_id: str) -> Case | None:
     """The case with this id, at whatever level it exists."""
     match case_id.split("/"):
+        case [route.name, "scenario", name] if steps_of(route, name):
+            return sequence_case(route, name)
         case [_, "scenario", _]:
-            return scenario_cases(route).get(case_id)
+            return _scenarios(route).get(case_id)
         case [_, *parts] if len(parts) in (3, 4):
             case = _format_case(route, *parts)
             return case if case and case.id == case_id else None

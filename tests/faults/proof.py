@@ -2,6 +2,7 @@
 
 from pytest_gpuinterop.emulator.fault import UNAVAILABLE
 from pytest_gpuinterop.records import FAILING
+from pytest_gpuinterop.suite.variants import COMPRESSIBLE
 from tests.drivers.stand_in import stand_in_environment
 from tests.support import run_gpu
 
@@ -21,7 +22,15 @@ def run_emulated(folder, route, *options, fault=None):
 
 
 def _words(case):
-    return case.status, case.cause, case.kind, case.blame
+    return case.status, case.cause, case.second_cause, case.kind, case.blame
+
+
+def _is_incidental(fault, case):
+    """Whether the case mixes so much that a fault which does not name it may show in any way."""
+    variant = case.id.rpartition("/")[2]
+    if variant.startswith("sequence."):
+        return not fault.cause_in(case.id)
+    return variant in COMPRESSIBLE and not (variant in fault.cases and fault.cause_in(case.id))
 
 
 def _expected_words(fault, sound):
@@ -29,7 +38,7 @@ def _expected_words(fault, sound):
     # A driver can hang or crash over something that it would otherwise have declined.
     dies_first = fault.step == "create" and fault.status in ("crash", "timeout")
     if cause and (sound.status == "pass" or dies_first):
-        return fault.status, cause.value, cause.kind, fault.blame
+        return fault.status, cause.value, fault.second_cause, cause.kind, fault.blame
     return None
 
 
@@ -48,6 +57,8 @@ def objections(fault, sound_cases, run):
     found = [] if any(expected.values()) else ["no case that the fault reaches passes without it"]
     for case_id, case in cases.items():
         sound, words = sound_cases[case_id], expected[case_id]
+        if _is_incidental(fault, case) and case.status != "error":
+            continue
         if words and _words(case) != words:
             found.append(f"{case_id}: expected {words}, got {_words(case)}: {case.diagnosis}")
         elif not words and case.status != sound.status and sound.status not in FAILING:

@@ -50,7 +50,7 @@ def test_the_verdict_on_a_course_of_readings(side, held_after, leaks_memory):
     cycles = []
     gauge = leaks.GAUGES["memory"]._replace(read=lambda route: {"it": held_after(len(cycles))})
     try:
-        leaks._watch(HostRoute(side), gauge, lambda: cycles.append(None))
+        leaks.watch(HostRoute(side), [gauge], lambda: cycles.append(None))
     except Mismatch:
         assert leaks_memory
     else:

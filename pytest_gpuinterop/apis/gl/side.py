@@ -104,12 +104,17 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
         self.context.leave_thread()
         self._has_left = True
 
-    def switch_context(self) -> None:
-        used = self.context, self.shaders
-        if not self._spare:
+    def open_second_context(self) -> None:
+        shaders = self.shaders
+        try:
             context = self.context.sibling(self.version)
-            self._spare = context, ShaderAccess(self.version, self.es, self.shaders)
-        (self.context, self.shaders), self._spare = self._spare, used
+            self._spare = context, ShaderAccess(self.version, self.es, shaders)
+        finally:
+            self.make_current()
+
+    def switch_context(self) -> None:
+        assert self._spare
+        (self.context, self.shaders), self._spare = self._spare, (self.context, self.shaders)
         self.make_current()
 
     def close_second_context(self) -> None:

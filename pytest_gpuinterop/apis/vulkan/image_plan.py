@@ -2,8 +2,8 @@
 
 import operator
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.vulkan.calls import vk
@@ -60,7 +60,10 @@ def dimensions(target: Target) -> str:
     return _DIMENSIONS.get(target.shape, "2D")
 
 
-@lru_cache(maxsize=4096)
+# A cache that held its keys would keep every device that was ever opened.
+_plans: WeakKeyDictionary[PhysicalDevice, dict[object, ImagePlan | None]] = WeakKeyDictionary()
+
+
 def _widest_plan(
     physical: PhysicalDevice, name: str, target: Target, linear: bool, exported: bool
 ) -> ImagePlan | None:
@@ -89,7 +92,13 @@ def _widest_plan(
 def plan_image(physical: PhysicalDevice, spec: Spec, exported: bool) -> ImagePlan:
     """Raises `Unsupported` for an image that the driver does not claim."""
     linear = spec.linear
-    plan = _widest_plan(physical, spec.format.vk, spec.target, linear, exported)
+    asked, known = (
+        (str(spec.format.vk), spec.target, linear, exported),
+        _plans.setdefault(physical, {}),
+    )
+    if asked not in known:
+        known[asked] = _widest_plan(physical, *asked)
+    plan = known[asked]
     what = f"{'linear ' if linear else ''}{spec.target.name} images of {spec.format.vk}"
     if plan is None:
         raise Unsupported(f"Vulkan does not claim to {'export' if exported else 'make'} {what}")

@@ -15,6 +15,7 @@ from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable, Unsuppo
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Shape
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
+from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.side import GLSide
@@ -44,7 +45,7 @@ _MISUSES = {
 }
 
 
-class CLGLRoute(RegisteringRoute):
+class CLGLRoute(RegisteringRoute, SequencedRoute):
     """`cl-gl`: GL allocates, and OpenCL makes a memory object from the GL name."""
 
     name = "cl-gl"
@@ -54,6 +55,9 @@ class CLGLRoute(RegisteringRoute):
     access_flags = True
     syncs = ("finish", "implicit", "gl-event")
     tolerates_deletion = True
+    promises = Promises(
+        "memory object", shares_twice=True, in_any_context=True, with_no_context=True
+    )
     scenarios = (
         "object-info",
         "buffer-size",

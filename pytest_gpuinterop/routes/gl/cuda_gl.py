@@ -15,6 +15,7 @@ from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.gl.cuda_gl_misuse import MISUSES
 from pytest_gpuinterop.routes.gl.route import SWIZZLE, Pair, RegisteringRoute
+from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.cuda.binding import Binding
@@ -33,7 +34,7 @@ class CUDAGLPair(Pair):
     resource: Any  # The binding's graphics resource.
 
 
-class CUDAGLRoute(RegisteringRoute):
+class CUDAGLRoute(RegisteringRoute, SequencedRoute):
     """`cuda-gl`: GL allocates, and CUDA registers the GL name and maps it at each hand-over."""
 
     name = "cuda-gl"
@@ -46,9 +47,10 @@ class CUDAGLRoute(RegisteringRoute):
     access_flags = True
     syncs = ("implicit", "finish")  # cuda.h promises that map and unmap order the two APIs.
     scenarios = tuple(f"misuse.{name}" for name in MISUSES)
+    promises = Promises("graphics resource")
     gl_profile = "compatibility"
 
-    def __init__(self, gl: "GLSide") -> None:
+    def __init__(self, gl: "GLSide", private_context: bool = False) -> None:
         from pytest_gpuinterop.apis.cuda import devices
         from pytest_gpuinterop.apis.cuda.side import CUDASide
 
@@ -65,8 +67,11 @@ class CUDAGLRoute(RegisteringRoute):
                 "laptop, or NVIDIA_DRIVER_CAPABILITIES=all in a container",
                 Cause.OTHER_DEVICE,
             )
-        self.cuda = CUDASide(found[0])
+        self.cuda = CUDASide(found[0], private_context)
         self.emulated = devices.is_stand_in()
+
+    def another(self) -> "CUDAGLRoute":
+        return CUDAGLRoute(self.gl, private_context=True)
 
     @classmethod
     def covers(cls, fmt: Format, target: Target) -> bool:

@@ -1,10 +1,11 @@
 """EGLImage: a GL object seen from another GL or GLES context that shares nothing else with it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
+from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.side import GLSide
@@ -151,7 +153,14 @@ class _OtherContext(Side):
         self._main.context.make_current()
 
 
-class EGLImageRoute(RegisteringRoute):
+class _ImagePair(Pair):
+    """A GL object, an EGLImage of each of its layers, and the other context's textures on those."""
+
+    peer: _Textures
+    images: list[int]
+
+
+class EGLImageRoute(RegisteringRoute, SequencedRoute):
     """`egl-image`: GL allocates, and the other context puts a texture on an image of it."""
 
     name = "egl-image"
@@ -161,6 +170,14 @@ class EGLImageRoute(RegisteringRoute):
     syncs = ("finish", "fence")
     outlives_gl_name = True
     scenarios = ("misuse.no-such-texture", "misuse.no-such-level")
+    promises = Promises(
+        "EGLImage",
+        outlives_original=True,
+        orphans=True,
+        has_views=True,
+        views_outlive_handle=True,
+        in_any_context=True,
+    )
     windows = ("egl",)
 
     def __init__(self, gl: "GLSide") -> None:
@@ -169,7 +186,8 @@ class EGLImageRoute(RegisteringRoute):
         super().__init__(gl)
         self._egl, self._attributes = egl_calls.egl, egl_calls.attributes
         self._may_decline = egl_images.may_decline
-        binding, self._display, self._context = gl.context.handles()
+        self._exported: WeakSet[GLView] = WeakSet()
+        binding, self._display, _ = gl.context.handles()
         if binding != "egl":
             raise Unavailable(f"EGL images need EGL, not {binding.upper()}", "Use --gpu-window=egl")
         self._extensions = egl_calls.extensions(self._display)
@@ -202,7 +220,8 @@ class EGLImageRoute(RegisteringRoute):
             settings[_Z_OFFSET] = layer
         else:
             source += layer
-        arguments = (self._display, self._context, source, name, self._attributes(settings))
+        context = self.gl.context.handles().context
+        arguments = (self._display, context, source, name, self._attributes(settings))
         return int(self._egl("eglCreateImageKHR", *arguments))
 
     def _prepare(self, spec: Spec) -> None:
@@ -212,14 +231,32 @@ class EGLImageRoute(RegisteringRoute):
         spec = source.spec
         # The extensions promise no format. A driver that cannot share RGBA8 has nothing.
         required = (spec.format.name, spec.target) == ("rgba8", _FLAT)
-        with nullcontext() if required else self._may_decline():
-            images = []
+        # Nor do they say when an object that has had an image stops being its sibling.
+        with nullcontext() if required and source not in self._exported else self._may_decline():
+            images: list[int] = []
+            cleanup.callback(self._destroy, images)
             for layer in range(spec.box().depth):
                 images.append(self._export(spec.target.gl, source.name, spec.level, layer))
-                cleanup.callback(self._egl, "eglDestroyImageKHR", self._display, images[-1])
             textures = self.side(spec.peer).create(spec, images)
+        self._exported.add(source)
         cleanup.callback(textures.close)
-        return Pair(self, source, textures, cleanup.pop_all())
+        pair = _ImagePair(self, source, textures, cleanup.pop_all())
+        pair.images = images
+        return pair
+
+    def _destroy(self, images: list[int]) -> None:
+        while images:
+            self._egl("eglDestroyImageKHR", self._display, images.pop())
+
+    def drop_handle(self, shared: _ImagePair) -> None:
+        self._destroy(shared.images)
+
+    def drop_view(self, shared: _ImagePair) -> None:
+        shared.peer.close()
+
+    def new_view(self, shared: _ImagePair) -> None:
+        textures = shared.peer
+        textures.layers = textures.side.create(textures.spec, shared.images).layers
 
     def _end_work(self, sync: str) -> int:
         """Before leaving a context: wait for its work, or give a fence for `_begin_work`."""
@@ -235,15 +272,26 @@ class EGLImageRoute(RegisteringRoute):
             self._egl("eglWaitSyncKHR", self._display, fence, 0)
             self._egl("eglDestroySyncKHR", self._display, fence)
 
+    def acquired(
+        self, resources: Sequence[Any], sync: str = ""
+    ) -> AbstractContextManager[Sequence[View]]:
+        return self._handed_over(resources, sync, stay=True)
+
+    def lent(self, resources: Sequence[Any], sync: str) -> AbstractContextManager[Sequence[View]]:
+        return self._handed_over(resources, sync, stay=False)
+
     @contextmanager
-    def acquired(self, resources: Sequence[Any], sync: str = "") -> Iterator[Sequence[View]]:
+    def _handed_over(self, resources: Sequence[Any], sync: str, stay: bool) -> Iterator[list[View]]:
+        """`stay` keeps the other context current throughout."""
         if sync == "fence" and not {"EGL_KHR_fence_sync", "EGL_KHR_wait_sync"} <= self._extensions:
             raise Unsupported("EGL lacks EGL_KHR_fence_sync or EGL_KHR_wait_sync")
-        fence = self._end_work(sync)
-        with resources[0].peer.side:
-            self._begin_work(fence)
+        fence, other = self._end_work(sync), resources[0].peer.side
+        with other if stay else nullcontext():
+            with other:
+                self._begin_work(fence)
             yield [resource.peer for resource in resources]
-            fence = self._end_work(sync)
+            with other:
+                fence = self._end_work(sync)
         self._begin_work(fence)
 
     def run_scenario(self, name: str) -> None:

@@ -3,7 +3,11 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
 
+from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.vulkan import VULKAN
@@ -11,9 +15,17 @@ from pytest_gpuinterop.formats import TARGETS
 from pytest_gpuinterop.routes.base import BasePair
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Route
+from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 
 
-class VKGLRoute(ExternalMemoryRoute, Route):
+class _Import(BasePair):
+    """A memory object, and the texture or buffer that is in it at present."""
+
+    memory_object: int
+    view_cleanup: ExitStack
+
+
+class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
     """`vk-gl`: GL_EXT_external_objects."""
 
     name = "vk-gl"
@@ -21,6 +33,11 @@ class VKGLRoute(ExternalMemoryRoute, Route):
     targets = tuple(name for name, target in TARGETS.items() if not target.is_renderbuffer)
     owner = "peer"
     variants = (*ExternalMemoryRoute.variants, SWIZZLE, BASE_LEVEL)
+    # A file descriptor holds the memory. Nothing says that a texture outlives its memory object.
+    promises = Promises(
+        "memory object", outlives_original=True, has_views=True, in_any_context=True
+    )
+    importer: Any
     scenarios = (
         "tiling-query",
         "misuse.null-memory",
@@ -41,6 +58,39 @@ class VKGLRoute(ExternalMemoryRoute, Route):
             cleanup.callback(texture.close)
             renderbuffer = renderbuffer_on(self.gl, spec, texture.home, cleanup)
             return BasePair(self, renderbuffer, texture.peer, cleanup.pop_all())
+
+    @cached_property
+    def _memories(self) -> WeakKeyDictionary[View, ExternalMemory]:
+        return WeakKeyDictionary()
+
+    def make(self, spec: Spec) -> View:
+        with ExitStack() as cleanup:
+            source, memory = self._export(spec, cleanup)
+            cleanup.pop_all()
+        self._memories[source] = memory
+        return source
+
+    def adopt(self, source: View) -> _Import:
+        with ExitStack() as cleanup:
+            shared = _Import(self, source, source, cleanup)
+            self.exporter.side.finish()
+            shared.memory_object = self.importer.memory_object(
+                source.spec, self._memories[source], cleanup
+            )
+            shared.view_cleanup = cleanup.enter_context(ExitStack())
+            self.new_view(shared)
+            shared._cleanup = cleanup.pop_all()
+        return shared
+
+    def new_view(self, shared: _Import) -> None:
+        source, cleanup = shared.peer, shared.view_cleanup
+        memory = self._memories[source]
+        view = shared.home = self.importer.place(source.spec, memory, shared.memory_object, cleanup)
+        self._hand_over(self._peer, [source], self._home, [view], wait=True)
+        cleanup.callback(self._hand_over, self._home, [view], self._peer, [source], wait=True)
+
+    def drop_view(self, shared: _Import) -> None:
+        shared.view_cleanup.close()
 
     def run_scenario(self, name: str) -> None:
         from pytest_gpuinterop.routes.gl.vk_gl_scenarios import SCENARIOS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
@@ -90,8 +90,7 @@ def _run_own(route: BaseRoute, case: Case, seed: int) -> None:
     route.run_scenario(case.target)
 
 
-@cache
-def scenario_cases(route: type[BaseRoute]) -> dict[str, Case]:
+def scenario_cases(route: type[BaseRoute]) -> list[Case]:
     found = [
         case
         for peer in route.peers
@@ -102,4 +101,4 @@ def scenario_cases(route: type[BaseRoute]) -> dict[str, Case]:
         peer = route.peers[0]
         plain = next(_directions(route.home, peer, next(_plain_specs(route, peer, route.targets))))
         found.append(_case(route, name, plain, Scenario(_run_own)))
-    return {case.id: case for case in found}
+    return found

@@ -22,7 +22,7 @@ class _MallocInfo(ctypes.Structure):
 
 
 def memory(route: BaseRoute) -> dict[str, int]:
-    gc.collect(1)
+    gc.collect()
     readings = {}
     statistics = Path("/proc/self/statm")
     if statistics.exists():
@@ -38,3 +38,8 @@ def memory(route: BaseRoute) -> dict[str, int]:
 def descriptors(route: BaseRoute) -> dict[str, int]:
     folder = "/dev/fd"
     return {"the count of open files": len(os.listdir(folder))} if os.path.isdir(folder) else {}
+
+
+def threads(route: BaseRoute) -> dict[str, int]:
+    folder = "/proc/self/task"
+    return {"the count of threads": len(os.listdir(folder))} if os.path.isdir(folder) else {}

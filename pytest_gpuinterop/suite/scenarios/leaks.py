@@ -1,11 +1,11 @@
-"""Memory and file descriptors over many cycles of sharing and releasing.
+"""Memory, file descriptors and threads over many cycles of sharing and releasing.
 
 A driver may fill a cache, or free in batches, and a gauge may move in steps. So cycles run in
 windows that double, and a leak is a lowest reading that keeps rising from each to the next.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,13 +22,15 @@ from pytest_gpuinterop.suite.scenarios import gauges
 # About 64 KiB, so that even a coarse gauge soon shows lost objects.
 IMAGE_SIZE, BUFFER_SIZE = (131, 127, 1), (16411, 1, 1)
 
-_WINDOWS = tuple(64 << doublings for doublings in range(9))
-_CYCLES_A_READING = 8
+FIRST_WINDOW = 64  # Cycles.
+
+_WINDOWS = 9
+_READINGS_IN_FIRST_WINDOW = 8
 _RISES = 3
 _SECONDS = 15
 
 
-class _Gauge(NamedTuple):
+class Gauge(NamedTuple):
     """Something that a process holds, and how much growth in it is a leak."""
 
     read: Callable[[BaseRoute], dict[str, int]]
@@ -39,23 +41,24 @@ class _Gauge(NamedTuple):
 
 
 GAUGES = {
-    "memory": _Gauge(gauges.memory, 2048, 64 << 20, " bytes", Cause.MEMORY_LEAK),
-    "descriptors": _Gauge(gauges.descriptors, 1 / 16, 256, "", Cause.DESCRIPTOR_LEAK),
+    "memory": Gauge(gauges.memory, 2048, 64 << 20, " bytes", Cause.MEMORY_LEAK),
+    "descriptors": Gauge(gauges.descriptors, 1 / 16, 256, "", Cause.DESCRIPTOR_LEAK),
 }
+EVERY_GAUGE = (*GAUGES.values(), Gauge(gauges.threads, 1 / 16, 256, "", Cause.THREAD_LEAK))
 
 
 class _Floors:
     """The lowest reading of one quantity in each window so far."""
 
-    def __init__(self, gauge: _Gauge) -> None:
-        self._gauge = gauge
+    def __init__(self, gauge: Gauge, windows: list[int]) -> None:
+        self.gauge, self._windows = gauge, windows
         self._floors: list[int] = []
 
     def note(self, window: int, reading: int) -> None:
         self._floors[window:] = [min([reading, *self._floors[window:]])]
 
     def _rates(self) -> list[float]:
-        steps = zip(pairwise(self._floors), _WINDOWS, strict=False)
+        steps = zip(pairwise(self._floors), self._windows, strict=False)
         return [(later - earlier) / cycles for (earlier, later), cycles in steps]
 
     @property
@@ -64,56 +67,64 @@ class _Floors:
 
     @property
     def rate(self) -> float:
-        return self.growth / sum(_WINDOWS[: len(self._floors) - 1])
+        return self.growth / sum(self._windows[: len(self._floors) - 1])
 
     @property
     def is_level(self) -> bool:
         """A fall is not level: something that was freed late may hide a leak."""
-        return any(abs(rate) < self._gauge.least_a_cycle for rate in self._rates()[-1:])
+        return any(abs(rate) < self.gauge.least_a_cycle for rate in self._rates()[-1:])
 
     @property
     def keeps_rising(self) -> bool:
-        return sum(rate >= self._gauge.least_a_cycle for rate in self._rates()[-_RISES:]) == _RISES
+        return sum(rate >= self.gauge.least_a_cycle for rate in self._rates()[-_RISES:]) == _RISES
 
 
-def _watch(route: BaseRoute, gauge: _Gauge, cycle: Callable[[], None]) -> None:
+def watch(
+    route: BaseRoute, kinds: Sequence[Gauge], cycle: Callable[[], None], first: int = FIRST_WINDOW
+) -> None:
+    """Raise `Mismatch` if a gauge keeps rising. `first` is the length of the first window."""
     cycle()
     route.home_side.finish()
-    watched = {name: _Floors(gauge) for name in gauge.read(route)}
+    windows = [first << doublings for doublings in range(_WINDOWS)]
+    stride = max(1, first // _READINGS_IN_FIRST_WINDOW)
+    watched = {name: _Floors(gauge, windows) for gauge in kinds for name in gauge.read(route)}
     if not watched:
         raise Unsupported("this system does not tell what a process holds")
-    deadline, cycles = time.monotonic() + _SECONDS, 0
-    readings = ((n, at) for n, w in enumerate(_WINDOWS) for at in range(0, w, _CYCLES_A_READING))
+    deadline, cycles = time.monotonic() + _SECONDS * first / FIRST_WINDOW, 0
+    readings = ((n, at) for n, length in enumerate(windows) for at in range(0, length, stride))
     for window, position in readings:
-        for name, reading in gauge.read(route).items():
+        for name, reading in (each for gauge in kinds for each in gauge.read(route).items()):
             if name in watched:
                 watched[name].note(window, reading)
-        if position in (0, _WINDOWS[window] - _CYCLES_A_READING):
+        if position in (0, windows[window] - stride):
             watched = {name: floors for name, floors in watched.items() if not floors.is_level}
-        certain = any(it.keeps_rising and it.growth >= gauge.most_in_all for it in watched.values())
+        certain = any(
+            it.keeps_rising and it.growth >= it.gauge.most_in_all for it in watched.values()
+        )
         if certain or not watched or (window > _RISES and time.monotonic() > deadline):
             break
-        for _ in range(_CYCLES_A_READING):
+        for _ in range(stride):
             cycle()
-        cycles += _CYCLES_A_READING
+        cycles += stride
         route.home_side.finish()
     for name, floors in watched.items():
         if floors.keeps_rising:
+            gauge = floors.gauge
             rate = f"{floors.rate:,.{0 if gauge.unit else 1}f}{gauge.unit}"
             raise Mismatch(gauge.cause, f"{name} grew by {rate} a cycle for {cycles} cycles")
 
 
-def _shared(gauge: _Gauge, route: BaseRoute, case: Case, seed: int) -> None:
+def _shared(gauge: Gauge, route: BaseRoute, case: Case, seed: int) -> None:
     def cycle() -> None:
         with owning(route.share(case.spec)) as shared:
             Exchange.filled(route, shared, seed, background=True)
             with shared.acquired():
                 pass
 
-    _watch(route, gauge, cycle)
+    watch(route, [gauge], cycle)
 
 
-def _alone(gauge: _Gauge, route: BaseRoute, case: Case, end: End, seed: int) -> None:
+def _alone(gauge: Gauge, route: BaseRoute, case: Case, end: End, seed: int) -> None:
     spec = unshared(case.spec)
 
     def cycle() -> None:
@@ -121,9 +132,9 @@ def _alone(gauge: _Gauge, route: BaseRoute, case: Case, end: End, seed: int) -> 
             contents_of(view, spec.level, seed).write(view, plainest(end.api.writers, spec))
             view.read(plainest(end.api.readers, spec).name, spec.box())
 
-    _watch(route, gauge, cycle)
+    watch(route, [gauge], cycle)
 
 
 def scenario(gauge: str) -> Scenario:
-    watch = GAUGES[gauge]
-    return Scenario(partial(_shared, watch), partial(_alone, watch), repeatable=False)
+    chosen = GAUGES[gauge]
+    return Scenario(partial(_shared, chosen), partial(_alone, chosen), repeatable=False)

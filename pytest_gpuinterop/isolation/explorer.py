@@ -1,0 +1,68 @@
+"""Running sequences that no selection holds: new ones, and shorter forms of one that failed."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from pytest_gpuinterop.isolation.case_queue import CaseQueue
+from pytest_gpuinterop.isolation.route_process import RouteLost
+from pytest_gpuinterop.records import FAILING, CaseRecord
+from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.suite.sequences.cases import case_of_steps, steps_of, walk_case
+from pytest_gpuinterop.suite.sequences.shrinking import shrunk
+from pytest_gpuinterop.suite.sequences.spelling import sentences
+from pytest_gpuinterop.suite.sequences.steps import Step
+
+_FIRST_WALKS = 10**9
+
+
+class Shortest(NamedTuple):
+    """The shortest sequence that was seen to fail in one way."""
+
+    record: CaseRecord
+    steps: list[str]  # Numbered sentences.
+
+
+class Explorer:
+    """A child of its own for one route, so that no case's work is lost when a sequence ends it."""
+
+    def __init__(self, queue: CaseQueue, route: type[SequencedRoute], timeout: float) -> None:
+        self._queue, self._route, self._timeout = queue, route, timeout
+        self.statuses: Counter[str] = Counter()  # Of the walks that `explore` has run.
+
+    def shrink(self, failure: CaseRecord) -> Shortest | None:
+        """None if no shorter form fails alike. The search may take as long as one case may."""
+        deadline, best = time.monotonic() + self._timeout, None
+
+        def fails(steps: list[Step]) -> bool:
+            nonlocal best
+            if time.monotonic() > deadline:
+                return False
+            record = self._queue.run(case_of_steps(self._route, steps).id, self._timeout)
+            if (record.status, record.kind) != (failure.status, failure.kind):
+                return False
+            numbered = enumerate(sentences(self._route, steps), 1)
+            best = Shortest(record, [f"{number}. {sentence}" for number, sentence in numbered])
+            return True
+
+        steps = steps_of(self._route, failure.target) or []
+        with suppress(RouteLost):  # The driver may serve only one process at a time.
+            if failure.status not in ("timeout", "error") and fails(steps):
+                shrunk(self._route, steps, fails)
+        return best
+
+    def explore(self, seconds: float) -> Iterator[Shortest]:
+        """Run new walks for so long, and give each failure. Raises `RouteLost`."""
+        deadline, number = time.monotonic() + seconds, random.SystemRandom().randrange(_FIRST_WALKS)
+        while not self.statuses or time.monotonic() < deadline:
+            number += 1
+            record = self._queue.run(walk_case(self._route, number).id, self._timeout)
+            self.statuses[record.status] += 1
+            if record.status in FAILING:
+                yield self.shrink(record) or Shortest(record, [])
+
+    def close(self) -> None:
+        self._queue.discard()

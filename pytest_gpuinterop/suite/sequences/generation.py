@@ -1,0 +1,140 @@
+"""Making sequences: one for each pair of operations, tours of each kind of object, and walks."""
+
+import random
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+
+from pytest_gpuinterop.oracle.patterns import derive_seed
+from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.suite.sequences.operations import WRITES, operations_of
+from pytest_gpuinterop.suite.sequences.plan import Plan
+from pytest_gpuinterop.suite.sequences.steps import (
+    MUTABLE_KIND,
+    OBJECTS,
+    USUAL_KIND,
+    Step,
+    kinds_of,
+)
+
+_WALK_LENGTH = 60
+_SHARE_WITH_NO_NEEDS = 0.8  # Of a walk's steps. What the others need often undoes much.
+_SHARE_OF_OPERATIONS = 0.7  # In one walk. Without some, the others meet more often.
+_USE = ("share", "acquire", "release", "home-write", "home-read", "peer-write", "peer-read")
+_NEED_MUTABLE = {"respecify", "orphan"}
+
+
+def _step(plan: Plan, operation: str, name: str = OBJECTS[0]) -> Step:
+    return Step(operation, name if plan.operations[operation].on_object else "")
+
+
+def _add_varied(plan: Plan, step: Step, dice: random.Random) -> None:
+    """Add the step, and do it and the hand-overs that it needs in any of their ways."""
+    if step.operation.startswith("peer-") and not plan.is_legal(step):
+        trial = plan.branch()
+        trial.prepare(step)
+        if trial.steps[-1].operation == "acquire":
+            for needed in trial.steps[len(plan.steps) : -1]:
+                plan.add(needed)
+            _add_varied(plan, trial.steps[-1], dice)
+    plan.prepare(step)
+    choices = [] if step.operation == "make" else plan.choices(step)
+    plan.add(step._replace(how=dice.choice(choices)) if choices else step)
+
+
+def _add_checks(plan: Plan, name: str) -> None:
+    """See that the object has its contents, and can still be passed both ways.
+
+    The side that wrote last does not read first, since that could hide a missing wait.
+    """
+    writes = (step for step in reversed(plan.steps) if step.object == name)
+    last = next((it.operation for it in writes if it.operation.partition("-")[2] in WRITES), "")
+    near, far = ("peer", "home") if last.startswith("peer") else ("home", "peer")
+    if plan.has(name, "earlier"):
+        plan.add(Step("earlier-read", name))
+    checks = [f"{far}-read", f"{far}-write-part", f"{near}-read", f"{near}-write", f"{far}-read"]
+    sole_holder = not plan.has(name, "made") and (
+        plan.has(name, "viewed") or plan.has(name, "handle")
+    )
+    guest = "home" if plan.route.owner == "peer" else "peer"
+    for operation in [f"{guest}-read"] if sole_holder else checks:
+        plan.add(Step(operation, name))
+
+
+@cache
+def _start(route: type[SequencedRoute], kind: str) -> Plan:
+    """An object that has been to the peer and back."""
+    name = OBJECTS[0]
+    return Plan(route, [Step("make", name, kind), Step("peer-write", name), Step("release", name)])
+
+
+def _kind_for(route: type[SequencedRoute], operations: tuple[str, str]) -> str:
+    needing = _NEED_MUTABLE | (
+        {"earlier-read", "earlier-unshare"} if route.promises.orphans else set()
+    )
+    return MUTABLE_KIND if needing.intersection(operations) else USUAL_KIND
+
+
+@cache
+def _ready_for(route: type[SequencedRoute], first: str, second: str) -> Plan | None:
+    """A plan after which the two operations can follow each other, if there is one."""
+    start = _start(route, _kind_for(route, (first, second)))
+    one, other = _step(start, first), _step(start, second)
+    for beforehand in ((one,), (other, one)):
+        plan = start.branch()
+        for step in beforehand:
+            plan.prepare(step)
+        after = plan.branch()
+        after.add(one)
+        if after.is_legal(other):
+            return plan
+    return None
+
+
+def pairs_of(route: type[SequencedRoute]) -> Iterator[tuple[str, str]]:
+    """Each two operations that may follow each other on one object."""
+    names = operations_of(route)
+    return (pair for pair in product(names, names) if _ready_for(route, *pair))
+
+
+def pair(route: type[SequencedRoute], first: str, second: str) -> list[Step] | None:
+    known = first in operations_of(route) and second in operations_of(route)
+    if not (ready := known and _ready_for(route, first, second)):
+        return None
+    plan, dice = ready.branch(), random.Random(derive_seed(first, second))
+    for operation in (first, second):
+        _add_varied(plan, _step(plan, operation), dice)
+    _add_checks(plan, OBJECTS[0])
+    return plan.steps
+
+
+def tour(route: type[SequencedRoute], kind: str) -> list[Step] | None:
+    """Every operation on an object of one kind, with checks after each."""
+    if kind not in kinds_of(route):
+        return None
+    plan, dice = _start(route, kind).branch(), random.Random(derive_seed(kind))
+    for operation in operations_of(route).values():
+        trial = plan.branch()
+        _add_varied(trial, _step(plan, operation.name), dice)
+        if operation.on_object and trial.kinds[OBJECTS[0]] == kind:
+            plan = trial
+            _add_checks(plan, OBJECTS[0])
+    return plan.steps
+
+
+def walk(route: type[SequencedRoute], number: int) -> list[Step]:
+    """Operations at random, on several objects."""
+    plan, dice = Plan(route), random.Random(number)
+    chosen = [name for name in plan.operations if dice.random() < _SHARE_OF_OPERATIONS]
+    kinds = dice.sample(list(kinds_of(route)), 2)
+    for name in OBJECTS:
+        plan.add(Step("make", name, dice.choice(kinds)))
+    while len(plan.steps) < _WALK_LENGTH:
+        name = dice.choice(OBJECTS)
+        steps = [_step(plan, operation, name) for operation in (*chosen, *_USE)]
+        if dice.random() < _SHARE_WITH_NO_NEEDS:
+            steps = list(filter(plan.is_legal, steps)) or steps
+        _add_varied(plan, dice.choice(steps), dice)
+    for name in OBJECTS:
+        _add_checks(plan, name)
+    return plan.steps

@@ -1,0 +1,308 @@
+"""Taking a sequence's steps on the drivers, while numpy holds what each object must contain."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Any
+
+from pytest_gpuinterop.apis.api import Api, Method
+from pytest_gpuinterop.apis.resource import Access
+from pytest_gpuinterop.apis.side import RoamingSide, Side, View
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import Unsupported, is_sticky
+from pytest_gpuinterop.oracle import compressible
+from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.suite.contents import Contents, middle_of
+from pytest_gpuinterop.suite.exchange import plainest
+from pytest_gpuinterop.suite.sequences.plan import methods_for
+from pytest_gpuinterop.suite.sequences.steps import OBJECTS, Step, kinds_of
+from pytest_gpuinterop.suite.variants import draws
+
+_HOST_WAITS = "finish"
+_WIDER_BY = 6
+
+
+@dataclass
+class _Link:
+    """One handle of a guest, and what it must show."""
+
+    route: SequencedRoute
+    peer: Api
+    shared: Any
+    contents: Contents
+
+    @property
+    def side(self) -> Side:
+        return self.route.side(self.peer.prefix)
+
+
+@dataclass
+class _Object:
+    """What there is of one of a sequence's objects."""
+
+    name: str
+    original: Any = None
+    maker: Any = None  # The route whose `make` gave it.
+    contents: Any = None
+    link: Any = None
+    earlier: list[_Link] = field(default_factory=list)
+    held: ExitStack | None = None
+    bound: ExitStack = field(default_factory=ExitStack)
+
+
+def use(view: View, contents: Contents, api: Api, step: Step, suspects: Any = ()) -> None:
+    """Take a read or a write step. A method that the driver lacks gives way to the plainest."""
+    methods = methods_for(api, view.spec.format, view.spec.target, step.operation)
+
+    def by(method: Method) -> None:
+        if step.operation.endswith("read"):
+            contents.check(view, method, suspects)
+            return
+        look = compressible.zeros_and_ones(7 * contents.rounds) if method.constant else None
+        contents.write(view, method, middle_of if step.operation.endswith("part") else None, look)
+
+    usual = next(iter(methods.values()))
+    slow = next(filter(draws, methods.values()), usual) if "slow" in step.operation else usual
+    try:
+        by(methods.get(step.how, slow))
+    except Unsupported as error:
+        if is_sticky(error):
+            raise
+        by(usual)
+
+
+class Run:
+    """The objects, contexts and threads of one sequence. `sync` overrides that of every step."""
+
+    def __init__(self, route: SequencedRoute, seed: int, sync: str = "") -> None:
+        assert isinstance(route.home_side, RoamingSide)
+        self._home, self._routes, self._sync = route.home_side, [route], sync
+        self._peer_owns = route.owner == "peer"
+        self._objects = {name: _Object(name) for name in OBJECTS}
+        self._seeds = count(seed)
+        self._thread: ThreadPoolExecutor | None = None
+        self._on_other_thread = self._has_second_context = self._in_other_context = False
+        self._has_left = False
+        self._on_other_queue: set[Side] = set()
+
+    def take(self, step: Step) -> None:
+        """The step must be legal now."""
+        if step.operation == "switch-thread":
+            self._switch_thread()
+        elif step.operation.startswith(("home-", "peer-")):
+            self._on_its_thread(partial(self._use, self._objects[step.object], step))
+        else:
+            action = getattr(self, "_" + step.operation.replace("-", "_"))
+            arguments = (self._objects[step.object], step.how) if step.object else ()
+            self._on_its_thread(partial(action, *arguments))
+
+    def close(self) -> None:
+        """Leave the route as it was found, wherever the sequence stopped."""
+        with ExitStack() as undo:  # In reverse order, and each even if an earlier one fails.
+            undo.callback(self._tidy_contexts)
+            for each in self._objects.values():
+                for action in (self._delete, self._earlier_unshare, self._unshare, self._unbind):
+                    undo.callback(action, each, "")
+                undo.callback(self._release, each, "")
+            undo.callback(self._come_home)
+
+    def _come_home(self) -> None:
+        try:
+            if self._on_other_thread:
+                self._switch_thread()
+        finally:
+            if self._thread:
+                self._thread.shutdown()
+        if self._has_left:
+            self._take_context()
+        if self._in_other_context:
+            self._switch_context()
+
+    def _tidy_contexts(self) -> None:
+        for side in list(self._on_other_queue):
+            self._turn_queue(side)
+        if self._routes[1:]:
+            self._close_peer()
+        if self._has_second_context:
+            self._close_context()
+        self._routes[0].side().make_current()
+
+    def _on_its_thread(self, action: Callable[[], None]) -> None:
+        if self._thread and self._on_other_thread:
+            self._thread.submit(action).result()
+        else:
+            action()
+
+    def _settle(self) -> None:
+        """No specification orders work across a change of context or of handle, so wait for it."""
+        links = (link for it in self._objects.values() for link in (it.link, *it.earlier) if link)
+        for side in {link.side for link in links}:
+            side.make_current()
+            side.finish()
+        self._home.finish()
+
+    # Objects
+
+    def _fill(self, it: _Object) -> None:
+        route = it.maker
+        it.contents = Contents(it.original, it.original.spec.level, next(self._seeds))
+        owner = route.peers[0] if self._peer_owns else route.home
+        it.contents.write(it.original, plainest(owner.writers, it.original.spec))
+
+    def _make(self, it: _Object, kind: str) -> None:
+        route = it.maker = self._routes[-1]
+        it.original = route.make(kinds_of(type(route))[kind])
+        self._fill(it)
+
+    def _delete(self, it: _Object, how: str) -> None:
+        original, it.original = it.original, None
+        if original:
+            original.close()
+
+    def _respecify(self, it: _Object, how: str) -> None:
+        width, *rest = it.original.spec.size
+        self._home.respecify(
+            it.original, replace(it.original.spec, size=(width + _WIDER_BY, *rest))
+        )
+        self._fill(it)
+
+    def _orphan(self, it: _Object, how: str) -> None:
+        it.earlier.append(it.link)
+        it.link = None
+        self._respecify(it, how)
+
+    def _bind(self, it: _Object, how: str) -> None:
+        it.bound.enter_context(self._home.left_bound(self._at_home(it), OBJECTS.index(it.name)))
+
+    def _unbind(self, it: _Object, how: str) -> None:
+        it.bound.close()
+
+    def _at_home(self, it: _Object) -> View:
+        view: View = it.link.shared.home if self._peer_owns else it.original
+        return view
+
+    def _use(self, it: _Object, step: Step) -> None:
+        if step.operation.startswith("home"):
+            side, api, view = self._home, self._routes[0].home, self._at_home(it)
+        else:
+            side, api, view = it.link.side, it.link.peer, it.link.shared.peer
+            side.make_current()
+        if "slow" in step.operation:
+            side.keep_busy()
+        suspects = [
+            other.contents.as_suspect(Cause.OTHER_OBJECT, f"the data of {name.upper()} was read")
+            for name, other in self._objects.items()
+            if other.contents and other is not it
+        ]
+        use(view, it.contents, api, step, suspects)
+
+    # Sharing
+
+    def _share(self, it: _Object, prefix: str, access: Access = Access.READ_WRITE) -> None:
+        route = it.maker if self._peer_owns else self._routes[-1]
+        peer = next(peer for peer in route.peers if prefix in ("", peer.prefix))
+        it.original.spec = replace(it.original.spec, access=access, peer=peer.prefix)
+        it.link = _Link(route, peer, route.adopt(it.original), it.contents)
+
+    def _share_read_only(self, it: _Object, prefix: str) -> None:
+        self._share(it, prefix, Access.READ_ONLY)
+
+    def _share_again(self, it: _Object, prefix: str) -> None:
+        self._settle()
+        it.earlier.append(it.link)
+        it.link = None
+        self._share(it, prefix)
+
+    def _unshare(self, it: _Object, how: str) -> None:
+        link, it.link = it.link, None
+        if link:
+            link.shared.close()
+
+    def _earlier_read(self, it: _Object, how: str) -> None:
+        self._settle()
+        for link in it.earlier:
+            with link.route.lent([link.shared], _HOST_WAITS) as (view,):
+                use(view, link.contents, link.peer, Step("peer-read"))
+
+    def _earlier_unshare(self, it: _Object, how: str) -> None:
+        while it.earlier:
+            it.earlier.pop().shared.close()
+
+    def _drop_view(self, it: _Object, how: str) -> None:
+        it.link.route.drop_view(it.link.shared)
+
+    def _new_view(self, it: _Object, how: str) -> None:
+        it.link.route.new_view(it.link.shared)
+
+    def _drop_handle(self, it: _Object, how: str) -> None:
+        it.link.route.drop_handle(it.link.shared)
+
+    def _acquire(self, it: _Object, sync: str) -> None:
+        lend, held = partial(it.link.route.lent, [it.link.shared]), ExitStack()
+        try:
+            held.enter_context(lend(self._sync or sync))
+        except Unsupported as error:
+            if is_sticky(error):
+                raise
+            held.enter_context(lend(""))
+        it.held = held
+
+    def _release(self, it: _Object, how: str) -> None:
+        held, it.held = it.held, None
+        if held:
+            it.link.side.make_current()
+            held.close()
+
+    # Contexts, threads and queues
+
+    def _open_context(self) -> None:
+        self._home.open_second_context()
+        self._has_second_context = True
+
+    def _switch_context(self) -> None:
+        self._settle()
+        self._home.switch_context()
+        self._in_other_context = not self._in_other_context
+
+    def _close_context(self) -> None:
+        self._has_second_context = False
+        self._home.close_second_context()
+
+    def _leave_context(self) -> None:
+        self._settle()
+        self._home.leave_thread()
+        self._has_left = True
+
+    def _take_context(self) -> None:
+        self._has_left = False
+        self._home.make_current()
+
+    def _switch_thread(self) -> None:
+        moves_context = not self._has_left
+        if moves_context:
+            self._on_its_thread(self._leave_context)
+        self._thread = self._thread or ThreadPoolExecutor(1)
+        self._on_other_thread = not self._on_other_thread
+        if moves_context:
+            self._on_its_thread(self._take_context)
+
+    def _open_peer(self) -> None:
+        self._routes.append(self._routes[0].another())
+
+    def _close_peer(self) -> None:
+        route = self._routes.pop()
+        if route.side() in self._on_other_queue:
+            self._turn_queue(route.side())
+        route.close()
+
+    def _switch_queue(self) -> None:
+        for route in self._routes:
+            self._turn_queue(route.side())
+
+    def _turn_queue(self, side: Side) -> None:
+        self._on_other_queue ^= {side}
+        side.make_current()
+        side.switch_queue()
