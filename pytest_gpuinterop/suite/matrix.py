@@ -19,6 +19,7 @@ from pytest_gpuinterop.suite.variants import HUGE, PARTIAL, variants_of
 # Between them these have every texel size, channel count and kind of value.
 _FEW_FORMATS = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
 _COMMONEST_FORMAT = "rgba8"
+_EXTRA_FORMATS = ("rg16i", "rgba8", "depth_component32f")
 _SMOKE_FORMATS = ("r8", "rgba8", "rgba16f", "rgba32ui")
 _SMOKE_TARGETS = ("2d", "renderbuffer", "buffer")
 _MAIN_TARGETS = ("2d", "buffer")
@@ -39,7 +40,9 @@ def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -
         return Breadth.EACH_METHOD if few or target.name in _MAIN_TARGETS else Breadth.BASIC
     if variant.name == HUGE:
         return Breadth.EACH_METHOD if level == "full" and fmt.name in variant.formats else None
-    if variant.writes_by and not (few and level == "full"):
+    if variant.writes_by and level == "full":
+        return Breadth.EACH_METHOD if few else None
+    if variant.writes_by:
         return Breadth.BASIC if fmt.name in variant.formats else None
     if level == "full":
         return Breadth.EACH_METHOD if few else Breadth.BASIC
@@ -54,8 +57,9 @@ def _has_extras(level: str, fmt: Format, target: Target, variant: Variant | None
     """Whether a level gives the extra methods to a resource."""
     if level == "smoke" or fmt.legacy or (variant and variant.name != PARTIAL):
         return False
-    main = target.name in _MAIN_TARGETS and fmt.name in _FEW_FORMATS
-    return level == "full" or main or (fmt.name == _COMMONEST_FORMAT and not variant)
+    main = target.name in _MAIN_TARGETS and fmt.name in _EXTRA_FORMATS
+    other = fmt.name == _COMMONEST_FORMAT and target.is_image and not variant
+    return level == "full" or main or other
 
 
 class _Resource(NamedTuple):
@@ -72,7 +76,7 @@ class _Resource(NamedTuple):
         if variant is None:
             return pairs(route.home, peer, fmt, target, breadth, extras=extras)
         if variant.writes_by:
-            return pairs_written_by(variant.writes_by, route.home, peer, fmt, target)
+            return pairs_written_by(variant.writes_by, route.home, peer, fmt, target, breadth)
         role = route.owner if variant.writer == "owner" else variant.writer
         every = pairs(route.home, peer, fmt, target, breadth, variant.peer_method, extras)
         return {

@@ -99,10 +99,16 @@ def pairs(
 
 
 def pairs_written_by(
-    wanted: Callable[[Method], bool], home: Api, peer: Api, fmt: Format, target: Target
+    wanted: Callable[[Method], bool],
+    home: Api,
+    peer: Api,
+    fmt: Format,
+    target: Target,
+    breadth: Breadth,
 ) -> Pairs:
-    """Each such writer of either side, against the other's first raw and first typed reader."""
+    """Each such writer of either side, against the other's plainest reader, or against each."""
+    count = 1 if breadth is Breadth.BASIC else None
     ours, theirs = _usable(home, fmt, target), _usable(peer, fmt, target)
-    outward = product(filter(wanted, ours.writers), _firsts(_ordinary(theirs.readers)))
-    inward = product(_firsts(_ordinary(ours.readers)), filter(wanted, theirs.writers))
+    outward = product(filter(wanted, ours.writers), _ordinary(theirs.readers)[:count])
+    inward = product(_ordinary(ours.readers)[:count], filter(wanted, theirs.writers))
     return _named(home, peer, outward, inward)

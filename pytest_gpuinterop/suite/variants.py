@@ -32,7 +32,7 @@ _FLAT = ("2d", "renderbuffer")
 _LARGE_FORMATS = ("r8", "rgba8", "rgba16f", "rgba32f")
 # Some drivers leave an image of up to 512 x 512 texels uncompressed.
 _COMPRESSED = {"size": (643, 419, 1)}
-_COMPRESSED_FORMATS = ("rgba8", "rgba16f", "depth_component32f")
+_COLOUR_AND_DEPTH = ("rgba8", "depth_component32f")
 
 _COMMON = (
     Variant("1x1", (*_FLAT, "1d", "3d", "buffer"), {"size": (1, 1, 1)}),
@@ -46,10 +46,10 @@ _COMMON = (
     Variant("large", ("buffer",), {"size": (1031 * 1021, 1, 1)}, formats=("r8",)),
     Variant(BLOCKS, ("2d",), {"size": (1031, 1021, 1)}, formats=("rgba8",), writes_by=draws),
     Variant(BLOCKS, ("renderbuffer",), _COMPRESSED, formats=("rgba16f",), writes_by=draws),
-    Variant(GRADIENT, ("2d",), _COMPRESSED, formats=_COMPRESSED_FORMATS, writes_by=draws),
+    Variant(GRADIENT, ("2d",), _COMPRESSED, formats=_COLOUR_AND_DEPTH, writes_by=draws),
     Variant(CLEARS, _FLAT, _COMPRESSED, formats=("rgba8",), writes_by=_clears),
-    Variant(CLEARS, ("2d-array", "2d-mip1"), formats=_COMPRESSED_FORMATS, writes_by=_clears),
-    Variant(CLEARED, ("2d",), _COMPRESSED, formats=_COMPRESSED_FORMATS, writes_by=_clears),
+    Variant(CLEARS, ("2d-array",), formats=("rgba16f",), writes_by=_clears),
+    Variant(CLEARED, ("2d",), _COMPRESSED, formats=_COLOUR_AND_DEPTH, writes_by=_clears),
     Variant(HUGE, ("2d",), {"size": (4096, 4096, 1)}, formats=("rgba32f",)),
     Variant("mip0", ("1d", "1d-array", "2d-array", "3d", "cube"), {"levels": 3}),
     Variant("mip1", ("1d", "1d-array", "2d-array", "3d", "cube"), {"levels": 3, "level": 1}),

@@ -3,7 +3,7 @@
 
 #include "wrapper.h"
 
-enum { EGL_GL_TEXTURE_2D = 0x30B1 };
+enum { EGL_NONE = 0x3038, EGL_GL_TEXTURE_2D = 0x30B1, EGL_GL_TEXTURE_LEVEL = 0x30BC };
 
 void *eglCreateContext(void *display, void *config, void *shares_with, const int *settings);
 unsigned eglDestroyContext(void *display, void *context);
@@ -65,10 +65,18 @@ static void attach(const char *role, struct storage *storage)
     current->has_shared = true;
 }
 
+static int level_among(const int *settings)
+{
+    for (; settings && *settings != EGL_NONE; settings += 2)
+        if (*settings == EGL_GL_TEXTURE_LEVEL)
+            return settings[1];
+    return 0;
+}
+
 static void *create_image(void *display, void *context, unsigned kind, void *name, const int *settings)
 {
     void *image = REAL(eglCreateImageKHR)(display, context, kind, name, settings);
-    if (image && kind == EGL_GL_TEXTURE_2D && current) {
+    if (image && kind == EGL_GL_TEXTURE_2D && current && !level_among(settings)) {
         GLuint bound = bound_texture();
         REAL(glBindTexture)(GL_TEXTURE_2D, (uintptr_t)name);
         texture_add((uintptr_t)name, "source", storage_add((uintptr_t)image, false));

@@ -158,7 +158,8 @@ def tiled(evidence: Evidence) -> Finding | None:
     if np.array_equal(np.sort(small[0]), np.sort(small[1])) and not _same_place(evidence, small):
         return Finding(Cause.TILED, sentence)
     # Tiles that overhang the image lose some texels, so look for runs that were written elsewhere.
-    wrote, read = (_keys(memory, data.texel, 4) for memory in (data.wrote, data.read))
+    length = 8 if data.texel >= 8 else 4
+    wrote, read = (_keys(memory, data.texel, length) for memory in (data.wrote, data.read))
     elsewhere = np.isin(read, wrote) & (read != wrote)
     share = 0.2 if data.texel == 1 else 0.4  # A run of several texels seldom lies within one tile.
     if len(np.unique(read[moved & elsewhere])) >= max(_FEWEST_BYTES, share * moved.sum()):

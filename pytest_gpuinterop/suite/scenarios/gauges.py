@@ -22,7 +22,7 @@ class _MallocInfo(ctypes.Structure):
 
 
 def memory(route: BaseRoute) -> dict[str, int]:
-    gc.collect()
+    gc.collect(1)
     readings = {}
     statistics = Path("/proc/self/statm")
     if statistics.exists():

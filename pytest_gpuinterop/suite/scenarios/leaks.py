@@ -107,7 +107,7 @@ def watch(
             cycle()
         cycles += stride
         route.home_side.finish()
-    for name, floors in watched.items():
+    for name, floors in reversed(watched.items()):  # A lost file or thread costs memory too.
         if floors.keeps_rising:
             gauge = floors.gauge
             rate = f"{floors.rate:,.{0 if gauge.unit else 1}f}{gauge.unit}"

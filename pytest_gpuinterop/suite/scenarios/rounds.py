@@ -16,8 +16,6 @@ def run(route: BaseRoute, case: Case, seed: int) -> None:
     with owning(route.share(case.spec)) as shared:
         exchange = Exchange.filled(route, shared, seed, case.sync)
         for _ in range(ROUNDS):
-            if not writer.at_home:
-                route.home_side.keep_busy()
             with exchange.held_by(writer) as view:
                 for _ in range(spells):
                     side.keep_busy()

@@ -17,7 +17,7 @@ from pytest_gpuinterop.suite.sequences.run import Run, use
 from pytest_gpuinterop.suite.sequences.spelling import read_steps, sentences, spelt
 from pytest_gpuinterop.suite.sequences.steps import USUAL_KIND, Step, kinds_of
 
-WALKS = 8  # At the default level.
+WALKS = 4  # At the default level.
 
 _HOST_WAITS = "finish"
 

@@ -1,5 +1,6 @@
 """Leak checks for every kind of handle: a few steps that end where they began, over and over."""
 
+import gc
 from collections.abc import Iterator
 from functools import partial
 
@@ -48,6 +49,8 @@ def _repeat(before: str, cycle: str, route: BaseRoute, case: Case, seed: int) ->
         for step in some:
             run.take(step)
         route.side().make_current()
+        if "close-peer" in cycle:
+            gc.collect()  # A side's Python objects may be too old for the gauge to collect.
 
     with owning(Run(route, seed)) as run:
         take(start)
@@ -68,6 +71,7 @@ def _alone(cycle: str, route: BaseRoute, case: Case, end: End, seed: int) -> Non
         if "open-peer" in cycle and not end.at_home:
             with owning(route.another()) as other:
                 use_alone(other)
+            gc.collect()
             return
         own = "-context" if end.at_home else "-queue"
         steps = [Step(word) for word in cycle.split() if word.endswith(own)]

@@ -21,6 +21,8 @@ _WALK_LENGTH = 60
 _SHARE_WITH_NO_NEEDS = 0.8  # Of a walk's steps. What the others need often undoes much.
 _SHARE_OF_OPERATIONS = 0.7  # In one walk. Without some, the others meet more often.
 _USE = ("share", "acquire", "release", "home-write", "home-read", "peer-write", "peer-read")
+_SLOW = {"open-context", "close-context", "open-peer", "close-peer"}
+_LIFE = {"make", "share", "acquire", "unshare"}
 _NEED_MUTABLE = {"respecify", "orphan"}
 
 
@@ -28,17 +30,17 @@ def _step(plan: Plan, operation: str, name: str = OBJECTS[0]) -> Step:
     return Step(operation, name if plan.operations[operation].on_object else "")
 
 
-def _add_varied(plan: Plan, step: Step, dice: random.Random) -> None:
-    """Add the step, and do it and the hand-overs that it needs in any of their ways."""
+def _add_varied(plan: Plan, step: Step, dice: random.Random, extras: bool = False) -> None:
+    """Add the step, and do it and the hand-over that it needs in any of their ways."""
     if step.operation.startswith("peer-") and not plan.is_legal(step):
         trial = plan.branch()
         trial.prepare(step)
-        if trial.steps[-1].operation == "acquire":
-            for needed in trial.steps[len(plan.steps) : -1]:
-                plan.add(needed)
-            _add_varied(plan, trial.steps[-1], dice)
+        *before, acquire = trial.steps[len(plan.steps) :]
+        for needed in before:
+            plan.add(needed)
+        _add_varied(plan, acquire, dice)
     plan.prepare(step)
-    choices = [] if step.operation == "make" else plan.choices(step)
+    choices = [] if step.operation == "make" else plan.choices(step, extras)
     plan.add(step._replace(how=dice.choice(choices)) if choices else step)
 
 
@@ -92,9 +94,16 @@ def _ready_for(route: type[SequencedRoute], first: str, second: str) -> Plan | N
 
 
 def pairs_of(route: type[SequencedRoute]) -> Iterator[tuple[str, str]]:
-    """Each two operations that may follow each other on one object."""
+    """Each two operations that may follow each other on one object.
+
+    Making a context is slow, so that and destroying one meet only the steps of an object's life.
+    A slow write matters only to what comes after it.
+    """
     names = operations_of(route)
-    return (pair for pair in product(names, names) if _ready_for(route, *pair))
+    for pair in product(names, names):
+        affordable = _SLOW.isdisjoint(pair) or not _LIFE.isdisjoint(pair)
+        if affordable and "slow" not in pair[1] and _ready_for(route, *pair):
+            yield pair
 
 
 def pair(route: type[SequencedRoute], first: str, second: str) -> list[Step] | None:
@@ -134,7 +143,7 @@ def walk(route: type[SequencedRoute], number: int) -> list[Step]:
         steps = [_step(plan, operation, name) for operation in (*chosen, *_USE)]
         if dice.random() < _SHARE_WITH_NO_NEEDS:
             steps = list(filter(plan.is_legal, steps)) or steps
-        _add_varied(plan, dice.choice(steps), dice)
+        _add_varied(plan, dice.choice(steps), dice, extras=True)
     for name in OBJECTS:
         _add_checks(plan, name)
     return plan.steps

@@ -79,7 +79,7 @@ class Plan:
                 self._take(remedy)
         return False
 
-    def choices(self, step: Step) -> list[str]:
+    def choices(self, step: Step, extras: bool = True) -> list[str]:
         """What the step's `how` may be now."""
         route, operation = self.route, step.operation
         if operation == "make":
@@ -93,7 +93,8 @@ class Plan:
             return []
         api = route.home if side == "home" else self.peers[step.object]
         spec = kinds_of(route)[self.kinds[step.object]]
-        return list(methods_for(api, spec.format, spec.target, operation))
+        methods = methods_for(api, spec.format, spec.target, operation)
+        return [name for name, method in methods.items() if extras or not method.extra]
 
     def _holds(self, word: str, fact: _Fact) -> bool:
         return (fact in self.facts) != word.startswith("!")
