@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,11 +12,14 @@ from pytest_gpuinterop.isolation.route_process import RouteLost
 from pytest_gpuinterop.records import FAILING, CaseRecord
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.sequences.cases import case_of_steps, steps_of, walk_case
+from pytest_gpuinterop.suite.sequences.generation import walk
 from pytest_gpuinterop.suite.sequences.shrinking import shrunk
 from pytest_gpuinterop.suite.sequences.spelling import sentences
 from pytest_gpuinterop.suite.sequences.steps import Step
 
 _FIRST_WALKS = 10**9
+_SECONDS_TO_SHRINK = 60
+_HANG_SECONDS = 8  # Enough for any sequence, and short enough to try a few that hang.
 
 
 class Shortest(NamedTuple):
@@ -29,19 +32,27 @@ class Shortest(NamedTuple):
 class Explorer:
     """A child of its own for one route, so that no case's work is lost when a sequence ends it."""
 
-    def __init__(self, queue: CaseQueue, route: type[SequencedRoute], timeout: float) -> None:
+    def __init__(
+        self,
+        queue: CaseQueue,
+        route: type[SequencedRoute],
+        timeout: float,
+        allowed: Callable[[str], bool],
+    ) -> None:
         self._queue, self._route, self._timeout = queue, route, timeout
+        self._allowed = allowed
         self.statuses: Counter[str] = Counter()  # Of the walks that `explore` has run.
 
     def shrink(self, failure: CaseRecord) -> Shortest | None:
-        """None if no shorter form fails alike. The search may take as long as one case may."""
-        deadline, best = time.monotonic() + self._timeout, None
+        """None if it does not fail alike again."""
+        deadline, best = time.monotonic() + _SECONDS_TO_SHRINK, None
+        limit = min(self._timeout, _HANG_SECONDS) if failure.status == "timeout" else self._timeout
 
         def fails(steps: list[Step]) -> bool:
             nonlocal best
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or not self._may_run(steps):
                 return False
-            record = self._queue.run(case_of_steps(self._route, steps).id, self._timeout)
+            record = self._queue.run(case_of_steps(self._route, steps).id, limit)
             if (record.status, record.kind) != (failure.status, failure.kind):
                 return False
             numbered = enumerate(sentences(self._route, steps), 1)
@@ -50,19 +61,26 @@ class Explorer:
 
         steps = steps_of(self._route, failure.target) or []
         with suppress(RouteLost):  # The driver may serve only one process at a time.
-            if failure.status not in ("timeout", "error") and fails(steps):
+            if failure.status != "error" and fails(steps):
                 shrunk(self._route, steps, fails)
         return best
 
     def explore(self, seconds: float) -> Iterator[Shortest]:
         """Run new walks for so long, and give each failure. Raises `RouteLost`."""
-        deadline, number = time.monotonic() + seconds, random.SystemRandom().randrange(_FIRST_WALKS)
-        while not self.statuses or time.monotonic() < deadline:
+        number = random.SystemRandom().randrange(_FIRST_WALKS)
+        self._queue.process.child()  # Opening the route takes none of the time.
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
             number += 1
+            if not self._may_run(walk(self._route, number)):
+                continue
             record = self._queue.run(walk_case(self._route, number).id, self._timeout)
             self.statuses[record.status] += 1
             if record.status in FAILING:
                 yield self.shrink(record) or Shortest(record, [])
+
+    def _may_run(self, steps: list[Step]) -> bool:
+        return self._allowed(case_of_steps(self._route, steps).id)
 
     def close(self) -> None:
         self._queue.discard()

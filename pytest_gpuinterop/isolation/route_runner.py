@@ -107,7 +107,7 @@ class RouteRunner:
         queue, route = self._new_queue(), self.process.route_class
         assert issubclass(route, SequencedRoute)
         queue.process.record = self.process.record
-        return closing(Explorer(queue, route, timeout))
+        return closing(Explorer(queue, route, timeout, self._allowed))
 
     def close(self) -> str | None:
         """End the children, and say what went wrong in a teardown, if anything."""

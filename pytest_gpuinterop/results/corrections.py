@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
 from pytest_gpuinterop.records import CaseRecord, is_own_route
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_header import Identity
@@ -136,6 +136,21 @@ CORRECTIONS = (
         was="refused",
         now="unsupported",
         diagnosis="^OpenGL cannot make such an object",
+    ),
+    Correction(
+        "0.3.0",
+        "rounds that never raced the writer are no pass",
+        was="pass",
+        now="unsupported",
+        diagnosis="^the data was right, but the writer had always finished",
+    ),
+    Correction(
+        "0.3.0",
+        "the peer is kept busy too, so a missing wait for it shows",
+        was="pass",
+        now="mismatch",
+        case=r"[^/]+/scenario/rounds\..*-to-gl$",
+        given=lambda baseline, case: case.blame == SYNCHRONISATION,
     ),
 )
 

@@ -26,11 +26,7 @@ def remarks_on_exploring(
     try:
         for shortest in explorer.explore(seconds):
             record = shortest.record
-            if (
-                record.id in found
-                or record.id in gate.skips
-                or gate.allows(record.id, record.status)
-            ):
+            if record.id in found or gate.allows(record.id, record.status):
                 continue
             found.add(record.id)
             lines = [f"Exploring {route} found a {record.status}: {record.diagnosis}"]

@@ -1,4 +1,4 @@
-"""Each rig's baseline and flakes file. Every line in them is under the name of its fault."""
+"""Each rig's baseline, flakes and skips files. Each line is under the name of its fault."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "driver-faults.md"
 
 
 def files_of(rig):
-    """Its baseline, and its flakes file if it has one."""
+    """Its baseline, and its flakes and skips files if it has them."""
     return {path.stem.rpartition("-")[2]: path for path in FOLDER.glob(f"{rig.name}-*.txt")}
 
 

@@ -49,7 +49,7 @@ def python_on(rig, folder, *arguments):
 def test_the_default_level_fails_only_for_known_faults(
     tmp_path, rig, options, least_passes, must_pass
 ):
-    flags = {"fails": "--gpu-baseline", "flakes": "--gpu-flakes"}
+    flags = {"fails": "--gpu-baseline", "flakes": "--gpu-flakes", "skips": "--gpu-skips"}
     gate = [f"{flags[kind]}={path}" for kind, path in files_of(rig).items()]
     words = ("-m", "pytest", "--gpu", "-q", f"--gpu-results={RESULTS}", *options, *gate)
     run = python_on(rig, tmp_path, *words)

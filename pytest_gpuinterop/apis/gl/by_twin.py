@@ -15,22 +15,22 @@ _Move = Callable[[Attachable, Box, bool], None]
 
 
 class ReachedByTwin(Attachable):
-    """An image whose layers pass one by one through a 2D texture as large as their level."""
+    """An image whose layers each pass through a new 2D texture as large as their level."""
 
     def _twin_spec(self, box: Box, target: str = "2d") -> Spec:
         whole = self.spec.box(box.level)
         return Spec(self.spec.format, TARGETS[target], (whole.width, whole.height, 1))
 
     def _write_through(self, move: _Move, target: str, method: str, box: Box, data: Array) -> None:
-        with self._twin(self._twin_spec(box, target)) as twin:
-            for layer in range(box.depth):
+        for layer in range(box.depth):
+            with self._twin(self._twin_spec(box, target)) as twin:
                 twin.write(method, box._replace(level=0, z=0, depth=1), data[layer : layer + 1])
                 move(twin, box._replace(z=box.z + layer, depth=1), True)
 
     def _read_through(self, move: _Move, box: Box) -> Array:
         layers = []
-        with self._twin(self._twin_spec(box)) as twin:
-            for layer in range(box.depth):
+        for layer in range(box.depth):
+            with self._twin(self._twin_spec(box)) as twin:
                 move(twin, box._replace(z=box.z + layer, depth=1), False)
                 layers.append(twin.read("download", box._replace(level=0, z=0, depth=1)))
         return np.concatenate(layers)

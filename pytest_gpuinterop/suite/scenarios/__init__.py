@@ -63,6 +63,9 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
         sized = replace(spec, size=_ROUNDS_SIZE[target])
         for case in both_ways(f"rounds.{sync}", sized, Scenario(rounds.run), True):
             yield case._replace(sync=sync)
+        if sync != "finish":
+            for case in both_ways(f"overwritten.{sync}", spec, Scenario(rounds.overwritten), True):
+                yield case._replace(sync=sync)
         if peer.queues and sync == "implicit":
             second = Scenario(rounds.on_second_queue)
             for case in both_ways(f"second-queue.{sync}", sized, second, True):

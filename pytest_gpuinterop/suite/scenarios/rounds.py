@@ -3,9 +3,10 @@
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
-from pytest_gpuinterop.suite.exchange import Exchange, owning
+from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
 
 ROUNDS = 8
+_OVERWRITTEN_ROUNDS = 2
 NEVER_BUSY = "the data was right, but the writer had always finished before the hand-over"
 
 
@@ -34,3 +35,17 @@ def on_second_queue(route: BaseRoute, case: Case, seed: int) -> None:
         run(route, case, seed)
     finally:
         side.switch_queue()
+
+
+def overwritten(route: BaseRoute, case: Case, seed: int) -> None:
+    """The reader first writes over the slow writer's data. Its own write must come last."""
+    writer, reader = case.writer, case.reader
+    with owning(route.share(case.spec)) as shared:
+        exchange = Exchange.filled(route, shared, seed, case.sync)
+        for _ in range(_OVERWRITTEN_ROUNDS):
+            with exchange.held_by(writer) as view:
+                writer.side(route).keep_busy()
+                exchange.contents.write(view, writer.method)
+            with exchange.held_by(reader) as view:
+                exchange.contents.write(view, plainest(reader.api.writers, case.spec))
+                exchange.contents.check(view, plainest(reader.api.readers, case.spec))
