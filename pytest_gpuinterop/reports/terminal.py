@@ -22,7 +22,7 @@ from pytest_gpuinterop.reports.summary import (
     other_failures,
     route_marks,
 )
-from pytest_gpuinterop.reports.text import counted, printable
+from pytest_gpuinterop.reports.text import counted, printable, printable_problem
 
 Line = tuple[str, str]  # The text, and its colour if any.
 
@@ -69,7 +69,7 @@ def closing_lines(
         [
             *((printable(note), "") for note in verdict.notes),
             *((printable(line), "red") for line in other_failures(verdict)),
-            *((f"RUN FAILED: {printable(problem)}", "red") for problem in verdict.problems),
+            *((f"RUN FAILED: {printable_problem(problem)}", "red") for problem in verdict.problems),
         ],
     )
     for index, block in enumerate(filter(None, blocks)):

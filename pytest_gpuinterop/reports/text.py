@@ -52,3 +52,11 @@ def _inert(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     return printable(f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell)
+
+
+NEXT_LINE = "\n  "  # Indented, so that no driver's text can pass for a line of its own.
+
+
+def printable_problem(text: str) -> str:
+    """`printable`, for a problem that goes on over several lines."""
+    return NEXT_LINE.join(map(printable, text.split(NEXT_LINE)))

@@ -6,6 +6,7 @@ from pytest_gpuinterop.isolation.explorer import Explorer, Shortest
 from pytest_gpuinterop.isolation.route_process import RouteLost
 from pytest_gpuinterop.records import FAILING, Remark, RunRecord
 from pytest_gpuinterop.reports.summary import again_command
+from pytest_gpuinterop.reports.text import NEXT_LINE, printable
 from pytest_gpuinterop.results.gate import Gate
 
 _MOST_FINDS = 20
@@ -26,11 +27,15 @@ def remarks_on_exploring(
     try:
         for shortest in explorer.explore(seconds):
             record = shortest.record
+            if record.status == "crash" and not shortest.steps:
+                text = f"Exploring {route}, {record.diagnosis}. {record.id} does not do so alone."
+                yield gate.remark_on_fault(f"{name}/crash-after-others", text)
+                continue
             if record.id in found or gate.allows(record.id, record.status):
                 continue
             found.add(record.id)
-            lines = [f"Exploring {route} found a {record.status}: {record.diagnosis}"]
-            yield Remark(record.id, "\n  ".join(lines + account_of(shortest, run)))
+            headline = printable(f"Exploring {route} found a failure: {record.diagnosis}")
+            yield Remark(record.id, NEXT_LINE.join([headline, *account_of(shortest, run)]))
             if len(found) == _MOST_FINDS:
                 break
     except RouteLost as reason:

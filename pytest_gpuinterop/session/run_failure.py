@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.reports.text import printable
+from pytest_gpuinterop.reports.text import printable_problem
 
 _NAME = "the-run-itself"
 
@@ -14,7 +14,7 @@ class _Problems:
     """A failure's text. JUnit gets it all, and the terminal gets it in the closing section."""
 
     def __init__(self, problems: list[str]) -> None:
-        self._text = "\n".join(map(printable, problems))
+        self._text = "\n".join(map(printable_problem, problems))
 
     def __str__(self) -> str:
         return self._text

@@ -56,8 +56,9 @@ def _roaming(route: type[SequencedRoute]) -> list[Operation]:
         ("close-context", "{home} destroys its second context",
          f"second-context !other-context {main}", "!second-context"),
         ("switch-thread", "the application goes on in its other thread", "", "~other-thread"),
+        # An OpenCL context should not outlive the GL one that it was made from.
         ("open-peer", "{peer} makes a second context, for what is shared from now on",
-         f"!second-peer {sharing} {main}", "second-peer"),
+         f"!second-peer !other-context {main}", "second-peer"),
         ("close-peer", "{peer} destroys its second context",
          f"second-peer {emptied} {sharing} {main}", "!second-peer !in-second"),
     ]  # fmt: skip
