@@ -10,7 +10,7 @@ from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle.patterns import Pattern, code_at, derive_seed, noise, repeated
 
 _LARGEST_BLOCK, _SMALLEST_BLOCK = 64, 8
-_RAMP_STEPS = 256
+_RAMP_STEPS = 128
 
 
 def _zero_or_one(fmt: Format, mix: int) -> Array:
@@ -57,10 +57,10 @@ def _ramp(fmt: Format) -> Array:
 def gradient(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0) -> Array:
     """Ramps of different slopes in each channel, so that together they tell a texel's place."""
     z, y, x = np.indices(shape, np.uint16, sparse=True)
-    slopes = (x + y // 8, y + x // 8, x // 2 + y // 2, x // 16 + y // 32)
+    slopes = (x + y, y, x // 4, x // 16 + y // 64)
     start = (derive_seed(seed) + 101 * round_number) % _RAMP_STEPS
     codes = np.empty((*shape, len(fmt.channels)), codecs.code_dtype(fmt))
     for channel, ramp in enumerate(_ramp(fmt).T):
-        steps = slopes[channel] + 16 * z + (start + 64 * channel)
-        codes[..., channel] = ramp[steps.astype(np.uint8)]
+        steps = slopes[channel] + 16 * z + (start + 32 * channel)
+        codes[..., channel] = ramp[steps & (_RAMP_STEPS - 1)]
     return codes

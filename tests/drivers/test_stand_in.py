@@ -213,3 +213,12 @@ def test_cases_leave_no_object_behind():
         assert verdict(case).status in ("pass", "unsupported")
     route().side().create(spec_of(target="cube")).close()
     assert alive() == before
+
+
+@on_stand_in
+def test_a_launch_returns_while_its_kernel_runs():
+    side = route().side()
+    side.kernels.launch("keep_busy", 1, 32, np.uint64(0), 1 << 22)
+    assert side.is_busy()
+    side.finish()
+    assert not side.is_busy()

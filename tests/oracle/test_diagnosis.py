@@ -7,7 +7,7 @@ import pytest
 
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.formats import FORMATS, codecs
-from pytest_gpuinterop.oracle import patterns
+from pytest_gpuinterop.oracle import compressible, patterns
 from pytest_gpuinterop.oracle.diagnosis import Suspect, diagnose
 from pytest_gpuinterop.oracle.rule import Rule
 from pytest_gpuinterop.oracle.tolerance import Tolerance
@@ -250,3 +250,70 @@ def test_what_is_unexplained_gets_its_extent_first_texels_and_pictures():
     assert found.details[-1] == "wrong within x 10..19, y 3..5"
     assert set(found.pictures) == {"expected", "actual", "difference"}
     assert base64.b64decode(found.pictures["difference"]).startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["r32ui", "rgba32i"])
+def test_integers_that_went_through_a_float(name):
+    def damage(memory, _):
+        limits = np.iinfo(memory.dtype)
+        return (
+            memory.astype(np.float32).astype(np.float64).clip(None, limits.max).astype(limits.dtype)
+        )
+
+    assert explain(name, damage).cause is Cause.THROUGH_FLOAT
+
+
+def swapped(memory):
+    return memory[..., [2, 1, 0, 3]]
+
+
+def opaque(memory):
+    memory[..., 3] = 255
+    return memory
+
+
+def lower_rows_lost(memory, before):
+    memory[:, 20:] = before[:, 20:]
+    return memory
+
+
+@pytest.mark.parametrize(
+    ("damage", "causes"),
+    [
+        (lambda memory, _: swapped(memory)[:, ::-1], {"channels-permuted", "rows-flipped"}),
+        (lambda memory, _: opaque(memory)[:, ::-1], {"constant-channel", "rows-flipped"}),
+        (lambda memory, _: opaque(swapped(memory)), {"constant-channel", "channels-permuted"}),
+        (
+            lambda memory, _: read_with_pitch(20)(swapped(memory).copy(), _),
+            {"channels-permuted", "wrong-pitch"},
+        ),
+        (
+            lambda memory, before: lower_rows_lost(swapped(memory), before),
+            {"channels-permuted", "lost-write"},
+        ),
+    ],
+)
+def test_two_faults_get_two_causes(damage, causes):
+    for seed in range(5):
+        found = explain("rgba8", damage, seed=seed)
+        assert {found.cause, found.second_cause} == causes, found.sentence
+
+
+def test_one_known_fault_beside_garbage_is_not_called_two():
+    def damage(memory, _):
+        memory[..., 1] = np.random.default_rng(0).integers(256, size=memory.shape[:-1])
+        return swapped(memory)
+
+    found = explain("rgba8", damage)
+    assert (found.cause, found.second_cause) == (Cause.UNEXPLAINED, None)
+
+
+@pytest.mark.parametrize("name", ["r8", "rgba8", "rgba16f"])
+def test_flat_blocks_that_alone_are_wrong(name):
+    def damage(memory, before):
+        squares = memory.reshape(16, 8, 32, 8, -1)
+        flat = (squares == squares[:, :1, :, :1]).all(axis=(1, 3, 4), keepdims=True)
+        return np.where(flat, before.reshape(squares.shape), squares).reshape(memory.shape)
+
+    found = explain(name, damage, shape=(1, 128, 256), make=compressible.blocks)
+    assert found.cause is Cause.COMPRESSION

@@ -58,10 +58,12 @@ def test_default_has_every_format_on_every_target_both_ways(route, levels):
 def test_default_has_every_method_and_variant(route, levels):
     default = levels["default"]
     for api in (GL, *route.peers):
-        assert {c.writer.method for c in default if c.writer.api is api} == set(api.writers)
-        unused = set(api.readers) - {c.reader.method for c in default if c.reader.api is api}
-        needs_a_buffer = set() if "buffer" in route.targets else {"vertex"}
-        assert {method.name for method in unused} == needs_a_buffer & {m.name for m in api.readers}
+        for role, methods in (("writer", api.writers), ("reader", api.readers)):
+            ends = [getattr(case, role) for case in default]
+            unused = set(methods) - {end.method for end in ends if end.api is api}
+            resources = [(FORMATS["rgba8"], TARGETS[name]) for name in route.targets]
+            resources += [(FORMATS["depth_component32f"], TARGETS["2d"])]
+            assert not [m.name for m in unused if any(m.reaches(*each) for each in resources)]
     declared = {name for target in route.targets for name in variants_of(route, target)}
     assert {case.spec.variant for case in default} == declared - {HUGE} | {""}
 

@@ -3,11 +3,13 @@
 import pytest
 
 from pytest_gpuinterop import Opening
+from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.isolation.process import call_in_child
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.suite.verdict import run_case
+from tests.drivers.stand_in import stand_in_environment
 from tests.other_drivers import intel_opencl, newer_mesa, newer_pocl
 from tests.support import run_gpu
 
@@ -41,3 +43,12 @@ def test_no_verdict_depends_on_the_seed(mesa, route):
     found = call_in_child(verdicts_under_every_seed, route, timeout=3600, environment=mesa())
     assert {case: verdicts for case, verdicts in found.items() if len(verdicts) > 1} == {}
     assert {"pass None", "mismatch sharing"} <= {verdict for (verdict,) in found.values()}
+
+
+@pytest.mark.slow_setup("seeds")
+@pytest.mark.parametrize("route", ["cl-gl", "cuda-gl"])
+def test_no_emulated_verdict_depends_on_the_seed(route):
+    environment = emulation_environment({}) | stand_in_environment()
+    found = call_in_child(verdicts_under_every_seed, route, timeout=3600, environment=environment)
+    assert {case: verdicts for case, verdicts in found.items() if len(verdicts) > 1} == {}
+    assert ["pass None"] in found.values()

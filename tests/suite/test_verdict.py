@@ -16,7 +16,7 @@ from pytest_gpuinterop.suite import verdict as judging
 from pytest_gpuinterop.suite.blame import blame_of
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.suite.verdict import run_case
-from tests.suite.host_route import HOST, HostRoute
+from tests.suite.host_route import HOST, HostRoute, HostSide
 from tests.support import raising
 
 OUT, BACK = "gl.upload-to-np.copy", "np.copy-to-gl.download"
@@ -179,3 +179,21 @@ def test_a_failure_that_host_waits_cure_is_blamed_on_synchronisation(
 def test_a_failure_that_host_waits_do_not_cure_is_blamed_on_sharing(judge):
     verdict = judge(f"rgba8/2d/{OUT}", syncs=("fence", "finish"), take=swapping_take)
     assert (verdict.blame, "intermittent" in verdict.diagnosis) == ("sharing", False)
+
+
+@pytest.mark.parametrize(
+    ("busy", "status"), [(None, "pass"), (True, "pass"), (False, "unsupported")]
+)
+def test_rounds_pass_only_if_the_writer_may_still_have_been_at_work(judge, busy, status):
+    spells = []
+
+    class Slow(HostSide):
+        def keep_busy(self):
+            spells.append(None)
+
+        def is_busy(self):
+            return busy
+
+    record = judge("scenario/rounds.finish.2d.np-to-gl", side=lambda self, peer="": Slow(self))
+    assert record.status == status
+    assert len(spells) == (255 if busy is False else 8)

@@ -69,7 +69,10 @@ def diagnose(
     with np.errstate(all="ignore"):  # Wrong data holds NaNs and overflows.
         evidence = Evidence(rule, expected, actual, suspects)
         one = _explanation(evidence)
-        findings = [one] if one else _two_explanations(evidence, actual) or [_UNEXPLAINED]
+        # Tiling is told from parts of texels, and so fits some pairs of faults too.
+        vague = not one or one.cause is Cause.TILED
+        two = _two_explanations(evidence, actual, one) if vague else []
+        findings = two or [one or _UNEXPLAINED]
         sentence = ", and ".join(finding.sentence for finding in findings)
         return Diagnosis(
             findings[0].cause,
@@ -84,11 +87,18 @@ def _explanation(evidence: Evidence) -> Finding | None:
     return next(filter(None, (explain(evidence) for explain in _EXPLANATIONS)), None)
 
 
-def _two_explanations(evidence: Evidence, actual: Array) -> list[Finding]:
+def _two_explanations(evidence: Evidence, actual: Array, one: Finding | None) -> list[Finding]:
     for first, damaged in first_faults(evidence):
         rest = Evidence(evidence.rule, damaged, actual, ())
         second = _explanation(rest) if rest.count else None
-        if second and second.cause not in (first.cause, Cause.TRUNCATED):
+        # A row that is right in a flipped image would pass for the end of a shifted one.
+        misleading = (Cause.SHIFTED, Cause.TILED) if first.cause is Cause.ROWS_FLIPPED else ()
+        if second and second.cause not in (
+            first.cause,
+            one and one.cause,
+            Cause.TRUNCATED,
+            *misleading,
+        ):
             return [first, second]
     return []
 

@@ -80,16 +80,17 @@ def _kind_for(route: type[SequencedRoute], operations: tuple[str, str]) -> str:
 @cache
 def _ready_for(route: type[SequencedRoute], first: str, second: str) -> Plan | None:
     """A plan after which the two operations can follow each other, if there is one."""
-    start = _start(route, _kind_for(route, (first, second)))
-    one, other = _step(start, first), _step(start, second)
-    for beforehand in ((one,), (other, one)):
-        plan = start.branch()
-        for step in beforehand:
-            plan.prepare(step)
+    plan = _start(route, _kind_for(route, (first, second))).branch()
+    one, other = _step(plan, first), _step(plan, second)
+    for _ in range(2):
+        plan.prepare(one)
         after = plan.branch()
         after.add(one)
         if after.is_legal(other):
             return plan
+        after.prepare(other)  # What the second still needs may be able to come before the first.
+        for step in after.steps[len(plan.steps) + 1 :]:
+            plan.add(step)
     return None
 
 
