@@ -52,6 +52,9 @@ class _Program:
         gl.glUniform2i(self.location("size"), box.width, box.height)
 
 
+Programs = dict[tuple[tuple[str, ...], str], _Program]  # By their files and macros.
+
+
 class _Scratch:
     """A `with` block with a new texture of raw bits: bound, or else attached `into` a framebuffer.
 
@@ -96,13 +99,10 @@ class _Scratch:
 class ShaderAccess:
     """The programs and scratch objects of one context."""
 
-    def __init__(
-        self, version: tuple[int, int], es: bool, sharing_with: "ShaderAccess | None" = None
-    ) -> None:
+    def __init__(self, version: tuple[int, int], es: bool, built: Programs | None = None) -> None:
+        """`built` has the programs of an earlier context of the share group, and gets new ones."""
         self._version, self._es = version, es
-        self._programs: dict[tuple[tuple[str, ...], str], _Program] = (
-            sharing_with._programs if sharing_with else {}
-        )
+        self._programs = {} if built is None else built
         self.framebuffer = generate(gl.glGenFramebuffers)
         self._scratch_framebuffer = generate(gl.glGenFramebuffers)
         self._no_vertices = generate(gl.glGenVertexArrays)

@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.opening import open_context
 from pytest_gpuinterop.apis.gl.renderbuffer import GLRenderbuffer
-from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
+from pytest_gpuinterop.apis.gl.shader_access import Programs, ShaderAccess
 from pytest_gpuinterop.apis.gl.texture import GLTexture
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import Spec
@@ -47,6 +47,8 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
         super().__init__(context)
         self._busy_fence = 0
         self._has_left = False
+        # Not the first context's: Mesa can miss a uniform that another context has changed.
+        self._second_programs: Programs = {}
         self._spare: tuple[Context, ShaderAccess] | None = None  # Whichever is not in use.
         renderer = get_string(gl.GL_RENDERER)
         self.driver = Driver(
@@ -105,10 +107,9 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
         self._has_left = True
 
     def open_second_context(self) -> None:
-        shaders = self.shaders
         try:
             context = self.context.sibling(self.version)
-            self._spare = context, ShaderAccess(self.version, self.es, shaders)
+            self._spare = context, ShaderAccess(self.version, self.es, self._second_programs)
         finally:
             self.make_current()
 
