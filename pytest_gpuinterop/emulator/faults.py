@@ -259,7 +259,7 @@ _ROWS = (
           Cause.HANG, "rgb16/1d/*", blame="unknown"),
     Fault("cl-memory-leak", "Each shared object leaks 16 KiB",
           "destroy format=rgba8 target=2d", "leak-memory 16384",
-          Cause.MEMORY_LEAK, "scenario/leak.memory.2d.*"),
+          Cause.MEMORY_LEAK, "scenario/leak.memory.2d.* scenario/leak.handles scenario/leak.*-contexts"),
     Fault("cl-descriptor-leak", "Each shared object leaks a file descriptor",
           "create format=rgba8 target=renderbuffer", "leak-descriptor",
           Cause.DESCRIPTOR_LEAK, "scenario/leak.descriptors.renderbuffer.*"),

@@ -22,6 +22,7 @@ _PASTED_ID = re.compile(
     r"(?=$|[\s,;:])",
     re.ASCII | re.IGNORECASE,
 )
+_WHOLE_SEQUENCE = re.compile(r"/scenario/sequence\.[\w-]+\.\w")
 LONGEST_LINE = 4096
 _CONFLICT = re.compile(r"\s*(<{7}|\|{7}|>{7})")
 
@@ -116,8 +117,8 @@ def load_case_list(paths: Iterable[Path]) -> CaseList:
         for number, line in enumerate(lines, 1):
             text = re.split(r"(?:^|\s)#", without_stray_bytes(line), maxsplit=1)[0].strip()
             case_id = pasted_id(text.strip("\"'"))
-            # A scenario has no variants, and its id may be only a beginning.
-            if case_id and "/scenario/" not in case_id:
+            # A scenario's id may be only a beginning. A sequence's is whole, as many begin others.
+            if case_id and ("/scenario/" not in case_id or _WHOLE_SEQUENCE.search(case_id)):
                 cases.ids.append(case_id)
             elif not case_id and node_ids.is_whole(test := node_ids.as_pasted(text.strip("\"'"))):
                 cases.tests += dict.fromkeys([node_ids.unescaped(test), test])

@@ -43,6 +43,7 @@ class ExternalMemoryRoute(BaseRoute):
         self._semaphore_cleanup = ExitStack()
         # By the half that signals it: that half's semaphore, and the same as the other's.
         self._semaphores: dict[_Half, tuple[object, object]] = {}
+        self._last_giver: _Half | None = None
         with ExitStack() as undo:
             side = undo.enter_context(closing(peer_class.open_beside(self._home.identity())))
             self._peer: _Half = peer_class(side)
@@ -120,7 +121,10 @@ class ExternalMemoryRoute(BaseRoute):
         An API may learn an image's layout, and resolve its compression, only at a semaphore.
         """
         signalled, awaited = self._semaphores.get(giver, (None, None))
+        again, self._last_giver = self._last_giver is giver, giver
         try:
+            if again and signalled:  # A semaphore must not be signalled before its last wait ends.
+                taker.side.finish()
             giver.release(given, signalled)
             if wait:
                 giver.side.finish()

@@ -73,6 +73,7 @@ def test_a_cache_that_cannot_be_written_is_explained(source, cache):
         built(source)
 
 
-def test_the_c_sources_compile_without_warnings(cache):
+@pytest.mark.parametrize("folder", ["layer", "wrapper"])
+def test_the_c_sources_compile_without_warnings(cache, folder):
     strict = ["-O0", "-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror", "-Wl,-z,defs"]
-    assert build.shared_library("libstrict.so", build.SOURCES / "layer", strict).is_file()
+    assert build.shared_library("libstrict.so", build.SOURCES / folder, strict).is_file()

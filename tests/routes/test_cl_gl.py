@@ -35,7 +35,7 @@ def test_correct_but_unusual_behaviour_brings_no_new_failure(default_run, tmp_pa
     assert not unusual.results.problems
     changed = dict(unusual.statuses.items() - default_run.statuses.items())
     # A driver whose release is asynchronous cannot offer cl_khr_gl_event.
-    assert all(re.search(r"rounds\.(implicit|gl-event)", case_id) for case_id in changed)
+    assert all(re.search(r"\.(implicit|gl-event)", case_id) for case_id in changed)
     assert set(changed.values()) == {"unsupported"}
 
 

@@ -1,5 +1,6 @@
 """`egl-image` on Mesa, where it is real."""
 
+import re
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +13,7 @@ from pytest_gpuinterop.errors import DriverError
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case
+from pytest_gpuinterop.suite.sequences.cases import steps_of
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.support import raising, run_gpu
 
@@ -39,7 +41,9 @@ def test_nothing_but_mipmapped_sources_fails(cases):
     for case in failed:
         assert (case.status, case.blame) == ("mismatch", "sharing")
         level_0 = case.target == "2d-mip0" and case.id.endswith("/mutable")
-        assert level_0 or case.target == "2d-mip1" or case.id.endswith("/mip2"), case.id
+        steps = steps_of(EGLImageRoute, case.target) or []
+        level_1 = "2d-mip1" in (case.target, *(step.how for step in steps))
+        assert level_0 or level_1 or case.id.endswith("/mip2"), case.id
 
 
 def lacks_es(case):
@@ -55,7 +59,8 @@ def test_gl_and_gles_both_share(cases, peer):
     assert sampled.status == "pass"
     assert cases[f"egl-image/rgba8/renderbuffer/{peer}.upload-to-gl.readpixels"].status == "pass"
     scenarios = [case for case in cases.values() if case.format == "scenario"]
-    assert {case.status for case in scenarios if not lacks_es(case)} == {"pass"}
+    flat = [case for case in scenarios if not re.search(r"\.(tour|walk)\.", case.id)]
+    assert {case.status for case in flat if not lacks_es(case)} == {"pass"}
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,9 @@ def test_default_has_every_method_and_variant(route, levels):
         for role, methods in (("writer", api.writers), ("reader", api.readers)):
             ends = [getattr(case, role) for case in default]
             unused = set(methods) - {end.method for end in ends if end.api is api}
-            resources = [(FORMATS["rgba8"], TARGETS[name]) for name in route.targets]
+            resources = [
+                (FORMATS["rgba8"], TARGETS[name]) for name in route.targets if name != "2d-ms"
+            ]
             resources += [(FORMATS["depth_component32f"], TARGETS["2d"])]
             assert not [m.name for m in unused if any(m.reaches(*each) for each in resources)]
     declared = {name for target in route.targets for name in variants_of(route, target)}

@@ -99,7 +99,7 @@ VERTEX = Method(
 
 def _is_colour_plane(fmt: Format, target: Target) -> bool:
     """Whether it is made of 2D images that every driver renders to, and converts no sRGB for."""
-    planes = 1 in target.axes and target.samples == 1
+    planes = 1 in target.axes and target.samples == 1 and not fmt.legacy
     return planes and is_always_renderable(fmt) and not fmt.is_depth and fmt.kind is not Kind.SRGB
 
 
@@ -110,7 +110,7 @@ def _is_depth_plane(fmt: Format, target: Target) -> bool:
 
 def _is_bytes(fmt: Format) -> bool:
     """Filtering and blending have no stated precision, and 8 bits are well within any."""
-    return is_always_renderable(fmt) and fmt.kind is Kind.UNORM and fmt.bits[0] == 8
+    return fmt.name in ("r8", "rg8", "rgba8")
 
 
 def _mixes(fmt: Format, target: Target) -> bool:

@@ -88,8 +88,9 @@ bool fault_is(const struct fault *fault, const char *effect)
 
 static void *sleep_for_ever(void *unused)
 {
-    for (;;)
-        pause();
+    while (pause())
+        continue;
+    return NULL;
 }
 
 int fault_interrupt(const struct fault *fault)

@@ -6,6 +6,7 @@ windows that double, and a leak is a lowest reading that keeps rising from each 
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,6 +28,8 @@ FIRST_WINDOW = 64  # Cycles.
 _WINDOWS = 9
 _READINGS_IN_FIRST_WINDOW = 8
 _RISES = 3
+_CONFIRMING_CYCLES = 32
+_CYCLES_TO_FILL_A_BATCH = 1100  # Just over 64 MiB.
 _SECONDS = 15
 
 
@@ -112,6 +115,37 @@ def watch(
             gauge = floors.gauge
             rate = f"{floors.rate:,.{0 if gauge.unit else 1}f}{gauge.unit}"
             raise Mismatch(gauge.cause, f"{name} grew by {rate} a cycle for {cycles} cycles")
+
+
+def outlasts_batches(
+    route: BaseRoute, case: Case, cycle: Callable[[], None], kinds: Sequence[Gauge]
+) -> bool:
+    """Whether growth over cycles too slow for long windows stays once every batch has been freed.
+
+    Sharing plain objects fills the batches, and the lowest reading meanwhile is just after one.
+    """
+    plain = replace(case.spec, size=IMAGE_SIZE)
+
+    def floors() -> dict[tuple[str, float], int]:
+        lowest: dict[tuple[str, float], int] = {}
+        for _ in range(_CYCLES_TO_FILL_A_BATCH):
+            with owning(route.share(plain)) as shared, shared.acquired():
+                pass
+            for gauge in kinds:
+                for name, reading in gauge.read(route).items():
+                    key = name, gauge.least_a_cycle
+                    lowest[key] = min(reading, lowest.get(key, reading))
+        return lowest
+
+    before = floors()
+    rising = set(before)
+    for _ in range(_RISES - 1):
+        for _ in range(_CONFIRMING_CYCLES):
+            cycle()
+        after = floors()
+        rising = {it for it in rising if after[it] - before[it] >= it[1] * _CONFIRMING_CYCLES}
+        before = after
+    return bool(rising)
 
 
 def _shared(gauge: Gauge, route: BaseRoute, case: Case, seed: int) -> None:

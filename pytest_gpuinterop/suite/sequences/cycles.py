@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator
 from functools import partial
 
+from pytest_gpuinterop.errors import Mismatch
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.case import Case, End, Scenario
@@ -54,7 +55,14 @@ def _repeat(before: str, cycle: str, route: BaseRoute, case: Case, seed: int) ->
 
     with owning(Run(route, seed)) as run:
         take(start)
-        leaks.watch(route, leaks.EVERY_GAUGE, partial(take, steps), _first_window(cycle))
+        once, first = partial(take, steps), _first_window(cycle)
+        try:
+            leaks.watch(route, leaks.EVERY_GAUGE, once, first)
+        except Mismatch as error:
+            suspected = [gauge for gauge in leaks.EVERY_GAUGE if gauge.cause is error.cause]
+            hasty = suspected and first < leaks.FIRST_WINDOW
+            if not hasty or leaks.outlasts_batches(route, case, once, suspected):
+                raise
 
 
 def _alone(cycle: str, route: BaseRoute, case: Case, end: End, seed: int) -> None:

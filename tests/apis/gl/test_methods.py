@@ -8,6 +8,7 @@ from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.errors import DriverError, Refused, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS
+from pytest_gpuinterop.oracle.patterns import flat
 from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import owning
 from tests.support import raising
@@ -24,8 +25,13 @@ def write_and_read_every_way(side, spec):
         for writer in (*writers, writers[0]):
             contents.write(view, writer)
             contents.check(view, readers[0])
-        contents.write(view, writers[-1], middle_of if spec.variant == "partial" else None)
+        for writer in writers if spec.variant == "partial" else writers[-1:]:
+            in_part = writer.partial and spec.variant == "partial"
+            contents.write(view, writer, middle_of if in_part else None)
+            contents.check(view, readers[0])
         for reader in readers:
+            if reader.constant:
+                contents.write(view, writers[0], look=flat)
             contents.check(view, reader)
 
 

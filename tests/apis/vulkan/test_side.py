@@ -42,6 +42,8 @@ def test_a_partial_write_changes_its_box_alone(side, writer, target):
     spec = spec_of("rg16i", target)
     part = inner(spec.box())
     expected, patch = noise(spec.format, spec.box().shape, 1), noise(spec.format, part.shape, 2)
+    if writer.constant:
+        patch[:] = patch[0, 0, 0]
     with closing(side.create(spec)) as view:
         view.write("copy", spec.box(), expected)
         if not writer.applies(spec.format, spec.target):
