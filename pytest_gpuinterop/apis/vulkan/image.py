@@ -24,12 +24,6 @@ VIEW_TYPES = {"1DArray": "1D_ARRAY", "2DArray": "2D_ARRAY", "2DMS": "2D", "3D": 
 
 _COLOUR, _DEPTH, _STENCIL = 1, 2, 4  # VkImageAspectFlagBits.
 _ALL = 2**32 - 1  # All the remaining levels or layers, and also VK_QUEUE_FAMILY_IGNORED.
-_WITHIN_QUEUE = {
-    "srcAccessMask": vk.VK_ACCESS_MEMORY_WRITE_BIT,
-    "dstAccessMask": vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
-    "srcQueueFamilyIndex": _ALL,
-    "dstQueueFamilyIndex": _ALL,
-}
 
 
 def value_format(fmt: Format) -> str:
@@ -260,8 +254,14 @@ class VulkanImage(VulkanView):
             super().change_owner(commands, to_vulkan)
             return
         theirs = getattr(vk, f"VK_IMAGE_LAYOUT_{layout_name(self.spec)}_OPTIMAL")
+        within_queue = {
+            "srcAccessMask": vk.VK_ACCESS_MEMORY_WRITE_BIT,
+            "dstAccessMask": vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT,
+            "srcQueueFamilyIndex": _ALL,
+            "dstQueueFamilyIndex": _ALL,
+        }
         if not to_vulkan:
-            self._barrier(commands, newLayout=theirs, **_WITHIN_QUEUE)
+            self._barrier(commands, newLayout=theirs, **within_queue)
         self._barrier(commands, oldLayout=theirs, newLayout=theirs, **self._transfer_of(to_vulkan))
         if to_vulkan:
-            self._barrier(commands, oldLayout=theirs, **_WITHIN_QUEUE)
+            self._barrier(commands, oldLayout=theirs, **within_queue)

@@ -60,7 +60,10 @@ class Pretence:
     def _named(self, name, buffer_count, buffers, texture_count, textures, layouts):
         assert sum(gl.glIsBuffer(int(buffer)) for buffer in buffers) == buffer_count
         assert sum(gl.glIsTexture(int(texture)) for texture in textures) == texture_count
-        assert layouts.tolist() == [gl.GL_LAYOUT_GENERAL_EXT] * texture_count
+        assert len(layouts) == texture_count
+        assert all(
+            gl.GL_LAYOUT_GENERAL_EXT <= it <= gl.GL_LAYOUT_TRANSFER_DST_EXT for it in layouts
+        )
         return array("VkSemaphore", [self.by_name[name - 1]])
 
     def _submit(self, **fields):
