@@ -22,7 +22,7 @@ _ROWS = (
           Cause.CHANNELS_PERMUTED, "rgba16/2d/gl.*"),
     Fault("cl-bgra-called-rgba", "The bytes are right, but kernels take them as BGRA",
           "create format=rgba8 target=rectangle", f"hold-as-order {_CL_BGRA}",
-          Cause.CHANNELS_PERMUTED, "rgba8/rectangle/*cl.kernel*"),
+          Cause.CHANNELS_PERMUTED, "rgba8/rectangle/*cl.kernel* rgba8/rectangle/cl.fill-*"),
     Fault("cl-opaque-alpha", "Alpha returns to GL at its maximum",
           "release format=rgba16ui target=renderbuffer", "fill-channel 3",
           Cause.CONSTANT_CHANNEL, "rgba16ui/renderbuffer/cl.*"),

@@ -2,9 +2,11 @@
 
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from pytest_gpuinterop.routes import VKGLRoute
 from tests.apis.vulkan.driving import VALIDATION, complaints
 from tests.rigs.stacks import SWIFTSHADER
 from tests.support import run_gpu
@@ -35,3 +37,15 @@ def test_vulkan_shares_bgra8_with_itself(tmp_path, driver, semaphores):
         ):
             assert run.statuses[f"{route}/{name}"] == "pass"
         assert run.statuses[f"{route}/scenario/rounds.semaphore.2d.vk-to-vk2"] == semaphores
+
+
+def test_the_host_waits_between_two_signals_of_one_semaphore():
+    route, calls = object.__new__(VKGLRoute), Mock()
+    route._last_giver = None
+    route._semaphores = {calls.gl: (1, 2), calls.vk: (3, 4)}
+    for giver, taker in ((calls.gl, calls.vk), (calls.vk, calls.gl), (calls.vk, calls.gl)):
+        route._hand_over(giver, [], taker, [], wait=False)
+    assert [name for name, _, _ in calls.mock_calls] == [
+        *("gl.release", "vk.acquire", "vk.release", "gl.acquire"),
+        *("gl.side.finish", "vk.release", "gl.acquire"),
+    ]

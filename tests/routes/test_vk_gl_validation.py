@@ -57,3 +57,12 @@ gl.glWaitSemaphoreEXT = fail
     output = drive(r"/r8/1d/.*copy$", PRETEND_SEMAPHORES + fail_once, **VALIDATION)
     assert complaints(output) == []
     assert list(statuses(output).values()) == ["refused"] + ["pass"] * 3
+
+
+def test_layouts_and_sequences_are_clean_with_semaphores():
+    pattern = r"rgba8/2d/.*/in-|depth_component32f/2d/.*/in-|scenario/(sequence\.tour|overwritten)"
+    output = drive(pattern, PRETEND_SEMAPHORES, **VALIDATION)
+    assert complaints(output) == []
+    found = statuses(output)
+    assert set(found.values()) == {"pass"}
+    assert "vk-gl/rgba8/2d/vk.copy-to-gl.download/in-shader-read" in found
