@@ -30,7 +30,7 @@ def test_a_fault_of_order_shrinks_to_a_few_steps_that_replay_it(name, tmp_path):
     assert run.statuses == {shortest: fault.status, but_the_last: "pass"}
 
 
-@pytest.mark.slow_setup("faults")
+@pytest.mark.slow_setup("seeds")
 @pytest.mark.parametrize("name", RACES)
 def test_an_ignored_wait_is_caught_every_time(name, tmp_path):
     fault = FAULTS[name]

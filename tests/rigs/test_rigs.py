@@ -38,12 +38,12 @@ def python_on(rig, folder, *arguments):
         on(
             DEBIAN_12,
             ("--gpu-route=vk-gl,egl-image,cl-gl", "--gpu-emulate"),
-            12_700,
+            14_450,
             "cl-gl/scenario/rounds.gl-event.2d.gl-to-cl",
         ),
-        on(RUSTICL, ("--gpu-route=cl-gl",), 2900, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
-        on(ZINK_LAVAPIPE, ON_GL, 9300, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
-        on(ZINK_SWIFTSHADER, ON_GL, 6700, "vk-gl/scenario/rounds.semaphore.2d.vk-to-gl"),
+        on(RUSTICL, ("--gpu-route=cl-gl",), 3500, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
+        on(ZINK_LAVAPIPE, ON_GL, 10_300, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
+        on(ZINK_SWIFTSHADER, ON_GL, 7650, "vk-gl/scenario/rounds.semaphore.2d.vk-to-gl"),
     ],
 )
 def test_the_default_level_fails_only_for_known_faults(
