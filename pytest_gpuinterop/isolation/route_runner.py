@@ -43,8 +43,8 @@ class RouteRunner:
         hangs: Hangs,
     ) -> None:
         self.process = new_process()
-        self._first, self._second = CaseQueue(self.process, seed), CaseQueue(new_process(), seed)
         self._new_queue: Callable[[], CaseQueue] = lambda: CaseQueue(new_process(), seed)
+        self._first, self._second = CaseQueue(self.process, seed), self._new_queue()
         self._of_second: set[str] = set()
         self._queue = self._first  # That of the case in hand.
         self._allowed = allowed

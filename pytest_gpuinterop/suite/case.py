@@ -11,6 +11,8 @@ from pytest_gpuinterop.apis.side import Side
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute
 
+HOST_WAITS = "finish"  # The sync in which the host waits for each API in turn.
+
 
 class End(NamedTuple):
     """The API and the method that write, or that read."""

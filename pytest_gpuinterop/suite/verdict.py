@@ -11,13 +11,12 @@ from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
-from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.case import HOST_WAITS, Case
 from pytest_gpuinterop.suite.contents import WrongData
 from pytest_gpuinterop.suite.exchange import run_exchange
 
 INTERMITTENT = "this is intermittent: the same case passed when it was run again"
 
-_HOST_WAITS = "finish"
 _REPEATS = 3
 _SECONDS_FOR_REPEATS = 1.0  # So that they do not turn a slow failure into a timeout.
 
@@ -79,9 +78,9 @@ def _investigate(
     if repeatable and time.monotonic() < deadline and any(_passes(route, case, seed, deadline)):
         record.diagnosis = f"{record.diagnosis}; {INTERMITTENT}"
     blame = blame_of({name: run_control(route, case, name, seed) for name in control_apis(case)})
-    has_control = _HOST_WAITS in route.syncs and (case.sync or route.usual_sync) != _HOST_WAITS
+    has_control = HOST_WAITS in route.syncs and (case.sync or route.usual_sync) != HOST_WAITS
     if repeatable and has_control and blame in ("sharing", "unknown"):
-        waiting = case._replace(sync=_HOST_WAITS)
+        waiting = case._replace(sync=HOST_WAITS)
         blame = SYNCHRONISATION if all(_passes(route, waiting, seed, deadline)) else blame
     record.blame = blame
 

@@ -97,15 +97,17 @@ VERTEX = Method(
 )
 
 
+def _is_plane(fmt: Format, target: Target) -> bool:
+    """Whether it is made of 2D images that every driver renders to."""
+    return 1 in target.axes and target.samples == 1 and is_always_renderable(fmt)
+
+
 def _is_colour_plane(fmt: Format, target: Target) -> bool:
-    """Whether it is made of 2D images that every driver renders to, and converts no sRGB for."""
-    planes = 1 in target.axes and target.samples == 1 and not fmt.legacy
-    return planes and is_always_renderable(fmt) and not fmt.is_depth and fmt.kind is not Kind.SRGB
+    return _is_plane(fmt, target) and not (fmt.legacy or fmt.is_depth or fmt.kind is Kind.SRGB)
 
 
 def _is_depth_plane(fmt: Format, target: Target) -> bool:
-    planes = 1 in target.axes and target.samples == 1
-    return planes and is_always_renderable(fmt) and fmt.channels == "d"
+    return _is_plane(fmt, target) and fmt.channels == "d"
 
 
 def _is_bytes(fmt: Format) -> bool:
@@ -145,11 +147,9 @@ _PIXEL_BUFFER = _extra(
     ),
 )
 _MIPMAP = partial(_extra, "mipmap", tolerance=_from_float, constant=True, partial=False)
+_BOTH_WAYS = (_COPY, _BLIT, _PIXEL_BUFFER, _MAP)
 _EXTRA_WRITERS = (
-    _COPY,
-    _BLIT,
-    _PIXEL_BUFFER,
-    _MAP,
+    *_BOTH_WAYS,
     _extra("view", typed=True, applies=_has_views, tolerance=_from_float),
     _extra("blend", typed=True, applies=_mixes, tolerance=_from_float),
     _extra("depth-test", typed=True, applies=_is_depth_plane, tolerance=_from_float),
@@ -157,10 +157,7 @@ _EXTRA_WRITERS = (
     _MIPMAP(applies=lambda fmt, target: _is_bytes(fmt) and target.name == "2d-mip1"),
 )
 _EXTRA_READERS = (
-    _COPY,
-    _BLIT,
-    _PIXEL_BUFFER,
-    _MAP,
+    *_BOTH_WAYS,
     _extra("view", typed=True, applies=_has_views, tolerance=_to_float),
     _extra(
         "linear",

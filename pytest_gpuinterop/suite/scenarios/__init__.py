@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes.base import BaseRoute, shares
-from pytest_gpuinterop.suite.case import Case, End, Scenario, first_method
+from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario, first_method
 from pytest_gpuinterop.suite.exchange import run_exchange
 from pytest_gpuinterop.suite.scenarios import bindings, leaks, lifetime, rounds
 from pytest_gpuinterop.suite.variants import draws
@@ -63,7 +63,7 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
         sized = replace(spec, size=_ROUNDS_SIZE[target])
         for case in both_ways(f"rounds.{sync}", sized, Scenario(rounds.run), True):
             yield case._replace(sync=sync)
-        if sync != "finish":
+        if sync != HOST_WAITS:
             for case in both_ways(f"overwritten.{sync}", spec, Scenario(rounds.overwritten), True):
                 yield case._replace(sync=sync)
         if peer.queues and sync == "implicit":

@@ -35,11 +35,13 @@ def memory(route: BaseRoute) -> dict[str, int]:
     return readings | route.home_side.memory_in_use() | route.side().memory_in_use()
 
 
+def _entries(folder: str, name: str) -> dict[str, int]:
+    return {name: len(os.listdir(folder))} if os.path.isdir(folder) else {}
+
+
 def descriptors(route: BaseRoute) -> dict[str, int]:
-    folder = "/dev/fd"
-    return {"the count of open files": len(os.listdir(folder))} if os.path.isdir(folder) else {}
+    return _entries("/dev/fd", "the count of open files")
 
 
 def threads(route: BaseRoute) -> dict[str, int]:
-    folder = "/proc/self/task"
-    return {"the count of threads": len(os.listdir(folder))} if os.path.isdir(folder) else {}
+    return _entries("/proc/self/task", "the count of threads")

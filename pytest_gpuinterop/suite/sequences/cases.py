@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.errors import Mismatch, Refused
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
-from pytest_gpuinterop.suite.case import Case, End, Scenario
+from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario
 from pytest_gpuinterop.suite.contents import Contents, WrongData
 from pytest_gpuinterop.suite.exchange import owning, plainest
 from pytest_gpuinterop.suite.sequences import generation
@@ -18,8 +18,6 @@ from pytest_gpuinterop.suite.sequences.spelling import read_steps, sentences, sp
 from pytest_gpuinterop.suite.sequences.steps import USUAL_KIND, Step, kinds_of
 
 WALKS = 4  # At the default level.
-
-_HOST_WAITS = "finish"
 
 
 @lru_cache(maxsize=4)
@@ -42,7 +40,7 @@ def steps_of(route: type[BaseRoute], name: str) -> list[Step] | None:
 def _run(route: BaseRoute, case: Case, seed: int) -> None:
     assert isinstance(route, SequencedRoute)
     steps = steps_of(type(route), case.target) or []
-    with owning(Run(route, seed, case.sync if case.sync == _HOST_WAITS else "")) as run:
+    with owning(Run(route, seed, case.sync if case.sync == HOST_WAITS else "")) as run:
         for number, step in enumerate(steps, 1):
             try:
                 run.take(step)
@@ -81,7 +79,7 @@ def _borrowed(route: type[BaseRoute]) -> Case:
         End(home, plainest(home.writers, spec), True),
         End(peer, plainest(peer.readers, spec), False),
     )
-    sync = next((each for each in route.syncs if each != _HOST_WAITS), "")
+    sync = next((each for each in route.syncs if each != HOST_WAITS), "")
     return Case("", route.name, "scenario", "", spec, *ends, _SEQUENCE, sync)
 
 

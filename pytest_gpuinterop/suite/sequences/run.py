@@ -15,13 +15,13 @@ from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Unsupported, is_sticky
 from pytest_gpuinterop.oracle import compressible
 from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.suite.case import HOST_WAITS
 from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import plainest
 from pytest_gpuinterop.suite.sequences.plan import methods_for
 from pytest_gpuinterop.suite.sequences.steps import OBJECTS, Step, kinds_of
 from pytest_gpuinterop.suite.variants import draws
 
-_HOST_WAITS = "finish"
 _WIDER_BY = 6
 
 
@@ -224,7 +224,7 @@ class Run:
     def _earlier_read(self, it: _Object, how: str) -> None:
         self._settle()
         for link in it.earlier:
-            with link.route.lent([link.shared], _HOST_WAITS) as (view,):
+            with link.route.lent([link.shared], HOST_WAITS) as (view,):
                 use(view, link.contents, link.peer, Step("peer-read"))
 
     def _earlier_unshare(self, it: _Object, how: str) -> None:
