@@ -32,6 +32,7 @@ LAYERS = [
     {"oracle"},
     {"formats"},
     {"emulator"},
+    {"atomic"},
     {"errors", "causes", "from_json", "last_call", "names", "records", "trace", "version"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

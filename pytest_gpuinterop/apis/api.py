@@ -28,6 +28,7 @@ class Method:
     constant: bool = False  # It writes one value everywhere, as a clear does, or can read no more.
     partial: bool = True  # It can write less than a whole level.
     extra: bool = False  # It meets only the other side's plainest method, and on few resources.
+    draws: bool = False  # A shader or a kernel writes: a GPU compresses that, and may not a copy.
 
     def reaches(self, fmt: Format, target: Target) -> bool:
         """`applies`, except that only raw methods reach a compressed format's blocks."""

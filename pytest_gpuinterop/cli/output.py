@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from pytest_gpuinterop.atomic import write_atomically
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.atomic import write_atomically
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}
 

@@ -4,10 +4,10 @@ import argparse
 import shlex
 from pathlib import Path
 
+from pytest_gpuinterop.atomic import write_atomically
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.names import LONGEST_NAME, nearest
 from pytest_gpuinterop.repro.program import c_source, compile_line, program_name
-from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case

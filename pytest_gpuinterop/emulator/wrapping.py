@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from pytest_gpuinterop.atomic import write_atomically
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
 from pytest_gpuinterop.errors import Unavailable
 
@@ -34,10 +35,8 @@ def wrapper_environment(environ: Mapping[str, str]) -> dict[str, str]:
     library = shared_library("libEGL_gpuinterop.so", SOURCES / "wrapper")
     listing = library.with_name("vendor.json")
     if not listing.exists():
-        unfinished = listing.with_suffix(f".{os.getpid()}")
         text = json.dumps({"file_format_version": "1.0.0", "ICD": {"library_path": str(library)}})
-        unfinished.write_text(text, encoding="utf-8")
-        unfinished.replace(listing)
+        write_atomically(listing, [text])
     return {_FILES: str(listing), WRAPPED: driver}
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_gpuinterop.atomic import write_atomically
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.records import FAILING, CaseRecord, Results, is_own_test
 from pytest_gpuinterop.results import node_ids
-from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import (
     END,

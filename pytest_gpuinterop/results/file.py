@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from pytest_gpuinterop.atomic import opened, write_atomically
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.from_json import record_from
 from pytest_gpuinterop.records import (
@@ -21,7 +22,6 @@ from pytest_gpuinterop.records import (
     RouteRecord,
     RunRecord,
 )
-from pytest_gpuinterop.results.atomic import opened, write_atomically
 
 Record = RunRecord | CaseRecord | Remark | EndRecord
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from pytest_gpuinterop.atomic import opened
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.records import OWN_TESTS, is_own_test
 from pytest_gpuinterop.results import node_ids
-from pytest_gpuinterop.results.atomic import opened
 
 LARGEST_FILE = 32 * 2**20
 

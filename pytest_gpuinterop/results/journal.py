@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+from pytest_gpuinterop.atomic import write_atomically
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.records import CaseRecord, Results
-from pytest_gpuinterop.results.atomic import write_atomically
 from pytest_gpuinterop.results.claims import running_note
 from pytest_gpuinterop.results.file import Record, to_line, to_lines
 

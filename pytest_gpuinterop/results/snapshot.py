@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_gpuinterop.atomic import opened
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.records import (
     CaseRecord,
@@ -11,7 +12,6 @@ from pytest_gpuinterop.records import (
     RouteRecord,
     RunRecord,
 )
-from pytest_gpuinterop.results.atomic import opened
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import is_empty, parse_baseline
 from pytest_gpuinterop.results.claims import as_current

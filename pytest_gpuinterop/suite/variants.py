@@ -17,9 +17,8 @@ CLEARED = "cleared"  # To the commonest mixes, each with a small write on top.
 COMPRESSIBLE = (BLOCKS, GRADIENT, CLEARS, CLEARED)
 
 
-def draws(method: Method) -> bool:
-    """Whether a shader or a kernel writes: a GPU compresses that, where it may not a copy."""
-    return method.name not in ("upload", "copy") and not (method.constant or method.extra)
+def _draws(method: Method) -> bool:
+    return method.draws
 
 
 def _clears(method: Method) -> bool:
@@ -44,9 +43,9 @@ _COMMON = (
     Variant("large", _FLAT[:1], {"size": (1031, 1021, 1)}, formats=_LARGE_FORMATS),
     Variant("large", ("3d",), {"size": (131, 67, 69)}, formats=("r8",)),
     Variant("large", ("buffer",), {"size": (1031 * 1021, 1, 1)}, formats=("r8",)),
-    Variant(BLOCKS, ("2d",), {"size": (1031, 1021, 1)}, formats=("rgba8",), writes_by=draws),
-    Variant(BLOCKS, ("renderbuffer",), _COMPRESSED, formats=("rgba16f",), writes_by=draws),
-    Variant(GRADIENT, ("2d",), _COMPRESSED, formats=_COLOUR_AND_DEPTH, writes_by=draws),
+    Variant(BLOCKS, ("2d",), {"size": (1031, 1021, 1)}, formats=("rgba8",), writes_by=_draws),
+    Variant(BLOCKS, ("renderbuffer",), _COMPRESSED, formats=("rgba16f",), writes_by=_draws),
+    Variant(GRADIENT, ("2d",), _COMPRESSED, formats=_COLOUR_AND_DEPTH, writes_by=_draws),
     Variant(CLEARS, _FLAT, _COMPRESSED, formats=("rgba8",), writes_by=_clears),
     Variant(CLEARS, ("2d-array",), formats=("rgba16f",), writes_by=_clears),
     Variant(CLEARED, ("2d",), _COMPRESSED, formats=_COLOUR_AND_DEPTH, writes_by=_clears),

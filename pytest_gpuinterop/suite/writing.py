@@ -14,7 +14,6 @@ from pytest_gpuinterop.suite.variants import (
     GRADIENT,
     PARTIAL,
     REUSED,
-    draws,
 )
 
 REUSED_ROUNDS = 3
@@ -53,7 +52,7 @@ def rounds_of(case: Case) -> list[Round]:
         return [_clear(case, mix) for mix in reversed(range(2**spec.format.typed_channels))]
     if spec.variant == CLEARED:
         usable = [it for it in case.writer.api.writers if it.reaches(spec.format, spec.target)]
-        small = Write(next(filter(draws, usable), usable[0]), speck_of)
+        small = Write(next((it for it in usable if it.draws), usable[0]), speck_of)
         return [_clear(case, mix, small) for mix in _COMMONEST_MIXES]
     where = middle_of if spec.variant == PARTIAL and method.partial else None
     look = patterns.flat if case.reader.method.constant else _LOOKS.get(spec.variant)

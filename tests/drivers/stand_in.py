@@ -8,8 +8,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from pytest_gpuinterop.atomic import write_atomically
 from pytest_gpuinterop.emulator.build import shared_library
-from pytest_gpuinterop.results.atomic import write_atomically
 
 SOURCES = Path(__file__).resolve().with_name("libcuda")
 

@@ -24,8 +24,8 @@ def _fetch_tolerance(fmt: Format) -> Tolerance:
 
 _RAW = (
     Method("copy"),
-    Method("surface", applies=_is_image),  # Surfaces move bits and convert nothing.
-    Method("kernel", applies=_is_buffer),
+    Method("surface", applies=_is_image, draws=True),  # Surfaces move bits and convert nothing.
+    Method("kernel", applies=_is_buffer, draws=True),
     Method("device-copy", extra=True),
 )
 _TEXTURE = Method("texture", typed=True, applies=_is_image, tolerance=_fetch_tolerance)

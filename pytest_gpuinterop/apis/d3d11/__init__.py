@@ -16,7 +16,7 @@ D3D11 = Api(
     "d3d11",
     "d3d11",
     "Direct3D 11",
-    writers=(COPY, Method("draw", typed=True, partial=False)),
+    writers=(COPY, Method("draw", typed=True, partial=False, draws=True)),
     readers=(COPY, Method("load", typed=True, tolerance=_to_float)),
     format_name=lambda fmt: fmt.dxgi and f"DXGI_FORMAT_{fmt.dxgi}",
     package=__name__,

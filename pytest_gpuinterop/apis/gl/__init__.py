@@ -80,9 +80,11 @@ def _to_float(fmt: Format) -> Tolerance:
 
 
 UPLOAD = Method("upload", applies=_takes_transfers, tolerance=_transfer)
-DRAW = Method("draw", typed=True, applies=_takes_draws, tolerance=_from_float)
+DRAW = Method("draw", typed=True, applies=_takes_draws, tolerance=_from_float, draws=True)
 CLEAR = Method("clear", typed=True, applies=_attaches, tolerance=_from_float, constant=True)
-IMAGE_STORE = Method("image", typed=True, applies=_binds_as_image, tolerance=_from_float)
+IMAGE_STORE = Method(
+    "image", typed=True, applies=_binds_as_image, tolerance=_from_float, draws=True
+)
 
 DOWNLOAD = Method("download", applies=_takes_transfers, tolerance=_transfer)
 SAMPLE = Method("sample", typed=True, applies=_samples, tolerance=_to_float)

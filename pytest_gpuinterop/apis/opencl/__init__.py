@@ -30,7 +30,7 @@ def _write_tolerance(fmt: Format) -> Tolerance:
 
 _COPY = Method("copy", applies=_host_reaches)
 # A buffer has no format, so a kernel moves its bytes.
-_BYTES = Method("kernel", applies=lambda fmt, target: target.is_buffer)
+_BYTES = Method("kernel", applies=lambda fmt, target: target.is_buffer, draws=True)
 _MAP = Method("map", applies=_host_reaches, extra=True)
 _DEVICE_COPY = Method("device-copy", applies=_host_reaches, extra=True)
 _FILL = Method(
@@ -62,6 +62,7 @@ OPENCL = Api(
             typed=True,
             applies=lambda fmt, target: _host_reaches(fmt, target) and not target.is_buffer,
             tolerance=_write_tolerance,
+            draws=True,
         ),
         _BYTES,
         _MAP,

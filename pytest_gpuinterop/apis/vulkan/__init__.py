@@ -52,8 +52,8 @@ VULKAN = Api(
     "Vulkan",
     writers=(
         COPY,
-        Method("image", typed=True, applies=_stores, tolerance=_from_float),
-        Method("blit", typed=True, applies=_blits, tolerance=_from_float),
+        Method("image", typed=True, applies=_stores, tolerance=_from_float, draws=True),
+        Method("blit", typed=True, applies=_blits, tolerance=_from_float, draws=True),
         Method(
             "clear",
             typed=True,

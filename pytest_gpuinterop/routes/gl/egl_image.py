@@ -287,7 +287,7 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
             raise Unsupported("EGL lacks EGL_KHR_fence_sync or EGL_KHR_wait_sync")
         fence, other = self._end_work(sync), resources[0].peer.side
         with other if stay else nullcontext():
-            with other:
+            with other if fence else nullcontext():
                 self._begin_work(fence)
             yield [resource.peer for resource in resources]
             with other:

@@ -21,8 +21,13 @@ from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 class _Import(BasePair):
     """A memory object, and the texture or buffer that is in it at present."""
 
-    memory_object: int
-    view_cleanup: ExitStack
+    def __init__(
+        self, route: "VKGLRoute", source: View, memory_object: int, cleanup: ExitStack
+    ) -> None:
+        self.route, self.peer, self.memory_object = route, source, memory_object
+        self.view_cleanup = cleanup.enter_context(ExitStack())
+        route.new_view(self)
+        self._cleanup = cleanup.pop_all()
 
 
 class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
@@ -72,15 +77,9 @@ class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
 
     def adopt(self, source: View) -> _Import:
         with ExitStack() as cleanup:
-            shared = _Import(self, source, source, cleanup)
             self.exporter.side.finish()
-            shared.memory_object = self.importer.memory_object(
-                source.spec, self._memories[source], cleanup
-            )
-            shared.view_cleanup = cleanup.enter_context(ExitStack())
-            self.new_view(shared)
-            shared._cleanup = cleanup.pop_all()
-        return shared
+            name = self.importer.memory_object(source.spec, self._memories[source], cleanup)
+            return _Import(self, source, name, cleanup)
 
     def new_view(self, shared: _Import) -> None:
         source, cleanup = shared.peer, shared.view_cleanup

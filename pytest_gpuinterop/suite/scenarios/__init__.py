@@ -11,7 +11,6 @@ from pytest_gpuinterop.routes.base import BaseRoute, shares
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario, first_method
 from pytest_gpuinterop.suite.exchange import run_exchange
 from pytest_gpuinterop.suite.scenarios import bindings, leaks, lifetime, rounds
-from pytest_gpuinterop.suite.variants import draws
 
 _TARGETS = ("2d", "renderbuffer", "buffer")
 _ROUNDS_SIZE = {"2d": (259, 131, 1), "buffer": (16411, 1, 1)}
@@ -39,7 +38,7 @@ def _directions(
     for source, destination, outward in ((home, peer, True), (peer, home, False)):
         writer, reader = preferred(source.writers), preferred(destination.readers)
         if typed:  # A copy from the host would wait for the work before it.
-            writer = preferred(tuple(filter(draws, source.writers))) or writer
+            writer = preferred(tuple(it for it in source.writers if it.draws)) or writer
         if writer and reader:
             used = replace(spec, peer_method=(reader if outward else writer).name)
             yield used, End(source, writer, outward), End(destination, reader, not outward)

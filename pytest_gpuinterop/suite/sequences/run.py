@@ -20,7 +20,6 @@ from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import plainest
 from pytest_gpuinterop.suite.sequences.plan import methods_for
 from pytest_gpuinterop.suite.sequences.steps import OBJECTS, Step, kinds_of
-from pytest_gpuinterop.suite.variants import draws
 
 _WIDER_BY = 6
 
@@ -65,9 +64,9 @@ def use(view: View, contents: Contents, api: Api, step: Step, suspects: Any = ()
         contents.write(view, method, middle_of if step.operation.endswith("part") else None, look)
 
     usual = next(iter(methods.values()))
-    slow = next(filter(draws, methods.values()), usual) if "slow" in step.operation else usual
+    drawing = (it for it in methods.values() if it.draws and "slow" in step.operation)
     try:
-        by(methods.get(step.how, slow))
+        by(methods.get(step.how) or next(drawing, usual))
     except Unsupported as error:
         if is_sticky(error):
             raise
