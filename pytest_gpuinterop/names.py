@@ -1,8 +1,9 @@
-"""Suggesting a known name in place of a mistyped one."""
+"""Names for a person to read: the nearest to a mistyped one, and a few of many."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+MOST_NAMES = 6  # In a list for a person to read.
 LONGEST_NAME = 200  # Characters. The rest of a longer one is not looked at.
 
 
@@ -17,3 +18,10 @@ def nearest(name: str, known: Collection[str]) -> str:
         candidates = [each for each in deeper if each[depth] == best]
     shortest = min(candidates, key=len)
     return "/".join(shortest)
+
+
+def some_names(names: Iterable[str]) -> str:
+    """The first few different names, and how many more there are."""
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - MOST_NAMES
+    return ", ".join(distinct[:MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -7,8 +7,8 @@ imports this module, which therefore touches nothing private until it is called.
 import inspect
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
@@ -123,6 +123,23 @@ def forget_passed_steps(terminal: Any, is_dull: Callable[[pytest.TestReport], bo
     with suppress(Exception):
         reports = terminal.stats[""]
         reports[:] = [report for report in reports if not is_dull(report)]
+
+
+@contextmanager
+def failures_left_out(
+    terminal: Any, is_left_out: Callable[[pytest.TestReport], bool]
+) -> Iterator[None]:
+    """Keep some failures out of pytest's own sections. Without this, the log is longer."""
+    reports: list[pytest.TestReport] = []
+    everything = []
+    with suppress(Exception):
+        reports = terminal.stats["failed"]
+        everything = reports[:]
+        reports[:] = [report for report in reports if not is_left_out(report)]
+    try:
+        yield
+    finally:
+        reports[:] = everything  # For the count in pytest's last line.
 
 
 def terminal_width(config: pytest.Config) -> int:

@@ -102,6 +102,7 @@ class CaseRecord:
     ran_on: dict[str, RouteRecord] | None = None  # What an own test opened, or could not open.
     xfail: bool = False  # The own test says itself that it may fail.
     second_cause: str | None = None  # Where it takes two faults to explain the data.
+    shrunk: str | None = None  # The id of the shortest sequence that fails as this one does.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":
@@ -131,6 +132,8 @@ class EndRecord:
     outdated: list[str] = field(default_factory=list)  # The problems that are the baseline's.
     other_failures: list[str] = field(default_factory=list)  # Node ids that have no failed record.
     vanished: list[str] = field(default_factory=list)  # Listed own tests that exist no more.
+    baseline: dict[str, list[str]] | None = None  # If there was one: its drivers, by route.
+    left_out: list[str] = field(default_factory=list)  # Routes that it holds and that did not run.
 
 
 @dataclass

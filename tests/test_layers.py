@@ -25,6 +25,7 @@ LAYERS = [
     {"doctor"},
     {"capabilities"},
     {"results"},
+    {"triage"},
     {"isolation"},
     {"suite"},
     {"routes"},

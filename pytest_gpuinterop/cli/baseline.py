@@ -8,9 +8,9 @@ from pathlib import Path
 from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import words
 from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.names import some_names
 from pytest_gpuinterop.records import CaseRecord, Results, is_own_test
 from pytest_gpuinterop.reports.changes import add_events
-from pytest_gpuinterop.reports.extent import some_names
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.summary import caveats
 from pytest_gpuinterop.reports.text import counted, printable
@@ -124,7 +124,7 @@ def _account(
     for title, part in zip(titles, (accepted, left), strict=True):
         if part:
             outline.heading(title)
-            add_events(outline, update.results.run, events_of(part))
+            add_events(outline, update.results.run, events_of(part, update.results.cases))
     done = f"{'Would accept' if args.dry_run else 'Accepted'} {counted(len(accepted), 'change')}"
     note = f", with the note on {counted(noted, 'case')}" if noted else ""
     outline.items(f"{done} into {args.file}{note}. Still to review: {len(left):,}.", remarks)

@@ -47,7 +47,8 @@ def blocks(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0
 
 
 @cache
-def _ramp(fmt: Format) -> Array:
+def ramp(fmt: Format) -> Array:
+    """Texels whose every channel rises evenly through its range."""
     shares = np.linspace(0, 1, _RAMP_STEPS).tolist()
     channels = range(len(fmt.channels))
     rows = [[code_at(fmt, channel, share) for channel in channels] for share in shares]
@@ -60,7 +61,7 @@ def gradient(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int =
     slopes = (x + y, y, x // 4, x // 16 + y // 64)
     start = (derive_seed(seed) + 101 * round_number) % _RAMP_STEPS
     codes = np.empty((*shape, len(fmt.channels)), codecs.code_dtype(fmt))
-    for channel, ramp in enumerate(_ramp(fmt).T):
+    for channel, rising in enumerate(ramp(fmt).T):
         steps = slopes[channel] + 16 * z + (start + 32 * channel)
-        codes[..., channel] = ramp[steps & (_RAMP_STEPS - 1)]
+        codes[..., channel] = rising[steps & (_RAMP_STEPS - 1)]
     return codes

@@ -8,23 +8,65 @@ import numpy as np
 
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
+from pytest_gpuinterop.oracle.compressible import ramp
 
 _WIDTH, _HEIGHT = 72, 48
-_WRONG, _RIGHT = np.uint8(255), np.uint8(32)
+_LONGEST_SIDE = 96  # Of a picture of the whole.
+_MOST_CARD_ROWS = 80
+_RIGHT = 32  # The grey of a texel that is right.
+_LEAST_RED = 128
 
 
 def of_mismatch(fmt: Format, expected: Array, seen: Array, wrong: Array) -> dict[str, str]:
-    """The data around the first wrong texel, and a map of the whole with wrong texels in white."""
-    expected, seen = (image.reshape(-1, *image.shape[2:]) for image in (expected, seen))
-    height, width = expected.shape[:2]
-    wrong = wrong.reshape(height, width)
+    """The data around the first wrong texel, and a map of the whole."""
+    expected, seen, wrong = map(_layers_stacked, (expected, seen, wrong))
+    height, width = wrong.shape
     y, x = divmod(int(wrong.argmax()), width)
     window = _around(y, height, _HEIGHT), _around(x, width, _WIDTH)
+    samples = (_shades(fmt, _sampled(image)) for image in (expected, seen))
     return {
         "expected": _png(_shades(fmt, expected[window])),
         "actual": _png(_shades(fmt, seen[window])),
-        "difference": _png(np.where(_shrunk(wrong), _WRONG, _RIGHT)[None]),
+        "difference": _png(_difference(wrong, *samples)),
     }
+
+
+def of_card(fmt: Format, expected: Array, seen: Array, wrong: Array) -> dict[str, str]:
+    """The whole of a test card, with the first few layers of one that has many."""
+    layers = max(1, _MOST_CARD_ROWS // len(wrong[0]))
+    first = min(int(wrong.any(axis=(1, 2)).argmax()), max(0, len(wrong) - layers))
+    expected, seen, wrong = (
+        _layers_stacked(it[first : first + layers]) for it in (expected, seen, wrong)
+    )
+    wanted, got = (_card_shades(fmt, _sampled(image)) for image in (expected, seen))
+    drawn = {"expected": wanted, "actual": got, "difference": _difference(wrong, wanted, got)}
+    return {name: _png(shades) for name, shades in drawn.items()}
+
+
+def _layers_stacked(image: Array) -> Array:
+    return image.reshape(-1, *image.shape[2:])
+
+
+def _strides(image: Array) -> list[int]:
+    return [-(-length // _LONGEST_SIDE) for length in image.shape[:2]]
+
+
+def _sampled(image: Array) -> Array:
+    down, across = _strides(image)
+    return image[::down, ::across]
+
+
+def _difference(wrong: Array, wanted: Array, got: Array) -> Array:
+    """Wrong texels in red, which pales towards yellow the further off they are.
+
+    A pixel is wrong if any texel in it is, so that a single one still shows.
+    """
+    for axis, stride in enumerate(_strides(wrong)):
+        if stride > 1:
+            wrong = np.logical_or.reduceat(wrong, np.arange(0, wrong.shape[axis], stride), axis)
+    distance = (np.maximum(wanted, got) - np.minimum(wanted, got)).max(axis=0)
+    heat = np.stack([_LEAST_RED + distance // 2, distance // 4 * 3, np.zeros_like(distance)])
+    return np.where(wrong, heat, np.uint8(_RIGHT))
 
 
 def _around(middle: int, length: int, most: int) -> slice:
@@ -32,12 +74,13 @@ def _around(middle: int, length: int, most: int) -> slice:
     return slice(start, start + most)
 
 
-def _shrunk(wrong: Array) -> Array:
-    """A pixel is wrong if any texel in it is, so that a single one still shows."""
-    for axis, most in enumerate((_HEIGHT, _WIDTH)):
-        if (length := wrong.shape[axis]) > most:
-            wrong = np.logical_or.reduceat(wrong, np.arange(0, length, -(-length // most)), axis)
-    return wrong
+def _card_shades(fmt: Format, codes: Array) -> Array:
+    """As `_shades`, by where each code lies on the ramp that the card was drawn from."""
+    steps = ramp(fmt).astype(np.float64)
+    shades = np.linspace(0, 255, len(steps))
+    channels = range(min(3, fmt.typed_channels))
+    planes = [np.interp(codes[..., each], steps[:, each], shades) for each in channels]
+    return np.nan_to_num(np.stack(planes)).astype(np.uint8)
 
 
 def _shades(fmt: Format, codes: Array) -> Array:

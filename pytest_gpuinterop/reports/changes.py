@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_gpuinterop.records import RunRecord
-from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import (
@@ -32,10 +31,10 @@ def comparison_text(comparisons: Sequence[Comparison], form: str) -> str:
     for each in comparisons:
         outline.heading(f"{_title(each.old)} -> {_title(each.new)}")
         outline.items("", _caveats(each))
+        add_events(outline, each.new.results.run, _events(each))
         for name, old, new in _changed_drivers(each):
             lines = [*(f"was {line}" for line in old), *(f"now {line}" for line in new)]
             outline.items(f"{name}: the drivers changed", lines)
-        add_events(outline, each.new.results.run, events_of(each.changes))
         outline.items("", each.problems)
         outline.items(": ".join(_verdict(each)))
     return str(outline)
@@ -47,6 +46,10 @@ def add_events(outline: Outline, run: RunRecord, events: Iterable[Event]) -> Non
         example = event.changes[0]
         lines = [*_facts(event), f"such as {example.id}{_why(example)[:_LONGEST_DIAGNOSIS]}"]
         outline.items(f"{label}{event.word}: {_headline(run, event)}", lines)
+
+
+def _events(comparison: Comparison) -> list[Event]:
+    return events_of(comparison.changes, comparison.new.results.cases)
 
 
 def _title(side: Snapshot) -> str:
@@ -61,7 +64,7 @@ def _headline(run: RunRecord, event: Event) -> str:
 
 
 def _facts(event: Event) -> list[str]:
-    facts = [extent(event.ids)]
+    facts = [f"affects: {event.affected}", *([f"spares: {event.spared}"] if event.spared else [])]
     facts += [f"not the driver's change: {event.correction}"] if event.correction else []
     return facts + ([f"note: {event.note}"] if event.note else [])
 
@@ -77,7 +80,7 @@ def _page(comparisons: Sequence[Comparison]) -> str:
             "verdict": _verdict(each),
             "caveats": _caveats(each),
             "drivers": list(_changed_drivers(each)),
-            "events": events_of(each.changes),
+            "events": _events(each),
         }
         for each in comparisons
     ]
@@ -99,7 +102,8 @@ def _as_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
             "change": event.word,
             "regression": event.worse,
             "route": event.route,
-            "extent": extent(event.ids),
+            "extent": event.affected,
+            "spares": event.spared,
             "note": event.note,
             "correction": event.correction,
             "cases": [
@@ -119,7 +123,7 @@ def _as_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
                 "problems": each.problems,
                 "caveats": _caveats(each),
                 "drivers": {name: {"old": a, "new": b} for name, a, b in _changed_drivers(each)},
-                "events": [event_data(event) for event in events_of(each.changes)],
+                "events": [event_data(event) for event in _events(each)],
             }
             for each in comparisons
         ],

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from pytest_gpuinterop.records import RouteRecord
-from pytest_gpuinterop.reports.extent import extent
 from pytest_gpuinterop.reports.outline import OUTLINES
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import driver_lines, noun_for
@@ -59,7 +58,8 @@ def _headline(fault: Fault) -> str:
 
 def _facts(timeline: Timeline, fault: Fault) -> Iterator[str]:
     runs, (before, first, last, after) = timeline.runs, fault.spell
-    yield f"{extent(fault.ids)}; such as {fault.ids[0]}"
+    yield f"affects: {fault.affected}"
+    yield f"such as {fault.ids[0]}"
     if before is None:
         yield f"began: it is in the first run that has these cases, {runs[first].title}"
     else:

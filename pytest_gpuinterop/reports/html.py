@@ -2,22 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.capabilities.crossmap import names_of
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
 from pytest_gpuinterop.records import FAILING, STATUSES, CaseRecord, Results, RunRecord, is_own_test
 from pytest_gpuinterop.reports import summary
+from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.page import embedded_json, render_page
 from pytest_gpuinterop.reports.text import printable, printable_lines
-from pytest_gpuinterop.repro.scope import check_reproducible
 from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.results.own_routes import own_route
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.suite.matrix import find_case
 
 PICTURE_BUDGET = 24 * 2**20  # Characters in one page.
 PICTURE_NAMES = ("expected", "actual", "difference")
@@ -25,40 +22,37 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]+=*")
 
 
 def html_report(results: Results) -> str:
-    groups = summary.failure_groups(results.cases)
-    pictures = _pictures(groups)
+    faults = faults_of(results.cases)
     return render_page(
         "report.html",
         script="report.js",
         style="report.css",
         results=results,
         summary=summary,
-        groups=groups,
+        faults=faults,
         statuses=STATUSES,
         counts=Counter((case.route, case.status) for case in results.cases),
         driverless=sorted({case.route for case in results.cases} - results.run.routes.keys()),
-        data=embedded_json(_page_data(results, groups)),
-        pictures=embedded_json(pictures),
+        data=embedded_json(_page_data(results, faults)),
+        pictures=embedded_json(_pictures(faults)),
     )
 
 
-def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str, Any]:
+def _page_data(results: Results, faults: list[Fault]) -> dict[str, Any]:
     run, cases = results.run, results.cases
-    group_of = {case.id: number for number, group in enumerate(groups) for case in group.cases}
+    fault_of = {case.id: number for number, fault in enumerate(faults) for case in fault.cases}
     texts: dict[str, int] = {}  # Most are repeated thousands of times, so rows hold their numbers.
-    has_reproducer = _reproducer_test()
 
     def row(case: CaseRecord) -> list[object]:
         words = (case.route, case.format, case.target, case.status, _standing(case), case.blame)
-        sentences = (case.diagnosis, explain(case), "\n".join(case.details))
+        sentences = (case.diagnosis, explain(case), "\n".join(case.details), case.shrunk)
         numbers = [texts.setdefault(text or "", len(texts)) for text in (*words, *sentences)]
         milliseconds = round(case.seconds * 1000, 1)
         return [
             printable(case.id),
-            group_of.get(case.id),
+            fault_of.get(case.id),
             milliseconds,
             +bool(case.pictures),
-            +has_reproducer(case),
             *numbers,
         ]
 
@@ -67,7 +61,12 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
         "rows": rows,
         "texts": ["\n".join(printable_lines(text)) for text in texts],
         "own": [_own_test(run, case) for case in cases if is_own_test(case.id)],
-        "groups": [[printable(group.cause), printable(group.note or "")] for group in groups],
+        "faults": [_fault(fault) for fault in faults],
+        "otherNames": [  # What each API calls a format or a target, for the search.
+            *([name, " ".join(names_of(fmt).values())] for name, fmt in ALL_FORMATS.items()),
+            *([name, target.gl] for name, target in TARGETS.items()),
+        ],
+        "reproducible": [route.name for route in BUILTIN_ROUTES],
         "formatOrder": list(ALL_FORMATS),
         "targetOrder": list(TARGETS),
         "again": [  # By route, without the case.
@@ -90,6 +89,17 @@ def _page_data(results: Results, groups: list[summary.FailureGroup]) -> dict[str
     }
 
 
+def _fault(fault: Fault) -> dict[str, object]:
+    return {
+        "name": fault.name,
+        "count": fault.count,
+        "causes": printable(" ".join(fault.causes)),
+        "facts": [[name, printable(text)] for name, text in fault.facts()],
+        "example": printable(fault.example.id),
+        "fileable": bool(fault.to_reproduce),
+    }
+
+
 def _own_test(run: RunRecord, test: CaseRecord) -> list[object]:
     """What a case has from its route, and an own test has for itself."""
     route = own_route(test)
@@ -101,24 +111,6 @@ def _own_test(run: RunRecord, test: CaseRecord) -> list[object]:
     return [printable(test.id), facts]
 
 
-def _reproducer_test() -> Callable[[CaseRecord], bool]:
-    """Finding a case is slow, so one answers for all of its route and variant."""
-    routes = {route.name: route for route in BUILTIN_ROUTES}
-    known: dict[tuple[object, ...], bool] = {}
-
-    def has_reproducer(record: CaseRecord) -> bool:
-        kind = (record.route, record.format == "scenario", *record.id.split("/")[4:])
-        route = routes.get(record.route)
-        if kind not in known and route and (case := find_case(route, record.id)):
-            known[kind] = False
-            with suppress(BadInput):
-                check_reproducible(case)
-                known[kind] = True
-        return known.get(kind, False)
-
-    return has_reproducer
-
-
 def _standing(case: CaseRecord) -> str:
     """What a case means for the release, which decides its mark."""
     if case.fails_run:
@@ -128,11 +120,11 @@ def _standing(case: CaseRecord) -> str:
     return "fixed" if case.outcome == "xpassed" else case.status
 
 
-def _pictures(groups: list[summary.FailureGroup]) -> dict[str, list[list[str]]]:
-    """Pictures by case id. Groups take turns, so that the budget leaves none without any."""
+def _pictures(faults: list[Fault]) -> dict[str, list[list[str]]]:
+    """Pictures by case id. Faults take turns, so that the budget leaves none without any."""
     pictures: dict[str, list[list[str]]] = {}
     spent = 0
-    for turn in zip_longest(*([c for c in group.cases if c.pictures] for group in groups)):
+    for turn in zip_longest(*([c for c in fault.cases if c.pictures] for fault in faults)):
         for case in filter(None, turn):
             named = [[name, case.pictures.get(name, "")] for name in PICTURE_NAMES]
             spent += sum(len(png) for _, png in named)

@@ -32,6 +32,7 @@ from pytest_gpuinterop.capabilities.listing import (
 )
 from pytest_gpuinterop.capabilities.regressions import Comparison
 from pytest_gpuinterop.formats import FORMATS, Format
+from pytest_gpuinterop.names import some_names
 from pytest_gpuinterop.reports.text import counted
 
 STAGES = ("Promised", "Claimed", "Works alone", "Works shared")
@@ -40,7 +41,6 @@ LEGEND = (
     "✓ yes   ✗ fails, or is required and missing   ~ partly   ? could not be tested   · no. "
     "Promised: M in the API's minimum, S for sharing with GL."
 )
-_MOST_NAMED = 6
 
 
 class Table(NamedTuple):
@@ -104,7 +104,9 @@ class ListingView:
         own = [e for e in device.formats if e.claims and not rows_behind(device.api, e.name)]
         families = Counter(re.split("[/_]", short_name(entry.name))[0] for entry in own)
         named = [f"{name} ({n})" if n > 1 else name for name, n in families.items()]
-        others = [f"{len(own)} with no row in the format table: {_some(named)}."] if own else []
+        others = (
+            [f"{len(own)} with no row in the format table: {some_names(named)}."] if own else []
+        )
         return [f"{device.version} ({device.vendor}).", *device.notes, *others]
 
     def matrix(self) -> list[tuple[str, list[list[Mark]]]]:
@@ -197,11 +199,6 @@ def _tally(answers: Iterable[str]) -> str:
     return ", ".join([f"{counts[YES]} {SIGNS[YES]}", *others]) if counts else ""
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
-
-
 def _lost_line(what: str, names: list[str]) -> str:
     return f"{', '.join(map(short_name, names))} — {what}" if any(names) else what
 
@@ -214,12 +211,12 @@ def _shared_text(shared: list[Sharing]) -> str:
 
 
 def _findings(device: Device) -> list[str]:
-    """Formats with the same fault share a line, which has the first one's figures."""
-    groups: dict[tuple[str, str], tuple[str, list[str]]] = {}
+    """Formats with the same fault share a line, which says whose figures it has."""
+    groups: dict[tuple[str, str], dict[str, str]] = {}
 
     def add(heading: str, name: str, detail: str, kind: str = "") -> None:
         kind = kind or re.sub(r"\(.*", "", detail)
-        groups.setdefault((heading, kind), (detail, []))[1].append(name)
+        groups.setdefault((heading, kind), {}).setdefault(name, detail)
 
     for entry in device.formats:
         name = short_name(entry.name)
@@ -237,8 +234,10 @@ def _findings(device: Device) -> list[str]:
                 heading = f"{SIGNS[each.works]} {words[each.works]} on {each.route}"
                 cause = re.sub(r"\(.*|\d", "", each.detail.partition(": ")[2])
                 add(heading, each.format, each.detail, cause)
-    lines = [
-        f"{heading}: {_some(names) if heading[0] == '?' else ', '.join(names)} — {detail}"
-        for (heading, _), (detail, names) in groups.items()
-    ]
+    lines = []
+    for (heading, _), details in groups.items():
+        first, detail = next(iter(details.items()))
+        names = some_names(details) if heading[0] == "?" else ", ".join(details)
+        whose = f"in {first}, " if len(set(details.values())) > 1 else ""
+        lines.append(f"{heading}: {names} — {whose}{detail}")
     return sorted(lines, key=lambda line: "✗~?✓".index(line[0]))

@@ -3,12 +3,12 @@
 from collections import Counter
 
 from pytest_gpuinterop.records import STATUSES, Results, RunRecord
+from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.summary import (
-    FailureGroup,
     again_command,
     caveats,
     driver_lines,
-    failure_groups,
+    gate_lines,
     problems,
     route_marks,
     route_title,
@@ -22,7 +22,7 @@ from pytest_gpuinterop.reports.text import (
 )
 from pytest_gpuinterop.results.gate import explain
 
-MOST_GROUPS = 30  # CI services limit the size of a summary.
+MOST_FAULTS = 30  # CI services limit the size of a summary.
 LONGEST_TEXT = 500
 
 
@@ -32,18 +32,13 @@ def markdown_report(results: Results) -> str:
     blocks = [f"## GPU interop: {word}{label}", reason]
     blocks += [f"> **{markdown(line)}**" for line in caveats(results)]
     blocks += [f"**Problem:** {markdown(line)}" for line in problems(results)]
-    blocks.append(markdown_table(*_counts(results)).rstrip())
-    groups = failure_groups(results.cases)
-    blocks += ["### Failures by cause"] if groups else []
-    for group in groups[:MOST_GROUPS]:
-        first = group.cases[0]
-        blocks.append(
-            f"- **{markdown(_heading(results.run, group))}**\n"
-            f"  - {markdown_code(first.id)}: {markdown(_diagnosis(group))}\n"
-            f"  - again: {markdown_code(again_command(results.run, first.id))}"
-        )
-    if len(groups) > MOST_GROUPS:
-        blocks.append(f"The HTML report has {counted(len(groups) - MOST_GROUPS, 'more group')}.")
+    blocks += map(markdown, gate_lines(results))
+    faults = faults_of(results.cases)
+    blocks += [f"### {counted(len(faults), 'fault')}"] if faults else []
+    blocks += [_fault(results.run, fault) for fault in faults[:MOST_FAULTS]]
+    if len(faults) > MOST_FAULTS:
+        blocks.append(f"The HTML report has {counted(len(faults) - MOST_FAULTS, 'more fault')}.")
+    blocks += ["### Cases", markdown_table(*_counts(results)).rstrip()]
     for title, lines in (("Notes", results.notes), ("Drivers", _drivers(results.run))):
         if lines:
             blocks += [f"### {title}", "\n".join(f"- {markdown(line)}" for line in lines)]
@@ -72,15 +67,14 @@ def _drivers(run: RunRecord) -> list[str]:
     return lines
 
 
-def _heading(run: RunRecord, group: FailureGroup) -> str:
-    blame = f", blame: {group.blame}" if group.blame else ""
-    return f"{route_title(run, group.route)}: {group.cause}, {group.count}{blame}"
-
-
-def _diagnosis(group: FailureGroup) -> str:
-    first = group.cases[0]
-    parts = [
-        (first.diagnosis or first.status)[:LONGEST_TEXT],
-        explain(first) if first.gate or first.note else "",
+def _fault(run: RunRecord, fault: Fault) -> str:
+    example = fault.example
+    said = [(example.diagnosis or example.status)[:LONGEST_TEXT]]
+    said += [explain(example)] if example.gate else []
+    lines = [
+        f"- **{markdown(fault.name)}**: {markdown(fault.heading(run))}",
+        *(f"{name}: {markdown(text[:LONGEST_TEXT])}" for name, text in fault.facts()),
+        f"{markdown_code(example.id)}: {markdown('; '.join(said))}",
+        f"again: {markdown_code(again_command(run, example.shrunk or example.id))}",
     ]
-    return "; ".join(filter(None, parts))
+    return "\n  - ".join(lines)

@@ -1,13 +1,10 @@
 """What every report says about a run, whatever its format."""
 
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
 
 from pytest_gpuinterop.apis.registry import APIS, api_title
 from pytest_gpuinterop.records import (
-    FAILING,
     CaseRecord,
     EndRecord,
     Results,
@@ -29,43 +26,12 @@ _BLAMES = {
 }
 
 
-@dataclass
-class FailureGroup:
-    """Cases of one route that went wrong in the same way."""
-
-    route: str
-    cause: str
-    blame: str | None
-    fails_run: bool  # False for known failures and listed flakes.
-    excuse: str  # What one of its cases is called if it does not fail the run.
-    note: str | None  # The baseline's.
-    cases: list[CaseRecord]
-
-    @property
-    def count(self) -> str:
-        return counted(len(self.cases), noun_for(self.route) if self.fails_run else self.excuse)
-
-
 def noun_for(route: str) -> str:
     return "test" if is_own_route(route) else "case"
 
 
-def failure_groups(cases: Iterable[CaseRecord]) -> list[FailureGroup]:
-    """Every failure, known or not. Those that fail the run come first, then the largest."""
-    groups = defaultdict(list)
-    for case in cases:
-        if case.status in FAILING or case.fails_run:
-            cause = (case.cause if case.status in FAILING else case.gate) or case.status
-            groups[case.route, cause, case.blame, case.fails_run, _excuse(case), case.note].append(
-                case
-            )
-    return sorted(
-        (FailureGroup(*key, members) for key, members in groups.items()),
-        key=lambda group: (not group.fails_run, -len(group.cases), group.route, group.cause),
-    )
-
-
-def _excuse(case: CaseRecord) -> str:
+def excuse_of(case: CaseRecord) -> str:
+    """What a failure is called if it does not fail the run."""
     return "" if case.fails_run else _EXCUSES.get(case.gate or "", "known failure")
 
 
@@ -154,13 +120,29 @@ def caveats(results: Results) -> list[str]:
     return [*lines, *(f"Stand-in: {clause}." for clause in clauses)]
 
 
+def gate_lines(results: Results) -> list[str]:
+    """What the run was held to, if that was a baseline."""
+    end = results.end
+    if end is None or end.baseline is None:
+        return []
+    lines = ["This run was held to a baseline, so a failure that fails it is new."]
+    for name, drivers in end.baseline.items():
+        if name in results.run.routes:
+            lines.append(f"The baseline of {name} is from {'; '.join(drivers)}.")
+    if end.left_out:
+        lines.append(
+            f"Left out of this run, though the baseline holds them: {', '.join(end.left_out)}."
+        )
+    return lines
+
+
 def verdict(results: Results) -> tuple[str, str]:
     """The run's verdict as a word, and the reason in a sentence."""
     failed = Counter(noun_for(case.route) for case in results.cases if case.fails_run)
     if results.end and results.end.other_failures:
         failed["other test"] = len(results.end.other_failures)
     nouns = sorted({noun_for(route) for route in {case.route for case in results.cases}})
-    excused = Counter(_excuse(case) for case in results.cases if case.outcome == "xfailed")
+    excused = Counter(excuse_of(case) for case in results.cases if case.outcome == "xfailed")
     passed = sum(case.status == "pass" for case in results.cases)
     facts = [f"{counted(count, noun)} failed" for noun, count in sorted(failed.items())]
     facts = facts or [f"No {' or '.join(nouns) or 'case'} failed unexpectedly"]

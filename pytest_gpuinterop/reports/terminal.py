@@ -1,5 +1,6 @@
 """The header and the closing section of a run, as lines for a terminal."""
 
+import shlex
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,14 +11,14 @@ from pytest_gpuinterop.records import (
     EndRecord,
     Results,
     RouteRecord,
+    RunRecord,
     is_own_route,
 )
-from pytest_gpuinterop.reports.extent import extent
+from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.summary import (
-    FailureGroup,
+    again_command,
     describe_route,
     driver_lines,
-    failure_groups,
     on_setup,
     other_failures,
     route_marks,
@@ -26,7 +27,8 @@ from pytest_gpuinterop.reports.text import counted, printable, printable_problem
 
 Line = tuple[str, str]  # The text, and its colour if any.
 
-_MOST_GROUPS = 10
+_MOST_FAULTS = 12
+_MOST_DETAILS = 12
 _LONGEST_DIAGNOSIS = 200
 _CAVEATS = {
     "emulated": "Emulated: those tests ran no vendor's sharing code.",
@@ -63,9 +65,9 @@ def closing_lines(
     blocks = (
         [(printable(f"Run: {results.run.label}"), "bold")] if results.run.label else [],
         list(_routes(routes, verdict.problems)),
+        list(_faults(results.run, faults_of(results.cases), verbose)),
         list(_table(working, results.cases, width, verbose)),
         list(_own_tests([case for case in results.cases if case.ran_on])),
-        list(_failures(failure_groups(results.cases), verbose)),
         [
             *((printable(note), "") for note in verdict.notes),
             *((printable(line), "red") for line in other_failures(verdict)),
@@ -159,27 +161,32 @@ def _cell(cases: Sequence[CaseRecord], with_counts: bool) -> str:
     return f"{word} {statuses.count('pass')}/{len(cases)}" if with_counts else word
 
 
-def _failures(groups: list[FailureGroup], verbose: bool) -> Iterator[Line]:
-    shown = groups if verbose else groups[:_MOST_GROUPS]
-    if groups:
-        yield "Failures by cause:", "bold"
-    for group in shown:
-        first = group.cases[0]
-        facts = [
-            group.count,
-            *([f"blame {group.blame}"] if group.blame else []),
-            *(["emulated"] if first.emulated else []),
-        ]
-        title = f"{group.route} {group.cause}: {', '.join(facts)}"
-        yield printable(title), "red" if group.fails_run else "yellow"
-        if len(group.cases) > 1:
-            yield printable(f"  {extent([case.id for case in group.cases])}"), ""
-        if group.note:
-            yield printable(f"  note: {group.note}"), ""
-        yield (
-            printable(f"  {first.id}: {(first.diagnosis or first.status)[:_LONGEST_DIAGNOSIS]}"),
-            "",
-        )
-    if hidden := groups[len(shown) :]:
-        cases = counted(sum(len(group.cases) for group in hidden), "case")
-        yield f"... and {counted(len(hidden), 'more group')} with {cases}; -v lists them.", ""
+def _fault(run: RunRecord, fault: Fault) -> Iterator[Line]:
+    example = fault.example
+    yield printable(f"{fault.name}: {fault.heading(run)}"), "red" if fault.fails_run else "yellow"
+    lines = [f"{name}: {text}" for name, text in fault.facts()]
+    lines.append(f"{example.id}: {(example.diagnosis or example.status)[:_LONGEST_DIAGNOSIS]}")
+    if example.shrunk:
+        lines += [line for line in example.details if line.startswith(" ")][:_MOST_DETAILS]
+    yield from ((printable(f"  {line}"), "") for line in lines)
+
+
+def _faults(run: RunRecord, faults: list[Fault], verbose: bool) -> Iterator[Line]:
+    if not faults:
+        return
+    shown = faults if verbose else faults[:_MOST_FAULTS]
+    yield f"{counted(len(faults), 'fault')}:", "bold"
+    for fault in shown:
+        yield from _fault(run, fault)
+    if hidden := faults[len(shown) :]:
+        cases = counted(sum(len(fault.cases) for fault in hidden), "case")
+        yield f"... and {counted(len(hidden), 'more fault')} with {cases}; -v lists them.", ""
+    for fault in faults:
+        if case_id := fault.to_reproduce:
+            commands = {
+                "Run a case again:": again_command(run, case_id),
+                "Write it in C:": shlex.join(["gpuinterop", "repro", case_id]),
+                "File a fault:": f"gpuinterop bug {fault.name}",
+            }
+            yield from ((printable(f"{it:18}{line}"), "") for it, line in commands.items())
+            break

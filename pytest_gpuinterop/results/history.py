@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.results.timeline import (
     FIRST_FAILURE,
     PASSED,
@@ -17,6 +18,7 @@ from pytest_gpuinterop.results.timeline import (
     Cells,
     Timeline,
 )
+from pytest_gpuinterop.triage.findings import Finding, findings_of
 
 LOST_SUPPORT = "now-unsupported"
 _MOST_SPELLS = 2  # A case that starts to fail more often than this is flaky.
@@ -45,13 +47,14 @@ class Spell(NamedTuple):
 
 @dataclass
 class Fault:
-    """Cases of one route and device that fail alike and over the same runs, or that flake alike."""
+    """Cases of one route and device that are one fault over the same runs, or flake as one."""
 
     route: str
     device: str
-    cause: str
+    cause: str  # The commonest.
     spell: Spell
-    ids: list[str]
+    ids: list[str]  # The smallest case comes first.
+    affected: str
     flaky: bool
     # For each run: None if it had none of the cases, or else whether any showed the fault.
     shown: list[bool | None]
@@ -105,20 +108,35 @@ def _faults_of(
             for key in spells:
                 steady[key] += columns
 
-    def fault(code: int, columns: list[int], spell: Spell | None) -> Fault:
+    column_of = {case_id: column for column, case_id in enumerate(ids)}
+
+    def fault(found: Finding, code_of: dict[int, int], spell: Spell | None) -> Fault:
+        names = [case.id for case in found.cases]
+        columns = [column_of[name] for name in names]
         tried, failed = (codes[:, columns] > level for level in (UNKNOWN, PASSED))
         if spell:  # The same cases may have other faults at other times.
             for other in (slice(spell.first), slice(spell.last + 1, None)):
-                failed[other] = codes[other, columns] == code
+                failed[other] = codes[other, columns] == [code_of[it] for it in columns]
         pairs = zip(tried.sum(axis=1), failed.sum(axis=1), strict=True)
         shown = [bool(showed) if seen else None for seen, showed in pairs]
-        names = sorted(ids[column] for column in columns)
         span = spell or _span(shown)
         withdrawn = span.after is not None and table[span.after, columns].max() == UNSUPPORTED
-        return Fault(route, device, causes[code], span, names, not spell, shown, bool(withdrawn))
+        facts = found.causes[0], span, names, found.affected, not spell, shown, bool(withdrawn)
+        return Fault(route, device, *facts)
 
-    yield from (fault(code, columns, spell) for (code, spell), columns in _joined(steady).items())
-    yield from (fault(code, columns, None) for code, columns in flaky.items())
+    by_spell: dict[Spell | None, dict[int, int]] = defaultdict(dict)
+    for (code, spell), columns in _joined(steady).items():
+        by_spell[spell] |= dict.fromkeys(columns, code)
+    for code, columns in flaky.items():
+        by_spell[None] |= dict.fromkeys(columns, code)
+    for when, code_of in by_spell.items():
+        during = codes[when.first : when.last + 1] if when else codes
+        passing = (ids[column] for column in np.flatnonzero(during.max(axis=0) == PASSED))
+        failing = (
+            CaseRecord.named(ids[column], "mismatch", cause=causes[code])
+            for column, code in code_of.items()
+        )
+        yield from (fault(found, code_of, when) for found in findings_of(failing, passing))
 
 
 def _spells(codes: list[int]) -> tuple[list[tuple[int, Spell]], int]:

@@ -145,6 +145,8 @@ def _close(run: RunRecord, cases: list[CaseRecord], parts: list[Results]) -> End
         seconds, passed, problems, _unique(notes), len(cases), required, digest, outdated, others
     )
     whole.vanished = _unique(each for end in ends for each in end.vanished)
+    whole.baseline = ends[0].baseline
+    whole.left_out = sorted(set.intersection(*(set(end.left_out) for end in ends)))
     return whole
 
 

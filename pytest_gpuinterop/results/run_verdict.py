@@ -98,9 +98,15 @@ def close_run(
     if left_out and not run.shard:
         notes.append(f"The selection leaves out {left_out} of the baseline's cases.")
     passed = not problems and not any(case.fails_run for case in cases)
-    return EndRecord(
-        seconds, passed, problems, notes, len(cases), required, gate.digest(), outdated
-    )
+    end = EndRecord(seconds, passed, problems, notes, len(cases), required, gate.digest(), outdated)
+    if gate.baseline:
+        end.baseline = {
+            name: identity.drivers or identity.vendors
+            for name, identity in baseline.routes.items()
+            if identity.available
+        }
+        end.left_out = [] if only_own_tests else sorted(held.difference(used, run.routes))
+    return end
 
 
 def untested_routes(

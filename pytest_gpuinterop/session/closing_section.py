@@ -6,12 +6,18 @@ from typing import Any
 import pytest
 
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.pytest_internals import forget_passed_steps, terminal_width
+from pytest_gpuinterop.pytest_internals import (
+    failures_left_out,
+    forget_passed_steps,
+    terminal_width,
+)
 from pytest_gpuinterop.reports.terminal import closing_lines
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.session.arguments import why_the_suite_joins
 from pytest_gpuinterop.session.judge import Judge
 from pytest_gpuinterop.session.plan import Plan
+
+_MOST_FAILURES_IN_FULL = 5  # Of more, only the faults are shown, unless -v asks for each.
 
 
 class ClosingSection:
@@ -31,8 +37,12 @@ class ClosingSection:
         self, terminalreporter: Any, config: pytest.Config
     ) -> Generator[None]:
         forget_passed_steps(terminalreporter, _is_a_silent_case)
-        yield  # After pytest's own sections, however long those are.
         recorder, verdict = self._judge.recorder, self._judge.verdict
+        cases = recorder.results.cases if recorder and verdict else ()
+        failed = {f"{SUITE}::{case.id}" for case in cases if case.outcome == "failed"}
+        brief = len(failed) > _MOST_FAILURES_IN_FULL and config.get_verbosity() <= 0
+        with failures_left_out(terminalreporter, lambda report: brief and report.nodeid in failed):
+            yield  # After pytest's own sections, however long those are.
         if recorder and verdict and (recorder.selected or verdict.problems):
             terminalreporter.write_sep("=", "GPU interop")
             width, verbose = terminal_width(config), config.get_verbosity() > 0

@@ -26,6 +26,7 @@ from pytest_gpuinterop.session.judge import CANNOT_BE_JUDGED, JUDGE, Judge
 from pytest_gpuinterop.session.last_failed import LastRun
 from pytest_gpuinterop.session.outputs import check_outputs, start_trace
 from pytest_gpuinterop.session.plan import PLAN, ROUTES, Plan
+from pytest_gpuinterop.session.progress import ShortProgress
 from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
 from pytest_gpuinterop.session.selection import known_routes, select_cases
@@ -125,6 +126,8 @@ class _Starter:
         judge = config.stash[JUDGE] = Judge(config, plan, recorder)
         config.pluginmanager.register(judge)
         config.pluginmanager.register(ClosingSection(judge, plan))
+        if suite:
+            config.pluginmanager.register(ShortProgress())
         if config.pluginmanager.hasplugin("xdist"):
             config.pluginmanager.register(WorkerLink(plan, recorder))
         if not distributed:

@@ -1,13 +1,16 @@
 """The one place that decides a run's problems and its exit status."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
+from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import SUITE, SWITCHES, is_typed, typed
 from pytest_gpuinterop.records import FAILING, EndRecord, is_own_test
 from pytest_gpuinterop.reports.text import counted
+from pytest_gpuinterop.results import last_run
 from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.results.run_verdict import NOTHING_TESTED, close_run
 from pytest_gpuinterop.session import resume
@@ -52,6 +55,9 @@ class Judge:
         if exitstatus in _NO_VERDICT or not self.recorder:
             return
         verdict = self.verdict = self._judge(self.recorder, session, exitstatus)
+        if self.suite_ran and (cache := getattr(self._config, "cache", None)):
+            with suppress(OSError, BadInput):  # pytest, too, does without a cache that fails.
+                last_run.keep_last_run(cache.mkdir(last_run.FOLDER), self.recorder.results)
         if verdict.problems:
             report_run_failure(session, verdict.problems)
         failed = verdict.problems or not verdict.passed

@@ -184,6 +184,7 @@ class RoutePool:
         with runner.explorer(self._timeout) as explorer:
             if shortest := explorer.shrink(record):
                 record.details += account_of(shortest, self._run)
+                record.shrunk = shortest.record.id if shortest.steps else None
 
     def _is_news(self, record: CaseRecord) -> bool:
         """Whether this failure fails the run, or would enter a baseline."""

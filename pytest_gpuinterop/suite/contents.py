@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
@@ -15,7 +17,8 @@ from pytest_gpuinterop.errors import Mismatch
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect, diagnose
+from pytest_gpuinterop.oracle.card import card
+from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect, card_pictures, diagnose
 from pytest_gpuinterop.oracle.patterns import Pattern
 from pytest_gpuinterop.oracle.rule import Rule
 
@@ -24,6 +27,7 @@ Part = Callable[[Box], Box]  # From a whole level to some of it.
 BAND_TEXELS = 1 << 21  # A larger image moves in bands, so that no API stages all of it.
 _FEWEST_TEXELS = 64
 _NOTHING = np.empty(0)
+_USUAL_PATTERN: ContextVar[Pattern] = ContextVar("pattern", default=patterns.noise)
 
 
 class WrongData(Mismatch):
@@ -33,8 +37,11 @@ class WrongData(Mismatch):
     controls need none.
     """
 
-    def __init__(self, explain: Callable[[], Diagnosis]) -> None:
+    def __init__(
+        self, explain: Callable[[], Diagnosis], draw: Callable[[], dict[str, str]] = dict
+    ) -> None:
         self._explain = explain
+        self.card_pictures = draw  # There are none unless a test card was written.
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -53,7 +60,17 @@ class WrongData(Mismatch):
         def explain() -> Diagnosis:
             return replace(self.diagnosis, cause=cause or self.cause, sentence=wording.format(self))
 
-        return WrongData(explain)
+        return WrongData(explain, self.card_pictures)
+
+
+@contextmanager
+def with_cards() -> Iterator[None]:
+    """Contents that are made meanwhile have a test card in place of noise."""
+    token = _USUAL_PATTERN.set(card)
+    try:
+        yield
+    finally:
+        _USUAL_PATTERN.reset(token)
 
 
 def middle_of(whole: Box) -> Box:
@@ -110,6 +127,7 @@ class Contents:
         self._patterns: list[Pattern] = []
         self._part: Box | None = None
         self._known_channels = 0
+        self._usual = _USUAL_PATTERN.get()
 
     @property
     def rounds(self) -> int:
@@ -124,7 +142,7 @@ class Contents:
         part = where(whole) if where else None
         reached = fmt.typed_channels if method.typed else len(fmt.channels)
         self._writes.append(method)
-        self._patterns.append(look or (patterns.flat if method.constant else patterns.noise))
+        self._patterns.append(look or (patterns.flat if method.constant else self._usual))
         self._part = part
         if part is None and reached >= self._known_channels:
             self.expected = _NOTHING  # Let go of it before making the next.
@@ -150,7 +168,9 @@ class Contents:
                 # The failed band is not read again, since the fault may not happen twice.
                 parts = [actual if b == band else view.read(method.name, b) for b in bands]
                 whole = np.concatenate(parts, axis=1)
-                raise WrongData(partial(self._diagnose, rule, whole, suspects))
+                draw = partial(card_pictures, rule, self.expected, whole)
+                explain = partial(self._diagnose, rule, whole, suspects)
+                raise WrongData(explain, draw if self._patterns[-1] is card else dict)
 
     def as_suspect(self, cause: Cause, sentence: str) -> Suspect:
         """For another level's or object's check, to tell whether this one was read in its place."""
@@ -158,7 +178,7 @@ class Contents:
 
     def _pattern(self, round_number: int) -> Array:
         pattern = self._patterns[round_number]
-        if round_number == 0 and self._background and pattern is patterns.noise:
+        if round_number == 0 and self._background and pattern is self._usual:
             return _background(self.format, self._shape)
         return pattern(self.format, self._shape, self._seed, round_number)
 

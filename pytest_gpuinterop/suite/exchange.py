@@ -114,7 +114,7 @@ class Exchange:
                 self.contents.check(view, reader.method, [*levels, *suspects])
         except WrongData as wrong:
             if stray := self._damage_to_other_levels():
-                raise WrongData(partial(_likelier, wrong, stray)) from None
+                raise WrongData(partial(_likelier, wrong, stray), wrong.card_pictures) from None
             raise
         if stray := self._damage_to_other_levels():
             raise stray
@@ -130,7 +130,7 @@ class Exchange:
             try:
                 other.check(self.home, plainest(self._home_api.readers, self.spec), [written])
             except WrongData as wrong:
-                return WrongData(partial(_as_damage, wrong, other.level))
+                return WrongData(partial(_as_damage, wrong, other.level), wrong.card_pictures)
         return None
 
 

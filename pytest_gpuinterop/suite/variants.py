@@ -67,6 +67,10 @@ _ACCESS = (
 )
 
 
+def common_variant(name: str, target: str) -> Variant | None:
+    return next((it for it in _COMMON if it.name == name and target in it.targets), None)
+
+
 @cache
 def variants_of(route: type[BaseRoute], target: str) -> dict[str, Variant]:
     variants = list(_COMMON)

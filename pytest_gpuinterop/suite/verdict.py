@@ -12,7 +12,7 @@ from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case
-from pytest_gpuinterop.suite.contents import WrongData
+from pytest_gpuinterop.suite.contents import WrongData, with_cards
 from pytest_gpuinterop.suite.exchange import run_exchange
 
 INTERMITTENT = "this is intermittent: the same case passed when it was run again"
@@ -70,10 +70,19 @@ def _passes(route: BaseRoute, case: Case, seed: int, deadline: float) -> Iterato
             return
 
 
+def _card_pictures(route: BaseRoute, case: Case, seed: int) -> dict[str, str]:
+    """What becomes of a test card, unless it passes."""
+    with with_cards():
+        again = _attempt(route, case, seed)
+    if again.sticky:
+        raise Spoiled
+    return again.error.card_pictures() if isinstance(again.error, WrongData) else {}
+
+
 def _investigate(
     route: BaseRoute, case: Case, seed: int, record: CaseRecord, deadline: float
 ) -> None:
-    """Find whether a failure repeats, and whose it is. Raises `Spoiled`."""
+    """Find whether a failure repeats, whose it is, and what it looks like. Raises `Spoiled`."""
     repeatable = case.scenario is None or case.scenario.repeatable
     if repeatable and time.monotonic() < deadline and any(_passes(route, case, seed, deadline)):
         record.diagnosis = f"{record.diagnosis}; {INTERMITTENT}"
@@ -83,6 +92,8 @@ def _investigate(
         waiting = case._replace(sync=HOST_WAITS)
         blame = SYNCHRONISATION if all(_passes(route, waiting, seed, deadline)) else blame
     record.blame = blame
+    if repeatable and record.pictures and time.monotonic() < deadline:
+        record.pictures = _card_pictures(route, case, seed) or record.pictures
 
 
 def _judge(route: BaseRoute, case: Case, seed: int) -> CaseRecord:

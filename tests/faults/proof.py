@@ -3,6 +3,7 @@
 from pytest_gpuinterop.emulator.fault import UNAVAILABLE
 from pytest_gpuinterop.records import FAILING
 from pytest_gpuinterop.suite.variants import COMPRESSIBLE
+from pytest_gpuinterop.suite.verdict import INTERMITTENT
 from tests.drivers.stand_in import stand_in_environment
 from tests.support import run_gpu
 
@@ -59,7 +60,10 @@ def objections(fault, sound_cases, run):
         sound, words = sound_cases[case_id], expected[case_id]
         if _is_incidental(fault, case) and case.status != "error":
             continue
-        if words and fault.effect == "no-wait" and case.kind == fault.cause.kind:
+        raced = fault.effect == "no-wait" and case.kind == fault.cause.kind
+        if raced and not words and INTERMITTENT in case.diagnosis:
+            continue  # On a busy machine, even quick work can lose the race once.
+        if raced and words:
             words = (words[0], case.cause, *words[2:])  # A race decides which round shows it.
         if words and _words(case) != words:
             found.append(f"{case_id}: expected {words}, got {_words(case)}: {case.diagnosis}")

@@ -1,5 +1,6 @@
 """For every fault, the default level fails the affected cases and no others, and names it."""
 
+import re
 import shutil
 from functools import cache
 
@@ -22,11 +23,19 @@ def sound_cases(tmp_path_factory):
     return of_route
 
 
+def within_reach(fault):
+    """How the ids begin. A driver tests a fault's format itself, so other formats cannot change."""
+    named = re.search(r"format=(\S+)", fault.when)
+    return tuple(f"{fault.route}/{it}" for it in ([f"{named[1]}/", "scenario/"] if named else [""]))
+
+
 @pytest.mark.slow_setup("faults")
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_default_level_catches(name, sound_cases, tmp_path):
     fault = FAULTS[name]
-    run = run_emulated(tmp_path, fault.route, fault=fault)
-    found = objections(fault, sound_cases(fault.route), run)
+    sound, starts = sound_cases(fault.route), within_reach(fault)
+    chosen = ",".join(f"{start}*" for start in starts)
+    run = run_emulated(tmp_path, fault.route, f"--gpu-case={chosen}", fault=fault)
+    found = objections(fault, {k: it for k, it in sound.items() if k.startswith(starts)}, run)
     assert not found, "\n".join(found)
     shutil.rmtree(tmp_path)  # Each results file is megabytes long.

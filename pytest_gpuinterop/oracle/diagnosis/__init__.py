@@ -23,7 +23,7 @@ from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding, Suspe
 from pytest_gpuinterop.oracle.diagnosis.two_faults import first_faults
 from pytest_gpuinterop.oracle.rule import Rule
 
-__all__ = ["Diagnosis", "Suspect", "diagnose"]
+__all__ = ["Diagnosis", "Suspect", "card_pictures", "diagnose"]
 
 # The narrower of two explanations that can both fit comes first.
 _EXPLANATIONS = (
@@ -81,6 +81,13 @@ def diagnose(
             pictures.of_mismatch(rule.format, evidence.expected, evidence.seen, evidence.wrong),
             findings[1].cause if findings[1:] else None,
         )
+
+
+def card_pictures(rule: Rule, expected: Array, actual: Array) -> dict[str, str]:
+    """Pictures of a test card that `rule` did not accept."""
+    with np.errstate(all="ignore"):
+        evidence = Evidence(rule, expected, actual, ())
+        return pictures.of_card(rule.format, evidence.expected, evidence.seen, evidence.wrong)
 
 
 def _explanation(evidence: Evidence) -> Finding | None:

@@ -2,11 +2,11 @@
 // Text from the results reaches the page as text nodes only, never as markup.
 
 const CASES_AT_ONCE = 100;
-const GROUP_CASES_AT_ONCE = 5;
+const FAULT_CASES_AT_ONCE = 5;
 const GROUPS_AT_ONCE = 25;
 const TEXT_COLUMNS =
-  ["route", "format", "target", "status", "standing", "blame", "diagnosis", "gate", "details"];
-const CAPTIONS = { difference: "difference (white: wrong)" };
+  ["route", "format", "target", "status", "standing", "blame", "diagnosis", "gate", "details", "shrunk"];
+const CAPTIONS = { difference: "difference (bright: wrong)" };
 const STANDINGS = {
   failed: { style: "bad", sign: "✗", label: "failed" },
   known: { style: "warn", sign: "○", label: "known failure" },
@@ -21,12 +21,14 @@ const routes = new Map(data.routes.map((route) => [route.name, route]));
 const blames = new Map(data.blames);
 const commands = new Map(data.again);
 const ownTests = new Map(data.own);
+const otherNames = new Map(data.otherNames);
 const form = byId("filters");
-const cases = data.rows.map(([id, group, milliseconds, hasPictures, hasReproducer, ...texts]) => {
-  const item = { id, group, milliseconds, hasPictures, hasReproducer, own: ownTests.get(id) };
+const cases = data.rows.map(([id, fault, milliseconds, hasPictures, ...texts]) => {
+  const item = { id, fault, milliseconds, hasPictures, own: ownTests.get(id) };
   TEXT_COLUMNS.forEach((name, column) => (item[name] = data.texts[texts[column]]));
   return item;
 });
+const cells = groupBy(cases, cellOf);
 let pictures; // Parsed when the first one is shown.
 
 function make(tag, properties, ...children) {
@@ -41,11 +43,16 @@ const marksOf = (route) => routes.get(route)?.marks ?? [];
 const markTags = (route) => marksOf(route).map((mark) => tag("warn route-mark", mark));
 const shellWord = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
+function cellOf({ route, format, target }) {
+  return `${route}/${format}/${target}`;
+}
+
 function groupBy(items, key) {
   const groups = new Map();
   for (const item of items) {
-    if (!groups.has(item[key])) groups.set(item[key], []);
-    groups.get(item[key]).push(item);
+    const value = typeof key === "function" ? key(item) : item[key];
+    if (!groups.has(value)) groups.set(value, []);
+    groups.get(value).push(item);
   }
   return groups;
 }
@@ -100,29 +107,47 @@ function drawCase(item, open = false) {
 
 function drawFacts(item) {
   const drivers = ((item.own ?? routes.get(item.route))?.drivers ?? []).map((line) => make("div", {}, line));
-  const facts = [
+  const reproducible = data.reproducible.includes(item.route) && !item.id.endsWith("/pycuda");
+  return drawList([
     ["Diagnosis", item.diagnosis],
     ["Details", item.details && make("pre", {}, item.details)],
     ["Blame", blames.get(item.blame)],
     ["Gate", item.gate],
     ["Run again", drawCommand(item.own?.again ?? `${commands.get(item.route)} ${shellWord(item.id)}`)],
-    ["As a C file", item.hasReproducer && drawCommand(`gpuinterop repro ${shellWord(item.id)}`)],
+    ["As a C file", reproducible && drawCommand(`gpuinterop repro ${shellWord(item.shrunk || item.id)}`)],
+    ["Link", drawLink({ case: item.id }, "this case")],
     ["Drivers", drivers.length && make("div", { className: "drivers" }, ...drivers)],
     ["Time", `${item.milliseconds} ms`],
-  ];
+  ]);
+}
+
+function drawList(facts) {
   const rows = facts.filter(([, value]) => value);
   return make("dl", {}, ...rows.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)]));
 }
 
-function drawCommand(text) {
-  const code = make("code", { className: "command" }, text);
-  const copy = make("button", { className: "action" }, "Copy");
-  copy.onclick = () => {
+function copyButton(label, text) {
+  const button = make("button", { className: "action" }, label);
+  button.onclick = () => {
     // navigator.clipboard is missing where CI artifacts are served over plain HTTP.
-    getSelection().selectAllChildren(code);
-    copy.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+    const field = make("textarea", { value: text });
+    button.after(field);
+    field.select();
+    if (!document.execCommand("copy")) return; // It stays selected, to be copied by hand.
+    field.remove();
+    button.textContent = "Copied";
+    button.focus();
   };
-  return make("div", {}, code, copy);
+  return button;
+}
+
+function drawCommand(text) {
+  return make("div", {}, make("code", { className: "command" }, text), copyButton("Copy", text));
+}
+
+function drawLink(view, text) {
+  const link = make("a", { href: addressOf(view) }, text);
+  return make("div", {}, link, copyButton("Copy link", link.href));
 }
 
 function drawPictures(item) {
@@ -138,53 +163,42 @@ function drawPictures(item) {
   return make("div", { className: "pictures" }, ...figures);
 }
 
-// Failures by cause
+// Faults
 
-// What a group's cases have in common is the first clue to the fault.
-function extentOf(members) {
-  const few = (items, key, noun) => {
-    const names = [...groupBy(items, key).keys()];
-    return names.length > 3 ? counted(names.length, noun) : names.join(", ");
-  };
-  if (members[0].own) return few(members.map(withPlace), "name", "test function");
-  const scenarios = members.filter((item) => item.format === "scenario");
-  const others = members.filter((item) => item.format !== "scenario");
-  const variants = new Set(members.map((item) => item.id.split("/")[4]));
-  const parts = [
-    others.length && `${few(others, "format", "format")} on ${few(others, "target", "target")}`,
-    few(scenarios, "target", "scenario"),
-    variants.size <= 3 && !variants.has(undefined) && `only ${[...variants].join(", ")}`,
-  ];
-  return parts.filter((part) => part).join(" · ");
-}
-
-function drawGroup([number, members], position) {
+function drawFault([number, members], open) {
+  const fault = data.faults[number];
+  members.sort((a, b) => (b.id === fault.example) - (a.id === fault.example));
   const [first] = members;
   const { style, sign } = STANDINGS[first.standing];
-  const [cause, note] = data.groups[number];
+  const whole = cases.filter((item) => item.fault === number).length;
   const summary = [
-    tag(style, `${sign} ${members.length.toLocaleString("en")} ${first.standing}`),
-    make("b", {}, cause),
-    make("span", {}, `on ${first.route}`),
+    tag(style, `${sign} ${members.length < whole ? `${members.length.toLocaleString("en")} of ` : ""}${fault.count}`),
+    make("b", {}, fault.name),
     ...markTags(first.route),
     first.blame && make("span", {}, `blame: ${first.blame}`),
-    make("span", { className: "quiet" }, "· ", extentOf(members)),
-    note && make("span", {}, `note: ${note}`),
+    ...fault.facts.map(([name, text]) => make("div", {}, make("span", {}, `${name}: `), text)),
   ];
   const inside = () => {
-    const list = make("div", {});
-    showInPages(list, members, GROUP_CASES_AT_ONCE, (item, index) => drawCase(item, index === 0));
+    const facts = drawList([
+      ["To file it", fault.fileable && drawCommand(`gpuinterop bug ${fault.name}`)],
+      ["Link", drawLink({ fault: fault.name }, "this fault")],
+    ]);
+    const list = make("div", {}, facts);
+    showInPages(list, members, FAULT_CASES_AT_ONCE, (item, index) => drawCase(item, index === 0));
     return list;
   };
-  return foldable("group", summary, inside, position === 0 && first.standing === "failed");
+  return Object.assign(foldable("group fault", summary, inside, open), { id: `fault-${fault.name}` });
 }
 
-function showGroups(shown) {
-  const groups = [...groupBy(shown.filter((item) => item.group !== null), "group")];
-  groups.sort(([a], [b]) => a - b);
+function showFaults(shown, wanted) {
+  const faults = [...groupBy(shown.filter((item) => item.fault !== null), "fault")];
+  faults.sort(([a], [b]) => a - b);
   const none = shown.length === cases.length ? "No case failed." : "No failure matches the filters.";
-  byId("group-list").replaceChildren(groups.length ? "" : make("p", { className: "quiet" }, none));
-  showInPages(byId("group-list"), groups, GROUPS_AT_ONCE, drawGroup);
+  byId("fault-list").replaceChildren(faults.length ? "" : make("p", { className: "quiet" }, none));
+  const place = faults.findIndex(([number]) => data.faults[number].name === wanted);
+  const alone = faults.length === 1 && faults[0][1][0].standing === "failed";
+  const draw = (fault, index) => drawFault(fault, alone || index === place);
+  showInPages(byId("fault-list"), faults, Math.max(GROUPS_AT_ONCE, place + 1), draw);
 }
 
 // The user's own tests
@@ -211,9 +225,11 @@ function showOwnTests(shown) {
 
 // The matrix
 
-function drawCell(members, chosen) {
-  if (!members) return make("td", {});
-  const { route, format, target } = members[0];
+// A filter chooses which cells are shown. Each still tells of all its cases.
+function drawCell(matches, chosen) {
+  if (!matches) return make("td", {});
+  const { route, format, target } = matches[0];
+  const members = cells.get(cellOf(matches[0]));
   const groups = groupBy(members, "standing");
   const count = (standing) => groups.get(standing)?.length ?? 0;
   let [style, text] = ["good", count("unsupported") ? "◐" : "✓"];
@@ -223,11 +239,9 @@ function drawCell(members, chosen) {
   const counts = [...groups.keys()].map((standing) => `${count(standing)} ${STANDINGS[standing].label}`);
   const title = `${format}, ${target}: ${counts.join(", ")}`;
   const button = make("button", { className: `mark ${style}`, title, ariaLabel: title, tabIndex: -1 }, text);
-  if (chosen.format === format && chosen.target === target) button.ariaCurrent = "true";
   button.onclick = () => {
-    setFilters({ ...chosen, route, format, target });
-    byId("cases").scrollIntoView();
-    byId("cases").focus();
+    history.replaceState(null, "", addressOf({ ...chosen, section: "matrix" })); // For Back.
+    go({ route, format, target, section: "cases" });
   };
   return make("td", {}, button);
 }
@@ -241,16 +255,16 @@ function drawMatrix(route, members, chosen) {
     const used = groupBy([...formats.values()].flat(), "target");
     const targets = inOrder(used.keys(), data.targetOrder);
     const rows = inOrder(formats.keys(), data.formatOrder).map((format) => {
-      const cells = groupBy(formats.get(format), "target");
-      return [format, targets.map((target) => drawCell(cells.get(target), chosen))];
+      const row = groupBy(formats.get(format), "target");
+      return [format, targets.map((target) => drawCell(row.get(target), chosen))];
     });
     section.append(drawGrid(`${route}: formats by target`, targets, rows));
   }
   if (scenarios) {
-    const failed = scenarios.filter((item) => item.group !== null).length;
+    const failed = scenarios.filter((item) => item.fault !== null).length;
     const rows = () => [...groupBy(scenarios, "target")].map(([name, items]) => [name, [drawCell(items, chosen)]]);
     const title = `${counted(scenarios.length, "scenario")}${failed ? `, ${failed} failing` : ""}`;
-    const open = chosen.format === "scenario" || !formats.size;
+    const open = !formats.size;
     section.append(foldable("", [title], () => drawGrid(`${route}: scenarios`, [], rows()), open));
   }
   return section;
@@ -262,7 +276,7 @@ function drawGrid(ariaLabel, columns, rows) {
   const head = heads.length && make("thead", {}, make("tr", {}, make("td", {}), ...heads));
   const table = make("table", { ariaLabel, onkeydown: moveInGrid }, head, make("tbody", {}, ...lines));
   table.querySelector("button").tabIndex = 0; // One tab stop for the whole grid.
-  return table;
+  return make("div", { className: "scroll" }, table);
 }
 
 function moveInGrid(event) {
@@ -277,7 +291,8 @@ function moveInGrid(event) {
   if (!cell) return;
   event.currentTarget.querySelector("[tabindex='0']").tabIndex = -1;
   cell.firstChild.tabIndex = 0;
-  cell.firstChild.focus();
+  cell.firstChild.focus({ preventScroll: true });
+  cell.firstChild.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function showMatrices(shown, chosen) {
@@ -285,39 +300,73 @@ function showMatrices(shown, chosen) {
   byId("matrices").replaceChildren(...open.map(([name, members]) => drawMatrix(name, members, chosen)));
 }
 
-// Filters
+// The view: filters, and a case, a fault or a section to go to. The address holds all of it.
+
+function addressOf(view) {
+  const query = new URLSearchParams(Object.entries(view).filter(([, value]) => value));
+  return `#${query.toString().replaceAll("%2F", "/")}`;
+}
 
 function matching(chosen) {
   const words = chosen.text.toLowerCase().replace(/\S*::/g, "").split(/\s+/).filter((word) => word);
   return cases.filter((item) => {
-    if (chosen.route && item.route !== chosen.route) return false;
-    if (chosen.blame && item.blame !== chosen.blame) return false;
+    if (["route", "format", "target", "blame"].some((key) => chosen[key] && item[key] !== chosen[key])) return false;
     if (chosen.result && item.status !== chosen.result && item.standing !== chosen.result) return false;
     if (!words.length) return true;
-    item.searched ??= `${item.id} ${item.diagnosis} ${data.groups[item.group]?.join(" ") ?? ""} ${item.gate}`.toLowerCase();
+    const fault = data.faults[item.fault];
+    const names = [item.format, item.target].map((name) => otherNames.get(name));
+    item.searched ??= [item.id, item.diagnosis, item.gate, fault?.name, fault?.causes, ...names].join(" ").toLowerCase();
     return words.every((word) => item.searched.includes(word));
   });
 }
 
-function refresh() {
-  const chosen = Object.fromEntries(new FormData(form));
-  // The matrix ignores its own two axes, so that it still leads to the other cells.
-  const inMatrix = matching(chosen);
-  const shown = inMatrix.filter((item) => ["format", "target"].every((key) => !chosen[key] || item[key] === chosen[key]));
-  showGroups(shown);
-  showOwnTests(shown);
-  showMatrices(inMatrix.filter((item) => !item.own), chosen);
-  byId("case-list").replaceChildren(shown.length ? "" : make("p", { className: "quiet more" }, "No case matches."));
-  showInPages(byId("case-list"), shown, CASES_AT_ONCE, (item) => drawCase(item, shown.length === 1));
-  const part = shown.length === cases.length ? "" : `${shown.length.toLocaleString("en")} of `;
-  byId("shown").textContent = part + counted(cases.length, "case");
-  const query = new URLSearchParams(Object.entries(chosen).filter(([, value]) => value)).toString();
-  if (query || location.hash.includes("=")) history.replaceState(null, "", `#${query}`);
+const filters = () => Object.fromEntries(new FormData(form));
+
+// It gives what the address asks for and this run does not have.
+function takeFilters(view) {
+  const fields = [...form.querySelectorAll("[name]")];
+  for (const field of fields) field.value = view[field.name] ?? "";
+  const missing = fields.filter((field) => field.value !== (view[field.name] ?? ""));
+  for (const field of missing) field.value = "";
+  return missing.map((field) => field.name);
 }
 
-function setFilters(chosen) {
-  for (const field of form.querySelectorAll("[name]")) field.value = chosen[field.name] ?? "";
-  refresh();
+// It gives the element to go to, if there is one.
+function show(view) {
+  const missing = takeFilters(view);
+  const chosen = filters();
+  const shown = matching(chosen);
+  const linked = cases.filter((item) => item.id === view.case);
+  const listed = linked.length ? linked : shown;
+  showFaults(shown, view.fault);
+  showOwnTests(shown);
+  showMatrices(shown.filter((item) => !item.own), chosen);
+  byId("case-list").replaceChildren(listed.length ? "" : make("p", { className: "quiet more" }, "No case matches."));
+  showInPages(byId("case-list"), listed, CASES_AT_ONCE, (item) => drawCase(item, listed.length === 1));
+  if (linked.length) {
+    byId("case-list").append(make("p", { className: "more" }, make("a", { href: addressOf({ ...chosen, section: "cases" }) }, "Show the other cases")));
+  }
+  const part = shown.length === cases.length ? "" : `${shown.length.toLocaleString("en")} of `;
+  byId("shown").textContent = part + counted(cases.length, "case");
+  for (const link of form.querySelectorAll("nav a")) link.href = addressOf({ ...chosen, section: link.dataset.section });
+  if (view.case && !linked.length) missing.push("case");
+  if (view.fault && !byId(`fault-${view.fault}`)) missing.push("fault");
+  const notices = missing.map((name) => `This run has no ${name} “${view[name]}”, so the address's ${name} is ignored.`);
+  byId("ignored").replaceChildren(...notices.map((text) => make("p", { className: "banner warn" }, text)));
+  if (missing.length) return null;
+  if (linked.length) return byId("case-list").querySelector("summary");
+  return byId(`fault-${view.fault}`)?.firstChild ?? byId(view.section);
+}
+
+function followAddress() {
+  const goal = show(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
+  goal?.focus({ preventScroll: true });
+  goal?.scrollIntoView();
+}
+
+function go(view, replace = false) {
+  history[replace ? "replaceState" : "pushState"](null, "", addressOf(view));
+  followAddress();
 }
 
 function start() {
@@ -335,22 +384,29 @@ function start() {
   let typing;
   form.oninput = (event) => {
     clearTimeout(typing);
-    if (event.target.name === "text") typing = setTimeout(refresh, 120);
-    else refresh();
+    // One search is one step back, however many keys it took.
+    if (event.target.name === "text") typing = setTimeout(() => go(filters(), /[#&]text=/.test(location.hash)), 120);
+    else go(filters());
   };
   form.onsubmit = (event) => event.preventDefault();
-  byId("clear").onclick = () => setFilters({});
+  byId("clear").onclick = () => go({});
   document.onkeydown = (event) => {
     if (event.key !== "/" || event.target.matches("input")) return;
     event.preventDefault();
     form.elements.text.focus();
   };
-  const fromAddress = () => setFilters(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
-  onhashchange = () => location.hash.includes("=") && fromAddress();
+  document.onclick = (event) => event.target.hash === location.hash && followAddress();
+  onhashchange = followAddress;
+  for (const node of document.querySelectorAll(".scripted")) node.hidden = false;
   for (const node of document.querySelectorAll(".of-own-tests")) node.hidden = !ownTests.size;
   for (const node of document.querySelectorAll(".of-the-suite")) node.hidden = cases.every((item) => item.own);
-  byId("explorer").hidden = false;
-  fromAddress();
+  const measureBar = () => {
+    const height = getComputedStyle(form).position === "sticky" ? form.offsetHeight : 0;
+    document.documentElement.style.setProperty("--bar", `${height}px`);
+  };
+  new ResizeObserver(measureBar).observe(form);
+  measureBar();
+  followAddress();
 }
 
 start();

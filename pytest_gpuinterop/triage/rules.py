@@ -1,0 +1,103 @@
+"""Finding what separates some failing format cases from those that pass.
+
+A set of cases is an integer, with a bit for each. Cases that failed in another way count for
+neither side, since one fault can hide another.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from operator import and_, or_
+
+from pytest_gpuinterop.triage.traits import Axis, apis_of, traits_of
+
+Rule = dict[Axis, list[str]]  # A case meets it by having one of the traits on each of its axes.
+
+_STRAY_PASSES = 0.05  # For each failure. A fault may spare a few cases by luck.
+_LEAST_GAIN = 0.25  # Of the passes. Dividing failures that came at random gains less.
+_MOST_DIVISIONS = 5  # One after another.
+_IDS_TO_FIND_HOME = 200
+
+
+class Population:
+    """One route's format cases that failed or passed."""
+
+    def __init__(self, failing: Sequence[str], passing: Iterable[str]) -> None:
+        self.ids = [*failing, *sorted(passing)]
+        self.everything = (1 << len(self.ids)) - 1
+        self.passing = self.everything >> len(failing) << len(failing)
+        sample = self.ids[:: len(self.ids) // _IDS_TO_FIND_HOME + 1]
+        apis = Counter(prefix for each in sample for prefix in apis_of(each))
+        self.home = max(apis, key=apis.__getitem__, default="")
+        self.peers = sorted(apis.keys() - {self.home}) or [self.home]
+        self._with: list[dict[str, int]] = [defaultdict(int) for _ in Axis]
+        self.traits_at = [traits_of(case_id, self.home) for case_id in self.ids]
+        for place, traits in enumerate(self.traits_at):
+            bit = 1 << place
+            for having, trait in zip(self._with, traits, strict=True):
+                having[trait] |= bit
+
+    def traits(self, axis: Axis, cases: int) -> list[str]:
+        return [trait for trait, having in self._with[axis].items() if having & cases]
+
+    def meeting(self, rule: Rule) -> int:
+        by_axis = (
+            reduce(or_, map(self._with[axis].__getitem__, traits), 0)
+            for axis, traits in rule.items()
+        )
+        return reduce(and_, by_axis, self.everything)
+
+    def passes(self, rule: Rule) -> int:
+        return (self.meeting(rule) & self.passing).bit_count()
+
+    def share(self, rule: Rule) -> float:
+        return self.meeting(rule).bit_count() / len(self.ids)
+
+    def hull(self, cases: int) -> Rule:
+        """The narrowest rule that all of them meet."""
+        return {axis: self.traits(axis, cases) for axis in Axis}
+
+    def rule(self, cases: int) -> Rule:
+        """Their hull without the axes that keep out no passes, of which the widest go first.
+
+        The direction goes last, since a method that only reads would stand for it.
+        """
+        rule = self.hull(cases)
+        allowed = self.passes(rule) + _STRAY_PASSES * cases.bit_count()
+        for axis in sorted(
+            rule, key=lambda it: (it is Axis.DIRECTION, -self.share({it: rule[it]}))
+        ):
+            if self.passes(without(rule, axis)) <= allowed:
+                rule = without(rule, axis)
+        return rule
+
+    def explains(self, rule: Rule, cases: int) -> bool:
+        return self.passes(rule) <= _STRAY_PASSES * cases.bit_count()
+
+    def parts(self, cases: int, divisions: int = _MOST_DIVISIONS) -> Iterator[int]:
+        """Divide failures by one trait after another, until each part has a rule with no passes."""
+        hull = self.hull(cases)
+        passes = self.passes(hull)
+        halves = (
+            (cases & self._with[axis][trait], cases & ~self._with[axis][trait])
+            for axis, traits in hull.items()
+            for trait in (traits if len(traits) > 1 else ())
+        )
+
+        def passes_left(pair: Sequence[int]) -> int:
+            return sum(self.passes(self.hull(half)) for half in pair)
+
+        best = min(halves, key=passes_left, default=()) if divisions and passes else ()
+        if best and passes_left(best) <= (1 - _LEAST_GAIN) * passes:
+            for half in best:
+                yield from self.parts(half, divisions - 1)
+        else:
+            yield cases
+
+
+def without(rule: Rule, axis: Axis) -> Rule:
+    return {other: traits for other, traits in rule.items() if other is not axis}
+
+
+def places(cases: int) -> list[int]:
+    return [place for place, bit in enumerate(reversed(bin(cases))) if bit == "1"]
