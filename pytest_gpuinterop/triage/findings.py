@@ -122,8 +122,13 @@ def _drafts(population: Population, failing: list[CaseRecord]) -> list[_Draft]:
             drafts.append(draft := _Draft(0, []))
         draft.cases |= part.cases
         draft.parts += [] if within else [part]
-    # Many lone failures that fit nothing are one fault that strikes at random.
-    scraps = [draft for draft in drafts if draft.cases.bit_count() == 1]
+    # Many small groups that fit nothing are one fault that strikes at random.
+    scraps = [
+        draft
+        for draft in drafts
+        if draft.cases.bit_count() == 1
+        or population.passes(draft.parts[0].rule) > draft.cases.bit_count()
+    ]
     if len(scraps) > _MOST_SCRAPS:
         drafts = [draft for draft in drafts if draft not in scraps]
         drafts.append(_Draft(sum(draft.cases for draft in scraps), []))

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import and_, or_
 
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.triage.traits import Axis, apis_of, traits_of
 
 Rule = dict[Axis, list[str]]  # A case meets it by having one of the traits on each of its axes.
@@ -16,7 +17,8 @@ Rule = dict[Axis, list[str]]  # A case meets it by having one of the traits on e
 _STRAY_PASSES = 0.05  # For each failure. A fault may spare a few cases by luck.
 _LEAST_GAIN = 0.25  # Of the passes. Dividing failures that came at random gains less.
 _MOST_DIVISIONS = 5  # One after another.
-_IDS_TO_FIND_HOME = 200
+_HOMES = {route.name: route.home.prefix for route in BUILTIN_ROUTES}
+_IDS_TO_FIND_HOME = 200  # Of any other route, it is the API that is named most.
 
 
 class Population:
@@ -28,7 +30,8 @@ class Population:
         self.passing = self.everything >> len(failing) << len(failing)
         sample = self.ids[:: len(self.ids) // _IDS_TO_FIND_HOME + 1]
         apis = Counter(prefix for each in sample for prefix in apis_of(each))
-        self.home = max(apis, key=apis.__getitem__, default="")
+        known = _HOMES.get(self.ids[0].partition("/")[0]) if self.ids else None
+        self.home = known or max(apis, key=apis.__getitem__, default="")
         self.peers = sorted(apis.keys() - {self.home}) or [self.home]
         self._with: list[dict[str, int]] = [defaultdict(int) for _ in Axis]
         self.traits_at = [traits_of(case_id, self.home) for case_id in self.ids]

@@ -81,7 +81,8 @@ def _freedoms(population: Population, rule: Rule, cases: int) -> Iterator[str]:
         seen, noun = hull[axis], _NOUNS[axis]
         if seen == population.traits(axis, population.meeting(rule)):
             few = 2 * len(seen) < len(population.traits(axis, population.everything))
-            yield f"all {len(seen)} {noun}s tried" if few else f"every {noun}"
+            every = "both" if len(seen) == 2 else f"all {len(seen)}"
+            yield f"{every} {noun}s tried" if few else f"every {noun}"
         else:
             yield f"{len(seen)} {noun}s"
     if lone := [hull[axis][0] for axis in free if len(hull[axis]) == 1]:

@@ -1,4 +1,4 @@
-"""For every fault, the default level fails the affected cases and no others, and names it."""
+"""For every fault, the default level fails the affected cases and no others, as one fault."""
 
 import re
 import shutil
@@ -7,6 +7,7 @@ from functools import cache
 import pytest
 
 from pytest_gpuinterop.emulator.faults import FAULTS
+from pytest_gpuinterop.reports.faults import faults_of
 from tests.faults.proof import objections, run_emulated
 
 
@@ -29,6 +30,12 @@ def within_reach(fault):
     return tuple(f"{fault.route}/{it}" for it in ([f"{named[1]}/", "scenario/"] if named else [""]))
 
 
+def assert_reads_as_one(sound, faulty):
+    """Beside the real driver's own faults, which must not swallow it."""
+    faults = [[sound[case.id].fails_run for case in it.cases] for it in faults_of(faulty.values())]
+    assert [any(failed_before) for failed_before in faults if not all(failed_before)] == [False]
+
+
 @pytest.mark.slow_setup("faults")
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_default_level_catches(name, sound_cases, tmp_path):
@@ -38,4 +45,6 @@ def test_the_default_level_catches(name, sound_cases, tmp_path):
     run = run_emulated(tmp_path, fault.route, f"--gpu-case={chosen}", fault=fault)
     found = objections(fault, {k: it for k, it in sound.items() if k.startswith(starts)}, run)
     assert not found, "\n".join(found)
+    if run.results.run.routes[fault.route].available:
+        assert_reads_as_one(sound, sound | run.cases)
     shutil.rmtree(tmp_path)  # Each results file is megabytes long.

@@ -1,6 +1,5 @@
 """The HTML report in a real Chromium."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,64 +14,32 @@ from pytest_gpuinterop.results.gate import Gate
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, nights, route
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
+expect = pytest.importorskip("playwright.sync_api").expect
 
 REAL_RUN = Path(__file__).parents[1] / "results" / "data" / "v1-results.jsonl"
 FLIPPED = case(B, "mismatch", cause="rows-flipped", blame="sharing", diagnosis="rows are flipped")
 SMALL = judged({A: "pass", B: FLIPPED, C: "unsupported"}, routes={"vk-gl": route(emulated=True)})
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a page, or a run's report. The test fails if it logs an error or asks for anything."""
-    trouble, pages = [], []
-
-    def open_page(results, address="", **options):
-        path = tmp_path / "report.html"
-        text = results if isinstance(results, str) else html.html_report(results)
-        path.write_text(text, encoding="utf-8")
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", lambda asked: asked.is_navigation_request() or trouble.append(asked.url))
-        page.goto(path.as_uri() + address)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert trouble == []
-
-
 def test_the_first_failure_is_open_with_all_that_its_engineer_needs(show):
-    failure = show(SMALL).locator("#group-list .case[open]")
+    failure = show(SMALL).locator("#fault-list .case[open]")
     for text in ("rows are flipped", "each API passes alone", "X1, 1.0", "emulated"):
         expect(failure).to_contain_text(text)
     commands = [f"pytest --gpu --gpu-case {B}", f"gpuinterop repro {B}"]
     expect(failure.locator(".command")).to_have_text(commands)
 
 
-def test_a_group_says_what_its_cases_have_in_common(show):
-    page = show(judged({f"{A}/offset": "crash", f"{B}/offset": "crash"}))
-    expect(page.locator("#group-list > .group > summary")).to_contain_text("r8 on 2d · only offset")
+def test_a_fault_says_what_it_affects_and_spares(show):
+    page = show(judged({A: "pass", B: "pass", f"{A}/offset": "crash", f"{B}/offset": "crash"}))
+    for text in ("vk-gl-crash", "affects: /offset; every format", "spares: no variant"):
+        expect(page.locator("#fault-list > .fault > summary")).to_contain_text(text)
 
 
-def test_a_group_of_known_failures_shows_its_note_as_text(show):
+def test_a_fault_of_known_failures_shows_its_note_as_text(show):
     note = "<b>bug</b> 7"
     known = Baseline({A: "pass", B: "mismatch"}, notes={B: note})
     page = show(judged({A: "pass", B: FLIPPED}, Gate(known)))
-    expect(page.locator("#group-list > .group > summary")).to_contain_text(f"note: {note}")
+    expect(page.locator("#fault-list > .group > summary")).to_contain_text(f"note: {note}")
 
 
 def test_the_history_draws_a_fault_over_the_runs_that_had_it(show, tmp_path):
@@ -96,7 +63,7 @@ def test_a_real_runs_pictures_are_shown(show):
 def test_pictures_over_the_budget_are_said_to_be_left_out(show, monkeypatch):
     monkeypatch.setattr(html, "PICTURE_BUDGET", 3)
     page = show(judged({B: replace(FLIPPED, pictures={"actual": "AAAA"})}))
-    expect(page.locator("#group-list")).to_contain_text("run this case again for its pictures")
+    expect(page.locator("#fault-list")).to_contain_text("run this case again for its pictures")
 
 
 def test_filters_narrow_the_page_and_survive_a_reload(show):
@@ -104,7 +71,7 @@ def test_filters_narrow_the_page_and_survive_a_reload(show):
     page.get_by_label("Result").select_option("pass")
     page.reload()
     expect(page.locator("#case-list summary code")).to_have_text([A])
-    expect(page.locator("#group-list")).to_have_text("No failure matches the filters.")
+    expect(page.locator("#fault-list")).to_have_text("No failure matches the filters.")
     page.get_by_role("button", name="Clear").click()
     expect(page.get_by_role("status")).to_have_text("3 cases")
 
@@ -112,6 +79,7 @@ def test_filters_narrow_the_page_and_survive_a_reload(show):
 def test_the_keyboard_alone_leads_from_the_matrix_to_a_case(show):
     page = show(SMALL)
     page.get_by_role("link", name="Matrix").press("Enter")
+    expect(page.locator("#matrix")).to_be_focused()
     for key in ("Tab", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#case-list summary code")).to_have_text([A])
@@ -152,7 +120,7 @@ def test_a_drivers_text_stays_text(show):
     routes = {"vk-gl": route(HOSTILE, HOSTILE)}
     results = judged({B: failure}, routes=routes, again=[HOSTILE], environment={"A": HOSTILE})
     page = show(results)
-    expect(page.locator("#group-list pre")).to_contain_text("</script><img src=x")
+    expect(page.locator("#fault-list pre")).to_contain_text("</script><img src=x")
     expect(page.locator("#routes")).to_contain_text("</script><img src=x")
     expect(page.locator("img")).to_have_count(0)
 
@@ -182,7 +150,7 @@ def test_own_tests_have_their_own_section_drivers_and_command(show):
     page = show(replace(SMALL, cases=[test], end=None))
     expect(page.locator("#own-list summary")).to_contain_text("t.py")
     expect(page.locator("#matrix")).to_be_hidden()
-    failure = page.locator("#group-list .case[open]")
+    failure = page.locator("#fault-list .case[open]")
     for text in ("X1, 1.0", "emulated", "pytest --gpu t.py::test_it"):
         expect(failure).to_contain_text(text)
     expect(show(SMALL).locator("#own")).to_be_hidden()

@@ -27,11 +27,11 @@ def test_every_format_carries_every_caveat(tmp_path, output, caveat):
     assert ("Passed" in ran.out) == (RUNS[caveat].passed and "csv" not in output)
 
 
-def test_failures_are_grouped_by_cause_with_a_command_to_paste():
+def test_faults_come_first_with_a_command_to_paste():
     failures = {name: case(name, "mismatch", cause="zeros", blame="sharing") for name in (A, B)}
     text = markdown_report(judged(failures, again=["--gpu-device=Acme X1"]))
-    assert "zeros, 2 cases, blame: sharing" in MARKDOWN.render(text)
-    assert f"`pytest --gpu '--gpu-device=Acme X1' --gpu-case {A}`" in text
+    assert "2 cases on vk-gl, blame sharing" in text.partition("| route |")[0]
+    assert f"`pytest --gpu '--gpu-device=Acme X1' --gpu-case {B}`" in text
 
 
 def test_the_command_keeps_the_window_system():
@@ -45,7 +45,7 @@ def test_a_summary_stays_small_however_much_fails():
     }
     text = markdown_report(judged(failures))
     assert len(text) < 65_000
-    assert "969 more groups" in text
+    assert "969 more faults" in text
 
 
 def test_a_drivers_text_stays_text(tmp_path):

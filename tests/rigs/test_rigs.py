@@ -4,10 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
+from statistics import mode
 
 import pytest
 
-from tests.rigs.known_faults import files_of
+from pytest_gpuinterop.reports.faults import faults_of
+from tests.rigs.known_faults import files_of, lines_by_fault
 from tests.rigs.stacks import (
     DEBIAN_12,
     DRM_SHIM,
@@ -24,6 +27,17 @@ ON_GL = ("--gpu-route=vk-gl,egl-image",)
 
 def on(rig, *more):
     return pytest.param(rig, *more, id=rig.name, marks=pytest.mark.slow_setup(rig.name))
+
+
+def assert_reads_as_its_documented_faults(run, baseline):
+    """Each fault that the baseline names is most of just one fault of the report."""
+    documented = lines_by_fault(baseline)
+    name_of = {line.split(",")[0]: name for name, lines in documented.items() for line in lines}
+    # Flakes are left out, since whether they fail differs from run to run.
+    steady = [case for case in run.results.cases if case.id in name_of or case.status == "pass"]
+    faults = faults_of(replace(case, gate=None) for case in steady)
+    names = [mode(name_of[case.id] for case in fault.cases) for fault in faults]
+    assert sorted(names) == sorted(documented)
 
 
 def python_on(rig, folder, *arguments):
@@ -63,6 +77,9 @@ def test_the_default_level_fails_only_for_known_faults(
         assert all(driver["software"] for driver in route.drivers)
         assert bool(route.stand_ins) == (rig in (RUSTICL, ZINK_SWIFTSHADER))
     assert run.results.run.emulated == (rig is DEBIAN_12)
+    assert len(run.output.splitlines()) < 200
+    if rig in (DEBIAN_12, RUSTICL):
+        assert_reads_as_its_documented_faults(run, files_of(rig)["fails"])
 
 
 @pytest.mark.parametrize("rig", [on(ZINK_LAVAPIPE)])

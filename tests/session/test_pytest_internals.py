@@ -42,7 +42,7 @@ def test_runs_with_the_switch(changed):
     changed.misbehave({"rg8/*": "mismatch"})
     run = changed.gpu(only(R8, RG8, RGBA8), "--gpu-seed", "1")
     assert (run.code, "1 failed, 2 passed" in run.last_line) == (1, True)
-    assert "Failures by cause" in run.output
+    assert "1 fault:" in run.output
 
 
 def test_a_configuration_that_pytest_missed_is_still_noticed(changed):

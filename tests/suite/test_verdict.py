@@ -1,5 +1,8 @@
 """The verdict rules, on a route whose other API is numpy."""
 
+import base64
+import struct
+import zlib
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import count
@@ -197,3 +200,36 @@ def test_rounds_pass_only_if_the_writer_may_still_have_been_at_work(judge, busy,
     record = judge("scenario/rounds.finish.2d.np-to-gl", side=lambda self, peer="": Slow(self))
     assert record.status == status
     assert len(spells) == (255 if busy is False else 8)
+
+
+def pixels(png):
+    """As (y, x, colour). The pictures have one IDAT chunk, and filter no row."""
+    data = base64.b64decode(png)
+    width, height = struct.unpack(">II", data[16:24])
+    rows = np.frombuffer(zlib.decompress(data[41:-16]), np.uint8).reshape(height, -1)
+    return rows[:, 1:].reshape(height, width, 3)
+
+
+def colours(picture):
+    return {tuple(pixel) for pixel in picture.reshape(-1, 3).tolist()}
+
+
+@pytest.mark.parametrize("name", ["rgba8", "rgba16f", "rgba32i"])
+def test_a_mismatch_is_shown_on_a_test_card(judge, name):
+    pictures = judge(f"{name}/2d/{OUT}", take=swapping_take).pictures
+    expected, actual, difference = (pixels(pictures[it]) for it in pictures)
+    assert {(255, 0, 0), (0, 255, 0), (0, 0, 255)} <= colours(expected)
+    assert len(colours(expected)) == 5
+    assert np.array_equal(actual, expected[..., ::-1])
+    assert np.array_equal(difference[..., 0] > 32, (actual != expected).any(axis=-1))
+
+
+def test_the_noise_is_shown_if_the_card_passes_and_its_difference_is_not_blank(judge):
+    def take(route, pair):
+        HostRoute.take(route, pair)
+        if len(np.unique(pair.peer.codes)) > 200:
+            pair.peer.codes = ~pair.peer.codes
+
+    pictures = judge(f"rgba8/2d/{OUT}", take=take).pictures
+    assert len(colours(pixels(pictures["expected"]))) > 1000
+    assert len(colours(pixels(pictures["difference"]))) > 50

@@ -358,8 +358,14 @@ function show(view) {
   return byId(`fault-${view.fault}`)?.firstChild ?? byId(view.section);
 }
 
+function measureBar() {
+  const height = getComputedStyle(form).position === "sticky" ? form.offsetHeight : 0;
+  document.documentElement.style.setProperty("--bar", `${height}px`);
+}
+
 function followAddress() {
   const goal = show(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
+  measureBar();
   goal?.focus({ preventScroll: true });
   goal?.scrollIntoView();
 }
@@ -400,12 +406,7 @@ function start() {
   for (const node of document.querySelectorAll(".scripted")) node.hidden = false;
   for (const node of document.querySelectorAll(".of-own-tests")) node.hidden = !ownTests.size;
   for (const node of document.querySelectorAll(".of-the-suite")) node.hidden = cases.every((item) => item.own);
-  const measureBar = () => {
-    const height = getComputedStyle(form).position === "sticky" ? form.offsetHeight : 0;
-    document.documentElement.style.setProperty("--bar", `${height}px`);
-  };
   new ResizeObserver(measureBar).observe(form);
-  measureBar();
   followAddress();
 }
 

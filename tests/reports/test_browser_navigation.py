@@ -1,0 +1,130 @@
+"""Finding one's way about the pages: addresses, Back, filters, the keyboard and a narrow screen."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.results.baseline import Baseline
+from pytest_gpuinterop.results.gate import Gate
+from tests.cli.running import gpuinterop
+from tests.results.samples import A, B, C, judged, route
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+PHONE = {"width": 420, "height": 700}
+LISTING = Path(__file__).parents[1] / "capabilities" / "data" / "v1-listing.json"
+HALF = "vk-gl/rgba16f/3d/gl.upload-to-vk.copy"
+BACK = B.replace("gl.upload-to-vk.copy", "vk.copy-to-gl.download")
+EVERY = [f"vk-gl/{name}/{target}/gl.upload-to-vk.copy" for name in FORMATS for target in TARGETS]
+RUN = judged(dict.fromkeys(EVERY, "pass") | {B: "crash", BACK: "pass", HALF: "refused"})
+IS_ON_TOP = """node => {
+  const box = node.getBoundingClientRect();
+  const corners = [[box.left + 3, box.top + 3], [box.right - 3, box.bottom - 3]];
+  return corners.every(corner => node.contains(document.elementFromPoint(...corner)));
+}"""
+
+
+def listed(page):
+    return page.locator("#case-list summary code")
+
+
+def assert_in_view(locator):
+    assert locator.evaluate(IS_ON_TOP)
+
+
+@pytest.mark.parametrize(
+    ("address", "text"), [(f"#case={EVERY[-1]}", EVERY[-1]), ("#fault=vk-gl-refused", "refused")]
+)
+def test_an_address_opens_shows_and_focuses_its_goal_and_can_be_copied(show, address, text):
+    page = show(RUN, address, permissions=["clipboard-read"])
+    focused = page.locator("details[open] > summary:focus")
+    expect(focused).to_contain_text(text)
+    assert_in_view(focused)
+    focused.locator("..").get_by_role("button", name="Copy link").first.click()
+    assert page.evaluate("navigator.clipboard.readText()") == page.url
+
+
+def test_a_section_link_keeps_the_filters_and_back_undoes_one_step_at_a_time(show):
+    page = show(RUN)
+    page.get_by_label("Format", exact=True).select_option("r8")
+    page.get_by_role("link", name="Matrix").click()
+    expect(page.locator("#matrix")).to_be_focused()
+    assert page.url.endswith("#format=r8&section=matrix")
+    page.get_by_role("button", name="r8, 2d:").click()
+    expect(listed(page)).to_have_text([B, BACK])
+    page.go_back()
+    expect(page.get_by_label("Target", exact=True)).to_have_value("")
+    expect(page.locator("#matrix")).to_be_focused()
+    page.go_back()
+    expect(page.get_by_label("Format", exact=True)).to_have_value("r8")
+    page.go_back()
+    expect(page.get_by_role("status")).to_have_text(f"{len(RUN.cases)} cases")
+
+
+@pytest.mark.parametrize("name", ["format", "case", "fault"])
+def test_what_an_address_asks_for_in_vain_is_named(show, name):
+    expect(show(RUN, f"#{name}=nv12").get_by_role("alert")).to_contain_text(f"no {name} “nv12”")
+
+
+def test_a_cell_shows_its_failures_whatever_the_filters_and_they_narrow_the_matrix(show):
+    page = show(RUN, "#result=pass&format=r8&target=2d")
+    expect(page.locator("#matrices button")).to_have_text(["✗1"])
+
+
+@pytest.mark.parametrize("name", ["GL_RGBA16F", "VK_FORMAT_R16G16B16A16_SFLOAT"])
+def test_a_format_is_found_by_an_apis_name_for_it(show, name):
+    page = show(RUN)
+    page.get_by_role("searchbox").fill(f"{name} GL_TEXTURE_3D")
+    expect(listed(page)).to_have_text([HALF])
+
+
+def test_a_gated_report_says_what_is_new_against_which_driver_and_what_was_left_out(show):
+    before = judged({A: "pass", B: "pass", C: "pass"}, routes={"vk-gl": route(version="7.7")})
+    page = show(judged({A: "pass", B: "crash"}, Gate(Baseline.of(before), named=["vk-gl"])))
+    expect(page.locator("#fault-list")).to_contain_text("1 new failure")
+    expect(page.locator("#gate")).to_contain_text("vk-gl is from opengl: 7.7 on X1")
+    expect(page.locator("#gate")).to_contain_text("though the baseline holds them: cl-gl")
+    expect(show(RUN).locator("#gate")).to_have_count(0)
+
+
+def test_a_comparison_names_the_format_of_a_closed_group(show, tmp_path):
+    old = judged(dict.fromkeys(EVERY, "pass"))
+    new = judged({each: "crash" if "/rgba16f/" in each else "pass" for each in EVERY})
+    page = show(gpuinterop(tmp_path, "compare", old, new, "--output=html").out)
+    expect(page.locator("details:not([open]) > summary")).to_contain_text("affects: rgba16f")
+
+
+@pytest.mark.parametrize("viewport", [PHONE, {"width": 1000, "height": 600}])
+def test_a_focused_cell_and_its_names_are_never_hidden(show, viewport):
+    page = show(RUN, "#section=matrix", viewport=viewport)
+    page.locator("#matrices tbody tr").nth(40).locator("button").last.focus()
+    for key in ["ArrowUp"] * 30 + ["ArrowLeft"] * 10 + ["ArrowRight"] * 10:
+        page.keyboard.press(key)
+        assert_in_view(page.locator("button:focus"))
+    assert_in_view(page.locator("tr:focus-within > th"))
+    assert_in_view(page.locator("#matrices thead th").last)
+
+
+def test_a_narrow_screen_shows_whole_ids(show):
+    case = replace(RUN.cases[0], id=f"{B}/a-variant-with-a-long-name")
+    page = show(replace(RUN, cases=[case], end=None), "#section=cases", viewport=PHONE)
+    assert_in_view(listed(page))
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_the_keyboard_reaches_the_reasons_of_the_formats_page(show, tmp_path):
+    page = show(gpuinterop(tmp_path, "formats", f"--from={LISTING}", "--output=html").out)
+    reasons = page.locator(".reasons").first
+    expect(reasons).to_be_hidden()
+    page.locator(".matrix summary").first.press("Enter")
+    expect(reasons).to_be_visible()
+    expect(reasons).to_contain_text("claimed: ")
+
+
+@pytest.mark.parametrize("width", [900, 1280, 1920])
+def test_the_map_shows_its_last_column(show, tmp_path, width):
+    text = gpuinterop(tmp_path, "formats", "--map", "--output=html").out
+    table = show(text, viewport={"width": width, "height": 700}).locator(".scroll")
+    assert table.evaluate("node => node.scrollWidth <= node.clientWidth")
