@@ -3,6 +3,7 @@
 Any other exception is a fault in this product, and gives the status `error`.
 """
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.causes import Cause
 
 
@@ -40,6 +41,7 @@ class DriverError(Refused):
         self.code = code
         self.name = name
         self.sticky = sticky  # The process cannot use this driver again.
+        recording.note("failed", self)
 
 
 def is_sticky(error: BaseException | None) -> bool:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from pytest_gpuinterop import recording
+
 VARIABLE = "PYTEST_GPUINTEROP_TRACE"  # It tells child processes the file.
 
 _LONGEST_VALUE = 600  # Characters.
@@ -25,6 +27,12 @@ def start() -> None:
     if path := os.environ.get(VARIABLE):
         _descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
         is_on = True
+
+
+def send_to(listener: recording.Listener) -> None:
+    """Give every call to a listener, in place of the file. Call it before the first of them."""
+    global is_on
+    is_on, recording.listener = True, listener
 
 
 def stop() -> None:
@@ -46,6 +54,8 @@ def logged(
 
     `describe` puts a binding's own objects into words.
     """
+    if recording.listener:
+        return partial(recording.listener.call, name, function)
     if not is_on:
         return function
     shown = partial(_shown, describe)
@@ -82,5 +92,5 @@ def _shown(describe: Callable[[Any], str], value: Any) -> str:
 
 
 def _write(line: str) -> None:
-    if is_on:
+    if is_on and not recording.listener:
         os.write(_descriptor, f"{os.getpid()} {' '.join(line.splitlines())}\n".encode())

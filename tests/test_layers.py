@@ -34,7 +34,17 @@ LAYERS = [
     {"formats"},
     {"emulator"},
     {"atomic"},
-    {"errors", "causes", "from_json", "last_call", "names", "records", "trace", "version"},
+    {
+        "errors",
+        "causes",
+        "from_json",
+        "last_call",
+        "names",
+        "recording",
+        "records",
+        "trace",
+        "version",
+    },
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 MODULES = [path.relative_to(PACKAGE) for path in sorted(PACKAGE.rglob("*.py"))]

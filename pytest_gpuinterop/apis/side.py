@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.formats import Format
+from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
 
@@ -62,6 +62,10 @@ class View(ABC):
     @abstractmethod
     def read(self, method: str, box: Box) -> Array:
         """Wait for this API's earlier work on the resource, and return the data."""
+
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        """For reproducers: what the driver puts in host memory when `read` gives `data`."""
+        return [data if typed else codecs.pack(self.format, data)]
 
     def plane(self, index: int) -> "View":
         """One plane of a planar object, with `spec.plane(index)`. It needs no closing."""

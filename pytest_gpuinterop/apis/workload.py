@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.side import Driver
 
 BUSY_SECONDS = 0.002
 MOST_STEPS = 1 << 15  # In one command. Some drivers end longer loops.
 
+_FEWEST_STEPS = 16
 _MOST_COMMANDS = 1 << 10
 _TIMINGS = 6
 
@@ -21,16 +23,23 @@ def queue_work(driver: Driver, command: Callable[[int], None], finish: Callable[
         for _ in range(max(1, steps // MOST_STEPS)):
             command(min(steps, MOST_STEPS))
 
+    if driver not in _steps_needed:
+        queue(_FEWEST_STEPS)  # Whatever it has to build is built now.
+        finish()
+        _steps_needed[driver] = _enough_steps(queue, finish)
+    queue(_steps_needed[driver])
+
+
+@recording.step("left_out")
+def _enough_steps(queue: Callable[[int], None], finish: Callable[[], None]) -> int:
     def is_quick(steps: int) -> bool:
         start = time.perf_counter()
         queue(steps)
         finish()
         return time.perf_counter() - start < BUSY_SECONDS
 
-    if driver not in _steps_needed:
-        steps = 16
-        # Compiling, or another process, can make light work seem heavy, but not every time.
-        while steps < MOST_STEPS * _MOST_COMMANDS and any(is_quick(steps) for _ in range(_TIMINGS)):
-            steps *= 2
-        _steps_needed[driver] = steps
-    queue(_steps_needed[driver])
+    steps = _FEWEST_STEPS
+    # Another process can make light work seem heavy, but not every time.
+    while steps < MOST_STEPS * _MOST_COMMANDS and any(is_quick(steps) for _ in range(_TIMINGS)):
+        steps *= 2
+    return steps

@@ -17,6 +17,7 @@ def seconds_above_zero(text: str) -> float:
 def add_timeout_option(parser: argparse.ArgumentParser, default: float) -> None:
     parser.add_argument(
         "--timeout",
+        "--gpu-timeout",
         type=seconds_above_zero,
         default=default,
         metavar="SECONDS",

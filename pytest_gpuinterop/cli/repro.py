@@ -2,59 +2,79 @@
 
 import argparse
 import shlex
+import sys
 from pathlib import Path
 
 from pytest_gpuinterop.atomic import write_atomically
+from pytest_gpuinterop.cli.drivers import add_driver_options, drivers_of
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.names import LONGEST_NAME, nearest
-from pytest_gpuinterop.repro.program import c_source, compile_line, program_name
+from pytest_gpuinterop.reports.text import printable
+from pytest_gpuinterop.repro.c_file import SIGNATURE, program_name
+from pytest_gpuinterop.repro.writing import write_reproducer
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
 _EXAMPLE = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
-_SIGNATURE = b"Written by pytest-gpuinterop"
+_LONGEST_STEM = 120  # A sequence's id can be longer than a file's name may be.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("case", metavar="CASE", help=f"a case id, such as {_EXAMPLE}")
+    parser.add_argument(
+        "cases",
+        nargs="+",
+        metavar="CASE",
+        help=f"a case id, such as {_EXAMPLE}; or several, to run in turn",
+    )
     parser.add_argument(
         "--file", type=Path, help="the C file to write (default: one named after the case, here)"
     )
+    parser.add_argument(
+        "--portable", action="store_true", help="record nothing: write a longer program that adapts"
+    )
+    add_driver_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    case = _case_named(args.case)
-    path = args.file or Path(case.id.replace("/", "_") + ".c")
+    (route, *others), chosen = zip(*map(case_named, args.cases), strict=True)
+    if set(others) - {route}:
+        raise BadInput("The cases of one reproducer must be of one route.")
+    path = args.file or Path(chosen[-1].id.replace("/", "_")[:_LONGEST_STEM] + ".c")
     if path.suffix != ".c" or not path.name.isprintable():
         raise BadInput(f"--file={path}: give a printable name that ends in .c, as compilers need.")
-    source = c_source(case, path.name)
     _check_replaceable(path)
-    write_atomically(path, [source])
+    written = write_reproducer(
+        route, chosen, path.name, None if args.portable else drivers_of(args)
+    )
+    write_atomically(path, [written.source])
+    print(printable(written.origin), file=sys.stderr)
     print(f"Wrote {path}. Build and run it:")
     if path.parent != Path():
         print(f"  cd {shlex.quote(str(path.parent.absolute()))}")
-    print(f"  {compile_line(case, path.name)}")
+    print(f"  {written.compile_line}")
     print(f"  ./{shlex.quote(program_name(path.name))}")
     return 0
 
 
-def _case_named(text: str) -> Case:
+def case_named(text: str) -> tuple[type[BaseRoute], Case]:
     """The case of an id as users paste it: alone, as a node id, or as a line of a baseline."""
     if ".py::" in text:
         raise BadInput("That is a test of your own. Only the suite's cases have reproducers.")
-    case_id = text.rpartition("::")[2].partition(",")[0].strip().lower()[:LONGEST_NAME]
+    case_id = text.rpartition("::")[2].partition(",")[0].strip().lower()
+    shown = repr(case_id[:LONGEST_NAME])
     routes = {route.name: route for route in BUILTIN_ROUTES}
     route = routes.get(case_id.partition("/")[0])
     if route is None:
         raise BadInput(
-            f"{case_id!r} does not start with one of the routes {', '.join(routes)}. "
+            f"{shown} does not start with one of the routes {', '.join(routes)}. "
             f"A case id looks like {_EXAMPLE}."
         )
     if case := find_case(route, case_id):
-        return case
+        return route, case
     known = [case.id for case in cases(route, "default")]
-    raise BadInput(f"There is no case {case_id!r}. The nearest is {nearest(case_id, known)}.")
+    raise BadInput(f"There is no case {shown}. The nearest is {nearest(case_id, known)}.")
 
 
 def _check_replaceable(path: Path) -> None:
@@ -64,5 +84,5 @@ def _check_replaceable(path: Path) -> None:
             start = existing.read(1024)
     except OSError:
         return  # Writing will say what is wrong, if anything is.
-    if start and _SIGNATURE not in start:
+    if start and SIGNATURE.encode() not in start:
         raise BadInput(f"{path} exists and is not a reproducer. Give another --file.")

@@ -74,6 +74,10 @@ def close() -> None:
     _route.home_side.close()
 
 
+def route_and_case(case_id: str) -> tuple[BaseRoute, Case]:
+    return _route, _case(case_id)
+
+
 def _case(case_id: str) -> Case:
     case = find_case(type(_route), case_id)
     if case is None:

@@ -25,6 +25,8 @@ _BANDS = 16
 _GENERATOR = np.random.SFC64(0)
 _GENERATOR_LOCK = threading.Lock()
 
+period = 0  # If set, noise repeats after so many texels, and so fits in a reproducer.
+
 
 def derive_seed(*parts: object) -> int:
     """A seed that depends on the text of `parts` alone, and so not on the machine."""
@@ -38,10 +40,13 @@ def noise(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0)
         rows = [_distinct_texel(fmt, derive_seed(seed, n), round_number) for n in range(texels)]
         return np.reshape(rows, (*shape, len(fmt.channels)))
     seed = derive_seed(seed, round_number)
-    codes = _random_codes(fmt, texels, seed)
+    different = min(texels, period or texels)
+    codes = _random_codes(fmt, different, seed)
     extremes = _extremes(fmt)
-    start = seed % (texels - len(extremes))
+    start = seed % (different - len(extremes))
     codes[start : start + len(extremes)] = extremes
+    if different < texels:
+        return np.resize(codes, (*shape, codes.shape[-1]))
     return codes.reshape(*shape, -1)
 
 

@@ -66,7 +66,10 @@ def _page_data(results: Results, faults: list[Fault]) -> dict[str, Any]:
             *([name, " ".join(names_of(fmt).values())] for name, fmt in ALL_FORMATS.items()),
             *([name, target.gl] for name, target in TARGETS.items()),
         ],
-        "reproducible": [route.name for route in BUILTIN_ROUTES],
+        "repro": [  # By route, without the case.
+            [route.name, printable(summary.repro_command(run, f"{route.name}/").rpartition(" ")[0])]
+            for route in BUILTIN_ROUTES
+        ],
         "formatOrder": list(ALL_FORMATS),
         "targetOrder": list(TARGETS),
         "again": [  # By route, without the case.

@@ -50,6 +50,12 @@ def again_command(run: RunRecord, case_id: str) -> str:
     return shlex.join(["pytest", "--gpu", *options, "--gpu-case", case_id])
 
 
+def repro_command(run: RunRecord, case_id: str) -> str:
+    """The shell command that records a case on the drivers of this run."""
+    _, _, *options, _, _ = shlex.split(again_command(run, case_id))
+    return shlex.join(["gpuinterop", "repro", *options, case_id])
+
+
 def on_setup(route: RouteRecord) -> str:
     """As in " on egl", or nothing for a route that opens in one way only."""
     return f" on {route.window}" if route.window else ""

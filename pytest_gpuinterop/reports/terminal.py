@@ -1,6 +1,5 @@
 """The header and the closing section of a run, as lines for a terminal."""
 
-import shlex
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,6 +20,7 @@ from pytest_gpuinterop.reports.summary import (
     driver_lines,
     on_setup,
     other_failures,
+    repro_command,
     route_marks,
 )
 from pytest_gpuinterop.reports.text import counted, printable, printable_problem
@@ -185,7 +185,7 @@ def _faults(run: RunRecord, faults: list[Fault], verbose: bool) -> Iterator[Line
         if case_id := fault.to_reproduce:
             commands = {
                 "Run a case again:": again_command(run, case_id),
-                "Write it in C:": shlex.join(["gpuinterop", "repro", case_id]),
+                "Write it in C:": repro_command(run, case_id),
                 "File a fault:": f"gpuinterop bug {fault.name}",
             }
             yield from ((printable(f"{it:18}{line}"), "") for it, line in commands.items())

@@ -66,6 +66,8 @@ class BaseRoute(ABC):
     home: ClassVar[Api]
     peers: ClassVar[tuple[Api, ...]]  # Most routes have one.
     targets: ClassVar[tuple[str, ...]]
+    specification: ClassVar[str] = "the route's specification"  # For bug reports, as is the next.
+    clause: ClassVar[str] = "what one API writes to a shared object, the other reads"
     owner: ClassVar[str] = "home"  # Which side allocates: "home" or "peer".
     variants: ClassVar[tuple[Variant, ...]] = ()  # Beside those that every route gets.
     access_flags: ClassVar[bool] = False  # Whether `Spec.access` means anything to it.

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import View
@@ -153,6 +154,7 @@ class Contents:
             changed = (*(part or whole).slices, slice(reached))
             self.expected[changed] = pattern[changed]
             self._loosest = max(self._loosest, method, key=lambda each: each.tolerance(fmt).codes)
+        recording.note("writing", method, part or whole, self.rounds - 1)
         for band in _bands(part or whole, BAND_TEXELS) if method.partial else [whole]:
             codes = pattern if band == whole else pattern[band.slices]
             view.write(method.name, band, codecs.to_values(fmt, codes) if method.typed else codes)
@@ -162,9 +164,12 @@ class Contents:
         rule = _rule(self.format, self._known_channels, self._loosest, self._writes[-1], method)
         bands = _bands(self.whole, BAND_TEXELS)
         for band in bands:
+            recording.note("reading", method, band)
             actual = view.read(method.name, band)
             expected = self.expected if band == self.whole else self.expected[band.slices]
-            if not rule.accepts(expected, actual):
+            is_right = rule.accepts(expected, actual)
+            recording.note("judged", view, rule, expected, self.rounds - 1, is_right)
+            if not is_right:
                 # The failed band is not read again, since the fault may not happen twice.
                 parts = [actual if b == band else view.read(method.name, b) for b in bands]
                 whole = np.concatenate(parts, axis=1)

@@ -59,6 +59,12 @@ def _record_of(case: Case, outcome: _Outcome) -> CaseRecord:
     return record
 
 
+def run_once(route: BaseRoute, case: Case, seed: int) -> tuple[CaseRecord, Exception | None]:
+    """With no repeats and no controls. It gives what was raised too."""
+    outcome = _attempt(route, case, seed)
+    return _record_of(case, outcome), outcome.error
+
+
 def _passes(route: BaseRoute, case: Case, seed: int, deadline: float) -> Iterator[bool]:
     """Whether each of a few more runs passes. There is always one, and more until `deadline`."""
     for _ in range(_REPEATS):

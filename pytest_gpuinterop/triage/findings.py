@@ -24,7 +24,7 @@ _DAMAGE = _DAMAGE - {Cause.WRONG_DESCRIPTOR.value} | {Cause.OTHER_OBJECT.value}
 _OF_ONE_PROMISE = (Cause.WRONG_ERROR_CODE.value, Cause.WRONG_DESCRIPTOR.value)
 _NO_ONE_API = (None, "sharing", "unknown", SYNCHRONISATION)
 _TELLING_SHARE = 0.2  # Of a route's cases. What more of them have in common is no link.
-_MOST_SCRAPS = 4
+_FEWEST_BEYOND_CHANCE = 5  # Failures with no pass among them, where others come at random.
 _OF_ORDINARINESS = [axis for axis in Axis if axis not in (Axis.FORMAT, Axis.DIRECTION)]
 
 
@@ -104,17 +104,26 @@ def _are_akin(population: Population, one: _Part, other: _Part) -> bool:
     )
 
 
-def _parts(population: Population, failing: list[CaseRecord]) -> Iterator[_Part]:
+def _parts(population: Population, failing: list[CaseRecord]) -> tuple[list[_Part], int]:
+    """Each symptom's failures in parts, and those that strike at random and so fit no rule."""
+    parts, scattered = [], 0
     for alike in grouped(range(len(failing)), lambda place: symptom_of(failing[place])):
         kind = _KINDS.get(symptom_of(failing[alike[0]]))
-        for cases in population.parts(sum(1 << place for place in alike)):
-            yield _Part(cases, kind, population.rule(cases), population.hull(cases))
+        pieces = list(population.parts(sum(1 << place for place in alike)))
+        loose = [it for it in pieces if population.passes(population.hull(it)) > it.bit_count()]
+        for cases in pieces:
+            if cases in loose or (loose and cases.bit_count() < _FEWEST_BEYOND_CHANCE):
+                scattered |= cases
+            else:
+                parts.append(_Part(cases, kind, population.rule(cases), population.hull(cases)))
+    return parts, scattered
 
 
 def _drafts(population: Population, failing: list[CaseRecord]) -> list[_Draft]:
     """The faults of one family: each symptom's failures are divided, and parts that fit joined."""
     drafts: list[_Draft] = []
-    for part in sorted(_parts(population, failing), key=lambda it: -it.cases.bit_count()):
+    parts, scattered = _parts(population, failing)
+    for part in sorted(parts, key=lambda it: -it.cases.bit_count()):
         known = [(draft, each) for draft in drafts for each in draft.parts]
         within = next((draft for draft, each in known if part.meets(each.rule)), None)
         akin = (draft for draft, each in known if _are_akin(population, each, part))
@@ -122,17 +131,7 @@ def _drafts(population: Population, failing: list[CaseRecord]) -> list[_Draft]:
             drafts.append(draft := _Draft(0, []))
         draft.cases |= part.cases
         draft.parts += [] if within else [part]
-    # Many small groups that fit nothing are one fault that strikes at random.
-    scraps = [
-        draft
-        for draft in drafts
-        if draft.cases.bit_count() == 1
-        or population.passes(draft.parts[0].rule) > draft.cases.bit_count()
-    ]
-    if len(scraps) > _MOST_SCRAPS:
-        drafts = [draft for draft in drafts if draft not in scraps]
-        drafts.append(_Draft(sum(draft.cases for draft in scraps), []))
-    return drafts
+    return drafts + [_Draft(scattered, [])] * bool(scattered)
 
 
 def _smallest_first(

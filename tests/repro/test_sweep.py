@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from pytest_gpuinterop.emulator.faults import FAULTS
-from pytest_gpuinterop.repro.program import PEERS
+from pytest_gpuinterop.repro.portable.program import PEERS
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.stand_in import stand_in_environment

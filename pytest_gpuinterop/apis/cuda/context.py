@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.cuda import compiler, devices
 from pytest_gpuinterop.apis.cuda.binding import Binding
 from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, obtain
@@ -110,6 +111,7 @@ class CUDAContext:
                 path = Path(self._release.enter_context(TemporaryDirectory()), "source.cu")
                 path.write_text(str(source), encoding="utf-8")
             self.make_current()
+            recording.note("cu.compiling", path)
             self._programs[source] = Program(compiler.compile_file(path, self._target))
             self._release.callback(self._programs[source].close)
         return self._programs[source]

@@ -96,6 +96,9 @@ class CUDAImage(CUDAView):
         self._transfer(method, box, texels, write=False)
         return layout.to_codes(self.format, texels)
 
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        return [data if typed else layout.to_texels(self.format, data)]
+
     def _transfer(self, method: str, box: Box, host: Array, *, write: bool) -> None:
         if method == "copy":
             for part, piece, data in self._pieces(box, host):

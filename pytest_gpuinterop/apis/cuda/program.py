@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, obtain
 from pytest_gpuinterop.errors import BadInput, DriverError
 from pytest_gpuinterop.formats.codecs import Array
@@ -70,6 +71,7 @@ class Program:
                 f"{name} takes arguments of {sizes} bytes, and was given {given}; "
                 "a numpy scalar such as numpy.uint64(n) has a size of its own"
             )
+        recording.note("cu.launching", arguments, values)
         pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
         shape = (*_three(grid), *_three(block))
         call("cuLaunchKernel", kernel, *shape, 0, stream, ctypes.addressof(pointers), 0)

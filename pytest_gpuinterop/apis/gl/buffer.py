@@ -1,6 +1,5 @@
 """Buffers, and buffer textures, which are a buffer with a format."""
 
-import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +9,7 @@ import numpy as np
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
+from pytest_gpuinterop.apis.host_memory import move_bytes
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
@@ -123,12 +123,12 @@ class GLBuffer(GLView):
         memory = codecs.pack(self.format, codes)
         # Invalidating lets a driver swap the storage for a new one, which a peer would not see.
         with self._mapped(box, gl.GL_MAP_WRITE_BIT | gl.GL_MAP_INVALIDATE_RANGE_BIT) as address:
-            ctypes.memmove(address, memory.ctypes.data, memory.nbytes)
+            move_bytes(address, memory, write=True)
 
     def _read_map(self, box: Box) -> Array:
         memory = codecs.empty_memory(self.format, box.shape)
         with self._mapped(box, gl.GL_MAP_READ_BIT) as address:
-            ctypes.memmove(memory.ctypes.data, address, memory.nbytes)
+            move_bytes(address, memory, write=False)
         return memory
 
     def _as_rows(self, box: Box) -> tuple[Spec, list[tuple[Box, int]]]:

@@ -14,10 +14,10 @@ from itertools import islice
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 from OpenGL.platform import PLATFORM
 
 from pytest_gpuinterop import last_call, trace
+from pytest_gpuinterop.apis.host_memory import Pointer
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Format, Target
 
@@ -44,28 +44,13 @@ _CONTEXT_LOST = 0x507
 _NEVER_TAKES_ARRAYS = re.compile(r"gl(Gen|Create|Delete|.*Parameteriv)")  # So ctypes does it all.
 
 
-class _Pointer:
-    """A pointer argument: a contiguous numpy array, an address, or anything ctypes passes."""
-
-    @staticmethod
-    def from_param(value: Any) -> Any:
-        if not isinstance(value, np.ndarray):
-            return ctypes.c_void_p.from_param(value)
-        flags = value.flags
-        if not flags.c_contiguous:
-            raise ValueError("GL needs a contiguous array")
-        if flags.writeable and value.size:  # Several times quicker than `.ctypes`.
-            return ctypes.byref(ctypes.c_char.from_buffer(value))  # type: ignore[arg-type]
-        return ctypes.c_void_p(value.ctypes.data)
-
-
 class _Integer:
     """An argument that fits a C int. ctypes passes an int faster than it converts one."""
 
     from_param = operator.index
 
 
-def _declarations() -> Iterator[ModuleType]:
+def _modules() -> Iterator[ModuleType]:
     for major, count in _MINOR_VERSIONS.items():
         for minor in range(count):
             yield import_module(f"OpenGL.raw.GL.VERSION.GL_{major}_{minor}")
@@ -74,8 +59,9 @@ def _declarations() -> Iterator[ModuleType]:
 
 
 @cache
-def _namespace() -> dict[str, Any]:
-    return {name: value for module in _declarations() for name, value in vars(module).items()}
+def declarations() -> dict[str, Any]:
+    """PyOpenGL's functions and constants, by name."""
+    return {name: value for module in _modules() for name, value in vars(module).items()}
 
 
 def _is_scalar(ctype: Any) -> bool:
@@ -83,7 +69,7 @@ def _is_scalar(ctype: Any) -> bool:
 
 
 def _entry_point(name: str) -> Any:
-    declared = _namespace()[name]
+    declared = declarations()[name]
     exported = getattr(PLATFORM.GL, name, None)
     address = (
         ctypes.cast(exported, ctypes.c_void_p).value
@@ -98,7 +84,7 @@ def _entry_point(name: str) -> Any:
     elif result is not None and not _is_scalar(result):
         result = ctypes.c_void_p
     function = PLATFORM.functionTypeFor(PLATFORM.GL)(result)(address)
-    pointer = ctypes.c_void_p if _NEVER_TAKES_ARRAYS.match(name) else _Pointer
+    pointer = ctypes.c_void_p if _NEVER_TAKES_ARRAYS.match(name) else Pointer
     types = [ctype if _is_scalar(ctype) else pointer for ctype in declared.argtypes]
     function.argtypes = [_Integer if it in (ctypes.c_int, ctypes.c_uint) else it for it in types]
     return function
@@ -122,12 +108,12 @@ class _Api:
     """`gl.glFinish` is a checked function, and `gl.GL_RGBA8` a constant."""
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _namespace():
+        if name not in declarations():
             raise AttributeError(name)
         value: Any
         if name.startswith("GL_"):
             # PyOpenGL's own constant prints its name, and is slower to pass.
-            value = _namespace()[name] if trace.is_on else int(_namespace()[name])
+            value = declarations()[name] if trace.is_on else int(declarations()[name])
         else:
             value = _entry_point(name) if name == "glGetError" else _checked(name)
         setattr(self, name, value)

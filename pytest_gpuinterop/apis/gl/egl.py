@@ -4,6 +4,7 @@ import ctypes
 import os
 from collections.abc import Iterator
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl.context import ES, Context, NativeHandles
 from pytest_gpuinterop.apis.gl.egl_calls import EXTENSIONS, attributes, egl, extensions
 from pytest_gpuinterop.errors import DriverError
@@ -53,6 +54,7 @@ class EGLContext(Context):
 
     window = "egl"
 
+    @recording.step("gl.open_context")
     def __init__(
         self,
         display: int,
@@ -89,6 +91,7 @@ class EGLContext(Context):
     def handles(self) -> NativeHandles:
         return NativeHandles("egl", self.display, self._context)
 
+    @recording.step("gl.make_current")
     def make_current(self) -> None:
         egl("eglBindAPI", self._api)
         egl("eglMakeCurrent", self.display, self._surface, self._surface, self._context)
@@ -96,9 +99,11 @@ class EGLContext(Context):
     def sibling(self, version: tuple[int, int]) -> "EGLContext":
         return EGLContext(self.display, version, self.profile, share=self._context)
 
+    @recording.step("gl.leave_thread")
     def leave_thread(self) -> None:
         egl("eglMakeCurrent", self.display, None, None, None)
 
+    @recording.step("gl.close_context")
     def close(self) -> None:
         # The display stays initialised: it is one object for the whole process.
         self.leave_thread()

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from pytest_gpuinterop import last_call
+from pytest_gpuinterop import last_call, recording
 from pytest_gpuinterop.apis.gl.context import Context, NativeHandles
 from pytest_gpuinterop.apis.gl.current import current
 from pytest_gpuinterop.errors import Unavailable
@@ -45,6 +45,7 @@ class GLFWContext(Context):
 
     window = "glfw"
 
+    @recording.step("gl.open_context")
     def __init__(
         self,
         version: tuple[int, int],
@@ -85,14 +86,17 @@ class GLFWContext(Context):
         assert now, "GLFW made no context current"
         return now.handles
 
+    @recording.step("gl.make_current")
     def make_current(self) -> None:
         glfw.make_context_current(self._window)
 
     def sibling(self, version: tuple[int, int]) -> "GLFWContext":
         return GLFWContext(version, self.profile, share=self._window)
 
+    @recording.step("gl.leave_thread")
     def leave_thread(self) -> None:
         glfw.make_context_current(None)
 
+    @recording.step("gl.close_context")
     def close(self) -> None:
         glfw.destroy_window(self._window)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
 from pytest_gpuinterop.apis.resource import Spec
@@ -89,6 +90,7 @@ def check_width(spec: Spec, target: int) -> None:
     else:
         width = query(gl.glGetBufferParameteriv, target, gl.GL_BUFFER_SIZE)
         expected *= codecs.texel_bytes(spec.format)
+    recording.note("answers", expected)
     if width == 0:
         raise Refused("OpenGL made no storage from the imported memory, and gave no error")
     if width != expected:

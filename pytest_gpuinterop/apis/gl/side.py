@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl import GL, GLES, state
 from pytest_gpuinterop.apis.gl.attachment import Attachable
 from pytest_gpuinterop.apis.gl.buffer import GLBuffer
@@ -155,8 +156,13 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
 
     @contextmanager
     def unusual_state(self) -> Iterator[Callable[[], dict[str, str]]]:
+        readings: list[state.Snapshot] = []
+
         def read() -> dict[str, str]:
-            return {name: " ".join(map(str, values)) for name, values in state.snapshot().items()}
+            now = state.snapshot()
+            recording.note("gl.state_read", now, readings)
+            readings.append(now)
+            return {name: " ".join(map(str, values)) for name, values in now.items()}
 
         with state.unusual():
             yield read

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl.buffer import temporary_buffer
 from pytest_gpuinterop.apis.gl.by_twin import ReachedByTwin
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
@@ -148,6 +149,7 @@ class GLTexture(ReachedByTwin):
         _, extent = _origin_and_extent(self._axes, whole)
         asked = (gl.GL_TEXTURE_WIDTH, gl.GL_TEXTURE_HEIGHT, gl.GL_TEXTURE_DEPTH)[: len(extent)]
         said = [query(gl.glGetTexLevelParameteriv, target, whole.level, each) for each in asked]
+        recording.note("answers", *extent)
         if said != extent:
             message = f"OpenGL says that a level of size {extent} has the size {said}"
             raise Mismatch(Cause.WRONG_DESCRIPTOR, message)

@@ -79,6 +79,13 @@ class GLView(View):
         data: Array = getattr(self, f"_read_{method}".replace("-", "_"))(box)
         return data
 
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        if method == "mipmap":
+            data = data[:, : max(1, data.shape[1] // 2), : max(1, data.shape[2] // 2)]
+        if method in ("sample", "linear") and self.spec.swizzled:
+            data = data[..., ::-1]
+        return super().as_read(method, typed, data)
+
     def bind(self) -> None:
         self._bind(self.name)
 

@@ -1,10 +1,10 @@
 """A view of an OpenCL buffer."""
 
-import ctypes
 from typing import Any
 
 import pyopencl as cl
 
+from pytest_gpuinterop.apis.host_memory import move_bytes
 from pytest_gpuinterop.apis.opencl.calls import checked
 from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.opencl.view import CLView
@@ -21,11 +21,15 @@ class CLBuffer(CLView):
     def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
         super().__init__(side, spec, fmt, memories)
         self._stride = codecs.texel_bytes(fmt)
-        size, wanted = memories[0].size, spec.size[0] * self._stride
+        size, wanted = self.size(), spec.size[0] * self._stride
         if size < wanted:  # Too large a size harms no data, and a scenario judges it.
             raise Mismatch(
                 Cause.WRONG_DESCRIPTOR, f"a buffer of {wanted} bytes arrived with {size}"
             )
+
+    def size(self) -> int:
+        """In bytes, as the driver tells it."""
+        return int(checked("clGetMemObjectInfo", self.memories[0].get_info, cl.mem_info.SIZE))
 
     def _in_bytes(self, box: Box) -> Box:
         return box._replace(x=box.x * self._stride, width=box.width * self._stride)
@@ -36,7 +40,7 @@ class CLBuffer(CLView):
             self.side.kernels.write("write_bytes", buffer, span, memory)
         elif method == "map":
             with self._mapped("clEnqueueMapBuffer", buffer, True, span.x, span.width) as address:
-                ctypes.memmove(address, memory.ctypes.data, span.width)
+                move_bytes(address, memory, write=True)
         elif method == "device-copy":
             copy = (self.side.queue, buffer, self.side.kernels.staged(memory))
             place = {"dst_offset": span.x, "byte_count": span.width}
@@ -55,7 +59,7 @@ class CLBuffer(CLView):
             self.side.kernels.read("read_bytes", buffer, span, memory)
         elif method == "map":
             with self._mapped("clEnqueueMapBuffer", buffer, False, span.x, span.width) as address:
-                ctypes.memmove(memory.ctypes.data, address, span.width)
+                move_bytes(address, memory, write=False)
         elif method == "device-copy":
             with self.side.kernels.collected(memory) as staging:
                 copy = (self.side.queue, staging, buffer)

@@ -10,11 +10,12 @@ from typing import Any
 import pyopencl as cl
 
 from pytest_gpuinterop import last_call, trace
+from pytest_gpuinterop.apis.host_memory import Pointer
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
 
 _ENQUEUE = (c_uint, c_void_p, c_void_p)  # The wait list, and the event.
-_IMAGE_COPY = (c_void_p, c_void_p, c_uint, c_void_p, c_void_p, c_size_t, c_size_t, c_void_p)
+_IMAGE_COPY = (c_void_p, c_void_p, c_uint, c_void_p, c_void_p, c_size_t, c_size_t, Pointer)
 _HANDLES = (c_void_p, c_void_p, c_void_p)
 _MAP = (c_void_p, c_void_p, c_uint, c_uint64)
 _ANSWER = (c_size_t, c_void_p, c_void_p)
@@ -29,7 +30,7 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "clEnqueueAcquireGLObjects": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
     "clEnqueueCopyBufferToImage": (*_HANDLES, c_size_t, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueCopyImageToBuffer": (*_HANDLES, c_void_p, c_void_p, c_size_t, *_ENQUEUE),
-    "clEnqueueFillImage": (*_HANDLES, c_void_p, c_void_p, *_ENQUEUE),
+    "clEnqueueFillImage": (c_void_p, c_void_p, Pointer, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueMapBuffer": (*_MAP, c_size_t, c_size_t, *_ENQUEUE),
     "clEnqueueMapImage": (*_MAP, c_void_p, c_void_p, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueReadImage": (*_IMAGE_COPY, *_ENQUEUE),

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis.host_memory import move_rows
 from pytest_gpuinterop.apis.opencl.calls import call, checked, words
 from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.opencl.layouts import format_names, layout_of
@@ -77,6 +79,7 @@ class CLImage(CLView):
             raise Mismatch(Cause.WRONG_DESCRIPTOR, f"the object did not arrive as an {self._shape}")
         wanted = _lengths(self._shape, self.spec.box())
         got = [checked("clGetImageInfo", image.get_image_info, what) for what in wanted]
+        recording.note("answers", *wanted.values())
         if got != list(wanted.values()):
             sizes = ("x".join(map(str, size)) for size in (wanted.values(), got))
             self.flaw = "an image of {} arrived as {}".format(*sizes)
@@ -101,7 +104,7 @@ class CLImage(CLView):
 
     def _copy(self, image: Any, box: Box, host: Array, write: bool) -> None:
         function = "clEnqueueWriteImage" if write else "clEnqueueReadImage"
-        self._enqueue(function, image.int_ptr, True, *self._place(box), 0, 0, host.ctypes.data)
+        self._enqueue(function, image.int_ptr, True, *self._place(box), 0, 0, host)
 
     def _device_copy(self, image: Any, box: Box, host: Array, write: bool) -> None:
         place, kernels = self._place(box), self.side.kernels
@@ -117,10 +120,7 @@ class CLImage(CLView):
         place = (*self._place(box), ctypes.byref(row), ctypes.byref(layer))
         rows = host.reshape(box.depth, box.height, -1)
         with self._mapped("clEnqueueMapImage", image, write, *place) as address:
-            for z, y in np.ndindex(box.depth, box.height):
-                theirs, ours = address + z * layer.value + y * row.value, rows[z, y].ctypes.data
-                to, source = (theirs, ours) if write else (ours, theirs)
-                ctypes.memmove(to, source, rows[z, y].nbytes)
+            move_rows(address, (row, layer), rows, write)
 
     def _move(self, method: str, box: Box, memory: Array, write: bool) -> None:
         move = {"copy": self._copy, "device-copy": self._device_copy, "map": self._map}[method]
@@ -146,7 +146,7 @@ class CLImage(CLView):
     def write(self, method: str, box: Box, data: Array) -> None:
         if method == "fill":
             for image, part, values in self._pieces(box, np.ascontiguousarray(data)):
-                first_texel = values.ctypes.data
+                first_texel = values.reshape(-1, 4)[0]
                 self._enqueue("clEnqueueFillImage", image.int_ptr, first_texel, *self._place(part))
             return
         if method != "kernel":
@@ -155,6 +155,9 @@ class CLImage(CLView):
         kernel = self._kernel("write", cl.mem_flags.WRITE_ONLY)
         for piece in self._pieces(box, np.ascontiguousarray(data)):
             self.side.kernels.write(kernel, *piece)
+
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        return [data if typed else self._layout.pack(data)]
 
     def read(self, method: str, box: Box) -> Array:
         if method != "kernel":

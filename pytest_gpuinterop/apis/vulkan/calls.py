@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from pytest_gpuinterop import last_call, trace
+from pytest_gpuinterop import last_call, recording, trace
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
@@ -72,13 +72,17 @@ def _described(value: Any, inside: bool = False) -> str:
     return hex(int(ffi.cast("uintptr_t", value)))
 
 
+def chained(link: Any) -> Any:
+    """A `pNext` as a pointer to the structure that its `sType` names."""
+    return vk.ffi.cast(_TAGGED[vk.ffi.cast("VkStructureType *", link)[0]], link)
+
+
 def _described_fields(structure: Any) -> Iterator[str]:
     for name, _ in vk.ffi.typeof(structure).fields:
         field = getattr(structure, name)
         if name == "pNext" and field:
-            chained = _TAGGED[vk.ffi.cast("VkStructureType *", field)[0]]
-            link = _described(vk.ffi.cast(chained, field)[0])
-            yield f"pNext={chained.item.cname.split()[-1]}{link}"
+            link = chained(field)
+            yield f"pNext={vk.ffi.typeof(link).item.cname.split()[-1]}{_described(link[0])}"
         elif field and name != "sType":
             yield f"{name}={_described(field, True)}"
 
@@ -130,7 +134,9 @@ def struct(name: str, /, **fields: Any) -> Any:
 
 
 def array(item: str, values: Any) -> Any:
-    return vk.ffi.new(f"{item}[]", values)
+    made = vk.ffi.new(f"{item}[]", values)
+    recording.note("vk.array", made)
+    return made
 
 
 def output(kind: str, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from functools import cache, partial
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.vulkan.calls import (
     Handle,
     array,
@@ -65,6 +66,7 @@ class Device:
 
     def memory_type(self, allowed: int, *choices: int) -> int:
         """The first allowed type with the properties of the earliest choice that any has."""
+        recording.note("vk.wanting", choices[-1] or choices[0])
         for wanted in choices:
             for index, properties in enumerate(self._memory_types):
                 if allowed >> index & 1 and properties & wanted == wanted:

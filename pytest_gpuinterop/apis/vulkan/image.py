@@ -155,6 +155,11 @@ class VulkanImage(VulkanView):
             codes &= 0xFFFFFF  # The top byte of a copied depth is undefined.
         return codes
 
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        if typed or not self.format.is_depth:
+            return super().as_read(method, typed, data)
+        return [data[..., n].astype(dtype) for n, (_, dtype) in enumerate(self._planes())]
+
     def _blit(self, box: Box, stage: Stage, inward: bool) -> None:
         """Convert between the box and staged values, through a scratch image of values."""
         self._need("BLIT_DST" if inward else "BLIT_SRC")

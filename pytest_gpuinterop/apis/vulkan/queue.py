@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, output, struct, vk
 from pytest_gpuinterop.apis.vulkan.device import Device
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
@@ -91,6 +92,7 @@ class Queue:
     def collect(self, stage: Stage) -> Array:
         """Wait for the commands that fill `stage`, and return a copy of its bytes."""
         self._wait()
+        recording.note("vk.staged", stage.bytes, False)
         data = stage.bytes.copy()
         self._recycle()
         return data

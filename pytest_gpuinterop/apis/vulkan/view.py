@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
@@ -118,6 +119,7 @@ class VulkanView(View):
     def _staged(self, data: Array) -> Stage:
         stage = self.queue.stage(data.nbytes)
         np.copyto(stage.bytes.view(data.dtype).reshape(data.shape), data)
+        recording.note("vk.staged", stage.bytes, True)
         return stage
 
     def _staged_values(self, values: Array) -> Stage:

@@ -20,6 +20,7 @@ const data = JSON.parse(byId("data").textContent);
 const routes = new Map(data.routes.map((route) => [route.name, route]));
 const blames = new Map(data.blames);
 const commands = new Map(data.again);
+const reproCommands = new Map(data.repro);
 const ownTests = new Map(data.own);
 const otherNames = new Map(data.otherNames);
 const form = byId("filters");
@@ -107,14 +108,14 @@ function drawCase(item, open = false) {
 
 function drawFacts(item) {
   const drivers = ((item.own ?? routes.get(item.route))?.drivers ?? []).map((line) => make("div", {}, line));
-  const reproducible = data.reproducible.includes(item.route) && !item.id.endsWith("/pycuda");
+  const reproducible = reproCommands.has(item.route) && !item.id.endsWith("/pycuda");
   return drawList([
     ["Diagnosis", item.diagnosis],
     ["Details", item.details && make("pre", {}, item.details)],
     ["Blame", blames.get(item.blame)],
     ["Gate", item.gate],
     ["Run again", drawCommand(item.own?.again ?? `${commands.get(item.route)} ${shellWord(item.id)}`)],
-    ["As a C file", reproducible && drawCommand(`gpuinterop repro ${shellWord(item.shrunk || item.id)}`)],
+    ["As a C file", reproducible && drawCommand(`${reproCommands.get(item.route)} ${shellWord(item.shrunk || item.id)}`)],
     ["Link", drawLink({ case: item.id }, "this case")],
     ["Drivers", drivers.length && make("div", { className: "drivers" }, ...drivers)],
     ["Time", `${item.milliseconds} ms`],
@@ -401,7 +402,8 @@ function start() {
     event.preventDefault();
     form.elements.text.focus();
   };
-  document.onclick = (event) => event.target.hash === location.hash && followAddress();
+  // A link to where the address is already fires no other event.
+  addEventListener("click", (event) => event.target.hash === location.hash && setTimeout(followAddress));
   onhashchange = followAddress;
   for (const node of document.querySelectorAll(".scripted")) node.hidden = false;
   for (const node of document.querySelectorAll(".of-own-tests")) node.hidden = !ownTests.size;

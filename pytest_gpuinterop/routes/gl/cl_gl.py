@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
@@ -49,6 +50,8 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
     """`cl-gl`: GL allocates, and OpenCL makes a memory object from the GL name."""
 
     name = "cl-gl"
+    specification = "cl_khr_gl_sharing"
+    clause = "a memory object uses the GL object's data store, from the acquire to the release"
     peers = (OPENCL,)
     targets = tuple(TARGETS)
     variants = (SWIZZLE, BASE_LEVEL)
@@ -174,16 +177,18 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         for size, mutable in product(_BUFFER_SIZES, (False, True)):
             spec = Spec(FORMATS["r8"], TARGETS["buffer"], (size, 1, 1), mutable=mutable)
             with closing(self.share(spec)) as shared:
-                if (said := shared.peer.native.size) != size:
+                said = shared.peer.size()
+                recording.note("answers", size)
+                if said != size:
                     message = f"a buffer of size {size} arrived with CL_MEM_SIZE {said}"
                     raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
 
     def _check_usual_decline(self) -> None:
         if self._usual_decline is None:
             raise Unsupported(f"the driver shares even {_FOREIGN.format}")
-        if self._usual_decline not in _DECLINES:
-            message = f"sharing {_FOREIGN.format} gave {self._usual_decline}, not {_DECLINES[0]}"
-            raise Mismatch(Cause.WRONG_ERROR_CODE, message)
+        sharing = expect_error(f"sharing {_FOREIGN.format}", *_DECLINES)
+        with closing(self.gl.create(_FOREIGN)) as source, sharing:
+            self._import(source)
 
     def _check_misuse(self, misuse: str, spec: Spec) -> None:
         with ExitStack() as cleanup:
@@ -197,6 +202,7 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
             said = self._sharing.texture_info(shared.peer.native)
             source = shared.gl
             true = {"type": _OBJECT_TEXTURE_2D, "name": source.name, "target": source.target}
+            recording.note("answers", *true.values(), 0)
             if said != true | {"level": 0}:
                 raise Mismatch(Cause.WRONG_DESCRIPTOR, f"level 0 of {true} is described as {said}")
 

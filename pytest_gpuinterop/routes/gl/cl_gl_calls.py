@@ -7,7 +7,7 @@ from typing import Any
 import pyopencl as cl
 
 from pytest_gpuinterop.apis.gl.context import NativeHandles
-from pytest_gpuinterop.apis.opencl.calls import call, create, words
+from pytest_gpuinterop.apis.opencl.calls import call, checked, create, words
 from pytest_gpuinterop.apis.opencl.side import CLSide
 
 EXTENSION = "cl_khr_gl_sharing"
@@ -37,7 +37,8 @@ def open_side(device: cl.Device, handles: NativeHandles) -> CLSide:
     """OpenCL on a context that shares with a GL one."""
     properties = _properties(device.platform, handles)
     handle = create("clCreateContext", properties, 1, words([device.int_ptr]), None, None)
-    return CLSide(device, cl.Context.from_int_ptr(handle, retain=False))
+    context = checked("clGetContextInfo", cl.Context.from_int_ptr, handle, retain=False)
+    return CLSide(device, context)
 
 
 def from_buffer(side: CLSide, flags: int, name: int) -> Any:

@@ -38,6 +38,8 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
     """`cuda-gl`: GL allocates, and CUDA registers the GL name and maps it at each hand-over."""
 
     name = "cuda-gl"
+    specification = "the CUDA driver API's graphics interoperability"
+    clause = "work issued before a map or an unmap completes before the other API's work begins"
     peers = (CUDA,)
     targets = (
         "2d", "2d-mip0", "2d-mip1", "rectangle", "2d-array", "3d", "cube", "renderbuffer", "buffer",

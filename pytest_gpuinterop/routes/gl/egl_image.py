@@ -164,6 +164,8 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
     """`egl-image`: GL allocates, and the other context puts a texture on an image of it."""
 
     name = "egl-image"
+    specification = "EGL_KHR_image_base and EGL_KHR_gl_image"
+    clause = "the source and each target of an EGLImage are siblings, which share one image"
     peers = (_on_flat_textures(GL, "gl2"), _on_flat_textures(GLES, "gles"))
     targets = ("2d", "2d-mip0", "2d-mip1", "3d", "cube", "renderbuffer")
     variants = (SWIZZLE, BASE_LEVEL)

@@ -34,6 +34,8 @@ class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
     """`vk-gl`: GL_EXT_external_objects."""
 
     name = "vk-gl"
+    specification = "GL_EXT_external_objects"
+    clause = "an object in a memory object has its storage there, from the given offset"
     peers = (VULKAN,)
     targets = tuple(name for name, target in TARGETS.items() if not target.is_renderbuffer)
     owner = "peer"

@@ -11,6 +11,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Mismatch, Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
@@ -82,6 +83,7 @@ class _Floors:
         return sum(rate >= self.gauge.least_a_cycle for rate in self._rates()[-_RISES:]) == _RISES
 
 
+@recording.step("watch")
 def watch(
     route: BaseRoute, kinds: Sequence[Gauge], cycle: Callable[[], None], first: int = FIRST_WINDOW
 ) -> None:

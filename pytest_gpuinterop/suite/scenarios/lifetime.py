@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import Mismatch, Refused, is_sticky
 from pytest_gpuinterop.routes.base import BaseRoute
@@ -42,11 +43,13 @@ def several_objects(route: BaseRoute, case: Case, seed: int) -> None:
 
 @contextmanager
 def _any_answer() -> Iterator[None]:
+    recording.note("tolerating", True)
     try:
         yield
     except (Mismatch, Refused) as error:
         if is_sticky(error):
             raise Spoiled from error
+    recording.note("tolerating", False)
 
 
 def delete_home_first(route: BaseRoute, case: Case, seed: int) -> None:

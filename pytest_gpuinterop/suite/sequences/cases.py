@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import lru_cache
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.errors import Mismatch, Refused
 from pytest_gpuinterop.routes.base import BaseRoute
@@ -42,6 +43,7 @@ def _run(route: BaseRoute, case: Case, seed: int) -> None:
     steps = steps_of(type(route), case.target) or []
     with owning(Run(route, seed, case.sync if case.sync == HOST_WAITS else "")) as run:
         for number, step in enumerate(steps, 1):
+            recording.note("taking", type(route), step)
             try:
                 run.take(step)
             except (Mismatch, Refused) as error:

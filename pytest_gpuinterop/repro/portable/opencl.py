@@ -10,11 +10,11 @@ from pytest_gpuinterop.apis.opencl import OPENCL, layouts
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import Kind, Shape, codecs
-from pytest_gpuinterop.repro.texel_bits import layout_of, peer_end, precisions
+from pytest_gpuinterop.repro.portable.texel_bits import layout_of, peer_end, precisions
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.exchange import judges_description
 
-BUILD_OPTIONS = "-lOpenCL"
+MACRO = "CL"
 
 _INCLUDES = (
     "#define CL_TARGET_OPENCL_VERSION 300",

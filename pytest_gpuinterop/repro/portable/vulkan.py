@@ -6,10 +6,10 @@ from pytest_gpuinterop.apis.gl.external import USES
 from pytest_gpuinterop.apis.vulkan import VULKAN, buffer, image, image_plan, memory, shaders
 from pytest_gpuinterop.apis.vulkan.external import usage_flags
 from pytest_gpuinterop.formats import Format, codecs
-from pytest_gpuinterop.repro.texel_bits import TexelBits, layout_of, peer_end
+from pytest_gpuinterop.repro.portable.texel_bits import TexelBits, layout_of, peer_end
 from pytest_gpuinterop.suite.case import Case
 
-BUILD_OPTIONS = "-lvulkan"
+MACRO = "VK"
 
 _GL_FUNCTIONS = (
     "GetUnsignedBytev GetUnsignedBytei_v CreateMemoryObjects DeleteMemoryObjects ImportMemoryFd "

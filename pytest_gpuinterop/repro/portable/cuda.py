@@ -9,14 +9,10 @@ import numpy as np
 from pytest_gpuinterop.apis.cuda import CUDA, layout
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.formats import Format, Kind, codecs
-from pytest_gpuinterop.repro.texel_bits import TexelBits, layout_of, peer_end, precisions
+from pytest_gpuinterop.repro.portable.texel_bits import TexelBits, layout_of, peer_end, precisions
 from pytest_gpuinterop.suite.case import Case
 
-_TOOLKIT = "${CUDA_HOME:-/usr/local/cuda}"
-BUILD_OPTIONS = (
-    f'-I"{_TOOLKIT}/include" -L"{_TOOLKIT}/lib64" -L"{_TOOLKIT}/lib64/stubs" '
-    f'-Wl,-rpath,"{_TOOLKIT}/lib64" -lcuda -lnvrtc -ldl'
-)
+MACRO = "CU"
 
 _INCLUDES = ("#include <cuda.h>", "#include <cudaGL.h>", "#include <dlfcn.h>", "#include <nvrtc.h>")
 _ACCESS = {

@@ -5,8 +5,8 @@ from typing import Any
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.formats import Format, Kind
 from pytest_gpuinterop.oracle.tolerance import Tolerance
-from pytest_gpuinterop.repro.opengl import pixel_type_names
-from pytest_gpuinterop.repro.texel_bits import field_bits, layout_of, precisions
+from pytest_gpuinterop.repro.portable.opengl import pixel_type_names
+from pytest_gpuinterop.repro.portable.texel_bits import field_bits, layout_of, precisions
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.contents import BAND_TEXELS, middle_of
 from pytest_gpuinterop.suite.exchange import plainest

@@ -1,0 +1,48 @@
+"""The options that choose the drivers to record on. pytest's spellings work too."""
+
+import argparse
+import os
+
+from pytest_gpuinterop.apis.registry import SETUPS
+from pytest_gpuinterop.apis.side import Opening
+from pytest_gpuinterop.cli.output import words
+from pytest_gpuinterop.cli.probing import add_timeout_option
+from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
+from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
+from pytest_gpuinterop.errors import BadInput, Unavailable
+from pytest_gpuinterop.names import nearest
+from pytest_gpuinterop.repro.recorded.running import Drivers
+
+
+def add_driver_options(parser: argparse.ArgumentParser) -> None:
+    def add(name: str, meaning: str, **settings: object) -> None:
+        parser.add_argument(f"--{name}", f"--gpu-{name}", help=meaning, **settings)  # type: ignore[arg-type]
+
+    add("emulate", "emulate cl_khr_gl_sharing", action="store_true")
+    add("device", "an index, or a part of the device's name", default="")
+    add(
+        "window",
+        "the window system (default: the first that works)",
+        type=str.lower,
+        choices=SETUPS,
+    )
+    add("seed", "of the test data", type=int, default=0)
+    add("fault", "an emulated fault to switch on", type=str.lower, default="")
+    add("quirk", "emulated quirks to switch on", type=words, default=[])
+    add_timeout_option(parser, 60)
+
+
+def drivers_of(args: argparse.Namespace) -> Drivers:
+    for names, known in (([args.fault] * bool(args.fault), FAULTS), (args.quirk, QUIRKS)):
+        for name in (name for name in names if name not in known):
+            raise BadInput(
+                f"Nothing called {name!r} is emulated. The nearest is {nearest(name, known)}."
+            )
+    try:
+        variables = emulation_environment(os.environ) if args.emulate else {}
+        variables |= fault_environment(args.fault) if args.fault else {}
+    except Unavailable as problem:
+        raise BadInput(str(problem)) from None
+    variables |= quirk_environment(args.quirk) if args.quirk else {}
+    return Drivers(Opening(args.window or "", args.device), variables, args.seed, args.timeout)

@@ -1,0 +1,111 @@
+"""What every reproducer has: its templates' filters, its compile line and its header."""
+
+import json
+import re
+import shlex
+import textwrap
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from pytest_gpuinterop.suite.case import End
+from pytest_gpuinterop.version import VERSION
+
+SIGNATURE = "Written by pytest-gpuinterop"
+
+_TOOLKIT = "${CUDA_HOME:-/usr/local/cuda}"
+# By the macro that checks an API's calls, or the function that needs the library.
+LIBRARIES = {
+    "CL": "-lOpenCL",
+    "VK": "-lvulkan",
+    "CU": f'-I"{_TOOLKIT}/include" -L"{_TOOLKIT}/lib64" -L"{_TOOLKIT}/lib64/stubs" '
+    f'-Wl,-rpath,"{_TOOLKIT}/lib64" -lcuda -lnvrtc -ldl',
+    "inflate_into": "-lz",
+    "on_other_thread": "-pthread",
+}
+_HEADER_WIDTH = 108
+
+
+def program_name(source_name: str) -> str:
+    return source_name.removesuffix(".c")
+
+
+def compile_line(source_name: str, libraries: Iterable[str]) -> str:
+    """The shell command that builds the program in the source's folder."""
+    files = f"-o {_word(program_name(source_name))} {_word(source_name)}"
+    return " ".join(["cc -g -O1 -Wall", files, *libraries, "-lEGL -lGL -lX11 -lm"])
+
+
+def render(
+    template: str,
+    case_id: str,
+    about: Mapping[str, str],
+    source_name: str,
+    build: str,
+    **facts: Any,
+) -> str:
+    """`source_name` is the file's name without its folder. `about` goes into its first comment."""
+    run = f"./{shlex.quote(program_name(source_name))} [egl|glx [part of the renderer's name]]"
+    lines = [
+        f"{SIGNATURE} {VERSION}. Start reading at the end.",
+        "SPDX-License-Identifier: MIT",
+        "",
+    ]
+    lines += _paragraphs({"Case": case_id, **about})
+    lines += ["", f"Build: {build}", f"Run:   {run}"]
+    lines += ["Exit:  0 all was as expected, 1 a driver is at fault, 125 this machine cannot judge"]
+    comment = "\n * ".join(line.replace("*/", "* /").replace("/*", "/ *") for line in lines)
+    header = f"/* {comment}\n */".replace(" * \n", " *\n")
+    return _environment().get_template(template).render(header=header, case_id=case_id, **facts)
+
+
+def _paragraphs(about: Mapping[str, str]) -> Iterable[str]:
+    for name, text in about.items():
+        plain = "".join(letter if letter.isprintable() else " " for letter in text)
+        plain = plain.replace("\\", "/").replace("??", "? ?")  # Neither may join two lines.
+        yield from textwrap.wrap(
+            f"{name + ':':10}{plain}",
+            _HEADER_WIDTH,
+            subsequent_indent=" " * 10,
+            break_on_hyphens=False,
+        )
+
+
+def _word(name: str) -> str:
+    return shlex.quote(f"./{name}" if name.startswith(("-", "@")) else name)
+
+
+def _braces(value: object) -> str:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return str(value)
+    return f"{{ {', '.join(map(_braces, value))} }}"
+
+
+def _c_string(text: str) -> str:
+    lines = text.splitlines(keepends=True)
+    return "\n".join(f"    {json.dumps(line, ensure_ascii=False)}" for line in lines)
+
+
+def _mover(end: End, verb: str) -> str:
+    """The first two arguments of `put` and `check`."""
+    layout = "NULL" if end.method.typed else f"&{end.api.name}_layout"
+    return f"{end.api.name}_{verb}_{end.method.name}, {layout}"
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        braces=_braces,
+        c_string=_c_string,
+        mover=_mover,
+        identifier=lambda name: re.sub(r"\W", "_", name),
+    )
+    return environment

@@ -1,0 +1,1 @@
+"""Reproducers written from the driver calls of a real run."""

@@ -1,0 +1,248 @@
+"""OpenGL and EGL in C. A context is opened by a helper, so that one program suits EGL and GLX."""
+
+import ctypes
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from pytest_gpuinterop.apis.gl.calls import constant, declarations
+from pytest_gpuinterop.apis.gl.context import ES, Context
+from pytest_gpuinterop.apis.gl.state import Snapshot
+from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, Script, string
+
+# What kind of object a parameter names, by PyOpenGL's name for it, less any plural.
+_KINDS = {
+    **{name: name for name in ("texture", "buffer", "framebuffer", "renderbuffer", "sampler")},
+    **{name: name for name in ("program", "shader", "semaphore", "array", "memory")},
+    "origtexture": "texture",
+    "memoryObject": "memory",
+}
+_ASKS_NOTHING_NEEDED = re.compile(r"glGet(String|Unsigned|Sync|\w+InfoLog)")
+_FILLS_MEMORY = ("glGetTexImage", "glGetTextureSubImage", "glGetBufferSubData", "glReadPixels")
+_ENUMERATED = re.compile(r"(src|dst)?[tT]ex\w*target|(src|dst)?[tT]arget|internalformat")
+_EGL_NAMES = {
+    0x3038: "EGL_NONE",
+    0x30B1: "EGL_GL_TEXTURE_2D_KHR",
+    0x30B2: "EGL_GL_TEXTURE_3D_KHR",
+    0x30B3: "EGL_GL_TEXTURE_CUBE_MAP_POSITIVE_X_KHR",
+    0x30B9: "EGL_GL_RENDERBUFFER_KHR",
+    0x30BC: "EGL_GL_TEXTURE_LEVEL_KHR",
+    0x30BD: "EGL_GL_TEXTURE_ZOFFSET_KHR",
+    0x30D2: "EGL_IMAGE_PRESERVED_KHR",
+    0x30F9: "EGL_SYNC_FENCE_KHR",
+}
+_LEAST_ENUM = 0x200
+
+
+@cache
+def _constant_names() -> dict[int, str]:
+    found = (item for item in reversed(declarations().items()) if item[0].startswith("GL_"))
+    return {int(value): name for name, value in found if isinstance(value, int)}
+
+
+def enumerated(value: int) -> str:
+    """A constant that has been through arithmetic has lost its name."""
+    known = _constant_names().get(value) if value >= _LEAST_ENUM else None
+    return getattr(value, "name", None) or known or str(int(value))
+
+
+def name_of(script: Script, kind: str, name: int) -> str:
+    """The variable with this GL name: the current context's, or else that of any."""
+    context = script.bound("context")
+    return script.bound((kind, name, context)) or script.bound((kind, name)) or str(name)
+
+
+def _kind(parameter: str, given: dict[str, Any]) -> str | None:
+    if parameter in ("srcName", "dstName"):
+        is_renderbuffer = given[parameter.replace("Name", "Target")] == constant("GL_RENDERBUFFER")
+        return "renderbuffer" if is_renderbuffer else "texture"
+    return _KINDS.get(parameter.removesuffix("s"))
+
+
+class OpenGL(Dialect):
+    """GL's calls are said from PyOpenGL's declarations, and EGL's few by hand."""
+
+    _program = ""
+
+    def call(
+        self, name: str, make: Callable[[], Any], function: Any, given: Any, named: Any
+    ) -> Any:
+        if name.startswith("egl"):
+            return self._egl(name, make, given)
+        if _ASKS_NOTHING_NEEDED.match(name):
+            return make()
+        script = self.script
+        parameters = dict(zip(declarations()[name].argNames, given, strict=True))
+        if name == "glGetUniformLocation":
+            program, location = name_of(script, "program", given[0]), make()
+            text = f"{name}({program}, {string(given[1].decode())})"
+            script.bind(("location", program, location), text)
+            return location
+        if re.match("gl(Gen|Create).*s(EXT)?$", name):
+            return self._generate(name, make, parameters)
+        if name.startswith("glGet") and name not in _FILLS_MEMORY:
+            return self._ask(name, make, parameters)
+        text = f"{name}({self._arguments(name, parameters)})"
+        if name == "glUseProgram":
+            self._program = name_of(script, "program", given[0])
+        if name.startswith("glDelete") and isinstance(getattr(given[-1], "_obj", 0), ctypes.c_uint):
+            script.unbind((_kind([*parameters][-1], {}), given[-1]._obj.value, self._context))
+        return self._with_result(name, make, text, given)
+
+    @property
+    def _context(self) -> str | None:
+        return self.script.bound("context")
+
+    def _name(self, kind: str, name: int, variable: str) -> None:
+        self.script.bind((kind, name), variable)
+        self.script.bind((kind, name, self._context), variable)
+
+    def _with_result(self, name: str, make: Callable[[], Any], text: str, given: Any) -> Any:
+        script = self.script
+        if name == "glCheckFramebufferStatus":
+            complete = (status := make()) == constant("GL_FRAMEBUFFER_COMPLETE")
+            check = "assume_answer" if complete else "expect_answer"
+            script.check(f"{check}({text}, GL_FRAMEBUFFER_COMPLETE);", complete, excusable=True)
+            return status
+        made = {
+            "glCreateProgram": ("program", "GLuint"),
+            "glCreateShader": ("shader", "GLuint"),
+            "glFenceSync": ("sync", "GLsync"),
+            "glMapBufferRange": ("mapped", "bytes *"),
+        }.get(name)
+        if not made:
+            return script.make(f"GL({text});", make)
+        variable = script.variable(*made)
+        result = script.make(f"GL({variable} = {text});", make, variable)
+        if made[1] == "GLuint":
+            self._name(made[0], result, variable)
+        elif name == "glFenceSync":
+            script.bind(result, variable)
+        else:
+            script.bind_memory(result, given[2], variable)
+        return result
+
+    def _generate(self, name: str, make: Callable[[], Any], parameters: dict[str, Any]) -> None:
+        *_, (parameter, output) = parameters.items()
+        kind = str(_kind(parameter, parameters))
+        variable = self.script.variable(kind, "GLuint")
+        self.script.add(f"GL({name}(1, &{variable}));", variable, optional=True)
+        make()
+        self._name(kind, output._obj.value, variable)
+
+    def _ask(self, name: str, make: Callable[[], Any], parameters: dict[str, Any]) -> None:
+        _, output = parameters.popitem()
+        if isinstance(output, np.ndarray):  # No check needs a list, but for that of the state.
+            make()
+            return
+        variable = self.script.variable("answer", "GLint")
+        text = f"GL({name}({self._arguments(name, parameters)}, &{variable}));"
+        self.script.add(text, variable, optional=True)
+        make()
+        self.script.answers.append(Answer(variable, output._obj.value))
+
+    def _arguments(self, function: str, parameters: dict[str, Any]) -> str:
+        types = declarations()[function].argtypes
+        return ", ".join(
+            self._argument(function, parameter, parameters, ctype)
+            for parameter, ctype in zip(parameters, types, strict=False)
+        )
+
+    def _argument(self, function: str, parameter: str, given: dict[str, Any], ctype: Any) -> str:
+        script, kind = self.script, _kind(parameter, given)
+        value = getattr(given[parameter], "_obj", given[parameter])
+        if value is None:
+            return "NULL"
+        if isinstance(value, ctypes.c_char_p):
+            return f"&(const char *){{\n{string((value.value or b'').decode())} }}"
+        if isinstance(value, ctypes.c_uint | ctypes.c_int):
+            return (
+                f"&{name_of(script, kind, value.value)}" if kind else f"&(GLint){{ {value.value} }}"
+            )
+        if isinstance(value, np.ndarray):
+            if parameter in ("pixels", "data", "value"):
+                cast = "(void *)" if parameter == "value" else ""
+                return cast + script.host(value, write=function not in _FILLS_MEMORY)
+            items = (name_of(script, kind, it) if kind else enumerated(it) for it in value.tolist())
+            return f"(GLuint[]){{ {', '.join(items)} }}" if value.size else "NULL"
+        if parameter in ("sync", "image"):
+            return self.handle(value)
+        if getattr(ctype, "_type_", "P") in ("P", "z") or not hasattr(ctype, "value"):
+            return f"(void *){value}"  # An offset into a bound buffer.
+        if kind and not hasattr(value, "name"):
+            return name_of(script, kind, value)
+        symbols = {"location": ("location", self._program, value), "fd": ("descriptor", value)}
+        if function == "glImportMemoryFdEXT":
+            symbols["size"] = ("allocation", value)
+        if parameter in symbols and (symbol := script.bound(symbols[parameter])):
+            return symbol
+        is_constant = hasattr(value, "name") or _ENUMERATED.fullmatch(parameter)
+        return enumerated(value) if is_constant else str(int(value))
+
+    def _egl(self, name: str, make: Callable[[], Any], given: Any) -> Any:
+        def constants(values: Any) -> str:
+            return ", ".join(_EGL_NAMES.get(value, str(value)) for value in values)
+
+        script = self.script
+        if name == "eglCreateImageKHR":
+            _, context, target, source, settings = given
+            kind = "renderbuffer" if "RENDERBUFFER" in constants([target]) else "texture"
+            buffer = f"(EGLClientBuffer)(uintptr_t){name_of(script, kind, source)}"
+            rest = f"{constants([target])}, {buffer}, (EGLint[]){{ {constants(settings)} }}"
+            variable, arguments = (
+                script.variable("egl_image", "EGLImageKHR"),
+                f"{self.handle(context)}, {rest}",
+            )
+        elif name == "eglCreateSyncKHR":
+            variable, arguments = (
+                script.variable("egl_sync", "EGLSyncKHR"),
+                f"{constants(given[1:2])}, NULL",
+            )
+        elif name in ("eglDestroyImageKHR", "eglDestroySyncKHR", "eglWaitSyncKHR"):
+            arguments = ", ".join([self.handle(given[1]), *map(str, given[2:])])
+            return script.make(f"EGL({name}(egl_display, {arguments}));", make)
+        else:
+            return make()
+        result = script.make(f"EGL({variable} = {name}(egl_display, {arguments}));", make, variable)
+        script.bind(result, variable)
+        return result
+
+    def open_context(
+        self, run: Callable[[], None], context: Context, *_: Any, **named: Any
+    ) -> None:
+        with self.script.pause():
+            run()
+            handle = context.handles().context
+        profile = "ES" if context.profile == ES else context.profile.upper()
+        variable = self.script.variable("context", "void *")
+        share = self._context if named.get("share") else "NULL"
+        self.script.add(f"{variable} = open_context({profile}, {share});")
+        for key in (handle, context, "context"):
+            self.script.bind(key, variable)
+
+    def _helper(self, text: str, run: Callable[[], None]) -> None:
+        self.script.add(f"CALL({text});")
+        with self.script.pause():
+            run()
+
+    def make_current(self, run: Callable[[], None], context: Context) -> None:
+        self.script.bind("context", self.handle(context))
+        self._helper(f"make_current({self._context})", run)
+
+    def leave_thread(self, run: Callable[[], None], context: Context) -> None:
+        self._helper("make_current(NULL)", run)
+
+    def close_context(self, run: Callable[[], None], context: Context) -> None:
+        self._helper(f"close_context({self.handle(context)})", run)
+
+    def state_read(self, state: Snapshot, earlier: list[Snapshot]) -> None:
+        if earlier:
+            self.script.check("expect_same_state();", state == earlier[0])
+        else:
+            self.script.add(f"REMEMBER_STATE({', '.join(state)});")
+
+
+DIALECT = OpenGL

@@ -1,0 +1,140 @@
+"""A transcript as a C file, with only the statements, data and helpers that its case needs."""
+
+import re
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
+
+WIDTH = 130
+
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_UNBROKEN = re.compile(r'"(?:\\.|[^"\\])*"| = ')
+_HEX_IN_A_LINE = 120
+_EXTENSION = re.compile(r"\be?gl[A-Z]\w+(EXT|OES|KHR)(?=\()")
+_LONGEST_RUN = 8  # Statements.
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(_UNBROKEN.sub(" ", text)))
+
+
+def _needed(statements: Sequence[Statement], last: int | None) -> list[Statement]:
+    """Those up to the failure, less what the suite excused and what nothing later uses."""
+    kept: list[Statement] = []
+    used: set[str] = set()
+    end = len(statements) - 1 if last is None else last
+    for number, statement in reversed(list(enumerate(statements[: end + 1]))):
+        unused = statement.optional and used.isdisjoint(statement.defines)
+        # An answer that failed the case must be free to differ.
+        assumed = (
+            statement.text.startswith("assume_answer") and kept and _is_about(kept[-1], statement)
+        )
+        if number == last or not (unused or statement.excusable or assumed):
+            used |= _words(statement.text)
+            kept.insert(0, statement)
+    return kept
+
+
+def _is_about(verdict: Statement, assumption: Statement) -> bool:
+    question = assumption.text.partition("(")[2].rpartition(",")[0]
+    return verdict.text.startswith(f"expect_other_answer({question},")
+
+
+def _wrapped(text: str, indent: int) -> Iterator[str]:
+    """A statement's lines. No string is broken."""
+    for number, line in enumerate(_EXTENSION.sub(r"EXT(\g<0>)", text).split("\n")):
+        glued = _UNBROKEN.sub(lambda match: match[0].replace(" ", "\0"), line)
+        lines = textwrap.wrap(
+            glued,
+            WIDTH,
+            initial_indent=" " * (indent + 4 * bool(number)),
+            subsequent_indent=" " * (indent + 4),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        yield from (each.replace("\0", " ") for each in lines)
+
+
+def _body(texts: Sequence[str]) -> str:
+    lines: list[str] = []
+    indent = 4
+    for text in texts:
+        indent -= 4 * (text == "}")
+        lines += [""] * (text.startswith("/*") and bool(lines) and not lines[-1].endswith("*/"))
+        lines += _wrapped(text, indent)
+        indent += 4 * text.endswith("{")
+    return "\n".join(lines)
+
+
+def _declarations(transcript: Transcript, used: set[str]) -> str:
+    by_type = defaultdict(list)
+    for name, (kind, after) in transcript.variables.items():
+        if name in used:
+            by_type[kind.rstrip(" *")].append(f"{'*' * kind.count('*')}{name}{after}")
+    lines = (f"static {kind} {', '.join(names)};" for kind, names in by_type.items())
+    aligned = (line.replace("static bytes ", "static _Alignas(16) bytes ") for line in lines)
+    glued = (line.replace(" ", "\1") if len(line) < WIDTH / 2 else line for line in aligned)
+    return textwrap.fill(" ".join(glued), WIDTH).replace("\1", " ")
+
+
+def _fillings(transcript: Transcript, used: set[str]) -> Iterator[str]:
+    for name, (deflated, digits) in transcript.data.items():
+        if name in used and digits != "00":
+            lines = (digits[n : n + _HEX_IN_A_LINE] for n in range(0, len(digits), _HEX_IN_A_LINE))
+            text = "\n".join(f'"{line}"' for line in lines)
+            start = "\n" if len(digits) > _HEX_IN_A_LINE / 2 else " "
+            helper = "inflate_into" if deflated else "repeat_into"
+            yield f"{helper}({name}, sizeof {name},{start}{text});"
+
+
+def _take_out_repeats(texts: list[str]) -> list[str]:
+    """Make a function of each run of statements that takes many lines and comes again."""
+    routines: list[str] = []
+    while True:
+        runs = Counter(
+            tuple(texts[start : start + length])
+            for length in range(1, _LONGEST_RUN + 1)
+            for start in range(len(texts) - length + 1)
+        )
+        savings = {
+            run: (sum(len(text) // WIDTH + 1 for text in run) - 1) * (count - 1) - 2
+            for run, count in runs.items()
+            # GL's calls are short, and read best where they are.
+            if count > 1 and all(re.match(r"(VK|CALL)\(vk", text) for text in run)
+        }
+        best = max(savings, key=savings.__getitem__, default=())
+        if not best or savings[best] <= 0:
+            return routines
+        first, last = (re.findall(r"vk(?:Cmd)?(\w+)", text)[0] for text in (best[0], best[-1]))
+        name = f"{first if len(best) == 1 else f'{first}To{last}'}{len(routines) + 1}"
+        routines.append("\n".join([f"static void {name}(void) {{", _body(best) + " }"]))
+        texts[:] = "\0".join(texts).replace("\0".join(best), f"{name}();").split("\0")
+
+
+def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
+    """What the template needs. `last` is the number of the statement that failed, if one did."""
+    statements = _needed(transcript.statements, last)
+    used = set().union(*(_words(statement.text) for statement in statements))
+    fillings = list(_fillings(transcript, used))
+    test, elsewhere = [], []
+    for other_thread, group in groupby(statements, lambda it: it.other_thread):
+        texts = [statement.text for statement in group if not statement.opening]
+        if other_thread:
+            elsewhere.append(_body(texts))
+            texts = [f"on_other_thread(part{len(elsewhere)});"]
+        test += texts
+    routines = _take_out_repeats(test)
+    used = used.union(*map(_words, fillings), *map(_words, test))
+    used |= {word.removesuffix("_CREATE") for word in used}
+    return {
+        "uses": lambda *words: not used.isdisjoint(words),
+        "routines": routines,
+        "declarations": _declarations(transcript, used),
+        "set_up": _body([*fillings, *(it.text for it in statements if it.opening)]),
+        "elsewhere": elsewhere,
+        "test": _body(test),
+    }

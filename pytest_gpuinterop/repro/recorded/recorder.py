@@ -1,0 +1,225 @@
+"""What runs in the child: one case, with a listener that turns all it does into a script."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pytest_gpuinterop import trace
+from pytest_gpuinterop.apis.api import Method
+from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import DriverError, Mismatch
+from pytest_gpuinterop.formats.codecs import Array
+from pytest_gpuinterop.isolation import route_calls
+from pytest_gpuinterop.oracle import patterns
+from pytest_gpuinterop.oracle.rule import Rule
+from pytest_gpuinterop.repro.recorded import bounds
+from pytest_gpuinterop.repro.recorded.script import Dialect, Script, string
+from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.suite.scenarios import leaks
+from pytest_gpuinterop.suite.sequences.spelling import sentences
+from pytest_gpuinterop.suite.sequences.steps import Step
+from pytest_gpuinterop.suite.verdict import run_once
+
+PERIOD = 29  # Texels. It is a prime that divides no size of any case.
+
+# By the prefix of an API's functions. Each module has a `DIALECT`.
+_DIALECTS = {"gl": "opengl", "egl": "opengl", "cl": "opencl", "vk": "vulkan", "cu": "cuda"}
+_PREFIX = re.compile("[a-z]*")
+_GAUGES = {
+    Cause.MEMORY_LEAK: "heap_bytes resident_bytes",
+    Cause.DESCRIPTOR_LEAK: "open_files",
+    Cause.THREAD_LEAK: "threads",
+}
+
+
+def _place(box: Box) -> str:
+    origin = f" from ({box.x}, {box.y}, {box.z})" if box.x or box.y or box.z else ""
+    return f"{box.width}x{box.height}x{box.depth} texels{origin} of level {box.level}"
+
+
+class Recorder:
+    """The listener. Apart from `call` and `handler`, its methods hear the notes of that name."""
+
+    def __init__(self, script: Script) -> None:
+        self.script = script
+        self.failures: list[tuple[DriverError, int]] = []  # Each with its statement.
+        self._dialects: dict[str, Dialect] = {}
+        self._last_call: tuple[str, int | None] = "", None
+        self._tolerant = False
+        self._read: tuple[Method, Box]
+
+    def _dialect(self, prefix: str) -> Dialect:
+        module = _DIALECTS[prefix]
+        if module not in self._dialects:
+            self._dialects[module] = import_module(f"{__package__}.{module}").DIALECT(self.script)
+        return self._dialects[module]
+
+    def _catch_up(self) -> None:
+        for dialect in self._dialects.values():
+            dialect.catch_up()
+
+    def call(self, name: str, function: Callable[..., Any], /, *given: Any, **named: Any) -> Any:
+        make, prefix = partial(function, *given, **named), _PREFIX.findall(name)[0]
+        if self.script.paused or prefix not in _DIALECTS:
+            return make()
+        self._catch_up()
+        self._last_call = name, len(self.script.statements)
+        return self._dialect(prefix).call(name, make, function, given, named)
+
+    def handler(self, name: str) -> Callable[..., Any] | None:
+        if self.script.paused:
+            return None
+        prefix, _, method = name.rpartition(".")
+        self._catch_up()
+        handler: Callable[..., Any] = getattr(self._dialect(prefix) if prefix else self, method)
+        return handler
+
+    def failed(self, error: DriverError) -> None:
+        name, first = self._last_call
+        for number, statement in list(enumerate(self.script.statements))[first:]:
+            if name and name in statement.text and not self._tolerant:
+                self.script.mark_excusable(number)
+                self.failures.append((error, number))
+        self._last_call = "", None
+
+    def left_out(self, run: Callable[[], Any], *_: object) -> Any:
+        with self.script.pause():
+            return run()
+
+    def taking(self, route: Any, step: Step) -> None:
+        self.script.add(f"/* ---- {next(sentences(route, [step]))} ---- */")
+
+    def writing(self, method: Method, box: Box, round_number: int) -> None:
+        self.script.add(f"/* Round {round_number}: write {_place(box)}, by {method.name}. */")
+
+    def reading(self, method: Method, box: Box) -> None:
+        self._read = method, box
+        self.script.outputs.clear()
+        self.script.add(f"/* Read {_place(box)}, by {method.name}. */")
+
+    def judged(self, view: View, rule: Rule, expected: Array, rounds: int, right: bool) -> None:
+        """The last arrays that the driver filled hold the planes, one after another."""
+        script, (method, box) = self.script, self._read
+        as_read = partial(view.as_read, method.name, method.typed)
+        label, checks = string(f"level {box.level} in round {rounds}"), []
+        for plane in [] if self._tolerant else bounds.planes(rule, expected, as_read)[::-1]:
+            limits = script.data(plane.low), script.data(plane.high)
+            fields = ", ".join(f"{{{it.bit},{it.width},'{it.kind}'}}" for it in plane.fields)
+            end = plane.low.nbytes
+            while end:
+                name, size = script.outputs.pop()
+                start = max(0, end - size)
+                low, high = (f"{limit} + {start}" if start else limit for limit in limits)
+                layout = f"{(end - start) // plane.texel_bytes}, {plane.texel_bytes}, {fields}"
+                checks += [f"EXPECT_TEXELS({label}, {name}, {low}, {high}, {layout});"] * bool(
+                    fields
+                )
+                end = start
+        for text in reversed(checks):
+            script.check(text, right)
+
+    def answers(self, *wanted: int) -> None:
+        """The latest queries must have given these."""
+        for answer, value in zip(self.script.answers[-len(wanted) :], wanted, strict=True):
+            if not self._tolerant:
+                text = f"expect_answer({answer.expression}, {int(value)});"
+                self.script.check(text, answer.value == value, excusable=True)
+
+    def tolerating(self, tolerant: bool) -> None:
+        self._tolerant = tolerant
+        self.script.add("tolerate_errors();" if tolerant else "tolerant = false;")
+
+    def misused(self, doing: str, promised: Sequence[str], got: str) -> None:
+        self._tolerant = False
+        text = f"EXPECT_ERROR({string(doing)}, {', '.join(promised)});"
+        self.script.check(text, got in promised)
+
+    def moving_bytes(self, mapped: int, host: Array, write: bool) -> None:
+        ends = self.script.address(mapped), self.script.host(host, write)
+        to, source = ends if write else ends[::-1]
+        self.script.add(f"CALL(memcpy({to}, {source}, {host.nbytes}));")
+
+    def moving_rows(self, mapped: int, pitches: Any, host: Array, write: bool) -> None:
+        script, (layers, rows) = self.script, host.shape[:2]
+        row, layer = (script.bound(id(pitch)) for pitch in pitches)
+        theirs = f"{script.address(mapped)}, {row}, {layer}"
+        ours = f"{script.host(host, write)}, {host[0, 0].nbytes}, {rows}, {layers}"
+        script.add(f"CALL(move_rows({theirs}, {ours}, {'true' if write else 'false'}));")
+
+    def watch(
+        self,
+        run: Callable[[], None],
+        route: BaseRoute,
+        gauges: Sequence[leaks.Gauge],
+        cycle: Callable[[], None],
+        first: int = leaks.FIRST_WINDOW,
+    ) -> None:
+        """A cycle goes into a loop. It takes the variables of the one before, as the next will."""
+        script = self.script
+
+        def whole_cycle() -> None:
+            cycle()
+            route.side().finish()
+            route.home_side.finish()
+            self._catch_up()
+
+        script.add("/* The first cycle makes what the others keep. */")
+        whole_cycle()
+        start = len(script.made)
+        script.add("/* The loop repeats this one. */")
+        whole_cycle()
+        script.reusable = script.made[start:]
+        rows = ", ".join(
+            f"GAUGE({name}, {gauge.least_a_cycle}, {gauge.most_in_all})"
+            for gauge in gauges
+            for name in _GAUGES[gauge.cause].split()
+        )
+        script.add(f"WHILE_GROWING({first}, {rows}) {{")
+        whole_cycle()
+        script.last_wrong = script.add("}")
+        script.paused = True  # For good: the variables do not follow the cycles that come now.
+        run()
+
+
+_recorder: Recorder
+
+
+def start(path: str) -> None:
+    """Call it before the route is opened."""
+    global _recorder
+    patterns.period = PERIOD
+    _recorder = Recorder(Script(Path(path)))
+    trace.send_to(_recorder)
+
+
+def _culprit(error: BaseException) -> int:
+    """The statement at which the case failed."""
+    script = _recorder.script
+    cause: BaseException | None = error
+    while cause and not isinstance(error, Mismatch):
+        for failure, number in _recorder.failures:
+            if failure is cause:
+                return number
+        cause = cause.__context__
+    if script.last_wrong is not None:
+        return script.last_wrong
+    expression, value = script.answers[-1]
+    return script.add(f"expect_other_answer({expression}, {value});")
+
+
+def record(case_id: str, seed: int) -> tuple[str, str | None, str | None, int | None]:
+    """The status, the cause, the diagnosis, and the number of the statement that failed."""
+    script = _recorder.script
+    script.opening, script.last_wrong = False, None
+    route, case = route_calls.route_and_case(case_id)
+    with np.errstate(invalid="ignore"):
+        found, error = run_once(route, case, seed)
+    failed = error and found.status != "unsupported"
+    return found.status, found.cause, found.diagnosis, _culprit(error) if error and failed else None

@@ -1,0 +1,91 @@
+"""Writing a case's reproducer: from its calls if the drivers here run it, or from templates."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pytest_gpuinterop.apis.registry import api_title
+from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.records import FAILING, CaseRecord, RouteRecord
+from pytest_gpuinterop.repro import c_file
+from pytest_gpuinterop.repro.portable.scope import has_template
+from pytest_gpuinterop.repro.promise import promise_of
+from pytest_gpuinterop.repro.recorded import program
+from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
+from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.gl.cuda_gl import PYCUDA
+from pytest_gpuinterop.suite.case import Case
+
+_Filter = Callable[[str], str]
+
+
+class Reproducer(NamedTuple):
+    """A C file."""
+
+    source: str
+    compile_line: str
+    origin: str  # A sentence on how it was made.
+    result: CaseRecord | None = None  # Of the run that was recorded.
+
+
+def _driver_facts(route: RouteRecord) -> dict[str, str]:
+    facts = {
+        api_title(driver["api"]): f"{driver['device']}, {driver['version']} ({driver['vendor']})"
+        for driver in route.drivers
+    }
+    marks = ["The sharing was emulated, and no vendor's."] * route.emulated
+    marks += ["A driver ran in software."] * route.software
+    marks += [f"Stand-in: {clause}." for clause in route.stand_ins]
+    return facts | ({"Note": " ".join(marks)} if marks else {})
+
+
+def _recorded(
+    route: type[BaseRoute], cases: Sequence[Case], found: Recording, name: str, clean: _Filter
+) -> Reproducer:
+    result = found.result
+    case = next(case for case in cases if case.id == result.id)
+    seen = f"{result.status}: {result.diagnosis}" if result.status in FAILING else "It passed"
+    promise = promise_of(route, case, result.cause)
+    told = {name: clean(text) for name, text in _driver_facts(found.route).items()}
+    about = {**told, "Expected": promise["Expected"], "Seen": f"{clean(seen)}.", **promise}
+    facts = program.facts(found.transcript, found.last)
+    libraries = (options for word, options in c_file.LIBRARIES.items() if facts["uses"](word))
+    build = c_file.compile_line(name, libraries)
+    facts |= {"window": "glx" if found.route.window == "glfw" else "egl"}
+    facts |= {"repeats": result.status == "pass" and not facts["uses"]("WHILE_GROWING")}
+    title = ", ".join(case.id for case in cases[: cases.index(case) + 1])
+    source = c_file.render("recorded/main.c.j2", title, about, name, build, **facts)
+    where = " (emulated)" if found.route.emulated else ""
+    return Reproducer(source, build, f"Recorded on this machine{where}. {seen}.", result)
+
+
+def write_reproducer(
+    route: type[BaseRoute],
+    cases: Sequence[Case],
+    name: str,
+    drivers: Drivers | None,
+    clean: _Filter = str,
+) -> Reproducer:
+    """`name` is the file's, without its folder. `clean` gets each text that a driver gave.
+
+    With no `drivers`, none is tried.
+    """
+    for case in (case for case in cases if case.spec.variant == PYCUDA):
+        plain = case.id.removesuffix(f"/{PYCUDA}")
+        raise BadInput(f"This case tests pycuda, which C cannot call. Without pycuda it is {plain}")
+    found = drivers and record(route, [case.id for case in cases], drivers)
+    if isinstance(found, RouteRecord):
+        why = f"{route.name} is unavailable here: {found.reason}. {found.remedy}"
+    elif not found:
+        why = "--portable asks for no recording"
+    elif found.result.status == "unsupported":
+        why = f"the case is unsupported here: {found.result.diagnosis}"
+    else:
+        return _recorded(route, cases, found, name, clean)
+    if cases[1:] or not has_template(cases[0]):
+        raise BadInput(
+            f"This reproducer has to be recorded on drivers that run the case, and {why}."
+        )
+    from pytest_gpuinterop.repro.portable.program import c_source  # It loads bindings.
+
+    about = {"Driver": "Any. No run was recorded.", **promise_of(route, cases[0], None)}
+    return Reproducer(*c_source(cases[0], about, name), f"Written from templates, since {why}.")
