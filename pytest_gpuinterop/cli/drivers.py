@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Sequence
 
 from pytest_gpuinterop.apis.registry import SETUPS
 from pytest_gpuinterop.apis.side import Opening
@@ -46,3 +47,13 @@ def drivers_of(args: argparse.Namespace) -> Drivers:
         raise BadInput(str(problem)) from None
     variables |= quirk_environment(args.quirk) if args.quirk else {}
     return Drivers(Opening(args.window or "", args.device), variables, args.seed, args.timeout)
+
+
+def drivers_from_options(options: Sequence[str]) -> Drivers:
+    """From those with which a run's cases are run again."""
+    parser = argparse.ArgumentParser(exit_on_error=False)
+    add_driver_options(parser)
+    try:
+        return drivers_of(parser.parse_known_args(options)[0])
+    except argparse.ArgumentError as problem:
+        raise BadInput(f"The run's own options are wrong: {problem}") from None

@@ -22,6 +22,7 @@ COMMANDS = {
     "history": "say where each fault began and ended in a folder of results files",
     "merge": "join the results files of a run's shards",
     "repro": "write a standalone C program for one case",
+    "bug": "write a folder to attach to a bug report about one fault",
     "emulate": "run any program with emulated OpenCL-GL sharing, and name its misuse",
 }
 

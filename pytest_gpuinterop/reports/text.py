@@ -35,6 +35,12 @@ def markdown_code(text: str) -> str:
     return f"{fence}{padding}{printable(text)}{padding}{fence}"
 
 
+def markdown_block(lines: Sequence[str]) -> str:
+    """A code block that none of its lines can end, or nothing for no lines."""
+    fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
+    return "\n".join([fence, *map(printable, lines), fence]) if lines else ""
+
+
 def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     cells = [[markdown(cell) for cell in row] for row in (header, *rows)]
     cells.insert(1, ["---"] * len(header))

@@ -210,6 +210,8 @@ def _culprit(error: BaseException) -> int:
         cause = cause.__context__
     if script.last_wrong is not None:
         return script.last_wrong
+    if isinstance(error, Mismatch) and error.cause is Cause.BAD_BINDING:  # A null handle.
+        return max(n for n, it in enumerate(script.statements) if "_CREATE(" in it.text)
     expression, value = script.answers[-1]
     return script.add(f"expect_other_answer({expression}, {value});")
 

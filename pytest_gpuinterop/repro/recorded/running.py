@@ -14,11 +14,14 @@ from pytest_gpuinterop.isolation.reference import reference_to
 from pytest_gpuinterop.isolation.route_process import record_of_lost_child
 from pytest_gpuinterop.records import CaseRecord, RouteRecord
 from pytest_gpuinterop.repro.recorded import recorder
-from pytest_gpuinterop.repro.recorded.script import Transcript
+from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import one_explanation, setups_to_try
 
 _OPENING_SECONDS = 120
+_MAY_DECLINE = (
+    "may_decline = true; /* The run ended in the next call, so its right answer is unknown. */"
+)
 
 
 @dataclass
@@ -82,6 +85,9 @@ def record(
                 opened = record_of_lost_child(error)
             if opened.available:
                 result, last = _run(child, case_ids, drivers)
-                return Recording(opened, result, Transcript.read(path), last)
+                transcript = Transcript.read(path)
+                if result.status in ("crash", "timeout"):
+                    transcript.statements[-1:-1] = [Statement(_MAY_DECLINE)]
+                return Recording(opened, result, transcript, last)
             failures[setup] = opened
     return one_explanation(failures)

@@ -1,0 +1,82 @@
+"""The report of one fault, for a driver's bug tracker."""
+
+import getpass
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_gpuinterop.records import Results
+from pytest_gpuinterop.reports.faults import Fault
+from pytest_gpuinterop.reports.summary import again_command, blame_phrase, caveats, driver_lines
+from pytest_gpuinterop.reports.text import (
+    counted,
+    markdown,
+    markdown_block,
+    markdown_code,
+    printable_lines,
+)
+
+# The run may be another user's, on another system.
+_ANY_HOME = r"(?:/var)?/home/[^/\s]+|/Users/[^/\s]+|[A-Za-z]:\\+Users\\+[^\\/]+"
+_MOST_CASES = 20
+
+
+def anonymous(text: str) -> str:
+    """Without home folders, or this user's name."""
+    homes, users = [_ANY_HOME], set(re.findall(r"/(?:home|Users)/([^/\s]+)", text))
+    with suppress(OSError, KeyError, RuntimeError):
+        homes += [re.escape(str(Path.home())) + r"(?![\w.-])"] * (len(Path.home().parts) > 1)
+    with suppress(OSError, KeyError):
+        users.add(getpass.getuser())
+    text = re.sub("|".join(reversed(homes)), "~", text)
+    for user in users:
+        text = re.sub(rf"(?<![^\W_]){re.escape(user)}(?![^\W_])", "USER", text, flags=re.IGNORECASE)
+    return text
+
+
+def _block(texts: Iterable[str]) -> str:
+    return markdown_block([line for text in texts for line in printable_lines(text)])
+
+
+def _listed(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown(anonymous(line))}" for line in lines)
+
+
+def bug_report(
+    results: Results,
+    fault: Fault,
+    promise: Mapping[str, str],
+    steps: list[str],
+    pictures: list[str],
+) -> str:
+    """`steps` says how to reproduce it, and `pictures` has the names of those beside the report."""
+    run, example = results.run, fault.example
+    route, seen = run.routes[fault.route], anonymous(example.diagnosis or example.status)
+    facts = [f"{name.capitalize()}: {text}" for name, text in fault.facts() if name != "note"]
+    facts += [f"Blame: {blame_phrase(example.blame)}"] if example.blame else []
+    own_run = replace(results, run=replace(run, routes={fault.route: route}, selected=0))
+    setting = [*driver_lines(route), *([f"Window system: {route.window}"] if route.window else [])]
+    setting += [run.platform, *(f"{name}={value}" for name, value in run.environment.items())]
+    others = [case.id for case in fault.cases[:_MOST_CASES]]
+    others += [f"and {len(fault.cases) - _MOST_CASES:,} more"] * (len(fault.cases) > _MOST_CASES)
+    blocks = [
+        f"# {markdown(fault.route)}: {markdown(seen)}",
+        *(f"> **{markdown(anonymous(line))}**" for line in caveats(own_run)),
+        _listed(facts),
+        "## Expected and seen",
+        f"In {markdown_code(example.id)}:",
+        _listed([*(f"{name}: {text}" for name, text in promise.items()), f"Seen: {seen}."]),
+        _block(map(anonymous, example.details)),
+        " ".join(f"![{name}]({name}.png)" for name in pictures),
+        "## To reproduce",
+        _block(
+            [*map(anonymous, steps), anonymous(again_command(run, example.shrunk or example.id))]
+        ),
+        "## System",
+        _listed([*setting, f"pytest-gpuinterop {run.tool}"]),
+        f"## {counted(len(fault.cases), 'failing case')}",
+        _block(others),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
