@@ -24,6 +24,7 @@ from pytest_gpuinterop.reports.summary import (
     route_marks,
 )
 from pytest_gpuinterop.reports.text import counted, printable, printable_problem
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
 
 Line = tuple[str, str]  # The text, and its colour if any.
 
@@ -188,5 +189,7 @@ def _faults(run: RunRecord, faults: list[Fault], verbose: bool) -> Iterator[Line
                 "Write it in C:": repro_command(run, case_id),
                 "File a fault:": f"gpuinterop bug {fault.name}",
             }
+            if all(route.name != fault.route for route in BUILTIN_ROUTES):
+                del commands["Write it in C:"]
             yield from ((printable(f"{it:18}{line}"), "") for it, line in commands.items())
             break

@@ -14,6 +14,7 @@ from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.gl.cuda_gl import PYCUDA
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.matrix import find_case
 
 _Filter = Callable[[str], str]
 
@@ -69,9 +70,13 @@ def write_reproducer(
 
     With no `drivers`, none is tried.
     """
-    for case in (case for case in cases if case.spec.variant == PYCUDA):
-        plain = case.id.removesuffix(f"/{PYCUDA}")
-        raise BadInput(f"This case tests pycuda, which C cannot call. Without pycuda it is {plain}")
+    if any(case.spec.variant == PYCUDA for case in cases):
+        plain = [
+            *filter(None, (find_case(route, it.id.removesuffix(f"/{PYCUDA}")) for it in cases))
+        ]
+        written = write_reproducer(route, plain, name, drivers, clean)
+        said = "C cannot call pycuda, so this is the same case without it."
+        return written._replace(origin=f"{said} {written.origin}")
     found = drivers and record(route, [case.id for case in cases], drivers)
     if isinstance(found, RouteRecord):
         why = f"{route.name} is unavailable here: {found.reason}. {found.remedy}"

@@ -1,16 +1,17 @@
 """Writing, building and running reproducers as a driver engineer does."""
 
-import contextlib
-import io
 import os
 import subprocess
+from hashlib import sha256
 from importlib.metadata import files
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
-from pytest_gpuinterop.cli.main import main
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.emulator.faults import fault_environment
+from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
+from tests.cli.running import gpuinterop
 from tests.drivers.stand_in import stand_in_environment, stand_in_folder
 
 
@@ -19,9 +20,10 @@ def _installed(distribution, name):
 
 
 class Workshop:
-    def __init__(self, folder):
-        self.folder = folder
-        self._programs = {}
+    """`options` are those of `gpuinterop repro`."""
+
+    def __init__(self, folder, *options):
+        self.folder, self._options = folder, options
         self._toolkit = self._make_toolkit()
 
     def _make_toolkit(self):
@@ -41,12 +43,22 @@ class Workshop:
             (toolkit / name).symlink_to(source)
         return toolkit
 
-    def build(self, case_id, options=""):
+    def write(self, case_id, fault=""):
+        """`case_id` may be several, with spaces between. `fault` is on while they are recorded."""
+        source = self.folder / f"{sha256(f'{case_id} {fault}'.encode()).hexdigest()[:16]}.c"
+        if not source.exists():
+            options = [*self._options, f"--fault={fault}", f"--file={source}"]
+            options += ["--emulate"] * case_id.startswith("cl-gl")
+            options += ["--timeout=3"] * bool(fault and FAULTS[fault].status == "timeout")
+            with mock.patch.dict(os.environ, stand_in_environment()):
+                ran = gpuinterop(self.folder, "repro", *case_id.split(), *options)
+            assert ran.code == 0, ran.err
+        return source
+
+    def build(self, case_id, options="", fault=""):
         """Build with the compile line in the file's own head, and with warnings as errors."""
-        if case_id not in self._programs:
-            source = self.folder / f"{case_id.replace('/', '_')}.c"
-            with contextlib.redirect_stdout(io.StringIO()):
-                assert main(["repro", case_id, f"--file={source}"]) == 0
+        source = self.write(case_id, fault)
+        if not source.with_suffix("").exists():
             line = source.read_text().partition("Build: ")[2].partition("\n")[0]
             built = subprocess.run(
                 f"{line} -Wextra -Werror {options}",
@@ -57,16 +69,15 @@ class Workshop:
                 text=True,
             )
             assert built.returncode == 0, f"{case_id}\n{built.stderr}"
-            self._programs[case_id] = source.with_suffix("")
-        return self._programs[case_id]
+        return source.with_suffix("")
 
-    def run(self, case_id, *arguments, fault="", under=(), **variables):
-        """Run on the emulated drivers, with no display unless the command `under` makes one."""
+    def run(self, case, *arguments, fault="", under=(), **variables):
+        """Run a program, or a case's, on the emulated drivers. Only `under` can make a display."""
         environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
         environment |= emulation_environment(environment) | stand_in_environment()
         environment |= fault_environment(fault) if fault else {}
         return subprocess.run(
-            [*under, self.build(case_id), *arguments],
+            [*under, case if isinstance(case, Path) else self.build(case), *arguments],
             env=environment | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -74,6 +85,20 @@ class Workshop:
         )
 
 
+def assert_ends(run, code, words):
+    assert (run.returncode, words in run.stdout) == (code, True), run.stdout
+
+
 @pytest.fixture(scope="session")
-def workshop(tmp_path_factory):
-    return Workshop(tmp_path_factory.mktemp("reproducers"))
+def recorded(tmp_path_factory):
+    return Workshop(tmp_path_factory.mktemp("recorded"))
+
+
+@pytest.fixture(scope="session")
+def portable(tmp_path_factory):
+    return Workshop(tmp_path_factory.mktemp("portable"), "--portable")
+
+
+@pytest.fixture(params=["recorded", "portable"])
+def workshop(request):
+    return request.getfixturevalue(request.param)

@@ -46,12 +46,13 @@ def test_an_id_is_taken_as_it_is_pasted(folder, pasted):
         (["vk-gl/rgba9/2d/gl.upload-to-vk.copy"], "The nearest is vk-gl/rgba"),
         (["vk-gl/rgba8/2d/gl.uplod-to-vk.copy"], f"The nearest is {CASE}."),
         (["rgba8"], "A case id looks like"),
-        (["vk-gl/scenario/misuse.map-buffer"], "this is a scenario"),
-        (["egl-image/rgba8/2d/gl.upload-to-gles.sample"], "not egl-image"),
+        (["vk-gl/scenario/misuse.map-buffer", "--portable"], "has to be recorded"),
         (
-            ["cuda-gl/r8/2d/gl.upload-to-cuda.copy/pycuda"],
-            "it is cuda-gl/r8/2d/gl.upload-to-cuda.copy",
+            ["cuda-gl/scenario/decoy.buffer.gl-to-cuda", "--device=no such GPU"],
+            "cuda-gl is unavailable here",
         ),
+        ([CASE, "egl-image/rgba8/2d/gl.upload-to-gles.sample"], "of one route"),
+        ([CASE, "--fault=vk-fast-claer"], "The nearest is vk-fast-clear"),
         ([CASE, "--file=notes.txt"], "ends in .c"),
         ([CASE, "--file=/dev/null/x.c"], "Cannot write"),
     ],
@@ -88,3 +89,10 @@ sys.exit(sum(main(["repro", case]) for case in sys.argv[1:]))
     ends = ("vk-gl/r8/2d/gl.draw-to-vk.sample", "cuda-gl/r8/2d/gl.draw-to-cuda.texture")
     assert subprocess.run([sys.executable, "-c", program, *ends]).returncode == 0
     assert len(list(folder.iterdir())) == 2
+
+
+def test_a_case_of_pycuda_gets_the_program_of_the_same_case_without_it(folder, capsys):
+    plain = "cuda-gl/r8/2d/gl.upload-to-cuda.copy"
+    assert main(["repro", f"{plain}/pycuda", "--file=bug.c", "--portable"]) == 0
+    assert "C cannot call pycuda" in capsys.readouterr().err
+    assert f"Case:     {plain}\n" in (folder / "bug.c").read_text()

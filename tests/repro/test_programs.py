@@ -1,20 +1,17 @@
-"""Reproducers, built and run on Mesa, on the OpenCL layer and on the stand-in libcuda."""
+"""Both kinds of reproducer, built and run on Mesa, the OpenCL layer and the stand-in libcuda."""
 
 import os
 
 import pytest
 
 from tests.apis.vulkan.driving import VALIDATION, complaints
+from tests.repro.conftest import assert_ends
 from tests.support import run_gpu
 
 XVFB = ("xvfb-run", "--auto-servernum")
 PLAIN_VULKAN = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
 PLAIN_OPENCL = "cl-gl/rgba16/2d/gl.upload-to-cl.copy"
 PLAIN_CUDA = "cuda-gl/rgba16/2d/gl.upload-to-cuda.copy"
-
-
-def assert_ends(run, code, words):
-    assert (run.returncode, words in run.stdout) == (code, True), run.stdout
 
 
 def test_on_real_sharing_the_verdict_is_the_suites(workshop, tmp_path):
@@ -35,7 +32,7 @@ def test_on_real_sharing_the_verdict_is_the_suites(workshop, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "case", "words"),
     [
-        ("cl-swap-red-blue", PLAIN_OPENCL, "at (0, 0, 0): expected"),
+        ("cl-swap-red-blue", PLAIN_OPENCL, ": expected"),
         ("cl-bgra-called-rgba", "cl-gl/rgba8/rectangle/cl.kernel-to-gl.download", "are wrong"),
         ("cl-stale-second-use", "cl-gl/rgba32i/2d/gl.upload-to-cl.copy/reused", "in round 2"),
         ("cl-next-level-cleared", "cl-gl/r8/3d/cl.copy-to-gl.download/mip0", "of level 1"),
@@ -64,7 +61,7 @@ def test_an_emulated_fault_fails_only_while_it_is_on(workshop, fault, case, word
         (PLAIN_VULKAN, {"MESA_EXTENSION_OVERRIDE": "-GL_EXT_memory_object_fd"}, "OpenGL lacks"),
         (PLAIN_VULKAN, {"VK_ICD_FILENAMES": os.devnull}, "vkCreateInstance failed"),
         (PLAIN_OPENCL, {"OPENCL_LAYERS": ""}, "no OpenCL device with cl_khr_gl_sharing"),
-        (PLAIN_CUDA, {"fault": "cuda-other-device"}, "cuGLGetDevices failed"),
+        (PLAIN_CUDA, {"fault": "cuda-other-device"}, "cuGLGetDevices"),
     ],
 )
 def test_what_cannot_be_judged_is_skipped_by_git_bisect(workshop, case, options, words):

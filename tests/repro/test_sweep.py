@@ -1,4 +1,4 @@
-"""Reproducers must agree with the suite, over every format, target, method and variant."""
+"""Reproducers must agree with the suite, over every format, target, method and kind of scenario."""
 
 import random
 from functools import cache
@@ -6,25 +6,26 @@ from functools import cache
 import pytest
 
 from pytest_gpuinterop.emulator.faults import FAULTS
-from pytest_gpuinterop.repro.portable.program import PEERS
+from pytest_gpuinterop.repro.portable.scope import PEER_MODULES, has_template
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.stand_in import stand_in_environment
 from tests.support import run_gpu
 
-pytestmark = pytest.mark.slow_setup("repro")
-
-ROUTES = {route.name: route for route in BUILTIN_ROUTES if route.name in PEERS}
+ROUTES = {route.name: route for route in BUILTIN_ROUTES}
 EXIT_CODES = {"pass": 0, "unsupported": 125, "refused": 1, "mismatch": 1, "crash": 1}
 
 
-def reproducible(route, level):
-    found = cases(ROUTES[route], level)
-    return [case for case in found if not case.scenario and case.spec.variant != "pycuda"]
+def single_traits(case):
+    if case.scenario:
+        return {case.target.partition(".")[0]}
+    family = (case.spec.format.kind, case.spec.format.is_depth, bool(case.spec.format.packing))
+    return {family, case.target, case.spec.variant, f"{case.writer}-to", f"to-{case.reader}"}
 
 
-def traits(case):
-    """What decides which parts of the templates a case needs."""
+def paired_traits(case):
+    if case.scenario:
+        return set(case.target.split("."))
     fmt, variant = case.spec.format, case.spec.variant
     family = (fmt.kind, fmt.is_depth, fmt.has_stencil, bool(fmt.packing))
     ends = [("writer", str(case.writer)), ("reader", str(case.reader))]
@@ -38,27 +39,34 @@ def traits(case):
     }
 
 
-def covering_sample(route):
+def covering_sample(candidates, traits):
     """Few cases that between them have every trait."""
-    candidates = reproducible(route, "full")
+    candidates = [(case.id, traits(case)) for case in candidates if case.spec.variant != "pycuda"]
     random.Random(0).shuffle(candidates)
     seen, chosen = set(), []
     for wanted in (4, 3, 2, 1):
-        for case in candidates:
-            if len(traits(case) - seen) >= wanted:
-                seen |= traits(case)
-                chosen.append(case.id)
+        for case_id, its in candidates:
+            if len(its - seen) >= wanted:
+                seen |= its
+                chosen.append(case_id)
     return chosen
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_the_verdicts_are_the_suites(workshop, tmp_path, route):
-    chosen = covering_sample(route)
-    options = ["--gpu-emulate"] if route == "cl-gl" else []
-    options += [f"--gpu-case={case_id}" for case_id in chosen]
-    statuses = run_gpu(tmp_path, *options, env=stand_in_environment()).statuses
+SAMPLES = [
+    pytest.param(single_traits, marks=pytest.mark.slow_setup("repro")),
+    pytest.param(paired_traits, marks=pytest.mark.slow_setup("repro-wide")),
+]
+
+
+def statuses_of(folder, route, chosen):
+    options = ["--gpu-emulate"] * (route == "cl-gl") + [f"--gpu-case={it}" for it in chosen]
+    statuses = run_gpu(folder, *options, env=stand_in_environment()).statuses
     assert list(statuses.values()).count("pass") > len(chosen) / 5
-    runs = {case_id: workshop.run(case_id) for case_id in chosen}
+    return statuses
+
+
+def assert_agree(workshop, statuses):
+    runs = {case_id: workshop.run(case_id) for case_id in statuses}
     disagreements = [
         f"{statuses[case_id]} in the suite, but:\n{run.stdout}"
         for case_id, run in runs.items()
@@ -67,20 +75,33 @@ def test_the_verdicts_are_the_suites(workshop, tmp_path, route):
     assert not disagreements, "\n".join(disagreements)
 
 
+@pytest.mark.parametrize("traits", SAMPLES)
+@pytest.mark.parametrize("route", ROUTES)
+def test_recorded_verdicts_are_the_suites(recorded, tmp_path, route, traits):
+    chosen = covering_sample(cases(ROUTES[route], "default"), traits)
+    statuses = statuses_of(tmp_path, route, chosen)
+    assert_agree(recorded, {name: it for name, it in statuses.items() if it != "unsupported"})
+
+
+@pytest.mark.parametrize("traits", SAMPLES)
+@pytest.mark.parametrize("route", PEER_MODULES)
+def test_portable_verdicts_are_the_suites(portable, tmp_path, route, traits):
+    chosen = covering_sample(filter(has_template, cases(ROUTES[route], "full")), traits)
+    assert_agree(portable, statuses_of(tmp_path, route, chosen))
+
+
 @cache
 def default_ids(route):
-    return [case.id for case in reproducible(route, "default")]
+    return [case.id for case in cases(ROUTES[route], "default")]
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_an_emulated_fault_is_reproduced(workshop, name):
+@pytest.mark.slow_setup("repro-wide")
+@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault.cases])
+def test_a_fault_of_the_catalogue_is_reproduced(recorded, tmp_path, name):
     fault = FAULTS[name]
     affected = [case_id for case_id in default_ids(fault.route) if fault.cause_in(case_id)]
-    if not affected or fault.status == "timeout":
-        pytest.skip("it fails no format case, or only after the whole timeout")
-    for case_id in affected:
-        sound, faulty = workshop.run(case_id), workshop.run(case_id, fault=name)
-        if (sound.returncode, faulty.returncode) != (125, 125):  # The driver may lack the format.
-            break
-    assert sound.returncode in (0, 125), sound.stdout
-    assert faulty.returncode == 1, faulty.stdout
+    statuses = statuses_of(tmp_path, fault.route, affected[:40])
+    case = next(case_id for case_id, status in statuses.items() if status == "pass")
+    program = recorded.build(case, "-DTIMEOUT=5", fault=name)
+    sound, faulty = recorded.run(program), recorded.run(program, fault=name)
+    assert (sound.returncode, faulty.returncode) == (0, 1), sound.stdout + faulty.stdout

@@ -90,7 +90,7 @@ def gated_project(project):
 def test_the_projects_folder_as_a_path_runs_its_gate(gated_project):
     gated_project.misbehave({"rgba8/*": "mismatch"})
     run = gated_project.pytest("--gpu", ".")
-    assert (run.code, "a new failure" in run.output) == (1, True)
+    assert (run.code, "8 new failures" in run.output) == (1, True)
 
 
 @pytest.mark.parametrize("words", [["own"], ["own/test_own.py::test_gl"], [".", "-k", "test_gl"]])

@@ -60,14 +60,15 @@ def test_the_closing_section_comes_last_and_stays_short(project):
 
     assert sum(status == "mismatch" for status in run.statuses.values()) > 50
     closing = run.output.partition("= GPU interop =")[2].splitlines()[1:-1]
-    assert len(closing) < 16
+    assert len(closing) < 18
+    assert "gpuinterop repro" not in run.output, "it does not know a plugin's routes"
     assert "Acme" in closing[1]
     assert ("SOFTWARE" in closing[0]) == run.results.run.routes["fake"].software
     rows = [line.split() for line in closing]
     assert ["FAIL", "rgba8"] in rows
     assert ["-", "rgba16f"] in rows
     assert ["ok", "r8", "rg8", "rgba32ui"] in rows
-    assert any(line.startswith("fake zeros:") for line in closing)
+    assert any(line.startswith("fake-zeros:") for line in closing)
 
 
 def test_an_unavailable_route_is_skipped_unless_it_was_named(project):

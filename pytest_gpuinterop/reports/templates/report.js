@@ -108,7 +108,7 @@ function drawCase(item, open = false) {
 
 function drawFacts(item) {
   const drivers = ((item.own ?? routes.get(item.route))?.drivers ?? []).map((line) => make("div", {}, line));
-  const reproducible = reproCommands.has(item.route) && !item.id.endsWith("/pycuda");
+  const reproducible = reproCommands.has(item.route);
   return drawList([
     ["Diagnosis", item.diagnosis],
     ["Details", item.details && make("pre", {}, item.details)],

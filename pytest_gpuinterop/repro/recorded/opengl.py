@@ -76,6 +76,8 @@ class OpenGL(Dialect):
             return make()
         script = self.script
         parameters = dict(zip(declarations()[name].argNames, given, strict=True))
+        if name.endswith(("EXT", "OES")):
+            self._need("GL_" + declarations()[name].extension.partition("_")[2])
         if name == "glGetUniformLocation":
             program, location = name_of(script, "program", given[0]), make()
             text = f"{name}({program}, {string(given[1].decode())})"
@@ -91,6 +93,12 @@ class OpenGL(Dialect):
         if name.startswith("glDelete") and isinstance(getattr(given[-1], "_obj", 0), ctypes.c_uint):
             script.unbind((_kind([*parameters][-1], {}), given[-1]._obj.value, self._context))
         return self._with_result(name, make, text, given)
+
+    def _need(self, extension: str) -> None:
+        """Without it, the next call would fail, and that would read as a fault."""
+        if not self.script.bound(extension):
+            self.script.bind(extension, extension)
+            self.script.add(f"need_gl({string(extension)});")
 
     @property
     def _context(self) -> str | None:

@@ -1,0 +1,102 @@
+"""`gpuinterop bug`: the folder that goes to a driver's developers."""
+
+import getpass
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from pytest_gpuinterop.emulator.faults import fault_environment
+from pytest_gpuinterop.reports.bug import anonymous
+from tests.cli.running import gpuinterop
+from tests.results.samples import HOSTILE, A, B, case, judged
+from tests.support import run_pytest
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def failing(case_id=A, **fields):
+    return judged({B: "pass", case_id: case(case_id, "mismatch", cause="zeros", **fields)})
+
+
+def test_the_command_that_a_run_prints_writes_all_that_a_report_needs(tmp_path, monkeypatch):
+    fault = "vk-blit-flipped"
+    monkeypatch.setenv("MESA_SHADER_CACHE_DIR", str(Path.home() / ".cache" / "shaders"))
+    cases = "--gpu-case=vk-gl/rgba8/2d-mip0/gl.*-to-vk.copy"
+    run = run_pytest(tmp_path, "--gpu", f"--gpu-fault={fault}", cases)
+    [name] = re.findall(r"gpuinterop bug (\S+)", run.output)
+    assert gpuinterop(tmp_path, "bug", name).code == 0
+
+    folder = tmp_path / name
+    texts = {it: (folder / it).read_text() for it in ("report.md", "repro.c", "doctor.txt")}
+    pictures = re.findall(r"!\[\w+\]\((.*?)\)", texts["report.md"])
+    assert {path.name for path in folder.iterdir()} == {*texts, *pictures}
+    assert [(folder / it).read_bytes()[1:4] for it in pictures] == [b"PNG"] * 3
+    for words in ("in reverse order", "Affects: ", "Clause: ", "llvmpipe", "emulated", "gl.blit"):
+        assert words in texts["report.md"]
+    for text in texts.values():
+        assert str(Path.home()) not in text
+        assert not re.search(rf"\b{getpass.getuser()}\b", text)
+
+    [steps] = re.findall(r"(?m)^cc .*", texts["report.md"])
+    assert subprocess.run(steps, shell=True, cwd=folder).returncode == 0
+    for variable, value in fault_environment(fault).items():
+        monkeypatch.setenv(variable, value)
+    assert subprocess.run("./repro", cwd=folder).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "cleaned"),
+    [
+        ("/home/ada/mesa/lib.so, built by Ada", "~/mesa/lib.so, built by USER"),
+        ("/Users/ada/x:/home/bo/y", "~/x:~/y"),
+        (r"C:\Users\Ada L\icd.json", r"~\icd.json"),
+        (
+            "/srv/ci/builds, /srv/cider, /tmp/pytest-of-kim",
+            "~/builds, /srv/cider, /tmp/pytest-of-USER",
+        ),
+        ("skimmed", "skimmed"),
+    ],
+)
+def test_homes_and_names_are_taken_out(monkeypatch, text, cleaned):
+    monkeypatch.setenv("HOME", "/srv/ci")
+    monkeypatch.setenv("LOGNAME", "kim")
+    assert anonymous(text) == cleaned
+
+
+def test_a_drivers_text_stays_text_and_a_program_that_has_not_failed_says_so(tmp_path):
+    results = failing(diagnosis=HOSTILE, details=["```", "# a title"], pictures={"actual": "?"})
+    ran = gpuinterop(tmp_path, "bug", A, results, "--folder=out")
+    report = (tmp_path / "out" / "report.md").read_text()
+    assert "````\n```\n# a title\n````" in report
+    assert not re.search(r"(?<!\\)<img|\x1b|\u202e", report)
+    assert "it has not been seen to fail" in ran.out
+    assert "it has not been seen to fail" in report
+
+
+def test_a_plugins_route_gets_a_report_with_no_program(tmp_path):
+    ran = gpuinterop(tmp_path, "bug", "mine-zeros", failing("mine/r8/2d/a.copy-to-b.copy"))
+    assert "There is no reproducer in C" in ran.out
+    assert {it.name for it in (tmp_path / "mine-zeros").iterdir()} == {"report.md", "doctor.txt"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["vk-gl-zeros"], "pytest's cache here has no run"),
+        (["vk-gl-zero", failing()], "It has vk-gl-zeros."),
+        ([B, failing()], "no driver fault called"),
+        (["vk-gl-zeros", judged({A: "pass"})], "It has none."),
+        (["vk-gl-zeros", failing(), "--folder=mine"], "is not an empty folder"),
+    ],
+)
+def test_a_wrong_request_is_refused_and_costs_no_file(tmp_path, arguments, words):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "report.md").write_text("My own")
+    ran = gpuinterop(tmp_path, "bug", *arguments)
+    assert (ran.code, words in ran.err) == (4, True), ran.err
+    assert [path.read_text() for path in tmp_path.rglob("*.md")] == ["My own"]
