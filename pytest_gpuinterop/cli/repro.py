@@ -1,6 +1,7 @@
 """`gpuinterop repro CASE`: one standalone C file that makes a case's calls."""
 
 import argparse
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
 _EXAMPLE = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
+_BEFORE_AN_ID = re.compile(f"(?i), *(?=(?:{'|'.join(it.name for it in BUILTIN_ROUTES)})/)")
 _LONGEST_STEM = 120  # A sequence's id can be longer than a file's name may be.
 
 
@@ -38,7 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    (route, *others), chosen = zip(*map(case_named, args.cases), strict=True)
+    texts = (each for text in args.cases for each in _BEFORE_AN_ID.split(text))
+    (route, *others), chosen = zip(*map(case_named, texts), strict=True)
     if set(others) - {route}:
         raise BadInput("The cases of one reproducer must be of one route.")
     path = args.file or Path(chosen[-1].id.replace("/", "_")[:_LONGEST_STEM] + ".c")

@@ -25,7 +25,7 @@ LIBRARIES = {
     "inflate_into": "-lz",
     "on_other_thread": "-pthread",
 }
-_HEADER_WIDTH = 108
+_HEADER_WIDTH = 128
 
 
 def program_name(source_name: str) -> str:

@@ -62,8 +62,9 @@ def test_one_that_was_recorded_on_a_faulty_driver_passes_on_a_sound_one(
 
 
 def test_several_cases_run_in_turn(recorded):
-    sound, broken = (f"cl-gl/{name}/2d/gl.upload-to-cl.copy" for name in ("r8", "rgba16"))
-    program = recorded.build(f"{sound} {broken}")
+    """With commas too, as a run lists those that lead to a crash. The second is unsupported."""
+    cases = (f"cl-gl/{name}/2d/gl.upload-to-cl.copy" for name in ("r8", "rgb9_e5", "rgba16"))
+    program = recorded.build("{} {},{}".format(*cases))
     assert program.with_suffix(".c").read_text().count("clCreateFromGLTexture(") == 2
     assert_ends(recorded.run(program, fault="cl-swap-red-blue"), 1, "are wrong")
     assert_ends(recorded.run(program, REPEAT="3"), 0, "PASS")

@@ -77,7 +77,7 @@ class OpenGL(Dialect):
         script = self.script
         parameters = dict(zip(declarations()[name].argNames, given, strict=True))
         if name.endswith(("EXT", "OES")):
-            self._need("GL_" + declarations()[name].extension.partition("_")[2])
+            self._need(declarations()[name].extension)
         if name == "glGetUniformLocation":
             program, location = name_of(script, "program", given[0]), make()
             text = f"{name}({program}, {string(given[1].decode())})"
@@ -88,6 +88,8 @@ class OpenGL(Dialect):
         if name.startswith("glGet") and name not in _FILLS_MEMORY:
             return self._ask(name, make, parameters)
         text = f"{name}({self._arguments(name, parameters)})"
+        if name == "glImportSemaphoreFdEXT":  # It is needed only if the semaphore is.
+            return script.make(f"GL({text});", make, name_of(script, "semaphore", given[0]))
         if name == "glUseProgram":
             self._program = name_of(script, "program", given[0])
         if name.startswith("glDelete") and isinstance(getattr(given[-1], "_obj", 0), ctypes.c_uint):
@@ -98,7 +100,10 @@ class OpenGL(Dialect):
         """Without it, the next call would fail, and that would read as a fault."""
         if not self.script.bound(extension):
             self.script.bind(extension, extension)
-            self.script.add(f"need_gl({string(extension)});")
+            declared = declarations().items()
+            calls = (name for name, it in declared if getattr(it, "extension", "") == extension)
+            text = f'need_gl("GL_{extension.partition("_")[2]}");'
+            self.script.add(text, *calls, optional=True)
 
     @property
     def _context(self) -> str | None:

@@ -2,20 +2,24 @@
 
 import re
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise, takewhile
 from typing import Any
 
 from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
 
-WIDTH = 130
+WIDTH = 140
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _UNBROKEN = re.compile(r'"(?:\\.|[^"\\])*"| = ')
-_HEX_IN_A_LINE = 120
+_HEX_IN_A_LINE = 128
 _EXTENSION = re.compile(r"\be?gl[A-Z]\w+(EXT|OES|KHR)(?=\()")
+_VULKAN_CALL = re.compile(r"(VK|CALL)\(vk")
+_COMMANDS = re.compile(r"commands\d+\[\d+\]")
 _LONGEST_RUN = 8  # Statements.
+# Vulkan extensions that are enabled where they are offered, and the function that needs each.
+_ONLY_FOR = {"VK_KHR_external_semaphore_fd": "vkGetSemaphoreFdKHR"}
 
 
 def _words(text: str) -> set[str]:
@@ -42,6 +46,13 @@ def _needed(statements: Sequence[Statement], last: int | None) -> list[Statement
 def _is_about(verdict: Statement, assumption: Statement) -> bool:
     question = assumption.text.partition("(")[2].rpartition(",")[0]
     return verdict.text.startswith(f"expect_other_answer({question},")
+
+
+def _less_demanding(text: str, used: set[str]) -> str:
+    """A device is made without the extensions that go unused, so that more drivers can judge."""
+    for extension in (name for name, function in _ONLY_FOR.items() if function not in used):
+        text = text.replace(f', "{extension}"', "")
+    return re.sub(r"(?<=enabledExtensionCount = )\d+", str(text.count('"VK_')), text)
 
 
 def _wrapped(text: str, indent: int) -> Iterator[str]:
@@ -82,37 +93,55 @@ def _declarations(transcript: Transcript, used: set[str]) -> str:
 
 
 def _fillings(transcript: Transcript, used: set[str]) -> Iterator[str]:
+    periods: dict[str, str] = {}
     for name, (deflated, digits) in transcript.data.items():
-        if name in used and digits != "00":
-            lines = (digits[n : n + _HEX_IN_A_LINE] for n in range(0, len(digits), _HEX_IN_A_LINE))
-            text = "\n".join(f'"{line}"' for line in lines)
-            start = "\n" if len(digits) > _HEX_IN_A_LINE / 2 else " "
-            helper = "inflate_into" if deflated else "repeat_into"
-            yield f"{helper}({name}, sizeof {name},{start}{text});"
+        if name not in used or digits == "00":
+            continue
+        # The layers of one pattern have one period, and start at different places in it.
+        shifts = {it: (earlier * 2).find(digits) for it, earlier in periods.items()}
+        kin = (it for it in periods if len(periods[it]) == len(digits) and shifts[it] % 2 == 0)
+        if not deflated and (source := next(kin, None)):
+            value = f"{source}[(n + {shifts[source] // 2}) % {len(digits) // 2}]"
+            yield f"for (size_t n = 0; n < sizeof {name}; n++) {name}[n] = {value};"
+            continue
+        periods |= {} if deflated else {name: digits}
+        lines = (digits[n : n + _HEX_IN_A_LINE] for n in range(0, len(digits), _HEX_IN_A_LINE))
+        text = "\n".join(f'"{line}"' for line in lines)
+        start = "\n" if len(digits) > _HEX_IN_A_LINE / 2 else " "
+        helper = "inflate_into" if deflated else "repeat_into"
+        yield f"{helper}({name}, sizeof {name},{start}{text});"
+
+
+def _runs(texts: Sequence[str]) -> dict[tuple[str, ...], list[int]]:
+    """Where each run of Vulkan's calls starts, whichever one command buffer it has."""
+    starts = defaultdict(list)
+    for start in range(len(texts)):
+        # GL's calls are short, and read best where they are.
+        calls = [*takewhile(_VULKAN_CALL.match, texts[start : start + _LONGEST_RUN])]
+        for run in (calls[:length] for length in range(1, len(calls) + 1)):
+            if len({*_COMMANDS.findall(" ".join(run))}) == 1:
+                starts[tuple(_COMMANDS.sub("commands", text) for text in run)].append(start)
+    return starts
 
 
 def _take_out_repeats(texts: list[str]) -> list[str]:
     """Make a function of each run of statements that takes many lines and comes again."""
     routines: list[str] = []
     while True:
-        runs = Counter(
-            tuple(texts[start : start + length])
-            for length in range(1, _LONGEST_RUN + 1)
-            for start in range(len(texts) - length + 1)
-        )
+        runs = {run: starts for run, starts in _runs(texts).items() if starts[1:]}
         savings = {
-            run: (sum(len(text) // WIDTH + 1 for text in run) - 1) * (count - 1) - 2
-            for run, count in runs.items()
-            # GL's calls are short, and read best where they are.
-            if count > 1 and all(re.match(r"(VK|CALL)\(vk", text) for text in run)
+            run: _body(run).count("\n") * (len(starts) - 1) - 2
+            for run, starts in runs.items()
+            if all(later - earlier >= len(run) for earlier, later in pairwise(starts))
         }
         best = max(savings, key=savings.__getitem__, default=())
         if not best or savings[best] <= 0:
             return routines
         first, last = (re.findall(r"vk(?:Cmd)?(\w+)", text)[0] for text in (best[0], best[-1]))
         name = f"{first if len(best) == 1 else f'{first}To{last}'}{len(routines) + 1}"
-        routines.append("\n".join([f"static void {name}(void) {{", _body(best) + " }"]))
-        texts[:] = "\0".join(texts).replace("\0".join(best), f"{name}();").split("\0")
+        routines.append(f"static void {name}(VkCommandBuffer commands) {{\n{_body(best)} }}")
+        for place in (slice(start, start + len(best)) for start in reversed(runs[best])):
+            texts[place] = [f"{name}({_COMMANDS.findall(' '.join(texts[place]))[0]});"]
 
 
 def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
@@ -130,11 +159,12 @@ def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
     routines = _take_out_repeats(test)
     used = used.union(*map(_words, fillings), *map(_words, test))
     used |= {word.removesuffix("_CREATE") for word in used}
+    opening = [_less_demanding(it.text, used) for it in statements if it.opening]
     return {
         "uses": lambda *words: not used.isdisjoint(words),
         "routines": routines,
         "declarations": _declarations(transcript, used),
-        "set_up": _body([*fillings, *(it.text for it in statements if it.opening)]),
+        "set_up": _body([*fillings, *opening]),
         "elsewhere": elsewhere,
         "test": _body(test),
     }

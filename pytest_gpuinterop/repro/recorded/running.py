@@ -12,7 +12,7 @@ from pytest_gpuinterop.isolation import route_calls
 from pytest_gpuinterop.isolation.process import Child, ChildDied, ChildRaised
 from pytest_gpuinterop.isolation.reference import reference_to
 from pytest_gpuinterop.isolation.route_process import record_of_lost_child
-from pytest_gpuinterop.records import CaseRecord, RouteRecord
+from pytest_gpuinterop.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.repro.recorded import recorder
 from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
 from pytest_gpuinterop.routes.base import BaseRoute
@@ -22,6 +22,7 @@ _OPENING_SECONDS = 120
 _MAY_DECLINE = (
     "may_decline = true; /* The run ended in the next call, so its right answer is unknown. */"
 )
+_LINGER = "CALL(sleep(1)); /* What crashed may have been one of the driver's own threads. */"
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Drivers:
 
 @dataclass
 class Recording:
-    """What happened. Of several cases, `result` is the first that did not pass, or the last."""
+    """What happened. Of several cases, `result` is the first that failed, or the last."""
 
     route: RouteRecord
     result: CaseRecord
@@ -60,7 +61,7 @@ def _run(child: Child, case_ids: Sequence[str], drivers: Drivers) -> tuple[CaseR
                 f"({place.strip()})"
             ) from None
         status, cause, diagnosis, last = answer
-        if status != "pass":
+        if status in FAILING:
             break
     return CaseRecord.named(case_id, status, cause=cause, diagnosis=diagnosis), last
 
@@ -88,6 +89,7 @@ def record(
                 transcript = Transcript.read(path)
                 if result.status in ("crash", "timeout"):
                     transcript.statements[-1:-1] = [Statement(_MAY_DECLINE)]
+                    transcript.statements += [Statement(_LINGER)] * (result.status == "crash")
                 return Recording(opened, result, transcript, last)
             failures[setup] = opened
     return one_explanation(failures)

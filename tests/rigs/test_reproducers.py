@@ -1,0 +1,111 @@
+"""Each documented fault has a reproducer that fails on its driver, and passes on a sound one."""
+
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from pytest_gpuinterop.emulator import emulation_environment
+from tests.rigs.known_faults import documented
+from tests.rigs.stacks import DEBIAN_12, RUSTICL, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, Rig
+
+OLD_ZINK = Rig(DEBIAN_12.name, None, ZINK_SWIFTSHADER.variables)
+SCRIBBLING = "MALLOC_PERTURB_=165"  # Freed memory is overwritten, so using it crashes.
+BEFORE_A_FREED_BARRIER = (
+    "egl-image/r16_snorm/2d/gles.draw-to-gl.download/wide",
+    "egl-image/r16_snorm/2d/gl.upload-to-gl2.download/reused",
+    "egl-image/r16_snorm/2d/gl.upload-to-gl2.sample/reused",
+    "egl-image/r16_snorm/2d/gl2.upload-to-gl.download/reused",
+    "egl-image/r16ui/2d/gl.clear-to-gl2.download",
+    "egl-image/r16ui/2d/gl.image-to-gl2.download",
+    "egl-image/r16ui/2d/gl2.upload-to-gl.download",
+    "egl-image/r16ui/2d/gl2.draw-to-gl.download",
+    "egl-image/r16ui/2d/gl2.upload-to-gl.sample",
+)
+_AT_ONCE = 4  # More programs than cores, since a race needs a thread to be put off.
+_MOST_ROUNDS = 10
+
+
+@dataclass
+class Shown:
+    """Where a fault shows, and where it does not."""
+
+    faulty: Rig
+    sound: Rig | None = None  # None if no other rig can run the program without the fault.
+    variables: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()  # By default the first in its row.
+    by_chance: bool = False  # These take many runs, and are left out of CI.
+
+
+def each(names, *shown, **named):
+    return dict.fromkeys(names.split(), Shown(*shown, **named))
+
+
+SHOWN = {
+    **each("layer-pitch buffer-image-width buffer-image-copy fences-kept", RUSTICL, DEBIAN_12),
+    **each("map-pitch-zero other-queue-hangs", RUSTICL, DEBIAN_12),
+    **each("incomplete-accepted declined-as-out-of-memory", RUSTICL, DEBIAN_12),
+    **each("buffer-replaced", RUSTICL, DEBIAN_12, by_chance=True),
+    **each("opaque-dma-buf", RUSTICL, ZINK_LAVAPIPE),
+    **each("offset-ignored rgb5-a1-rotated small-memory-code late-tiling-code", DEBIAN_12),
+    **each("level-ignored buffer-image-to-buffer", DEBIAN_12),
+    **each("exact-fit-refused", DEBIAN_12, ZINK_SWIFTSHADER),
+    **each("mutable-not-shared", DEBIAN_12, ZINK_LAVAPIPE),
+    **each("one-channel-half", DEBIAN_12, RUSTICL),
+    **each("wait-ignored", OLD_ZINK, ZINK_SWIFTSHADER, by_chance=True),
+    **each("rgba4-rotated scissored-clear", ZINK_LAVAPIPE),
+    **each("image-reallocated resolve-misplaced", ZINK_LAVAPIPE, DEBIAN_12),
+    **each("cube-resampled linear-refused", ZINK_SWIFTSHADER, DEBIAN_12),
+    **each("cube-layers wait-not-submitted no-transform-feedback", ZINK_SWIFTSHADER),
+    **each("upload-does-not-wait rg32-sampling", ZINK_SWIFTSHADER, by_chance=True),
+    "context-freed": Shown(ZINK_SWIFTSHADER, DEBIAN_12, (SCRIBBLING, "REPEAT=50"), by_chance=True),
+    "freed-barrier": Shown(
+        ZINK_SWIFTSHADER, DEBIAN_12, (SCRIBBLING,), BEFORE_A_FREED_BARRIER, by_chance=True
+    ),
+    "early-finish": Shown(
+        ZINK_LAVAPIPE, DEBIAN_12, ("ZINK_DEBUG=", "REPEAT=100000"), by_chance=True
+    ),
+}
+
+
+def test_every_documented_fault_is_here():
+    assert SHOWN.keys() == documented().keys()
+
+
+def start_on(rig, folder, *words):
+    variables = emulation_environment({}) if rig is DEBIAN_12 else rig.variables
+    command = rig.command("env", *map("=".join, variables.items()), *words)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, cwd=folder, **pipes)
+
+
+def verdicts(rig, folder, shown):
+    """The exit status and the output of each run of one round."""
+    count = _AT_ONCE if shown.by_chance else 1
+    runs = [start_on(rig, folder, *shown.variables, "./bug") for _ in range(count)]
+    return {output: run.returncode for run in runs for output in run.communicate()[:1]}
+
+
+def case_of(name, shown):
+    set_up = "repro-wide" if shown.by_chance else shown.faulty.name
+    return pytest.param(name, marks=pytest.mark.slow_setup(set_up))
+
+
+@pytest.mark.parametrize("name", [case_of(*item) for item in SHOWN.items()])
+def test_a_faults_reproducer(tmp_path, name):
+    shown = SHOWN[name]
+    cases = shown.cases or re.findall(r"`([\w-]+/[^`]+)`", documented()[name])[:1]
+    repro = (sys.executable, "-m", "pytest_gpuinterop", "repro", "--timeout=10", "--file=bug.c")
+    written, _ = start_on(shown.faulty, tmp_path, *repro, *cases).communicate()
+    assert "Recorded on this machine" in written, written
+    [build] = re.findall(r"(?m)^  cc .*", written)
+    subprocess.run(f"{build} -DTIMEOUT=10", shell=True, cwd=tmp_path, check=True)
+    for _ in range(_MOST_ROUNDS if shown.by_chance else 1):
+        if 1 in (found := verdicts(shown.faulty, tmp_path, shown)).values():
+            break
+    assert any(code == 1 and "FAIL" in output for output, code in found.items()), found
+    if shown.sound:
+        found = verdicts(shown.sound, tmp_path, shown)
+        assert set(found.values()) == {0}, found
