@@ -1,7 +1,6 @@
-"""CPU time for a check on the three software routes, in this checkout and in an earlier revision.
+"""The time of a warm default run, in this checkout and in an earlier revision.
 
-The time is that of every process of a warm default run, pytest's own included. A check is a case
-that is not unsupported.
+CPU time is that of every process, pytest's own included. A check is a case that is not unsupported.
 """
 
 import argparse
@@ -15,21 +14,20 @@ from measure import checks, gpu_run
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 PACKAGE = "pytest_gpuinterop"
-ROUTES = ("cl-gl", "vk-gl", "egl-image")
 
 
 class Copy:
-    """One copy of the package, and the CPU time for a check in each of its measured runs."""
+    """One copy of the package, and what each of its measured runs took."""
 
-    def __init__(self, name, root, bytecode):
-        self.name, self.root, self.bytecode = name, root, bytecode
-        self.costs = []
+    def __init__(self, name, root, bytecode, routes):
+        self.name, self.root, self.bytecode, self.routes = name, root, bytecode, routes
+        self.costs, self.seconds = [], []
 
     def run(self):
         environment = {"PYTHONPATH": str(self.root), "PYTHONPYCACHEPREFIX": str(self.bytecode)}
-        run, results = gpu_run(f"--gpu-route={','.join(ROUTES)}", environment=environment)
+        run, results = gpu_run(f"--gpu-route={self.routes}", environment=environment)
         tested = {case.route for case in results.cases if case.status == "pass"}
-        if missing := set(ROUTES) - tested:
+        if missing := set(self.routes.split(",")) - tested:
             sys.exit(f"{self.name}: nothing passed on {', '.join(sorted(missing))}")
         self._check_imports()
         return run, checks(results)
@@ -37,7 +35,9 @@ class Copy:
     def measure(self):
         run, count = self.run()
         self.costs.append(run.cpu_seconds / count)
-        print(f"{self.name}: {count} checks, {run.cpu_seconds:.1f} s of CPU", flush=True)
+        self.seconds.append(run.seconds)
+        took = f"{run.seconds:.1f} s, {run.cpu_seconds:.1f} s of CPU"
+        print(f"{self.name}: {count} checks, {took}", flush=True)
 
     def _check_imports(self):
         """Each process leaves the bytecode of what it imports under the path of the source."""
@@ -62,6 +62,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("revision", nargs="?", default="dd440e5")
     parser.add_argument("--runs", type=int, default=3, help="of each copy, after one to warm up")
+    parser.add_argument("--routes", default="cl-gl,vk-gl,egl-image")
     arguments = parser.parse_args()
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
@@ -69,18 +70,19 @@ def main():
         folder = Path(name).resolve()
         exported = export(arguments.revision, folder / "source")
         copies = (
-            Copy(arguments.revision, exported, folder / "earlier"),
-            Copy("this checkout", CHECKOUT, folder / "now"),
+            Copy(arguments.revision, exported, folder / "earlier", arguments.routes),
+            Copy("this checkout", CHECKOUT, folder / "now", arguments.routes),
         )
         for copy in copies:
             copy.run()  # Fills the drivers' caches, and compiles the bytecode.
         # Alternating runs share whatever else the machine is doing.
         for copy in copies * arguments.runs:
             copy.measure()
-    medians = [statistics.median(copy.costs) for copy in copies]
-    for copy, median in zip(copies, medians, strict=True):
-        print(f"{copy.name}: a median of {median * 1000:.2f} ms of CPU for a check")
-    print(f"ratio: {medians[1] / medians[0]:.2f}")
+    for what, (then, now) in {
+        "seconds in all": (statistics.median(copy.seconds) for copy in copies),
+        "ms of CPU for a check": (1000 * statistics.median(copy.costs) for copy in copies),
+    }.items():
+        print(f"median {what}: {then:.2f} then, {now:.2f} now, a ratio of {now / then:.2f}")
 
 
 if __name__ == "__main__":
