@@ -1,10 +1,13 @@
 """Writing a case's reproducer: from its calls if the drivers here run it, or from templates."""
 
+import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.registry import api_title
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.errors import BadInput, Unavailable
 from pytest_gpuinterop.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.repro import c_file
 from pytest_gpuinterop.repro.portable.scope import has_template
@@ -59,6 +62,17 @@ def _recorded(
     return Reproducer(source, build, f"Recorded on this machine{where}. {seen}.", result)
 
 
+def _on_emulator(
+    route: type[BaseRoute], cases: Sequence[Case], drivers: Drivers
+) -> Recording | None:
+    try:
+        variables = {**drivers.environment, **emulation_environment(os.environ)}
+    except Unavailable:
+        return None
+    found = record(route, [case.id for case in cases], replace(drivers, environment=variables))
+    return found if isinstance(found, Recording) else None
+
+
 def write_reproducer(
     route: type[BaseRoute],
     cases: Sequence[Case],
@@ -78,6 +92,9 @@ def write_reproducer(
         said = "C cannot call pycuda, so this is the same case without it."
         return written._replace(origin=f"{said} {written.origin}")
     found = drivers and record(route, [case.id for case in cases], drivers)
+    templated = not cases[1:] and has_template(cases[0])
+    if drivers and isinstance(found, RouteRecord) and not templated:
+        found = _on_emulator(route, cases, drivers) or found
     if isinstance(found, RouteRecord):
         why = f"{route.name} is unavailable here: {found.reason}. {found.remedy}"
     elif not found:
@@ -86,7 +103,7 @@ def write_reproducer(
         why = f"the case is unsupported here: {found.result.diagnosis}"
     else:
         return _recorded(route, cases, found, name, clean)
-    if cases[1:] or not has_template(cases[0]):
+    if not templated:
         raise BadInput(
             f"This reproducer has to be recorded on drivers that run the case, and {why}."
         )

@@ -96,3 +96,15 @@ def test_a_case_of_pycuda_gets_the_program_of_the_same_case_without_it(folder, c
     assert main(["repro", f"{plain}/pycuda", "--file=bug.c", "--portable"]) == 0
     assert "C cannot call pycuda" in capsys.readouterr().err
     assert f"Case:     {plain}\n" in (folder / "bug.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("case", "origin"),
+    [
+        ("cl-gl/r8/2d/gl.upload-to-cl.copy", "Written from templates, since cl-gl is unavailable"),
+        ("cl-gl/scenario/misuse.bad-flags", "Recorded on this machine (emulated)."),
+    ],
+)
+def test_where_no_driver_shares_it_says_how_the_program_was_made(capsys, case, origin):
+    assert main(["repro", case]) == 0
+    assert capsys.readouterr().err.startswith(origin)
