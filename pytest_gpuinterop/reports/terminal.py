@@ -1,5 +1,6 @@
 """The header and the closing section of a run, as lines for a terminal."""
 
+import shlex
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -58,15 +59,18 @@ def route_lines(name: str, route: RouteRecord) -> list[str]:
 
 
 def closing_lines(
-    results: Results, verdict: EndRecord, width: int, verbose: bool
+    results: Results, verdict: EndRecord, width: int, verbose: bool, file: str = "RESULTS"
 ) -> Iterator[Line]:
-    """`verdict` stands apart because a run that was cut off has no end record."""
+    """`verdict` stands apart because a run that was cut off has no end record.
+
+    `file` is what `gpuinterop bug` needs to find these results, if it needs anything.
+    """
     routes = {name: route for name, route in results.run.routes.items() if not is_own_route(name)}
     working = [name for name, route in routes.items() if route.available]
     blocks = (
         [(printable(f"Run: {results.run.label}"), "bold")] if results.run.label else [],
         list(_routes(routes, verdict.problems)),
-        list(_faults(results.run, faults_of(results.cases), verbose)),
+        list(_faults(results.run, faults_of(results.cases), verbose, file)),
         list(_table(working, results.cases, width, verbose)),
         list(_own_tests([case for case in results.cases if case.ran_on])),
         [
@@ -172,7 +176,7 @@ def _fault(run: RunRecord, fault: Fault) -> Iterator[Line]:
     yield from ((printable(f"  {line}"), "") for line in lines)
 
 
-def _faults(run: RunRecord, faults: list[Fault], verbose: bool) -> Iterator[Line]:
+def _faults(run: RunRecord, faults: list[Fault], verbose: bool, file: str) -> Iterator[Line]:
     if not faults:
         return
     shown = faults if verbose else faults[:_MOST_FAULTS]
@@ -187,7 +191,7 @@ def _faults(run: RunRecord, faults: list[Fault], verbose: bool) -> Iterator[Line
             commands = {
                 "Run a case again:": again_command(run, case_id),
                 "Write it in C:": repro_command(run, case_id),
-                "File a fault:": f"gpuinterop bug {fault.name}",
+                "File a fault:": shlex.join(filter(None, ["gpuinterop", "bug", fault.name, file])),
             }
             if all(route.name != fault.route for route in BUILTIN_ROUTES):
                 del commands["Write it in C:"]

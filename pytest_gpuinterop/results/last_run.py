@@ -20,7 +20,7 @@ def _short_line(record: Record) -> str:
     return to_line(record)
 
 
-def keep_last_run(folder: Path, results: Results) -> None:
+def keep_last_run(folder: Path, results: Results) -> Path:
     """Only what its faults are told from, which is much quicker to write than the whole."""
     eventful = {it.route for it in results.cases if it.fails_run or it.outcome == "xfailed"}
     cases = [
@@ -30,3 +30,4 @@ def keep_last_run(folder: Path, results: Results) -> None:
     ]
     end = results.end and replace(results.end, cases=len(cases))
     write_atomically(folder / NAME, to_lines(Results(results.run, cases, end), _short_line))
+    return folder / NAME

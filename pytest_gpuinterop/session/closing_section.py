@@ -46,7 +46,8 @@ class ClosingSection:
         if recorder and verdict and (recorder.selected or verdict.problems):
             terminalreporter.write_sep("=", "GPU interop")
             width, verbose = terminal_width(config), config.get_verbosity() > 0
-            for text, colour in closing_lines(recorder.results, verdict, width, verbose):
+            file = self._judge.file_for_bug
+            for text, colour in closing_lines(recorder.results, verdict, width, verbose, file):
                 terminalreporter.write_line(text, **({colour: True} if colour else {}))
         if recorder and self._gate_was_left_out():
             names = printable(", ".join(path.name for path in self._plan.settings.baselines))

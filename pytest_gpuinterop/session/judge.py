@@ -35,6 +35,7 @@ class Judge:
     def __init__(self, config: pytest.Config, plan: Plan, recorder: Recorder | None) -> None:
         self.recorder = recorder
         self.verdict: EndRecord | None = None
+        self.file_for_bug = str(plan.settings.results or "RESULTS")
         self._config = config
         self._plan = plan
         self._started = time.monotonic()
@@ -57,7 +58,9 @@ class Judge:
         verdict = self.verdict = self._judge(self.recorder, session, exitstatus)
         if self.suite_ran and (cache := getattr(self._config, "cache", None)):
             with suppress(OSError, BadInput):  # pytest, too, does without a cache that fails.
-                last_run.keep_last_run(cache.mkdir(last_run.FOLDER), self.recorder.results)
+                kept = last_run.keep_last_run(cache.mkdir(last_run.FOLDER), self.recorder.results)
+                usual = self._config.invocation_params.dir / last_run.USUAL_PATH
+                self.file_for_bug = "" if kept == usual else str(kept)  # As under tox.
         if verdict.problems:
             report_run_failure(session, verdict.problems)
         failed = verdict.problems or not verdict.passed

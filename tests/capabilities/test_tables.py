@@ -176,3 +176,9 @@ def test_lists_that_agree_are_shown_once(tmp_path):
     text = gpuinterop(tmp_path, "formats", "--from=nvidia-2010", "--details").out
     assert text.count("2d, 3d: read-only, write-only, read-write") == 1
     assert text.count("  list 1") == 71
+
+
+def test_formats_that_fail_alike_say_whose_count_is_shown(tmp_path):
+    run = results(("r8/2d/a", "mismatch"), ("rgba8/2d/a", "mismatch"), ("rgba8/3d/a", "mismatch"))
+    options = ("--from", saved(tmp_path / "a.json", device()), "--results", run)
+    assert "rgba8, r8 — in rgba8, 2 of 2" in flowing(gpuinterop(tmp_path, "formats", *options).out)

@@ -2,6 +2,7 @@
 
 import getpass
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -27,8 +28,8 @@ def test_the_command_that_a_run_prints_writes_all_that_a_report_needs(tmp_path, 
     fault = "vk-blit-flipped"
     monkeypatch.setenv("MESA_SHADER_CACHE_DIR", str(Path.home() / ".cache" / "shaders"))
     cases = "--gpu-case=vk-gl/rgba8/2d-mip0/gl.*-to-vk.copy"
-    run = run_pytest(tmp_path, "--gpu", f"--gpu-fault={fault}", cases)
-    [name] = re.findall(r"gpuinterop bug (\S+)", run.output)
+    run = run_pytest(tmp_path, "--gpu", f"--gpu-fault={fault}", cases, env={"TOX_ENV_DIR": None})
+    [name] = re.findall(r"gpuinterop bug (.+)", run.output)
     assert gpuinterop(tmp_path, "bug", name).code == 0
 
     folder = tmp_path / name
@@ -100,3 +101,14 @@ def test_a_wrong_request_is_refused_and_costs_no_file(tmp_path, arguments, words
     ran = gpuinterop(tmp_path, "bug", *arguments)
     assert (ran.code, words in ran.err) == (4, True), ran.err
     assert [path.read_text() for path in tmp_path.rglob("*.md")] == ["My own"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("-o", "cache_dir=some where"), ("-p", "no:cacheprovider", "--gpu-results=r.jsonl")],
+)
+def test_the_printed_command_names_the_results_if_they_are_not_where_it_looks(tmp_path, options):
+    case_option = "--gpu-case=vk-gl/rgba8/2d-mip0/gl.blit-to-vk.copy"
+    run = run_pytest(tmp_path, "--gpu", "--gpu-fault=vk-blit-flipped", case_option, *options)
+    [words] = re.findall(r"gpuinterop (bug .+)", run.output)
+    assert gpuinterop(tmp_path, *shlex.split(words)).code == 0
