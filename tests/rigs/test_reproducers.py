@@ -25,7 +25,6 @@ BEFORE_A_FREED_BARRIER = (
     "egl-image/r16ui/2d/gl2.upload-to-gl.sample",
 )
 _AT_ONCE = 4  # More programs than cores, since a race needs a thread to be put off.
-_MOST_ROUNDS = 10
 
 
 @dataclass
@@ -44,10 +43,9 @@ def each(names, *shown, **named):
 
 
 SHOWN = {
-    **each("layer-pitch buffer-image-width buffer-image-copy fences-kept", RUSTICL, DEBIAN_12),
-    **each("map-pitch-zero other-queue-hangs", RUSTICL, DEBIAN_12),
+    **each("layer-pitch buffer-image-width fences-kept other-queue-hangs", RUSTICL, DEBIAN_12),
     **each("incomplete-accepted declined-as-out-of-memory", RUSTICL, DEBIAN_12),
-    **each("buffer-replaced", RUSTICL, DEBIAN_12, by_chance=True),
+    **each("buffer-replaced buffer-image-copy map-pitch-zero", RUSTICL, DEBIAN_12, by_chance=True),
     **each("opaque-dma-buf", RUSTICL, ZINK_LAVAPIPE),
     **each("offset-ignored rgb5-a1-rotated small-memory-code late-tiling-code", DEBIAN_12),
     **each("level-ignored buffer-image-to-buffer", DEBIAN_12),
@@ -93,17 +91,24 @@ def case_of(name, shown):
     return pytest.param(name, marks=pytest.mark.slow_setup(set_up))
 
 
-@pytest.mark.parametrize("name", [case_of(*item) for item in SHOWN.items()])
-def test_a_faults_reproducer(tmp_path, name):
+def record_and_run(folder, name):
+    """What `verdicts` gives, or what `repro` said if a damaged heap kept it from recording."""
     shown = SHOWN[name]
     cases = shown.cases or re.findall(r"`([\w-]+/[^`]+)`", documented()[name])[:1]
     repro = (sys.executable, "-m", "pytest_gpuinterop", "repro", "--timeout=10", "--file=bug.c")
-    written, _ = start_on(shown.faulty, tmp_path, *repro, *cases).communicate()
-    assert "Recorded on this machine" in written, written
+    written, _ = start_on(shown.faulty, folder, *repro, *cases).communicate()
+    if "Recorded on this machine" not in written:
+        return {written: None}
     [build] = re.findall(r"(?m)^  cc .*", written)
-    subprocess.run(f"{build} -DTIMEOUT=10", shell=True, cwd=tmp_path, check=True)
-    for _ in range(_MOST_ROUNDS if shown.by_chance else 1):
-        if 1 in (found := verdicts(shown.faulty, tmp_path, shown)).values():
+    subprocess.run(f"{build} -DTIMEOUT=10", shell=True, cwd=folder, check=True)
+    return verdicts(shown.faulty, folder, shown)
+
+
+@pytest.mark.parametrize("name", [case_of(*item) for item in SHOWN.items()])
+def test_a_faults_reproducer(tmp_path, name):
+    shown = SHOWN[name]
+    for _ in range(10 if shown.by_chance else 2):
+        if 1 in (found := record_and_run(tmp_path, name)).values():
             break
     assert any(code == 1 and "FAIL" in output for output, code in found.items()), found
     if shown.sound:

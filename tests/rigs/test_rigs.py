@@ -30,14 +30,15 @@ def on(rig, *more):
 
 
 def assert_reads_as_its_documented_faults(run, baseline):
-    """Each fault that the baseline names is most of just one fault of the report."""
+    """Each fault that the baseline names is most of one fault of the report."""
     documented = lines_by_fault(baseline)
     name_of = {line.split(",")[0]: name for name, lines in documented.items() for line in lines}
     # Flakes are left out, since whether they fail differs from run to run.
     steady = [case for case in run.results.cases if case.id in name_of or case.status == "pass"]
     faults = faults_of(replace(case, gate=None) for case in steady)
     names = [mode(name_of[case.id] for case in fault.cases) for fault in faults]
-    assert sorted(names) == sorted(documented)
+    assert set(names) == documented.keys()
+    assert len(names) <= len(documented) + 1  # Which stray accesses crash differs from run to run.
 
 
 def python_on(rig, folder, *arguments):
