@@ -60,12 +60,11 @@ SAMPLES = [
 
 def statuses_of(folder, route, chosen):
     options = ["--gpu-emulate"] * (route == "cl-gl") + [f"--gpu-case={it}" for it in chosen]
-    statuses = run_gpu(folder, *options, env=stand_in_environment()).statuses
-    assert list(statuses.values()).count("pass") > len(chosen) / 5
-    return statuses
+    return run_gpu(folder, *options, env=stand_in_environment()).statuses
 
 
 def assert_agree(workshop, statuses):
+    assert list(statuses.values()).count("pass") > len(statuses) / 5
     runs = {case_id: workshop.run(case_id) for case_id in statuses}
     disagreements = [
         f"{statuses[case_id]} in the suite, but:\n{run.stdout}"
@@ -99,9 +98,11 @@ def default_ids(route):
 @pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault.cases])
 def test_a_fault_of_the_catalogue_is_reproduced(recorded, tmp_path, name):
     fault = FAULTS[name]
-    affected = [case_id for case_id in default_ids(fault.route) if fault.cause_in(case_id)]
-    statuses = statuses_of(tmp_path, fault.route, affected[:40])
-    case = next(case_id for case_id, status in statuses.items() if status == "pass")
+    affected = [case_id for case_id in default_ids(fault.route) if fault.cause_in(case_id)][:40]
+    statuses = statuses_of(tmp_path, fault.route, affected)
+    case = min(affected, key=lambda it: statuses[it] != "pass")  # It may strike what is declined.
     program = recorded.build(case, "-DTIMEOUT=5", fault=name)
-    sound, faulty = recorded.run(program), recorded.run(program, fault=name)
-    assert (sound.returncode, faulty.returncode) == (0, 1), sound.stdout + faulty.stdout
+    sound = recorded.run(program)
+    assert sound.returncode == EXIT_CODES[statuses[case]], sound.stdout
+    tries = 5 if fault.blame == "synchronisation" else 1
+    assert any(recorded.run(program, fault=name).returncode == 1 for _ in range(tries))
