@@ -13,9 +13,11 @@ from pytest_gpuinterop.isolation.route_process import RouteProcess, open_togethe
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
 from pytest_gpuinterop.routes.gl.cl_gl import CLGLRoute
 from pytest_gpuinterop.suite.matrix import cases
+from pytest_gpuinterop.suite.variants import COMPRESSIBLE
 
 MIB = 1 << 20
 HUGE_IMAGE = 4096 * 4096 * 16
+LARGE = ("large", "huge", *COMPRESSIBLE)
 HUGE_CASES = (
     "cl-gl/rgba32f/2d/gl.upload-to-cl.copy",
     "cl-gl/rgba32f/2d/gl.draw-to-cl.kernel",
@@ -48,7 +50,7 @@ def ten_times_the_cases(skips):
 
 def the_same_cases_ten_times():
     """In one child. Unlike more cases, this compiles no further shaders."""
-    small = (c for c in cases(CLGLRoute, "full") if c.spec.variant not in ("large", "huge"))
+    small = (c for c in cases(CLGLRoute, "full") if c.spec.variant not in LARGE)
     tenth = sorted((case for case in small if not case.scenario), key=lambda case: case.id)[::10]
     environment = emulation_environment(os.environ)
     opening = {"setups": ["egl"], "device": "", "timeout": 60, "capture": True}
@@ -66,7 +68,7 @@ def the_same_cases_ten_times():
 def main():
     with tempfile.TemporaryDirectory() as folder:
         skips = Path(folder, "skips.txt")
-        skips.write_text("/(large|huge)$\n/scenario/\n")
+        skips.write_text(f"/({'|'.join(LARGE)})$\n/scenario/\n")
         ten_times_the_cases(skips)
     the_same_cases_ten_times()
     for case in HUGE_CASES:

@@ -101,8 +101,12 @@ def test_a_fault_of_the_catalogue_is_reproduced(recorded, tmp_path, name):
     affected = [case_id for case_id in default_ids(fault.route) if fault.cause_in(case_id)][:40]
     statuses = statuses_of(tmp_path, fault.route, affected)
     case = min(affected, key=lambda it: statuses[it] != "pass")  # It may strike what is declined.
-    program = recorded.build(case, "-DTIMEOUT=5", fault=name)
-    sound = recorded.run(program)
-    assert sound.returncode == EXIT_CODES[statuses[case]], sound.stdout
-    tries = 5 if fault.blame == "synchronisation" else 1
-    assert any(recorded.run(program, fault=name).returncode == 1 for _ in range(tries))
+    for _ in range(5 if fault.blame == "synchronisation" else 1):  # A recording may lose no race.
+        program = recorded.build(case, "-DTIMEOUT=5", fault=name)
+        sound, faulty = recorded.run(program), recorded.run(program, fault=name)
+        assert sound.returncode == EXIT_CODES[statuses[case]], sound.stdout
+        if faulty.returncode == 1:
+            break
+        program.unlink()
+        program.with_suffix(".c").unlink()
+    assert faulty.returncode == 1, faulty.stdout
