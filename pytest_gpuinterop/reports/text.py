@@ -28,16 +28,21 @@ def markdown(text: object) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
 
 
+def _fence(text: str, least: int) -> str:
+    """More backticks than the text has in a row."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def markdown_code(text: str) -> str:
     """A code span, outside tables."""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = _fence(text, 1)
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{printable(text)}{padding}{fence}"
 
 
 def markdown_block(lines: Sequence[str]) -> str:
     """A code block that none of its lines can end, or nothing for no lines."""
-    fence = "`" * max([3, *(len(run) + 1 for line in lines for run in re.findall("`+", line))])
+    fence = _fence("\n".join(lines), 3)
     return "\n".join([fence, *map(printable, lines), fence]) if lines else ""
 
 

@@ -92,16 +92,20 @@ def _declarations(transcript: Transcript, used: set[str]) -> str:
     return textwrap.fill(" ".join(glued), WIDTH).replace("\1", " ")
 
 
+def _rotation(digits: str, periods: dict[str, str]) -> str | None:
+    """Byte `n` in terms of an earlier array. Layers differ only in where the period starts."""
+    for source, earlier in periods.items():
+        if len(earlier) == len(digits) and (shift := (earlier * 2).find(digits)) % 2 == 0:
+            return f"{source}[(n + {shift // 2}) % {len(digits) // 2}]"
+    return None
+
+
 def _fillings(transcript: Transcript, used: set[str]) -> Iterator[str]:
     periods: dict[str, str] = {}
     for name, (deflated, digits) in transcript.data.items():
         if name not in used or digits == "00":
             continue
-        # The layers of one pattern have one period, and start at different places in it.
-        shifts = {it: (earlier * 2).find(digits) for it, earlier in periods.items()}
-        kin = (it for it in periods if len(periods[it]) == len(digits) and shifts[it] % 2 == 0)
-        if not deflated and (source := next(kin, None)):
-            value = f"{source}[(n + {shifts[source] // 2}) % {len(digits) // 2}]"
+        if not deflated and (value := _rotation(digits, periods)):
             yield f"for (size_t n = 0; n < sizeof {name}; n++) {name}[n] = {value};"
             continue
         periods |= {} if deflated else {name: digits}
