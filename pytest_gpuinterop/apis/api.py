@@ -29,6 +29,7 @@ class Method:
     partial: bool = True  # It can write less than a whole level.
     extra: bool = False  # It meets only the other side's plainest method, and on few resources.
     draws: bool = False  # A shader or a kernel writes: a GPU compresses that, and may not a copy.
+    converts: bool = False  # It reads all planes at once, as RGB. Only a variant asks for it.
 
     def reaches(self, fmt: Format, target: Target) -> bool:
         """`applies`, except that only raw methods reach a compressed format's blocks."""

@@ -5,7 +5,8 @@ from functools import cache
 from pytest_gpuinterop.apis.catalogue import Catalogue
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.d3d11 import D3D11
-from pytest_gpuinterop.apis.gl import GL, GLES
+from pytest_gpuinterop.apis.gl import GL
+from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.vulkan import VULKAN
 

@@ -70,18 +70,39 @@ class Spec:
 
     @classmethod
     def default(cls, fmt: Format, target: Target) -> "Spec":
-        return cls(fmt, target, target.size, target.levels, target.level)
+        return cls(fmt, target, whole_samples(fmt, target.size), target.levels, target.level)
 
     def box(self, level: int | None = None) -> Box:
         """The whole of a level, by default the shared one. A compressed one counts blocks."""
         level = self.level if level is None else level
         return _whole_level(*self.size, level, self.target.is_volume, self.format.block)
 
+    def in_texels(self, box: Box) -> Box:
+        """A box of blocks, cut where the level ends. Any other box is as it was."""
+        if not self.format.is_compressed:
+            return box
+        (across, down), whole = (
+            self.format.block,
+            _whole_level(*self.size, box.level, False, (1, 1)),
+        )
+        x, y = box.x * across, box.y * down
+        width = min(box.width * across, whole.width - x)
+        return box._replace(x=x, y=y, width=width, height=min(box.height * down, whole.height - y))
+
     def plane(self, index: int) -> "Spec":
         """One plane of a planar resource, as a resource of its own."""
         plane, (width, height, depth) = self.format.planes[index], self.size
         size = (*_in_units(width, height, plane.subsampling), depth)
         return replace(self, format=plane.format, size=size)
+
+
+def whole_samples(fmt: Format, size: tuple[int, int, int]) -> tuple[int, int, int]:
+    """The size rounded up so that no plane has a part of a sample, which few APIs allow."""
+    if not fmt.planes:
+        return size
+    unit = fmt.planes[-1].subsampling
+    across, down = _in_units(*size[:2], unit)
+    return across * unit[0], down * unit[1], size[2]
 
 
 def _in_units(width: int, height: int, unit: tuple[int, int]) -> tuple[int, int]:

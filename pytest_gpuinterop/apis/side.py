@@ -15,14 +15,16 @@ class Opening:
     """A request to open a side. An empty field leaves the choice to the side."""
 
     setup: str = ""  # One of the API's `setups`.
-    device: str = ""  # An index, or a part of a name.
+    device: str = ""  # An index, a part of a name, or a render node such as /dev/dri/renderD128.
     version: tuple[int, int] | None = None  # The lowest of the API's that will do.
     profile: str = ""
 
-    def chooses(self, index: int, name: str) -> bool:
-        """Whether `device` means the device that has this place and this name."""
-        wanted = self.device
-        return int(wanted) == index if wanted.isdecimal() else wanted.lower() in name.lower()
+    def chooses(self, index: int, name: str, render_node: str = "") -> bool:
+        """Whether `device` means the device that has this place, this name and this node."""
+        wanted = self.device.lower()
+        if wanted.isdecimal():
+            return int(wanted) == index
+        return wanted in name.lower() or render_node.lower().endswith("/" + wanted.split("/")[-1])
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,9 @@ class Side(ABC):
     def make_current(self) -> None:  # noqa: B027
         """Let this thread's next calls go to this side, in an API where that must be said."""
 
+    def leave_thread(self) -> None:  # noqa: B027
+        """Leave this thread with no context. `make_current` undoes that, on any thread."""
+
     def switch_queue(self) -> None:
         """Go on in a new queue, or in the first again, after all work so far. See `Api.queues`."""
         raise NotImplementedError
@@ -137,10 +142,6 @@ class RoamingSide(Side):
     @abstractmethod
     def close_second_context(self) -> None:
         """Destroy it. The first is current."""
-
-    @abstractmethod
-    def leave_thread(self) -> None:
-        """Leave this thread with no context. `make_current` undoes that, on any thread."""
 
     @abstractmethod
     def left_bound(self, view: View, slot: int) -> AbstractContextManager[None]:

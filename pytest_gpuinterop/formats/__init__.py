@@ -3,15 +3,18 @@
 from pytest_gpuinterop.formats.format import Format, Kind, Packing, Plane
 from pytest_gpuinterop.formats.table import (
     ALL_FORMATS,
+    DRM_FORMATS,
     FORMATS,
     LEGACY_FORMATS,
     format_named,
+    in_usual_order,
     plain_name,
 )
 from pytest_gpuinterop.formats.targets import TARGETS, Shape, Target
 
 __all__ = [
     "ALL_FORMATS",
+    "DRM_FORMATS",
     "FORMATS",
     "LEGACY_FORMATS",
     "TARGETS",
@@ -22,5 +25,6 @@ __all__ = [
     "Shape",
     "Target",
     "format_named",
+    "in_usual_order",
     "plain_name",
 ]

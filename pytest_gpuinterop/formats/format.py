@@ -32,6 +32,7 @@ class Plane:
 
     format: "Format"
     subsampling: tuple[int, int] = (1, 1)  # How many texels across and down share one of its own.
+    holds: str = ""  # For each of its channels, which of "yuv" that is.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Format:
     order: str = ""  # The channels as they lie in memory, if that differs. "x" is padding.
     planes: tuple[Plane, ...] = ()
     block: tuple[int, int] = (1, 1)  # The texels across and down that are stored as one.
+    drm: str | None = None  # Its four characters in Linux's drm_fourcc.h: "AB24".
 
     def __post_init__(self) -> None:
         if self.gl == "":
@@ -76,6 +78,12 @@ class Format:
     def has_separate_texels(self) -> bool:
         """Whether each texel lies by itself in one place, and not in planes or in a block."""
         return not (self.planes or self.is_compressed)
+
+    @cached_property
+    def has_padding(self) -> bool:
+        """Whether unused bits lie where a like format has alpha."""
+        fields = len(self.packing.shifts) if self.packing else len(self.order)
+        return self.channels == "rgb" and fields == 4
 
     @cached_property
     def is_depth(self) -> bool:

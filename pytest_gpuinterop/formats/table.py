@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from pytest_gpuinterop.formats.format import Format, Kind, Packing, Plane
 from pytest_gpuinterop.names import nearest
@@ -124,15 +125,78 @@ def _legacy() -> Iterator[Format]:
     yield Format("depth_component", "d", Kind.UNORM, (16,), legacy=True)
 
 
-FORMATS = {fmt.name: fmt for fmt in (*_regular(), *_IRREGULAR)}
+_FOURCCS = {
+    "r8": "R8  ", "rg8": "GR88", "rgb8": "BG24", "rgba8": "AB24", "bgra8": "AR24",
+    "r16": "R16 ", "rg16": "GR32", "rgba16": "AB48", "rgba16f": "AB4H",
+    "rgb565": "RG16", "rgba4": "RA12", "rgb5_a1": "RA15", "rgb10_a2": "AB30",
+}
+FORMATS = {f.name: replace(f, drm=_FOURCCS.get(f.name)) for f in (*_regular(), *_IRREGULAR)}
 LEGACY_FORMATS = {fmt.name: fmt for fmt in _legacy()}
-# No built-in side makes these, so they have no API's name. An added `Api` may hold them.
-_NV12_PLANES = (Plane(FORMATS["r8"]), Plane(FORMATS["rg8"], subsampling=(2, 2)))
-_COMPOSITE = (
-    Format("nv12", "yuv", Kind.UNORM, (8, 8, 8), gl=None, planes=_NV12_PLANES),
-    Format("bc1", "rg", Kind.UINT, (32, 32), gl=None, block=(4, 4)),
+
+# fmt: off
+_2101010 = Packing(32, (20, 10, 0, 30))
+_OTHER_ORDERS = (
+    # Name, the row with the same channels, how they lie in memory, DRM and Vulkan. Vulkan has no
+    # padding: there an application takes the format with alpha, and ignores that.
+    ("bgrx8",    "rgb8",     "bgrx",                       "XR24", "B8G8R8A8_UNORM"),
+    ("rgbx8",    "rgb8",     "rgbx",                       "XB24", "R8G8B8A8_UNORM"),
+    ("argb8",    "rgba8",    "argb",                       "BA24", None),
+    ("abgr8",    "rgba8",    "abgr",                       "RA24", None),
+    ("xrgb8",    "rgb8",     "xrgb",                       "BX24", None),
+    ("xbgr8",    "rgb8",     "xbgr",                       "RX24", None),
+    ("bgr8",     "rgb8",     "bgr",                        "RG24", "B8G8R8_UNORM"),
+    ("rgbx16f",  "rgb16f",   "rgbx",                       "XB4H", "R16G16B16A16_SFLOAT"),
+    ("bgr565",   "rgb565",   Packing(16, (0, 5, 11)),      "BG16", "B5G6R5_UNORM_PACK16"),
+    ("a1_rgb5",  "rgb5_a1",  Packing(16, (10, 5, 0, 15)),  "AR15", "A1R5G5B5_UNORM_PACK16"),
+    ("argb4",    "rgba4",    Packing(16, (8, 4, 0, 12)),   "AR12", None),
+    ("bgr10_a2", "rgb10_a2", _2101010,                     "AR30", "A2R10G10B10_UNORM_PACK32"),
+    ("bgrx10",   "rgb10",    _2101010,                     "XR30", "A2R10G10B10_UNORM_PACK32"),
+    ("rgbx10",   "rgb10",    _1010102,                     "XB30", "A2B10G10R10_UNORM_PACK32"),
 )
-ALL_FORMATS = FORMATS | LEGACY_FORMATS | {fmt.name: fmt for fmt in _COMPOSITE}
+_PLANAR = (
+    # Name, bits, DRM, Vulkan, and each plane's format, subsampling and contents.
+    ("nv12", 8, "NV12", "G8_B8R8_2PLANE_420_UNORM", ("r8", (1, 1), "y"), ("rg8", (2, 2), "uv")),
+    ("p010", 10, "P010", "G10X6_B10X6R10X6_2PLANE_420_UNORM_3PACK16",
+     ("r16", (1, 1), "y"), ("rg16", (2, 2), "uv")),
+    ("yuv420", 8, "YU12", "G8_B8_R8_3PLANE_420_UNORM",
+     ("r8", (1, 1), "y"), ("r8", (2, 2), "u"), ("r8", (2, 2), "v")),
+    ("yuyv", 8, "YUYV", "G8B8G8R8_422_UNORM", ("rgba8", (2, 1), "yuyv")),
+)
+_COMPRESSED = (
+    # Name, a block's bytes and texels, OpenGL and Vulkan.
+    ("bc1",        8,  (4, 4),   "RGBA_S3TC_DXT1_EXT",     "BC1_RGBA_UNORM"),
+    ("bc3",        16, (4, 4),   "RGBA_S3TC_DXT5_EXT",     "BC3_UNORM"),
+    ("bc4",        8,  (4, 4),   "RED_RGTC1",              "BC4_UNORM"),
+    ("bc5",        16, (4, 4),   "RG_RGTC2",               "BC5_UNORM"),
+    ("bc6h",       16, (4, 4),   "RGB_BPTC_SIGNED_FLOAT",  "BC6H_SFLOAT"),
+    ("bc7",        16, (4, 4),   "RGBA_BPTC_UNORM",        "BC7_UNORM"),
+    ("etc2_rgb8",  8,  (4, 4),   "RGB8_ETC2",              "ETC2_R8G8B8_UNORM"),
+    ("etc2_rgba8", 16, (4, 4),   "RGBA8_ETC2_EAC",         "ETC2_R8G8B8A8_UNORM"),
+    ("astc_4x4",   16, (4, 4),   "RGBA_ASTC_4x4_KHR",      "ASTC_4x4_UNORM"),
+    ("astc_8x5",   16, (8, 5),   "RGBA_ASTC_8x5_KHR",      "ASTC_8x5_UNORM"),
+    ("astc_12x12", 16, (12, 12), "RGBA_ASTC_12x12_KHR",    "ASTC_12x12_UNORM"),
+)
+# fmt: on
+
+
+def _special() -> Iterator[Format]:
+    for name, like, layout, drm, vk in _OTHER_ORDERS:
+        row = FORMATS[like]
+        packing, order = (None, layout) if isinstance(layout, str) else (layout, "")
+        yield Format(
+            name, row.channels, row.kind, row.bits, packing, gl=None, order=order, drm=drm, vk=vk
+        )
+    for name, bits, drm, vk, *rows in _PLANAR:
+        planes = tuple(Plane(FORMATS[plane], *rest) for plane, *rest in rows)  # type: ignore[arg-type]
+        yield Format(name, "yuv", Kind.UNORM, (bits,) * 3, gl=None, planes=planes, drm=drm, vk=vk)
+    for name, size, block, gl, vk in _COMPRESSED:
+        words = size // 4
+        names = {"gl": f"GL_COMPRESSED_{gl}", "vk": f"{vk}_BLOCK"}
+        yield Format(name, "rgba"[:words], Kind.UINT, (32,) * words, block=block, **names)  # type: ignore[arg-type]
+
+
+ALL_FORMATS = FORMATS | LEGACY_FORMATS | {fmt.name: fmt for fmt in _special()}
+DRM_FORMATS = {fmt.drm: fmt for fmt in ALL_FORMATS.values() if fmt.drm}
 
 
 def plain_name(name: str) -> str:
@@ -158,3 +222,10 @@ def stored_as(fmt: Format, kind: Kind, bits: tuple[int, ...]) -> Format | None:
         if (other.channels, other.kind, other.bits) == (fmt.channels, kind, bits):
             return replace(fmt, kind=kind, bits=bits, packing=other.packing)
     return None
+
+
+@cache
+def in_usual_order(fmt: Format) -> Format:
+    """The first row with the same codes. It has red first, and is not compressed."""
+    codes = (fmt.channels, fmt.kind, fmt.bits)
+    return next(row for row in FORMATS.values() if (row.channels, row.kind, row.bits) == codes)

@@ -1,9 +1,12 @@
 """The ways to share between two APIs."""
 
 from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.gl.cl_gl import CLGLRoute
+from pytest_gpuinterop.routes.gl.cl_gl import CLGLESRoute, CLGLRoute
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
-from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
-from pytest_gpuinterop.routes.gl.vk_gl import VKGLRoute
+from pytest_gpuinterop.routes.gl.egl_image import EGLImageESRoute, EGLImageRoute
+from pytest_gpuinterop.routes.gl.vk_gl import VKGLESRoute, VKGLRoute
 
-BUILTIN_ROUTES: tuple[type[BaseRoute], ...] = (CLGLRoute, CUDAGLRoute, VKGLRoute, EGLImageRoute)
+BUILTIN_ROUTES: tuple[type[BaseRoute], ...] = (
+    *(CLGLRoute, CUDAGLRoute, VKGLRoute, EGLImageRoute),
+    *(CLGLESRoute, VKGLESRoute, EGLImageESRoute),
+)

@@ -24,6 +24,7 @@ class Variant:
     every_format: bool = False  # At the default level too.
     formats: tuple[str, ...] = ()  # For the default level, in place of the usual few.
     writes_by: Callable[[Method], bool] | None = None  # Only with such writers, extra ones too.
+    fits: Callable[[Format], bool] = lambda fmt: True  # The formats that can have it at all.
 
 
 class BaseShared(ABC):
@@ -70,6 +71,8 @@ class BaseRoute(ABC):
     clause: ClassVar[str] = "what one API writes to a shared object, the other reads"
     owner: ClassVar[str] = "home"  # Which side allocates: "home" or "peer".
     variants: ClassVar[tuple[Variant, ...]] = ()  # Beside those that every route gets.
+    lean: ClassVar[bool] = False  # Its default level has few formats on targets other than 2D.
+    shares_mutable: ClassVar[bool] = True  # Whether its owner's mutable storage can be shared.
     access_flags: ClassVar[bool] = False  # Whether `Spec.access` means anything to it.
     syncs: ClassVar[tuple[str, ...]] = ("finish",)  # Each kind of hand-over gets scenarios.
     outlives_home: ClassVar[bool] = False  # Storage must survive closing the home's object.
@@ -135,3 +138,8 @@ def shares(route: type[BaseRoute], peer: Api, fmt: Format, target: Target) -> bo
     """Whether the route is meant to share such objects with this peer."""
     held = route.home.holds(fmt, target) and peer.holds(fmt, target)
     return target.name in route.targets and held and route.covers(fmt, target)
+
+
+def has_mutable_storage(route: type[BaseRoute]) -> bool:
+    owners = route.peers if route.owner == "peer" else (route.home,)
+    return route.shares_mutable and all(api.mutable_storage for api in owners)

@@ -30,7 +30,7 @@ class Promises:
 
 
 class SequencedRoute(BaseRoute):
-    """A route whose steps can be taken one by one. Its home's side is a `RoamingSide`."""
+    """A route whose steps can be taken one by one. A stateful home has a `RoamingSide`."""
 
     promises: ClassVar[Promises]
 

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis.api import Api
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import Spec, whole_samples
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
@@ -14,7 +14,7 @@ from pytest_gpuinterop.suite.pairing import Breadth, Pairs, pairs, pairs_written
 from pytest_gpuinterop.suite.scenarios import scenario_cases
 from pytest_gpuinterop.suite.sequences.cases import sequence_case, sequence_cases, steps_of
 from pytest_gpuinterop.suite.sequences.cycles import cycle_cases
-from pytest_gpuinterop.suite.variants import HUGE, PARTIAL, variants_of
+from pytest_gpuinterop.suite.variants import HUGE, ODD, PARTIAL, variants_of
 
 # Between them these have every texel size, channel count and kind of value.
 _FEW_FORMATS = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
@@ -27,6 +27,8 @@ _MAIN_TARGETS = ("2d", "buffer")
 
 def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -> Breadth | None:
     """How many pairs of methods a level gives to a resource, if any."""
+    if variant and not variant.fits(fmt):
+        return None
     few = fmt.name in _FEW_FORMATS
     if fmt.legacy:
         wanted = level == "full" and (variant is None or bool(variant.peer_method))
@@ -51,6 +53,18 @@ def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -
     if fmt.name == _COMMONEST_FORMAT and (target.name == "2d" or variant.name == PARTIAL):
         return Breadth.EACH_METHOD
     return Breadth.BASIC
+
+
+def _is_left_to_full(
+    route: type[BaseRoute], fmt: Format, target: Target, variant: Variant | None
+) -> bool:
+    """Whether a lean route's default level does without a resource."""
+    if variant is None:
+        return target.name != "2d" and fmt.name not in _FEW_FORMATS
+    if variant in route.variants:
+        return False
+    usual = variant.formats or _FEW_FORMATS
+    return fmt.name != (_COMMONEST_FORMAT if _COMMONEST_FORMAT in usual else usual[0])
 
 
 def _has_extras(level: str, fmt: Format, target: Target, variant: Variant | None) -> bool:
@@ -100,6 +114,8 @@ def _spec(fmt: Format, target: Target, variant: Variant | None, peer: str, metho
     shape: dict[str, Any] = {"size": target.size, "levels": target.levels, "level": target.level}
     if variant:
         shape |= {"variant": variant.name, **variant.changes}
+    if shape.get("variant") != ODD:
+        shape["size"] = whole_samples(fmt, shape["size"])
     return Spec(fmt, target, peer=peer, peer_method=method, **shape)
 
 
@@ -113,6 +129,8 @@ def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
         if not (peers := _peers_for(route, fmt, target)):
             continue
         for variant in (None, *variants_of(route, target.name).values()):
+            if route.lean and level == "default" and _is_left_to_full(route, fmt, target, variant):
+                continue
             if breadth := _breadth(level, fmt, target, variant):
                 resource = _Resource(route, fmt, target, variant)
                 for peer in peers:

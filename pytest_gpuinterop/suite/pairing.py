@@ -63,8 +63,11 @@ class _Usable(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _usable(api: Api, fmt: Format, target: Target, only: str = "") -> _Usable:
+    def is_wanted(method: Method) -> bool:
+        return method.name == only if only else not method.converts
+
     writers, readers = (
-        tuple(each for each in methods if only in ("", each.name) and each.reaches(fmt, target))
+        tuple(each for each in methods if is_wanted(each) and each.reaches(fmt, target))
         for methods in (api.writers, api.readers)
     )
     return _Usable(api, writers, readers)

@@ -5,11 +5,12 @@ from functools import cache
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.formats import TARGETS
-from pytest_gpuinterop.routes.base import BaseRoute, Variant
+from pytest_gpuinterop.routes.base import BaseRoute, Variant, has_mutable_storage
 
 PARTIAL = "partial"  # Only the middle is written, and the rest must stay.
 PREFILLED = "prefilled"  # The owner writes before the resource is shared.
 REUSED = "reused"  # Several rounds on one resource.
+ODD = "odd"  # A planar format's size is left as it is, and ends in a part of a chroma sample.
 HUGE = "huge"  # Only at the full level, and only in its own formats.
 BLOCKS, GRADIENT = "blocks", "gradient"  # Contents that compress.
 CLEARS = "clears"  # To every mix of 0 and 1.
@@ -74,8 +75,7 @@ def common_variant(name: str, target: str) -> Variant | None:
 @cache
 def variants_of(route: type[BaseRoute], target: str) -> dict[str, Variant]:
     variants = list(_COMMON)
-    owners = route.peers if route.owner == "peer" else (route.home,)
-    if all(api.mutable_storage for api in owners):
+    if has_mutable_storage(route):
         variants.append(_MUTABLE)
     if route.access_flags:
         variants += _ACCESS

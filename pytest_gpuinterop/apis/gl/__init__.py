@@ -1,6 +1,5 @@
-"""OpenGL and OpenGL ES."""
+"""OpenGL. OpenGL ES is declared in `es`, and has the same code behind it."""
 
-from dataclasses import replace
 from functools import partial
 
 from pytest_gpuinterop.apis.api import Api, Method
@@ -9,6 +8,7 @@ from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 
 WINDOWS = ("egl", "glfw")  # Headless, or in a hidden window.
 
+EGL_LIBRARY_VARIABLE = "GPUINTEROP_EGL_LIBRARY"  # The path of one to use in place of the system's.
 _PACKED_IMAGE_FORMATS = ("rgb10_a2", "rgb10_a2ui", "r11f_g11f_b10f")
 _NOT_IN_ES = ("r3_g3_b2", "rgb4", "rgb5", "rgb10", "rgb12", "rgba2", "rgba12", "depth_component32")
 
@@ -27,6 +27,8 @@ def is_always_renderable(fmt: Format) -> bool:
 def _holds(fmt: Format, target: Target) -> bool:
     if fmt.gl is None:
         return False
+    if fmt.is_compressed:
+        return target.gl in ("GL_TEXTURE_2D", "GL_TEXTURE_2D_ARRAY", "GL_TEXTURE_CUBE_MAP")
     if not target.is_image:
         if not fmt.is_plain or fmt.legacy or fmt.kind is Kind.SRGB:
             return False
@@ -42,7 +44,8 @@ def _takes_transfers(fmt: Format, target: Target) -> bool:
 
 
 def _attaches(fmt: Format, target: Target) -> bool:
-    return target.is_image and fmt.kind is not Kind.SHARED_EXPONENT and fmt.channels[0] in "rd"
+    encoded = fmt.kind is Kind.SHARED_EXPONENT or fmt.is_compressed
+    return target.is_image and not encoded and fmt.channels[0] in "rd"
 
 
 def _takes_draws(fmt: Format, target: Target) -> bool:
@@ -187,22 +190,4 @@ GL = Api(
     stateful=True,
     mutable_storage=True,
     package=__name__,
-)
-
-
-def _in_es(method: Method) -> Method:
-    return replace(
-        method,
-        applies=lambda fmt, target: is_in_es(fmt) and method.applies(fmt, target),
-    )
-
-
-# ES has no texture download, and its glReadPixels takes few types and clamps snorm values.
-GLES = Api(
-    "gles",
-    "opengl-es",
-    "OpenGL ES",
-    writers=(_in_es(UPLOAD), _in_es(DRAW)),
-    readers=(_in_es(SAMPLE),),
-    holds=_holds,
 )

@@ -155,7 +155,8 @@ class Attachable(GLView):
     def read_pixels(self, box: Box, layers: Array | Sequence[int]) -> None:
         """Each layer goes to memory, or to an offset into the bound pixel buffer."""
         gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
-        gl.glClampColor(gl.GL_CLAMP_READ_COLOR, gl.GL_FALSE)  # Or negative snorm reads as 0.
+        if not self.side.es:
+            gl.glClampColor(gl.GL_CLAMP_READ_COLOR, gl.GL_FALSE)  # Or negative snorm reads as 0.
         with self._attached() as attach:
             for layer in range(box.depth):
                 attach(box.level, box.z + layer)

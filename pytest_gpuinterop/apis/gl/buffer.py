@@ -93,8 +93,16 @@ class GLBuffer(GLView):
             return self._read_copy(box)
         memory, target = codecs.empty_memory(self.format, box.shape), gl.GL_COPY_READ_BUFFER
         with _bound(target, self.buffer):
-            gl.glGetBufferSubData(target, box.x * self._stride, memory.nbytes, memory)
+            self._fetch(target, box.x * self._stride, memory)
         return memory
+
+    def _fetch(self, target: int, offset: int, memory: Array) -> None:
+        if not self.side.es:
+            gl.glGetBufferSubData(target, offset, memory.nbytes, memory)
+            return
+        address = gl.glMapBufferRange(target, offset, memory.nbytes, gl.GL_MAP_READ_BIT)
+        move_bytes(address, memory, write=False)
+        gl.glUnmapBuffer(target)
 
     def _write_copy(self, box: Box, codes: Array) -> None:
         memory = codecs.pack(self.format, codes)
@@ -107,7 +115,7 @@ class GLBuffer(GLView):
         source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
         with _bound(source, self.buffer), temporary_buffer(destination, memory.nbytes):
             gl.glCopyBufferSubData(source, destination, box.x * self._stride, 0, memory.nbytes)
-            gl.glGetBufferSubData(destination, 0, memory.nbytes, memory)
+            self._fetch(destination, 0, memory)
         return memory
 
     @contextmanager
@@ -183,5 +191,5 @@ class GLBuffer(GLView):
             else:
                 gl.glVertexAttribPointer(*layout, fmt.is_normalised, 0, box.x * self._stride)
             self.side.shaders.feed_back(fmt, box.width, (captured, 0, values.nbytes))
-            gl.glGetBufferSubData(gl.GL_COPY_WRITE_BUFFER, 0, values.nbytes, values)
+            self._fetch(gl.GL_COPY_WRITE_BUFFER, 0, values)
         return values

@@ -17,6 +17,8 @@ from typing import Any
 from OpenGL.platform import PLATFORM
 
 from pytest_gpuinterop import last_call, trace
+from pytest_gpuinterop.apis.gl import egl_calls
+from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.host_memory import Pointer
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Format, Target
@@ -30,7 +32,12 @@ _EXTENSIONS = (
     "GL.EXT.EGL_image_storage",
     "GL.EXT.texture_integer",
     "GL.ARB.texture_float",
+    "GL.EXT.texture_compression_s3tc",
+    "GL.KHR.texture_compression_astc_ldr",
+    "GLES2.EXT.copy_image",
+    "GLES2.EXT.texture_storage",
     "GLES2.OES.EGL_image",
+    "GLES2.OES.EGL_image_external",
 )
 _ERRORS = {
     0x500: "GL_INVALID_ENUM",
@@ -68,22 +75,25 @@ def _is_scalar(ctype: Any) -> bool:
     return isinstance(getattr(ctype, "_type_", None), str) and ctype._type_ not in "Pz"
 
 
+def _address(name: str) -> int | None:
+    if egl_calls.chosen_library() or not PLATFORM.GL:
+        return egl_calls.address_of(name)
+    if exported := getattr(PLATFORM.GL, name, None):
+        return ctypes.cast(exported, ctypes.c_void_p).value
+    address: int | None = PLATFORM.getExtensionProcedure(name.encode())
+    return address
+
+
 def _entry_point(name: str) -> Any:
     declared = declarations()[name]
-    exported = getattr(PLATFORM.GL, name, None)
-    address = (
-        ctypes.cast(exported, ctypes.c_void_p).value
-        if exported
-        else PLATFORM.getExtensionProcedure(name.encode())
-    )
-    if not address:
+    if not (address := _address(name)):
         raise Unsupported(f"OpenGL has no {name}")
     result = declared.restype
     if name.startswith("glGetString"):
         result = ctypes.c_char_p
     elif result is not None and not _is_scalar(result):
         result = ctypes.c_void_p
-    function = PLATFORM.functionTypeFor(PLATFORM.GL)(result)(address)
+    function = PLATFORM.DEFAULT_FUNCTION_TYPE(result)(address)
     pointer = ctypes.c_void_p if _NEVER_TAKES_ARRAYS.match(name) else Pointer
     types = [ctype if _is_scalar(ctype) else pointer for ctype in declared.argtypes]
     function.argtypes = [_Integer if it in (ctypes.c_int, ctypes.c_uint) else it for it in types]
@@ -130,9 +140,9 @@ def constant(name: str) -> int:
 
 
 def internal_format(fmt: Format) -> int:
-    if fmt.gl is None:
+    if not (name := fmt.gl or GLES.format_name(fmt)):
         raise Unsupported(f"OpenGL has no sized format for {fmt}")
-    return constant(fmt.gl)
+    return constant(name)
 
 
 @cache

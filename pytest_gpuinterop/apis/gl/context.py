@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.errors import Unsupported
 
 ES = "es"
-MINIMUM_VERSION = {"core": (3, 3), "compatibility": (3, 3), ES: (3, 1)}
+MINIMUM_VERSION = {"core": (3, 3), "compatibility": (3, 3), ES: (3, 0)}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Context(ABC):
 
     window: str
     profile: str
+
+    @property
+    def render_node(self) -> str:
+        """The path of its device's DRM render node, if the window system tells."""
+        return ""
 
     @abstractmethod
     def handles(self) -> NativeHandles: ...

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from pytest_gpuinterop.apis.gl import EGL_LIBRARY_VARIABLE
 from pytest_gpuinterop.apis.gl.context import NativeHandles
 
 _EGL_DRAW, _EGL_READ = 0x3059, 0x305A
@@ -19,7 +20,8 @@ _X_ERROR_HANDLER = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void
 
 def _call(library: str, function: str, *arguments: object) -> int:
     """It gives 0 if the library is not in this process, which then has no such context."""
-    for name in _LIBRARIES.get(library, "").split():
+    chosen = os.environ.get(EGL_LIBRARY_VARIABLE) if library == "egl" else None
+    for name in [chosen] if chosen else _LIBRARIES.get(library, "").split():
         with suppress(OSError):
             loaded = ctypes.CDLL(name, getattr(os, "RTLD_NOLOAD", 0))
             prototype = ctypes.CFUNCTYPE(ctypes.c_void_p, *(ctypes.c_void_p for _ in arguments))

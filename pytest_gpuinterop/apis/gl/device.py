@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
+from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.calls import gl, query
 from pytest_gpuinterop.apis.gl.context import ES, Context
+from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.errors import Unsupported
@@ -18,6 +20,7 @@ class GLDevice(ABC):
     def __init__(self, context: Context) -> None:
         self.context = context
         self.es = context.profile == ES
+        self.api = GLES if self.es else GL
         self.version = (
             query(gl.glGetIntegerv, gl.GL_MAJOR_VERSION),
             query(gl.glGetIntegerv, gl.GL_MINOR_VERSION),
@@ -37,6 +40,11 @@ class GLDevice(ABC):
     def has(self, extension: str) -> bool:
         return extension in self.extensions
 
+    @property
+    def describes_textures(self) -> bool:
+        """Whether it has glGetTexLevelParameteriv, which OpenGL ES 3.0 lacks."""
+        return self.version >= (3, 1)
+
     def require(self, extension: str) -> None:
         if not self.has(extension):
-            raise Unsupported(f"OpenGL lacks {extension}")
+            raise Unsupported(f"{self.api.title} lacks {extension}")

@@ -3,14 +3,19 @@
 import ctypes
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl.context import ES, Context, NativeHandles
 from pytest_gpuinterop.apis.gl.egl_calls import EXTENSIONS, attributes, egl, extensions
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.errors import DriverError, Unsupported
 
 _PLATFORM_DEVICE = 0x313F
 _PLATFORM_SURFACELESS = 0x31DD
+_PLATFORM_ANGLE, _ANGLE_DEVICE_TYPE = 0x3202, 0x3209
+_ANGLE_ON_VULKAN = {0x3203: 0x3450, 0x348F: _PLATFORM_SURFACELESS}  # The only back end that shares.
+_ANGLE_DEVICES = (0x320A, 0x3487)  # The system's Vulkan device, and ANGLE's own SwiftShader.
+_DEVICE, _RENDER_NODE = 0x322C, 0x3377
 _SURFACE_TYPE = 0x3033
 _RENDERABLE_TYPE = 0x3040
 _MAJOR_VERSION = 0x3098
@@ -29,6 +34,12 @@ _FRAMEBUFFER_BITS = dict(zip(range(0x3021, 0x3027), (8, 8, 8, 8, 24, 8), strict=
 def displays() -> Iterator[int]:
     """One display for each device, GPUs first unless software is asked for. None is initialised."""
     client = extensions(None)
+    if "EGL_ANGLE_platform_angle_vulkan" in client:
+        for kind in _ANGLE_DEVICES:
+            settings = attributes({**_ANGLE_ON_VULKAN, _ANGLE_DEVICE_TYPE: kind})
+            with suppress(DriverError):
+                yield egl("eglGetPlatformDisplayEXT", _PLATFORM_ANGLE, None, settings)
+        return
     if "EGL_EXT_platform_device" in client:
         devices, count = (ctypes.c_void_p * _MOST_DEVICES)(), ctypes.c_int()
         egl("eglQueryDevicesEXT", _MOST_DEVICES, devices, ctypes.byref(count))
@@ -95,6 +106,14 @@ class EGLContext(Context):
     def make_current(self) -> None:
         egl("eglBindAPI", self._api)
         egl("eglMakeCurrent", self.display, self._surface, self._surface, self._context)
+
+    @property
+    def render_node(self) -> str:
+        device = ctypes.c_void_p()
+        with suppress(DriverError, Unsupported):
+            egl("eglQueryDisplayAttribEXT", self.display, _DEVICE, ctypes.byref(device))
+            return str(egl("eglQueryDeviceStringEXT", device, _RENDER_NODE).decode())
+        return ""
 
     def sibling(self, version: tuple[int, int]) -> "EGLContext":
         return EGLContext(self.display, version, self.profile, share=self._context)

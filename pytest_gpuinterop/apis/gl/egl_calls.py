@@ -1,6 +1,7 @@
 """The EGL functions and constants that this package uses."""
 
 import ctypes
+import os
 from ctypes import c_char_p, c_int, c_uint, c_void_p
 from functools import cache
 from itertools import chain
@@ -9,6 +10,7 @@ from typing import Any
 from OpenGL.platform import PLATFORM
 
 from pytest_gpuinterop import last_call, trace
+from pytest_gpuinterop.apis.gl import EGL_LIBRARY_VARIABLE
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 
 NONE = 0x3038
@@ -30,6 +32,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "eglMakeCurrent": (c_uint, c_void_p, c_void_p, c_void_p, c_void_p),
     "eglQueryDevicesEXT": (c_uint, c_int, c_void_p, c_void_p),
     "eglQueryDeviceStringEXT": (c_char_p, c_void_p, c_int),
+    "eglQueryDisplayAttribEXT": (c_uint, c_void_p, c_int, c_void_p),
     "eglQueryString": (c_char_p, c_void_p, c_int),
     "eglWaitSyncKHR": (c_int, c_void_p, c_void_p, c_int),
 }
@@ -41,15 +44,38 @@ _ERRORS = (
 )
 
 
+def chosen_library() -> str:
+    """The path of an EGL library that gives every EGL and GL function. Empty for the system's."""
+    return os.environ.get(EGL_LIBRARY_VARIABLE, "")
+
+
 @cache
-def _function(name: str) -> Any:
+def _library() -> Any:
+    if path := chosen_library():
+        try:
+            return ctypes.CDLL(path)
+        except OSError as error:
+            raise Unavailable(f"EGL did not load: {error}", "Check --gpu-egl-library") from None
     library = getattr(PLATFORM, "EGL", None)
     if library is None:
         raise Unavailable(
             "there is no EGL library",
             "Install one (Debian: apt-get install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri)",
         )
-    address = ctypes.CFUNCTYPE(c_void_p, c_char_p)(("eglGetProcAddress", library))(name.encode())
+    return library
+
+
+def address_of(name: str) -> int | None:
+    if not hasattr(_library(), "eglGetProcAddress"):
+        raise Unavailable(f"{_library()._name} is no EGL library", "Check --gpu-egl-library")
+    find = ctypes.CFUNCTYPE(c_void_p, c_char_p)(("eglGetProcAddress", _library()))
+    address: int | None = find(name.encode())
+    return address
+
+
+@cache
+def _function(name: str) -> Any:
+    address = address_of(name)
     if not address:
         raise Unsupported(f"EGL has no {name}")
     return trace.logged(name, ctypes.CFUNCTYPE(*_SIGNATURES[name])(address))
@@ -60,7 +86,7 @@ def egl(name: str, *arguments: object) -> Any:
     last_call.slot[:] = last_call.padded(name)
     result = _function(name)(*arguments)
     if result is None or result == 0:
-        code = last_call.make("eglGetError", PLATFORM.EGL.eglGetError)
+        code = last_call.make("eglGetError", _library().eglGetError)
         names = dict(enumerate(_ERRORS.split(), _FIRST_ERROR))
         error = f"EGL_{names.get(code, 'UNKNOWN')}"
         raise DriverError(name, code, error, sticky=error == "EGL_CONTEXT_LOST")

@@ -106,6 +106,8 @@ def storage_of(view: GLView) -> str:
     target, levels = view.spec.target, range(view.spec.levels)
     if not _exists(_kind(target), view.name):
         return ""
+    if _kind(target) == "Texture" and not view.side.describes_textures:
+        return "there"
     try:
         with _bound(target, view.name):
             images = (str(each) for n in levels for each in dict.fromkeys(_faces(target, n)))

@@ -16,7 +16,7 @@ from pytest_gpuinterop.apis.external import (
     Importer,
     layout_name,
 )
-from pytest_gpuinterop.apis.gl import GL, memory_objects
+from pytest_gpuinterop.apis.gl import memory_objects
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, query
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
@@ -45,7 +45,7 @@ class GLImporter(Importer[GLView, int]):
         for extension in ("GL_EXT_memory_object", "GL_EXT_memory_object_fd"):
             if not side.has(extension):
                 raise Unavailable(
-                    f"OpenGL on {side.driver.device} lacks {extension}",
+                    f"{side.api.title} on {side.driver.device} lacks {extension}",
                     "Use a Linux driver that has it, and check that MESA_EXTENSION_OVERRIDE is "
                     "unset",
                 )
@@ -56,9 +56,8 @@ class GLImporter(Importer[GLView, int]):
     def identity(self) -> DeviceIdentity:
         name = self.side.driver.device
         try:
-            count = query(gl.glGetIntegerv, gl.GL_NUM_DEVICE_UUIDS_EXT)
             ask = gl.glGetUnsignedBytei_vEXT
-            uuids = [_uuid(ask, gl.GL_DEVICE_UUID_EXT, n) for n in range(count)]
+            uuids = [_uuid(ask, gl.GL_DEVICE_UUID_EXT, n) for n in range(_device_count())]
             driver_uuid = _uuid(gl.glGetUnsignedBytevEXT, gl.GL_DRIVER_UUID_EXT)
         except DriverError as error:
             raise Unavailable(
@@ -66,7 +65,7 @@ class GLImporter(Importer[GLView, int]):
                 "Report this to the driver's vendor, since GL_EXT_memory_object requires them",
                 Cause.REFUSED,
             ) from None
-        return DeviceIdentity(GL.title, name, uuids, driver_uuid)
+        return DeviceIdentity(self.side.api.title, name, uuids, driver_uuid)
 
     def check_layout(self, spec: Spec, export: _Export) -> None:
         fmt = spec.format
@@ -104,6 +103,8 @@ class GLImporter(Importer[GLView, int]):
     def memory_object(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> int:
         if spec.target.is_image:
             memory_objects.check_tiling_is_claimed(spec)
+        elif self.side.es:
+            self.side.require("GL_EXT_buffer_storage")
         name = generate(gl.glCreateMemoryObjectsEXT)
         cleanup.callback(delete, gl.glDeleteMemoryObjectsEXT, name)
         memory_objects.import_memory(name, memory)
@@ -116,7 +117,8 @@ class GLImporter(Importer[GLView, int]):
         def attach(target: int, storage_name: int) -> None:
             stored.append(storage_name)
             memory_objects.attach_memory(spec, name, memory.offset)
-            memory_objects.check_width(spec, target)
+            if self.side.describes_textures or not spec.target.is_image:
+                memory_objects.check_width(spec, target)
 
         view = self.side.create(spec, attach)
         cleanup.callback(view.close)
@@ -146,6 +148,14 @@ class GLImporter(Importer[GLView, int]):
     def acquire(self, views: Sequence[GLView], wait: int | None) -> None:
         if wait:
             gl.glWaitSemaphoreEXT(wait, *_barriers(views))
+
+
+def _device_count() -> int:
+    """A broken query fails one scenario, and does not hide the rest."""
+    try:
+        return query(gl.glGetIntegerv, gl.GL_NUM_DEVICE_UUIDS_EXT)
+    except DriverError:
+        return 1
 
 
 def _uuid(function: Callable[..., None], *arguments: int) -> str:

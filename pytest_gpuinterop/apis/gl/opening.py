@@ -1,5 +1,6 @@
 """Choosing a device and a window system for GL."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,6 +10,7 @@ from OpenGL.platform import PLATFORM
 from pytest_gpuinterop.apis.gl import egl
 from pytest_gpuinterop.apis.gl.calls import get_string, gl
 from pytest_gpuinterop.apis.gl.context import ES, MINIMUM_VERSION, Context, FramebufferOpening
+from pytest_gpuinterop.apis.gl.egl_calls import chosen_library
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
@@ -21,6 +23,7 @@ _INSTALL = (
 
 # Some drivers give exactly the version that is asked for, so ask for the best first.
 _NEWEST_FIRST = ((4, 6), (4, 5), (4, 3), (4, 1), (3, 3))
+_NEWEST_ES_FIRST = ((3, 2), (3, 1), (3, 0))
 
 _Opener = Callable[[tuple[int, int], str], Context]
 
@@ -44,14 +47,27 @@ def _newest(opener: _Opener, versions: Sequence[tuple[int, int]], profile: str) 
     return opener(versions[-1], profile)
 
 
+def _remedy(profile: str) -> str:
+    if chosen_library():
+        return f"{chosen_library()} does not have it: leave out --gpu-egl-library"
+    override = "MESA_GLES_VERSION_OVERRIDE" if profile == ES else "MESA_GL_VERSION_OVERRIDE"
+    if os.environ.get(override):
+        return f"Unset {override}, which is {os.environ[override]}"
+    if profile == ES:
+        return "Install the GPU's EGL driver (Debian: apt-get install libegl1 libegl-mesa0)"
+    return f"{_INSTALL}. A device with only OpenGL ES has routes of its own, such as vk-gles"
+
+
 def open_context(opening: Opening) -> Context:
     """A context on the first device that is chosen."""
     window, device, version = opening.setup, opening.device, opening.version
     profile = opening.profile or "core"
-    if not PLATFORM.GL:
+    if window != "egl" and chosen_library():
+        raise Unavailable("GLFW would not use the library of --gpu-egl-library", "Use EGL")
+    if window != "egl" and not PLATFORM.GL:
         raise Unavailable("there is no OpenGL library", _INSTALL)
     least = max(version or (0, 0), MINIMUM_VERSION[profile])
-    versions = (least,) if version or profile == ES else _NEWEST_FIRST
+    versions = (least,) if version else _NEWEST_ES_FIRST if profile == ES else _NEWEST_FIRST
     renderers: list[str] = []
     failure = "it has no device"
     try:
@@ -65,13 +81,15 @@ def open_context(opening: Opening) -> Context:
             failure = str(error)
             continue
         renderer = get_string(gl.GL_RENDERER)
-        if opening.chooses(len(renderers), renderer):
+        if opening.chooses(len(renderers), renderer, context.render_node):
             return context
         renderers.append(renderer)
         context.close()
     if not renderers:
-        wanted = f"OpenGL {least[0]}.{least[1]} {profile}"
-        raise Unavailable(f"{window.upper()} gave no {wanted} context: {failure}", _INSTALL)
+        number = f"{least[0]}.{least[1]}"
+        wanted = f"OpenGL ES {number}" if profile == ES else f"OpenGL {number} {profile}"
+        reason = f"{window.upper()} gave no {wanted} context: {failure}"
+        raise Unavailable(reason, _remedy(profile))
     choices = ", ".join(f"{index} ({name})" for index, name in enumerate(renderers))
     raise Unavailable(
         f"{window.upper()} has no device {device!r}",

@@ -60,7 +60,7 @@ _FOUR_FIELD_TYPES = ("4_4_4_4", "5_5_5_1", "2_10_10_10_REV")
 @cache
 def pixel_type(fmt: Format) -> tuple[int, int]:
     """The `format` and `type` arguments that match `codecs.pack`."""
-    layout = _LAYOUTS[fmt.channels]
+    layout = fmt.order.upper() or _LAYOUTS[fmt.channels]
     component = _COMPONENT_TYPES[code_dtype(fmt).name]
     if fmt.packing:
         component = PACKED_TYPES[fmt.packing.shifts]

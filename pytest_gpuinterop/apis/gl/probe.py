@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from typing import cast
+
+import numpy as np
 
 from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
 from pytest_gpuinterop.apis.gl.catalogue import opengl_minimum
 from pytest_gpuinterop.apis.gl.egl import displays
-from pytest_gpuinterop.apis.gl.side import open_side
+from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.errors import DriverError, InteropError, Unsupported
-from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target, format_named
+from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target, codecs
 
 _TARGETS = [target for target in TARGETS.values() if target.levels == 1 and not target.is_buffer]
 _QUERIES = {
@@ -53,6 +56,8 @@ def _ask(fmt: Format, target: Target, question: str) -> int:
 class OpenGLProbe(Probe):
     """The sized formats of one OpenGL device, on one window system."""
 
+    api = GL
+
     @staticmethod
     def openings() -> list[Opening]:
         try:
@@ -63,23 +68,23 @@ class OpenGLProbe(Probe):
         return [Opening("egl"), *others, Opening("glfw")]
 
     def __init__(self, opening: Opening) -> None:
-        side = self._side = open_side(opening)
+        side = self._side = cast(GLSide, self.api.open(opening))
         self._can_ask = side.version >= (4, 3) or side.has("GL_ARB_internalformat_query2")
+        self._formats = {name: it for it in FORMATS.values() if (name := self.api.format_name(it))}
         self.identity = Identity(
             side.driver,
             sharing_extensions={name: side.has(name) for name in _SHARING},
         )
 
     def claims(self) -> FormatList:
-        if not self._can_ask:
+        if not (self._can_ask or self._side.es):
             self.identity.notes.append(
                 "The driver lacks GL_ARB_internalformat_query2, so each object was made instead."
             )
         find = self._asked if self._can_ask else self._tried
         return {
-            fmt.gl: without_blanks((t.name, find(fmt, t)) for t in _TARGETS if GL.holds(fmt, t))
-            for fmt in FORMATS.values()
-            if fmt.gl
+            name: without_blanks((t.name, find(fmt, t)) for t in _TARGETS if self.api.holds(fmt, t))
+            for name, fmt in self._formats.items()
         }
 
     @staticmethod
@@ -96,7 +101,8 @@ class OpenGLProbe(Probe):
         try:
             with closing(self._side.create(Spec.default(fmt, target))) as view:
                 found.append("supported")
-                view.read("readpixels", view.spec.box())  # It needs a complete framebuffer.
+                black = np.zeros((1, 1, 1, 4), codecs.value_dtype(fmt))
+                view.write("clear", Box(0, 0, 0, 0, 1, 1, 1), black)  # It needs a framebuffer.
                 found.append("render")
         except (DriverError, Unsupported):
             pass
@@ -113,9 +119,9 @@ class OpenGLProbe(Probe):
                 unclaimed = []
             elif target.samples > 1 and not {"render", f"{target.samples}-samples"} <= {*claimed}:
                 continue
-            spec = Spec.default(format_named(name), target)
+            spec = Spec.default(self._formats[name], target)
             owed = _RENDERING if "render" in claimed else ()
-            yield Trial.of(place, GL, spec, self._side.create, unclaimed, owed)
+            yield Trial.of(place, self.api, spec, self._side.create, unclaimed, owed)
 
 
 PROBE = OpenGLProbe

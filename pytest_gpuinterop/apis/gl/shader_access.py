@@ -18,7 +18,7 @@ from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
-_ES_HEADER = "#version 310 es\nprecision highp float;\nprecision highp int;\n"
+_ES_HEADER = "#version 3{}0 es\nprecision highp float;\nprecision highp int;\n"
 _FEEDBACK = ("feedback.vert", "unused.frag")
 _GROUP_SIZE = 8
 _BUSY_SIZE = 128
@@ -61,8 +61,15 @@ class _Scratch:
     Reusing a texture would wait for the draws that read it.
     """
 
-    def __init__(self, width: int, height: int, values: Array | None = None, into: int = 0) -> None:
-        self._size, self._framebuffer = (width, height), into
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        values: Array | None = None,
+        into: int = 0,
+        immutable: bool = False,
+    ) -> None:
+        self._size, self._framebuffer, self._immutable = (width, height), into, immutable
         self._values = None if values is None else np.ascontiguousarray(values)
 
     def __enter__(self) -> int:
@@ -73,7 +80,10 @@ class _Scratch:
             gl.glTexParameteri(flat, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
             gl.glTexParameteri(flat, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
             layout = (gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
-            gl.glTexImage2D(flat, 0, gl.GL_RGBA32UI, *self._size, 0, *layout, self._values)
+            if self._immutable:
+                gl.glTexStorage2D(flat, 1, gl.GL_RGBA32UI, *self._size)
+            else:
+                gl.glTexImage2D(flat, 0, gl.GL_RGBA32UI, *self._size, 0, *layout, self._values)
             if self._framebuffer:
                 gl.glBindTexture(flat, 0)
                 gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._framebuffer)
@@ -139,8 +149,9 @@ class ShaderAccess:
             self._dispatch("store.comp", view, box, gl.GL_WRITE_ONLY)
 
     def load(self, view: Texture, box: Box) -> Array:
-        with _Scratch(box.width, box.height * box.depth, into=self._scratch_framebuffer) as scratch:
-            self._require_images()
+        self._require_images()
+        size = (box.width, box.height * box.depth)
+        with _Scratch(*size, into=self._scratch_framebuffer, immutable=True) as scratch:
             gl.glBindImageTexture(1, scratch, 0, False, 0, gl.GL_WRITE_ONLY, gl.GL_RGBA32UI)
             self._dispatch("load.comp", view, box, gl.GL_READ_ONLY)
             return self._read_scratch(view.format, box)
@@ -178,15 +189,18 @@ class ShaderAccess:
             self._fill("busy.frag", "", steps=steps)
 
     def _require_images(self) -> None:
-        if self._version < (4, 3):
-            raise Unsupported("image load and store in a compute shader needs OpenGL 4.3")
+        if self._version < ((3, 1) if self._es else (4, 3)):
+            needed = "OpenGL ES 3.1" if self._es else "OpenGL 4.3"
+            raise Unsupported(f"image load and store in a compute shader needs {needed}")
 
     def _dispatch(self, shader: str, view: Texture, box: Box, access: int) -> None:
         self._require_images()
         if view.format != view.spec.format:
             raise Unsupported(f"OpenGL stores {view.format} with other bits than an image declares")
         macros = programs.definitions(view.format, view.spec.target)
-        if access == gl.GL_READ_ONLY:
+        if self._es and view.spec.mutable and view.spec.target.is_image:
+            raise Unsupported("OpenGL ES binds only immutable textures as images")
+        if access == gl.GL_READ_ONLY or self._es:
             macros += f"#define FORMAT {view.format.name}\n"
         with self._program((shader,), macros) as program:
             program.place(box)
@@ -197,7 +211,7 @@ class ShaderAccess:
             gl.glDispatchCompute(*groups, box.depth)
             gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
             for unit in (0, 1):
-                gl.glBindImageTexture(unit, 0, 0, False, 0, gl.GL_READ_ONLY, gl.GL_R8)
+                gl.glBindImageTexture(unit, 0, 0, False, 0, gl.GL_READ_ONLY, gl.GL_R32UI)
 
     def _fill(self, shader: str, macros: str, box: Box | None = None, **integers: int) -> None:
         """Run a fragment shader over the viewport."""
@@ -213,7 +227,8 @@ class ShaderAccess:
     def _program(self, shaders: tuple[str, ...], macros: str) -> _Program:
         if (shaders, macros) not in self._programs:
             version = 430 if shaders[0].endswith("comp") else 330
-            header = _ES_HEADER if self._es else f"#version {version} core\n"
+            header = f"#version {version} core\n"
+            header = _ES_HEADER.format(self._version[1]) if self._es else header
             captured = b"captured" if shaders == _FEEDBACK else None
             name = programs.build(shaders, header + macros, captured)
             self._programs[shaders, macros] = _Program(name)

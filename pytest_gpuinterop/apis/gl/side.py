@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from pytest_gpuinterop import recording
-from pytest_gpuinterop.apis.gl import GL, GLES, state
+from pytest_gpuinterop.apis.gl import state
 from pytest_gpuinterop.apis.gl.attachment import Attachable
 from pytest_gpuinterop.apis.gl.buffer import GLBuffer
 from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
+from pytest_gpuinterop.apis.gl.compressed import GLCompressedTexture
 from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.opening import open_context
@@ -29,6 +30,8 @@ _FIRST_SPARE = 8  # Of the texture units and uniform buffers, which no shader of
 def _view_class(spec: Spec) -> type[GLView]:
     if spec.target.is_renderbuffer:
         return GLRenderbuffer
+    if spec.format.is_compressed:
+        return GLCompressedTexture
     return GLTexture if spec.target.is_image else GLBuffer
 
 
@@ -53,7 +56,7 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
         self._spare: tuple[Context, ShaderAccess] | None = None  # Whichever is not in use.
         renderer = get_string(gl.GL_RENDERER)
         self.driver = Driver(
-            api=(GLES if self.es else GL).name,
+            api=self.api.name,
             vendor=get_string(gl.GL_VENDOR),
             device=renderer,
             version=get_string(gl.GL_VERSION),

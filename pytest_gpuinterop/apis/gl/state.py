@@ -1,5 +1,6 @@
 """The GL state that transfers and draws depend on: reading it, restoring it, disturbing it."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl
+from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, get_string, gl
 
 Snapshot = dict[str, tuple[int, ...]]
 
@@ -19,6 +20,13 @@ _SWITCHES = (
     "RASTERIZER_DISCARD SAMPLE_ALPHA_TO_COVERAGE SAMPLE_COVERAGE SAMPLE_MASK SCISSOR_TEST "
     "STENCIL_TEST " + " ".join(f"CLIP_DISTANCE{n}" for n in range(8))
 )
+
+# The version of OpenGL ES that first has a setting with such a name. It never got most.
+_IN_ES_SINCE = {
+    "TEXTURE_(BINDING_)?BUFFER": (3, 2),
+    "MULTISAMPLE|SAMPLE_MASK": (3, 1),
+    "1D|RECTANGLE|SWAP|_PACK_.*IMAGE|LOGIC|SRGB|CLIP|POLYGON_MODE|CLAMP": (4, 0),
+}
 
 
 class _Setting(NamedTuple):
@@ -36,8 +44,20 @@ def _polygon_mode(mode: int) -> None:
     gl.glPolygonMode(gl.GL_FRONT_AND_BACK, mode)
 
 
+def _es_version() -> tuple[int, ...]:
+    """The current context's, or nothing if that is desktop OpenGL."""
+    found = re.match(r"OpenGL ES (\d+)\.(\d+)", get_string(gl.GL_VERSION))
+    return tuple(map(int, found.groups())) if found else ()
+
+
 @cache
-def _settings() -> dict[str, _Setting]:
+def _settings(es_version: tuple[int, ...] = ()) -> dict[str, _Setting]:
+    lacked = [names for names, since in _IN_ES_SINCE.items() if () < es_version < since]
+    every = _all_settings().items()
+    return {name: it for name, it in every if not any(re.search(each, name) for each in lacked)}
+
+
+def _all_settings() -> dict[str, _Setting]:
     """By the name that queries each. The active texture unit comes before what is bound to it."""
     table = {"GL_ACTIVE_TEXTURE": _Setting(gl.glActiveTexture, (gl.GL_TEXTURE0,))}
     for name in _TEXTURE_TARGETS.split():
@@ -77,7 +97,7 @@ def _read(name: str, count: int = 1) -> tuple[int, ...]:
 
 
 def snapshot() -> Snapshot:
-    return {name: _read(name, len(setting.plain)) for name, setting in _settings().items()}
+    return {name: _read(name, len(it.plain)) for name, it in _settings(_es_version()).items()}
 
 
 def _change_to(wanted: Snapshot) -> None:
@@ -96,22 +116,24 @@ def neutral(drawing: bool = True) -> Iterator[None]:
     """Put somebody else's state aside while this side works, and then put it back."""
     unit = _read("GL_ACTIVE_TEXTURE")
     gl.glActiveTexture(gl.GL_TEXTURE0)
+    es_version = _es_version()
     plain = {
         name: setting.plain
-        for name, setting in _settings().items()
+        for name, setting in _settings(es_version).items()
         if drawing or _steers_transfers(name)
     }
     saved = {name: _read(name, len(values)) for name, values in plain.items()}
-    depth_range = np.zeros(2)
-    gl.glGetDoublev(gl.GL_DEPTH_RANGE, depth_range)
+    depth_range = np.zeros(2, np.float32 if es_version else np.float64)
+    (gl.glGetFloatv if es_version else gl.glGetDoublev)(gl.GL_DEPTH_RANGE, depth_range)
+    set_depth_range = gl.glDepthRangef if es_version else gl.glDepthRange
     _change_to(plain)
     if drawing:
-        gl.glDepthRange(0, 1)
+        set_depth_range(0, 1)
     try:
         yield
     finally:
         if drawing:
-            gl.glDepthRange(*depth_range)
+            set_depth_range(*depth_range)
         _change_to(saved)
         gl.glActiveTexture(*unit)
 
@@ -154,7 +176,7 @@ def unusual() -> Iterator[None]:
                 wanted[name] = new("Framebuffers")
             elif "PACK_" in name:
                 wanted[name] = (8,) if name.endswith("ALIGNMENT") else (1,)
-        wanted |= {
+        odd = {
             "GL_ACTIVE_TEXTURE": (gl.GL_TEXTURE0 + 3,),
             "GL_RENDERBUFFER_BINDING": new("Renderbuffers"),
             "GL_VERTEX_ARRAY_BINDING": new("VertexArrays"),
@@ -162,5 +184,5 @@ def unusual() -> Iterator[None]:
             "GL_FRAMEBUFFER_SRGB": (1,),
             "GL_COLOR_WRITEMASK": (1, 0, 0, 1),
         }
-        _change_to(wanted)
+        _change_to({name: odd.get(name, values) for name, values in wanted.items()})
         yield

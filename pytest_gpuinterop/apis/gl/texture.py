@@ -22,7 +22,7 @@ _REVERSED = ("GL_ALPHA", "GL_BLUE", "GL_GREEN", "GL_RED")
 
 
 @lru_cache(maxsize=256)
-def _origin_and_extent(axes: tuple[int, ...], box: Box) -> tuple[list[int], list[int]]:
+def origin_and_extent(axes: tuple[int, ...], box: Box) -> tuple[list[int], list[int]]:
     """A box as GL's calls take it for a target with these axes."""
     origin, extent = (box.x, box.y, box.z), (box.width, box.height, box.depth)
     return [origin[axis] for axis in axes], [extent[axis] for axis in axes]
@@ -36,7 +36,11 @@ class GLTexture(ReachedByTwin):
         return self.spec.target.axes
 
     def _learn(self) -> None:
-        self._learn_format(True, self._ask)
+        self._learn_stored(True)
+
+    def _learn_stored(self, imported: bool) -> None:
+        if self.side.describes_textures:
+            self._learn_format(imported, self._ask)
 
     def _allocate(self, storage: Storage | None) -> None:
         spec = self.spec
@@ -51,11 +55,11 @@ class GLTexture(ReachedByTwin):
                 self._allocate_mutable()
             else:
                 allocate = getattr(gl, f"glTexStorage{len(self._axes)}D")
-                _, extent = _origin_and_extent(self._axes, spec.box(0))
+                extent = [spec.size[axis] for axis in self._axes]
                 allocate(self.target, spec.levels, internal_format(spec.format), *extent)
             if spec.target.samples == 1:
                 self._make_complete()
-            self._learn_format(bool(storage), self._ask)
+            self._learn_stored(bool(storage))
         finally:
             gl.glBindTexture(self.target, 0)
 
@@ -64,7 +68,8 @@ class GLTexture(ReachedByTwin):
 
     def _allocate_multisample(self) -> None:
         spec = self.spec
-        immutable = not spec.mutable and self.side.has("GL_ARB_texture_storage_multisample")
+        has_immutable = self.side.es or self.side.has("GL_ARB_texture_storage_multisample")
+        immutable = has_immutable and not spec.mutable
         allocate = gl.glTexStorage2DMultisample if immutable else gl.glTexImage2DMultisample
         width, height, _ = spec.size
         allocate(
@@ -73,11 +78,12 @@ class GLTexture(ReachedByTwin):
 
     def _allocate_mutable(self) -> None:
         fmt = self.spec.format
+        stored = gl.GL_BGRA if fmt.order else internal_format(fmt)
         allocate = getattr(gl, f"glTexImage{len(self._axes)}D")
         for level in range(self.spec.levels):
-            _, extent = _origin_and_extent(self._axes, self.spec.box(level))
+            _, extent = origin_and_extent(self._axes, self.spec.box(level))
             for target in self.image_targets:
-                allocate(target, level, internal_format(fmt), *extent, 0, *pixel_type(fmt), None)
+                allocate(target, level, stored, *extent, 0, *pixel_type(fmt), None)
 
     def _make_complete(self) -> None:
         """The default filters leave most textures incomplete, and so unfit for sharing."""
@@ -116,7 +122,7 @@ class GLTexture(ReachedByTwin):
     def upload(self, box: Box, images: Sequence[tuple[int, Array | int]]) -> None:
         """Each image is a target with its memory, or with an offset into the bound pixel buffer."""
         upload = getattr(gl, f"glTexSubImage{len(self._axes)}D")
-        origin, extent = _origin_and_extent(self._axes, box)
+        origin, extent = origin_and_extent(self._axes, box)
         gl.glPixelStorei(gl.GL_UNPACK_ALIGNMENT, 1)
         gl.glBindTexture(self.target, self.name)
         try:
@@ -146,7 +152,7 @@ class GLTexture(ReachedByTwin):
 
     def _check_extent(self, target: int, whole: Box) -> None:
         """glGetTexImage writes as much as GL has, however little room it is given."""
-        _, extent = _origin_and_extent(self._axes, whole)
+        _, extent = origin_and_extent(self._axes, whole)
         asked = (gl.GL_TEXTURE_WIDTH, gl.GL_TEXTURE_HEIGHT, gl.GL_TEXTURE_DEPTH)[: len(extent)]
         said = [query(gl.glGetTexLevelParameteriv, target, whole.level, each) for each in asked]
         recording.note("answers", *extent)
@@ -193,6 +199,21 @@ class GLTexture(ReachedByTwin):
     def _read_view(self, box: Box) -> Array:
         with self._view_of(box.level) as view:
             return view.read("sample", box._replace(level=0))
+
+    def _read_sample(self, box: Box, filtered: bool = False) -> Array:
+        base = self.spec.base_level
+        if box.level >= base:
+            return super()._read_sample(box._replace(level=box.level - base), filtered)
+        self._set_base_level(0)  # OpenGL ES has no other way to a level below it.
+        try:
+            return super()._read_sample(box, filtered)
+        finally:
+            self._set_base_level(base)
+
+    def _set_base_level(self, level: int) -> None:
+        self.bind()
+        gl.glTexParameteri(self.target, gl.GL_TEXTURE_BASE_LEVEL, level)
+        self.unbind()
 
     def _read_linear(self, box: Box) -> Array:
         smaller = gl.GL_LINEAR_MIPMAP_NEAREST if self.spec.levels > 1 else gl.GL_LINEAR

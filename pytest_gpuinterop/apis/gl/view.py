@@ -6,11 +6,10 @@ from contextlib import closing
 from functools import cache
 from typing import Any
 
-from pytest_gpuinterop.apis.api import Method
-from pytest_gpuinterop.apis.gl import GL
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.gl.calls import gl, target_constant
 from pytest_gpuinterop.apis.gl.device import GLDevice
-from pytest_gpuinterop.apis.gl.optional import excuses
+from pytest_gpuinterop.apis.gl.optional import excuses, known_lack
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.errors import DriverError, Unsupported
@@ -19,8 +18,10 @@ from pytest_gpuinterop.formats.codecs import Array
 
 Storage = Callable[[int, int], None]
 
-_WRITERS = {method.name: method for method in GL.writers}
-_READERS = {method.name: method for method in GL.readers}
+
+@cache
+def _methods(api: Api) -> tuple[dict[str, Method], dict[str, Method]]:
+    return {it.name: it for it in api.writers}, {it.name: it for it in api.readers}
 
 
 @cache
@@ -56,6 +57,8 @@ class GLView(View):
             self._learn()
             self.unbind()
             return
+        if reason := known_lack(spec, side):
+            raise Unsupported(f"{side.api.title} cannot make such an object: {reason}")
         try:
             self._allocate(storage)
         except BaseException as error:
@@ -63,7 +66,8 @@ class GLView(View):
             if isinstance(error, DriverError) and not error.sticky:
                 for reason, holds in excuses(spec):
                     if holds(side):
-                        raise Unsupported(f"OpenGL cannot make such an object: {reason}") from None
+                        cannot = f"{side.api.title} cannot make such an object: {reason}"
+                        raise Unsupported(cannot) from None
             raise
 
     @property
@@ -71,11 +75,11 @@ class GLView(View):
         return self.name
 
     def write(self, method: str, box: Box, data: Array) -> None:
-        self._check(_WRITERS[method])
+        self._check(_methods(self.side.api)[0][method])
         getattr(self, f"_write_{method}".replace("-", "_"))(box, data)
 
     def read(self, method: str, box: Box) -> Array:
-        self._check(_READERS[method])
+        self._check(_methods(self.side.api)[1][method])
         data: Array = getattr(self, f"_read_{method}".replace("-", "_"))(box)
         return data
 
@@ -122,8 +126,7 @@ class GLView(View):
         return closing(twin)
 
     def _read_sample(self, box: Box, filtered: bool = False) -> Array:
-        above_base = box._replace(level=box.level - self.spec.base_level)
-        values = self.side.shaders.sample(self, above_base, filtered)
+        values = self.side.shaders.sample(self, box, filtered)
         return values[..., ::-1] if self.spec.swizzled else values
 
     def _write_image(self, box: Box, values: Array) -> None:

@@ -1,12 +1,18 @@
 """The Vulkan side."""
 
 from pytest_gpuinterop.apis.api import Api, Method, holds_separate_texels
-from pytest_gpuinterop.formats import Format, Kind, Target
+from pytest_gpuinterop.formats import Format, Kind, Shape, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
 
 
 def _holds(fmt: Format, target: Target) -> bool:
-    return fmt.vk is not None and holds_separate_texels(fmt, target) and not target.is_renderbuffer
+    if fmt.vk is None or fmt.has_padding or target.is_renderbuffer:
+        return False
+    if fmt.planes:
+        return target.name == "2d"
+    if fmt.is_compressed:
+        return target.shape in (Shape.PLANE, Shape.CUBE) and target.samples == 1
+    return holds_separate_texels(fmt, target)
 
 
 def _single_sample(fmt: Format, target: Target) -> bool:
@@ -26,7 +32,9 @@ def _stores(fmt: Format, target: Target) -> bool:
     """Whether SPIR-V has such an image format. For others a shader's write is not promised."""
     if target.is_buffer or fmt.is_depth or fmt.kind in (Kind.SRGB, Kind.SHARED_EXPONENT):
         return False
-    return fmt.packing.word_bits == 32 if fmt.packing else fmt.channels != "rgb" and not fmt.order
+    if fmt.packing:
+        return fmt.packing.word_bits == 32 and fmt.packing.shifts[0] == 0
+    return fmt.channels != "rgb" and not fmt.order
 
 
 def _through_float32(fmt: Format) -> Tolerance:

@@ -15,7 +15,11 @@ from pytest_gpuinterop.apis.vulkan.calls import (
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
 from pytest_gpuinterop.errors import Unavailable
 
-_FEATURES = ("shaderStorageImageWriteWithoutFormat", "shaderStorageImageMultisample")
+_FEATURES = (
+    "shaderStorageImageWriteWithoutFormat",
+    "shaderStorageImageMultisample",
+    *(f"textureCompression{family}" for family in ("BC", "ETC2", "ASTC_LDR")),
+)
 _EXTENSIONS = ("VK_KHR_external_memory_fd", "VK_KHR_external_semaphore_fd")
 
 

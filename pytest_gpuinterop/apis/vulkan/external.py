@@ -43,6 +43,9 @@ def matching_device(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) ->
     api, name, uuids, driver_uuid = other
     same_gpu = [device for device in devices if device.driver.uuid in uuids]
     same_driver = [device for device in same_gpu if device.driver_uuid == driver_uuid]
+    if not "".join([*uuids, driver_uuid]).strip("0"):
+        # ANGLE gives zeros, and has its Vulkan device's name in its own.
+        same_gpu = same_driver = [device for device in devices if device.driver.device in name]
     if not same_gpu:
         found = ", ".join(f"{each.driver.device} (UUID {each.driver.uuid})" for each in devices)
         raise Unavailable(

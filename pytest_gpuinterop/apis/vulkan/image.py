@@ -100,7 +100,7 @@ class VulkanImage(VulkanView):
         self._aspects = self._typed_aspect | _STENCIL * self.format.has_stencil
         self.allocation = self._allocate(
             self._placement(external, plan.limits.dedicated_only, memory),
-            Region.of(spec.target, spec.box(0)),
+            Region.of(spec.target, spec.in_texels(spec.box(0))),
             flags=plan.kind.flags,
             format=self.vk_format,
             tiling=plan.kind.tiling,
@@ -125,7 +125,7 @@ class VulkanImage(VulkanView):
 
     def _transfer(self, aspect: int, box: Box, stage: Stage, inward: bool) -> None:
         self._need_use("TRANSFER_DST" if inward else "TRANSFER_SRC")
-        where = (aspect, box.level, Region.of(self.spec.target, box))
+        where = (aspect, box.level, Region.of(self.spec.target, self.spec.in_texels(box)))
         with self.queue.recording() as commands:
             _copy(commands, self.allocation.handle, where, stage, inward)
 

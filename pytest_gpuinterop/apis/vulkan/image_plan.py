@@ -102,7 +102,7 @@ def plan_image(physical: PhysicalDevice, spec: Spec, exported: bool) -> ImagePla
     what = f"{'linear ' if linear else ''}{spec.target.name} images of {spec.format.vk}"
     if plan is None:
         raise Unsupported(f"Vulkan does not claim to {'export' if exported else 'make'} {what}")
-    whole, limits = Region.of(spec.target, spec.box(0)), plan.limits
+    whole, limits = Region.of(spec.target, spec.in_texels(spec.box(0))), plan.limits
     wanted = (*whole.extent, whole.layers, spec.levels)
     most = (*limits.extent, limits.layers, limits.levels)
     if any(map(operator.gt, wanted, most)):

@@ -8,6 +8,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
@@ -230,3 +231,12 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         target = gl.GL_TEXTURE_3D if misuse == "wrong-target" else texture.target
         level = 2 if misuse == "no-such-level" else 0
         return lambda: sharing.from_texture(side, flags, target, level, texture.name)
+
+
+class CLGLESRoute(CLGLRoute):
+    """`cl-gles`: the same extension with a context of OpenGL ES."""
+
+    name = "cl-gles"
+    home = GLES
+    windows = GLES.setups
+    lean = True

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakSet
 
 import numpy as np
 
 from pytest_gpuinterop.apis.api import Api, Method
-from pytest_gpuinterop.apis.gl import GL, GLES
+from pytest_gpuinterop.apis.gl import GL, is_in_es
+from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
-from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
+from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
@@ -38,17 +39,25 @@ _NEED_SIZED_STORAGE = ("copy", "view")
 _NO_SUCH_CONTEXT = ("EGL_BAD_MATCH", "EGL_BAD_CONFIG", "EGL_BAD_ATTRIBUTE", "EGL_BAD_PARAMETER")
 
 
-def _on_flat_textures(api: Api, prefix: str) -> Api:
+def _on_flat_textures(api: Api, prefix: str, left_out: Sequence[str]) -> Api:
     """The other context gets 2D textures of any source, and is current only when it works."""
 
     def flat(method: Method) -> Method:
-        return replace(method, applies=lambda fmt, target: method.applies(fmt, _FLAT))
+        def applies(fmt: Format, target: Target) -> bool:
+            return (api is GL or is_in_es(fmt)) and method.applies(fmt, _FLAT)
+
+        return replace(method, applies=applies)
+
+    def holds(fmt: Format, target: Target) -> bool:
+        return not fmt.is_compressed and (GL.holds(fmt, target) or api.holds(fmt, target))
 
     writers, readers = (
-        tuple(flat(method) for method in methods if method.name not in _NEED_SIZED_STORAGE)
+        tuple(flat(method) for method in methods if method.name not in left_out)
         for methods in (api.writers, api.readers)
     )
-    return replace(api, prefix=prefix, writers=writers, readers=readers, stateful=False)
+    return replace(
+        api, prefix=prefix, writers=writers, readers=readers, holds=holds, stateful=False
+    )
 
 
 @lru_cache(maxsize=4)
@@ -107,7 +116,7 @@ class _OtherContext(Side):
         self._main, self._depth, self._images = main, 0, egl_images
         try:
             display = main.context.handles().display
-            version = main.version if profile == "core" else MINIMUM_VERSION[profile]
+            version = main.version if main.es == (profile == "es") else MINIMUM_VERSION[profile]
             self.gl = GLSide(EGLContext(display, version, profile))
         finally:
             main.context.make_current()
@@ -166,7 +175,10 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
     name = "egl-image"
     specification = "EGL_KHR_image_base and EGL_KHR_gl_image"
     clause = "the source and each target of an EGLImage are siblings, which share one image"
-    peers = (_on_flat_textures(GL, "gl2"), _on_flat_textures(GLES, "gles"))
+    peers: ClassVar[tuple[Api, ...]] = (
+        _on_flat_textures(GL, "gl2", _NEED_SIZED_STORAGE),
+        _on_flat_textures(GLES, "gles", ("image", "clear", "readpixels")),
+    )
     targets = ("2d", "2d-mip0", "2d-mip1", "3d", "cube", "renderbuffer")
     variants = (SWIZZLE, BASE_LEVEL)
     syncs = ("finish", "fence")
@@ -198,7 +210,7 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
             if (self._extensions | gl.extensions).isdisjoint(choices):
                 lacking = " and ".join(choices)
                 raise Unavailable(f"the driver lacks {lacking}", "Use a driver with EGL images")
-        self._others = {"gl2": _OtherContext(gl, "core")}
+        self._others = {self.peers[0].prefix: _OtherContext(gl, "es" if gl.es else "core")}
 
     def side(self, peer: str = "") -> _OtherContext:
         if peer == "gles" and peer not in self._others:
@@ -207,8 +219,8 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
             except DriverError as error:
                 if error.name not in _NO_SUCH_CONTEXT:
                     raise
-                raise Unsupported(f"there is no OpenGL ES 3.1: {error}") from None
-        return self._others[peer or "gl2"]
+                raise Unsupported(f"there is no OpenGL ES 3.0: {error}") from None
+        return self._others[peer or self.peers[0].prefix]
 
     def drivers(self) -> list[Driver]:
         return [self.gl.driver]
@@ -311,3 +323,12 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
     def close(self) -> None:
         for other in self._others.values():
             other.close()
+
+
+class EGLImageESRoute(EGLImageRoute):
+    """`egl-image-es`: the same between two contexts of OpenGL ES."""
+
+    name = "egl-image-es"
+    home = GLES
+    peers = (_on_flat_textures(GLES, "gles2", ("image",)),)  # Only immutable textures are images.
+    lean = True

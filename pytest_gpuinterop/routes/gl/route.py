@@ -73,8 +73,8 @@ class Route(BaseRoute):
     def open_home(cls, opening: Opening) -> Side:
         if cls.gl_profile != "core" and not opening.profile:
             with suppress(Unavailable):
-                return GL.open(replace(opening, profile=cls.gl_profile))
-        return GL.open(opening)
+                return cls.home.open(replace(opening, profile=cls.gl_profile))
+        return cls.home.open(opening)
 
     def __init__(self, gl: "GLSide") -> None:
         super().__init__(gl)

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from pytest_gpuinterop.apis.external import ExternalMemory
+from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.vulkan import VULKAN
@@ -47,6 +48,7 @@ class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
     importer: Any
     scenarios = (
         "tiling-query",
+        "uuid-query",
         "misuse.null-memory",
         "misuse.empty-memory",
         "misuse.small-memory",
@@ -97,3 +99,12 @@ class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
         from pytest_gpuinterop.routes.gl.vk_gl_scenarios import SCENARIOS
 
         SCENARIOS[name](self)
+
+
+class VKGLESRoute(VKGLRoute):
+    """`vk-gles`: the same extension in OpenGL ES."""
+
+    name = "vk-gles"
+    home = GLES
+    windows = GLES.setups
+    lean = True

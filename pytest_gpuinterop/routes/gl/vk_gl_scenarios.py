@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
-from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, target_constant
+from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, query, target_constant
 from pytest_gpuinterop.apis.gl.memory_objects import (
     attach_memory,
     claimed_tilings,
@@ -43,6 +43,11 @@ def _store(spec: Spec, memory: int) -> None:
 def _tiling_query(route: ExternalMemoryRoute) -> None:
     if not claimed_tilings(_TEXTURE):
         raise Refused("OpenGL lists no tiling for rgba8, and so claims to import no image")
+
+
+def _uuid_query(route: ExternalMemoryRoute) -> None:
+    if not query(gl.glGetIntegerv, gl.GL_NUM_DEVICE_UUIDS_EXT):
+        raise Refused("OpenGL counts no device UUID, and so names no device to share with")
 
 
 def _null_memory(route: ExternalMemoryRoute) -> None:
@@ -99,6 +104,7 @@ def _map_buffer(route: ExternalMemoryRoute) -> None:
 # Deleting an object unbinds and unmaps it, so these leave no state behind.
 SCENARIOS: dict[str, Callable[[ExternalMemoryRoute], None]] = {
     "tiling-query": _tiling_query,
+    "uuid-query": _uuid_query,
     "misuse.null-memory": _null_memory,
     "misuse.empty-memory": _empty_memory,
     "misuse.small-memory": _small_memory,

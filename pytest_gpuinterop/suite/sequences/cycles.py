@@ -27,7 +27,8 @@ def _cycles(route: type[SequencedRoute]) -> Iterator[tuple[str, str, str]]:
     operations = operations_of(route)
     yield "peer-contexts", "", f"open-peer {_ONE_USE} close-peer"
     second = "open-context switch-context {} switch-context close-context"
-    yield "home-contexts", "", second.format(_ONE_USE if route.promises.in_any_context else "")
+    if "open-context" in operations:
+        yield "home-contexts", "", second.format(_ONE_USE if route.promises.in_any_context else "")
     yield "handles", _SHARED, "acquire_a release_a unshare_a share_a"
     for sync in route.syncs:
         yield f"hand-overs.{sync}", _SHARED, f"acquire_a_{sync} peer-read_a release_a"

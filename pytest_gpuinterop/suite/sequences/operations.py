@@ -14,6 +14,7 @@ Those of the whole run are in `RUN_FACTS`. "!fact" says that a fact does not hol
 from functools import cache
 from typing import NamedTuple
 
+from pytest_gpuinterop.routes.base import has_mutable_storage
 from pytest_gpuinterop.routes.promises import SequencedRoute
 
 RUN_FACTS = frozenset(("second-context", "other-context", "other-thread", "left", "second-peer"))
@@ -48,13 +49,15 @@ def _roaming(route: type[SequencedRoute]) -> list[Operation]:
     main = "!left !other-thread"
     sharing = "" if route.promises.in_any_context else "!other-context"
     emptied = "!earlier !shared" + " !made" * (route.owner == "peer")
-    rows = [
+    contexts = [
         ("open-context", "{home} makes a second context with the same objects",
          f"!second-context {main}", "second-context"),
         ("switch-context", "{home} makes its other context current",
          "second-context !left", "~other-context"),
         ("close-context", "{home} destroys its second context",
          f"second-context !other-context {main}", "!second-context"),
+    ]  # fmt: skip
+    rows = contexts * route.home.stateful + [
         ("switch-thread", "the application goes on in its other thread", "", "~other-thread"),
         # An OpenCL context should not outlive the GL one that it was made from.
         ("open-peer", "{peer} makes a second context, for what is shared from now on",
@@ -84,9 +87,11 @@ def operations_of(route: type[SequencedRoute]) -> dict[str, Operation]:
         ("make", "{owner} makes {it} and fills it", "!shared !made !left", "made"),
         ("delete", "{owner} deletes {it}",
          f"made {'' if promises.outlives_original else unshared} !held !left", "!made !mutable"),
-        ("bind", "{home} leaves {it} bound and attached",
-         f"!bound {at_home} !other-context", "bound"),
-        ("unbind", "{home} unbinds {it}", "bound !left !other-context", "!bound"),
+        *[
+            ("bind", "{home} leaves {it} bound and attached",
+             f"!bound {at_home} !other-context", "bound"),
+            ("unbind", "{home} unbinds {it}", "bound !left !other-context", "!bound"),
+        ] * route.home.stateful,
         ("share", "{guest} gets a new {handle} for {it}",
          f"made !shared {sharing}", f"{linked} writable"),
         ("unshare", "{guest} lets go of {it}", f"shared !held {unbound} {sharing}", unlinked),
@@ -95,7 +100,7 @@ def operations_of(route: type[SequencedRoute]) -> dict[str, Operation]:
         ("release", "{it} is handed back to {home}", f"held {sharing}", "!held"),
     ]  # fmt: skip
     optional = [
-        (not peer_owns, "respecify", "{owner} gives {it} new storage and fills it",
+        (has_mutable_storage(route), "respecify", "{owner} gives {it} new storage and fills it",
          f"mutable {unshared} !left", ""),
         (promises.orphans, "orphan", "{owner} gives {it} new storage while it is shared",
          "mutable shared viewed !held", f"earlier {unlinked}"),

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Access
@@ -77,8 +77,9 @@ class Run:
     """The objects, contexts and threads of one sequence. `sync` overrides that of every step."""
 
     def __init__(self, route: SequencedRoute, seed: int, sync: str = "") -> None:
-        assert isinstance(route.home_side, RoamingSide)
-        self._home, self._routes, self._sync = route.home_side, [route], sync
+        # The operations that need more than a `Side` exist only for a home that has more.
+        self._home = cast(RoamingSide, route.home_side)
+        self._routes, self._sync = [route], sync
         self._peer_owns = route.owner == "peer"
         self._objects = {name: _Object(name) for name in OBJECTS}
         self._seeds = count(seed)

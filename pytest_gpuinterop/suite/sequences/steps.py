@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import FORMATS, TARGETS
-from pytest_gpuinterop.routes.base import BaseRoute, shares
+from pytest_gpuinterop.routes.base import BaseRoute, has_mutable_storage, shares
 
 OBJECTS = ("a", "b", "c")
 USUAL_KIND, MUTABLE_KIND = "2d", "mutable"
@@ -38,6 +38,6 @@ def kinds_of(route: type[BaseRoute]) -> dict[str, Spec]:
     kinds = {}
     for name, (format_name, target_name, mutable) in _KINDS.items():
         fmt, target = FORMATS[format_name], TARGETS[target_name]
-        if shares(route, route.peers[0], fmt, target) and not (mutable and route.owner == "peer"):
+        if shares(route, route.peers[0], fmt, target) and mutable <= has_mutable_storage(route):
             kinds[name] = Spec(fmt, target, target.size, target.levels, target.level, mutable)
     return kinds

@@ -1,6 +1,6 @@
 layout(local_size_x = 8, local_size_y = 8) in;
-layout(binding = 0, FORMAT) readonly uniform IMAGE shared_image;
-layout(binding = 1, rgba32ui) writeonly uniform uimage2D bits;
+layout(binding = 0, FORMAT) readonly uniform highp IMAGE shared_image;
+layout(binding = 1, rgba32ui) writeonly uniform highp uimage2D bits;
 uniform ivec4 origin;
 uniform ivec2 size;
 

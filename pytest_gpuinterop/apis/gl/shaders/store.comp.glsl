@@ -1,6 +1,10 @@
 layout(local_size_x = 8, local_size_y = 8) in;
+#ifdef FORMAT
+layout(binding = 0, FORMAT) writeonly uniform highp IMAGE shared_image;
+#else
 layout(binding = 0) writeonly uniform IMAGE shared_image;
-uniform usampler2D bits;
+#endif
+uniform highp usampler2D bits;
 uniform ivec4 origin;
 uniform ivec2 size;
 

@@ -1,0 +1,68 @@
+"""OpenGL ES, from 3.0 on. It needs EGL, and no desktop OpenGL."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from pytest_gpuinterop.apis.api import Api, Method
+from pytest_gpuinterop.apis.gl import (
+    CLEAR,
+    DOWNLOAD,
+    DRAW,
+    GL,
+    IMAGE_LOAD,
+    IMAGE_STORE,
+    READ_PIXELS,
+    SAMPLE,
+    UPLOAD,
+    VERTEX,
+    is_in_es,
+)
+from pytest_gpuinterop.formats import FORMATS, Format, Shape, Target
+
+BGRA8 = FORMATS["bgra8"]  # Of GL_EXT_texture_format_BGRA8888. Desktop OpenGL has no such storage.
+# glReadPixels is sure to take only one type for each kind of format. These are stored as that.
+_READ_AS_STORED = ("rgba8", "srgb8_alpha8", "rgb10_a2", "rgba32i", "rgba32ui", "rgba32f")
+_IMAGE_FORMATS = (
+    *("rgba8", "rgba8_snorm", "rgba16f", "rgba32f", "r32f", "r32i", "r32ui"),
+    *(f"rgba{bits}{sign}" for bits in (8, 16, 32) for sign in ("i", "ui")),
+)
+
+
+def _holds(fmt: Format, target: Target) -> bool:
+    if target.shape is Shape.LINE or target.gl == "GL_TEXTURE_RECTANGLE" or fmt.legacy:
+        return False
+    if fmt == BGRA8:
+        return target.gl == "GL_TEXTURE_2D"
+    return is_in_es(fmt) and GL.holds(fmt, target)
+
+
+def _only(method: Method, where: Callable[[Format, Target], bool]) -> Method:
+    return replace(
+        method, applies=lambda fmt, target: where(fmt, target) and method.applies(fmt, target)
+    )
+
+
+def _is_image_format(fmt: Format, target: Target) -> bool:
+    return fmt.name in _IMAGE_FORMATS
+
+
+GLES = Api(
+    "gles",
+    "opengl-es",
+    "OpenGL ES",
+    writers=(UPLOAD, DRAW, CLEAR, _only(IMAGE_STORE, _is_image_format)),
+    readers=(
+        _only(DOWNLOAD, lambda fmt, target: not target.is_image),  # ES cannot download a texture.
+        SAMPLE,
+        _only(READ_PIXELS, lambda fmt, target: fmt.name in _READ_AS_STORED),
+        _only(IMAGE_LOAD, _is_image_format),
+        VERTEX,
+        Method("copy", applies=lambda fmt, target: fmt.is_compressed),
+    ),
+    holds=_holds,
+    format_name=lambda fmt: "GL_BGRA8_EXT" if fmt == BGRA8 else fmt.gl if is_in_es(fmt) else None,
+    setups=("egl",),
+    stateful=True,
+    mutable_storage=True,
+    package=__name__,
+)

@@ -1,0 +1,5 @@
+"""OpenGL ES imports memory as OpenGL does."""
+
+from pytest_gpuinterop.apis.gl.external import GLImporter
+
+SHARER = GLImporter
