@@ -3,6 +3,8 @@
 Any other exception is a fault in this product, and gives the status `error`.
 """
 
+from functools import partial
+
 from pytest_gpuinterop import recording
 from pytest_gpuinterop.causes import Cause
 
@@ -23,6 +25,9 @@ class Unavailable(InteropError):
         self.remedy = remedy
         self.cause = cause
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Unavailable, (self.reason, self.remedy, self.cause)
+
 
 class Unsupported(InteropError):
     """Something optional was declined."""
@@ -42,6 +47,18 @@ class DriverError(Refused):
         self.name = name
         self.sticky = sticky  # The process cannot use this driver again.
         recording.note("failed", self)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it can come from another process."""
+        return partial(DriverError, sticky=self.sticky), (self.call, self.code, self.name)
+
+
+class Crashed(DriverError):
+    """A second process that held a driver has died."""
+
+    def __init__(self, call: str, ending: str) -> None:
+        super().__init__(call, 0, ending, sticky=True)
+        self.args = (f"the other process {ending}; its last driver call was {call}",)
 
 
 def is_sticky(error: BaseException | None) -> bool:

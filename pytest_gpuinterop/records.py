@@ -103,6 +103,8 @@ class CaseRecord:
     xfail: bool = False  # The own test says itself that it may fail.
     second_cause: str | None = None  # Where it takes two faults to explain the data.
     shrunk: str | None = None  # The id of the shortest sequence that fails as this one does.
+    modifiers: list[str] = field(default_factory=list)  # Those that passed, if it tries each.
+    lost_modifiers: list[str] = field(default_factory=list)  # The baseline's that did not.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":

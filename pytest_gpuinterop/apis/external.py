@@ -1,7 +1,7 @@
 """The contract of external memory: one API exports it, and another imports it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Generic, NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ LAYOUTS = {
     "transfer-dst": "",
 }
 
+BINARY, TIMELINE = "semaphore", "timeline"  # The kinds of semaphore, named as their syncs are.
 _View = TypeVar("_View", bound=View)
 _Semaphore = TypeVar("_Semaphore")
 
@@ -56,10 +57,12 @@ class Sharer(ABC, Generic[_View, _Semaphore]):
     """
 
     side: Side
-    has_semaphores: bool
+    semaphores: Collection[str]  # The kinds that it shares.
+    emulated = False
 
-    @abstractmethod
-    def identity(self) -> DeviceIdentity: ...
+    def identity(self) -> DeviceIdentity:
+        """An API without this cannot be a route's home."""
+        raise NotImplementedError("this API does not tell another its device")
 
     @staticmethod
     def open_beside(other: DeviceIdentity) -> Side:
@@ -67,11 +70,14 @@ class Sharer(ABC, Generic[_View, _Semaphore]):
         raise NotImplementedError("this API cannot be opened on another's device")
 
     @abstractmethod
-    def release(self, views: Sequence[_View], signal: _Semaphore | None) -> None:
-        """Give these objects up after all work so far, and then signal. It does not wait."""
+    def release(self, views: Sequence[_View], signal: _Semaphore | None, value: int = 0) -> None:
+        """Give these objects up after all work so far, and then signal. It does not wait.
+
+        Only a timeline has a `value`.
+        """
 
     @abstractmethod
-    def acquire(self, views: Sequence[_View], wait: _Semaphore | None) -> None:
+    def acquire(self, views: Sequence[_View], wait: _Semaphore | None, value: int = 0) -> None:
         """Take these objects, and make later work wait for the semaphore."""
 
 
@@ -83,7 +89,7 @@ class Exporter(Sharer[_View, _Semaphore]):
         """Make an object that can be imported, or raise `Unsupported`."""
 
     @abstractmethod
-    def export_semaphore(self, cleanup: ExitStack) -> tuple[_Semaphore, int]:
+    def export_semaphore(self, kind: str, cleanup: ExitStack) -> tuple[_Semaphore, int]:
         """A new semaphore, and a file descriptor of it that the caller owns."""
 
 
@@ -98,5 +104,5 @@ class Importer(Sharer[_View, _Semaphore]):
         """Make an object on the memory, or raise `Unsupported` if it does not claim such a one."""
 
     @abstractmethod
-    def adopt_semaphore(self, descriptor: int, cleanup: ExitStack) -> _Semaphore:
+    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> _Semaphore:
         """Import a semaphore. It takes the descriptor over, whether or not that succeeds."""

@@ -3,6 +3,7 @@
 from functools import cache
 
 from pytest_gpuinterop.apis.catalogue import Catalogue
+from pytest_gpuinterop.apis.cpu import CPU
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.gl import GL
@@ -10,10 +11,10 @@ from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.vulkan import VULKAN
 
-APIS = {api.name: api for api in (GL, GLES, OPENCL, CUDA, VULKAN, D3D11)}
+APIS = {api.name: api for api in (GL, GLES, OPENCL, CUDA, VULKAN, D3D11, CPU)}
 SETUPS = tuple(dict.fromkeys(setup for api in APIS.values() for setup in api.setups))
 # Those that `formats` and `doctor` ask. Each one's folder has a `probe` and a `catalogue`.
-PROBED = {name: api for name, api in APIS.items() if api.package}
+PROBED = {name: api for name, api in APIS.items() if api is not CPU}
 # The rows of the format table are named after this API's formats, where it has them.
 NAMING_API = GL
 

@@ -64,6 +64,12 @@ class Spec:
     dedicated: bool = False  # The memory is for this object alone, even if it need not be.
     padded: bool = True  # A buffer has spare room after its end.
     layout: str = GENERAL  # That in which an image is handed over: a key of `external.LAYOUTS`.
+    # For a dma-buf:
+    pitch: str = ""  # "padded" far beyond the row, or "tight". Usually it is only aligned.
+    disjoint: bool = False  # Each plane has a descriptor of its own.
+    modifier: int | None = None  # None leaves it to the route.
+    each_modifier: bool = False  # The case is run with every one that both sides list.
+    encoding: str = ""  # How YUV stands for RGB, where it is read so: one of `yuv.ENCODINGS`.
     # For an API whose textures have settings of their own, made before they are shared:
     base_level: int = 0
     swizzled: bool = False  # Shaders get its channels in reverse order.

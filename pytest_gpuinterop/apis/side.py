@@ -51,6 +51,8 @@ class View(ABC):
     spec: Spec
     format: Format  # `spec.format`, with the precision that the driver really stores.
     flaw: str = ""  # How the API misdescribes it, where the data can be reached all the same.
+    hides_padding = False  # Its shaders must see an alpha of 1, whatever a padded format has there.
+    encoding_is_a_hint = False  # It may turn YUV into RGB otherwise than `spec.encoding` asks.
 
     @property
     @abstractmethod
@@ -82,6 +84,9 @@ class Side(ABC):
     """One API, opened on one device."""
 
     driver: Driver
+    setup = ""  # That in which it opened, if it chose one by itself.
+    locator = ""  # What chooses its device in another API: its render node, where that is known.
+    process = "self"  # The id of the one that holds the driver, as /proc has it.
 
     @abstractmethod
     def create(self, spec: Spec) -> View:

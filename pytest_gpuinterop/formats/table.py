@@ -126,9 +126,19 @@ def _legacy() -> Iterator[Format]:
 
 
 _FOURCCS = {
-    "r8": "R8  ", "rg8": "GR88", "rgb8": "BG24", "rgba8": "AB24", "bgra8": "AR24",
-    "r16": "R16 ", "rg16": "GR32", "rgba16": "AB48", "rgba16f": "AB4H",
-    "rgb565": "RG16", "rgba4": "RA12", "rgb5_a1": "RA15", "rgb10_a2": "AB30",
+    "r8": "R8  ",
+    "rg8": "GR88",
+    "rgb8": "BG24",
+    "rgba8": "AB24",
+    "bgra8": "AR24",
+    "r16": "R16 ",
+    "rg16": "GR32",
+    "rgba16": "AB48",
+    "rgba16f": "AB4H",
+    "rgb565": "RG16",
+    "rgba4": "RA12",
+    "rgb5_a1": "RA15",
+    "rgb10_a2": "AB30",
 }
 FORMATS = {f.name: replace(f, drm=_FOURCCS.get(f.name)) for f in (*_regular(), *_IRREGULAR)}
 LEGACY_FORMATS = {fmt.name: fmt for fmt in _legacy()}

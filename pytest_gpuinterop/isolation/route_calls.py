@@ -46,7 +46,7 @@ def open_on(route_reference: list[str], setup: str, device: str) -> dict[str, An
     except InteropError as error:
         return vars(record_of_failure(error))
     gc.freeze()  # The bindings' many objects need not be searched again and again.
-    return vars(record_of_success(setup, drivers, _route.emulated))
+    return vars(record_of_success(setup or _route.home_side.setup, drivers, _route.emulated))
 
 
 def run(case_id: str, seed: int) -> dict[str, Any]:

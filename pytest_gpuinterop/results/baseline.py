@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pytest_gpuinterop.records import OWN_TESTS, Results, is_own_route, is_own_test
+from pytest_gpuinterop.records import OWN_TESTS, CaseRecord, Results, is_own_route, is_own_test
 from pytest_gpuinterop.results.baseline_file import Line, is_empty, read_baseline_lines
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.flakes_and_skips import route_of
@@ -24,6 +24,7 @@ class Baseline:
     expected: dict[str, str] = field(default_factory=dict)  # A status, by case id.
     causes: dict[str, str] = field(default_factory=dict)  # Of wrong data, where it is known.
     notes: dict[str, str] = field(default_factory=dict)
+    modifiers: dict[str, list[str]] = field(default_factory=dict)  # That a case passed with.
     routes: dict[str, Identity] = field(default_factory=dict)
     releases: dict[str, str] = field(default_factory=dict)  # Ours, by route. A fails file has none.
     foreign: list[str] = field(default_factory=list)  # Names that do not look like case ids.
@@ -37,6 +38,7 @@ class Baseline:
             expected={case.id: case.status for case in cases},
             causes={c.id: c.cause for c in cases if c.cause and c.status == "mismatch"},
             notes={case.id: case.note for case in cases if case.note},
+            modifiers={case.id: case.modifiers for case in cases if case.modifiers},
             routes=routes,
             releases=dict.fromkeys(routes, results.run.tool),
             is_fails_file=False,
@@ -53,6 +55,8 @@ class Baseline:
                 self.routes[line.name], self.releases[line.name] = line.identity, release
             elif line.kind == "case":
                 self.expected[line.name] = line.status
+                self.modifiers.pop(line.name, None)
+                self.modifiers.update({line.name: [*line.modifiers]} if line.modifiers else {})
                 for facts, text in ((self.causes, line.cause), (self.notes, line.note)):
                     facts.pop(line.name, None)
                     facts.update({line.name: text} if text else {})
@@ -100,6 +104,9 @@ class Baseline:
         if not release or case_id in self.expected or is_own_test(case_id):
             return False
         return self.is_new_route(route) or case_came_after(release, case_id, level)
+
+    def lost_modifiers(self, case: CaseRecord) -> list[str]:
+        return [name for name in self.modifiers.get(case.id, ()) if name not in case.modifiers]
 
     def had_a_pass(self, route: str, format_name: str, target: str) -> bool:
         return (route, format_name, target) in self._passed

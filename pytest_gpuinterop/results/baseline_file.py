@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -47,6 +47,7 @@ _INEXCUSABLE = {
 _TITLE = re.compile(r"format=(?P<format>[0-9]{1,9}) release=(?P<release>[0-9][\w.+-]*)", re.I)
 _FIRST_TITLE = "# pytest-gpuinterop baseline: a line of id"  # Of format 1, which had no end.
 _NOTE = re.compile(r"\s+#(.*)")
+_MODIFIERS = re.compile(r'[,;\t][ "]*modifiers=([\w:+-]+)')
 _CAUSES = {ASSERTION, *map(str, Cause)}  # Any other fourth field is the user's own.
 
 
@@ -62,17 +63,21 @@ class Line:
     note: str = ""  # Of a driver's line: its description.
     release: str = ""  # Of a title.
     identity: Identity | None = None
+    modifiers: Sequence[str] = ()  # That the case passed with.
 
 
 def title_line(release: str) -> str:
     return f"# gpuinterop-baseline format={FORMAT} release={release}"
 
 
-def case_line(case_id: str, status: str, cause: str | None, note: str) -> str:
+def case_line(
+    case_id: str, status: str, cause: str | None, note: str, modifiers: Sequence[str] = ()
+) -> str:
     """Only wrong data has a cause that says more than its status."""
     has_cause = status == "mismatch" and cause in _CAUSES
     name = node_ids.escaped(case_id) if is_own_test(case_id) else case_id
     text = f"{name},{WORDS[status]},{status}" + (f",{cause}" if has_cause else "")
+    text += f",modifiers={'+'.join(modifiers)}" if modifiers else ""
     return f"{text} # {note}" if note else text
 
 
@@ -142,7 +147,9 @@ def _parse_line(text: str) -> Line:
     if status == EITHER_FAILURE and WORDS.get(detail) == "Fail":
         status = detail
     cause = cause if status == "mismatch" and cause in _CAUSES else ""
-    return Line(text, "case", case_id, status, cause, _note(text))
+    listed = _MODIFIERS.search(_NOTE.sub("", bare).lower())
+    modifiers = listed[1].split("+") if listed else []
+    return Line(text, "case", case_id, status, cause, _note(text), modifiers=modifiers)
 
 
 def _note(text: str) -> str:

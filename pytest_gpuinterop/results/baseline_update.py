@@ -136,7 +136,7 @@ class Update:
         return self._only_failures or case.id in self.before.expected
 
     def _lost_support(self, case: CaseRecord) -> bool:
-        return plain_difference(self.before, case) == "now-unsupported"
+        return plain_difference(self.before, case) in ("now-unsupported", "lost-modifier")
 
     def _case_lines(self) -> list[Line]:
         """The file's lines with the accepted cases, each beside the comments that it had."""
@@ -149,7 +149,8 @@ class Update:
             if case is None:
                 lines.append(line)
             elif case.status in FAILING or not self._only_failures:
-                text = case_line(case.id, case.status, case.cause, self._note_for(line, case))
+                note = self._note_for(line, case)
+                text = case_line(case.id, case.status, case.cause, note, case.modifiers)
                 lines.append(Line(text, "case", case.id))
         return lines
 

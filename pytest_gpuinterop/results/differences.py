@@ -5,7 +5,7 @@ from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE, WORDS
 from pytest_gpuinterop.results.corrections import correction_of
 
-REGRESSIONS = ("new-failure", "changed-failure", "now-unsupported")
+REGRESSIONS = ("new-failure", "changed-failure", "now-unsupported", "lost-modifier")
 IMPROVEMENTS = ("fixed", "now-supported", "withdrawn")
 UPGRADES = ("new", "corrected")  # These come from this package, and not from the driver.
 
@@ -13,6 +13,7 @@ MEANINGS = {
     "new-failure": "a new failure",
     "changed-failure": "a known failure that now fails in another way",
     "now-unsupported": "a pass that is now unsupported",
+    "lost-modifier": "a modifier that passed, and now fails or is not listed",
     "changed-cause": "known wrong data that is now wrong in another way",
     "fixed": "a known failure that now passes",
     "now-supported": "an unsupported case that now passes",
@@ -45,6 +46,8 @@ def change(expected: str | None, status: str) -> str | None:
 def plain_difference(baseline: Baseline, case: CaseRecord) -> str | None:
     """As `change`, and with the cause of wrong data, where both have one."""
     word = change(baseline.expected.get(case.id), case.status)
+    if word not in REGRESSIONS and baseline.lost_modifiers(case):
+        return "lost-modifier"
     if not word and case.cause and case.status == "mismatch":
         return None if baseline.causes.get(case.id, case.cause) == case.cause else "changed-cause"
     return word

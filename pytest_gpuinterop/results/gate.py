@@ -40,6 +40,7 @@ def explain(case: CaseRecord) -> str:
         return ""
     facts = {
         "expected": case.gate and ", ".join(filter(None, (case.expected, case.expected_cause))),
+        "lost": ", ".join(case.lost_modifiers),
         "second run": case.rerun,
         "why": case.correction,
         "note": case.note,
@@ -128,6 +129,7 @@ class Gate:
         baseline = self.baseline or _NO_BASELINE
         case.expected = baseline.expected.get(case.id)
         case.expected_cause, case.note = baseline.causes.get(case.id), baseline.notes.get(case.id)
+        case.lost_modifiers = baseline.lost_modifiers(case)
         case.gate, case.outcome = self._verdict(baseline, case, route)
         case.correction = correction_of(baseline, case) if case.gate == "corrected" else None
         if case.outcome == "xfailed" and case.gate != "known-flake" and not self.excuses_failures:

@@ -53,6 +53,7 @@ class Snapshot:
                 status,
                 cause=baseline.causes.get(case_id),
                 note=baseline.notes.get(case_id),
+                modifiers=baseline.modifiers.get(case_id, []),
             )
             for case_id, status in baseline.expected.items()
         ]

@@ -71,6 +71,7 @@ class BaseRoute(ABC):
     clause: ClassVar[str] = "what one API writes to a shared object, the other reads"
     owner: ClassVar[str] = "home"  # Which side allocates: "home" or "peer".
     variants: ClassVar[tuple[Variant, ...]] = ()  # Beside those that every route gets.
+    without_variants: ClassVar[tuple[str, ...]] = ()  # The names of those that it cannot have.
     lean: ClassVar[bool] = False  # Its default level has few formats on targets other than 2D.
     shares_mutable: ClassVar[bool] = True  # Whether its owner's mutable storage can be shared.
     access_flags: ClassVar[bool] = False  # Whether `Spec.access` means anything to it.
@@ -114,6 +115,13 @@ class BaseRoute(ABC):
         Raises `Unsupported` or `Refused` as the route's specification says, and `Mismatch` if the
         importing API describes something other than what it was given.
         """
+
+    def modifiers(self, spec: Spec) -> Mapping[str, int]:
+        """By name, the layouts that both sides list for it, of which the first is the usual one.
+
+        It is empty on a route that shares no dma-buf. Raises `Unsupported` for none in common.
+        """
+        return {}
 
     @abstractmethod
     def acquired(

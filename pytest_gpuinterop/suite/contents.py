@@ -14,7 +14,7 @@ from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.errors import Mismatch, Refused
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
@@ -168,6 +168,9 @@ class Contents:
             actual = view.read(method.name, band)
             expected = self.expected if band == self.whole else self.expected[band.slices]
             is_right = rule.accepts(expected, actual)
+            if is_right and method.typed and view.hides_padding and self.format.has_padding:
+                self._check_alpha(view, rule, expected, actual)
+                continue
             recording.note("judged", view, rule, expected, self.rounds - 1, is_right)
             if not is_right:
                 # The failed band is not read again, since the fault may not happen twice.
@@ -176,6 +179,18 @@ class Contents:
                 draw = partial(card_pictures, rule, self.expected, whole)
                 explain = partial(self._diagnose, rule, whole, suspects)
                 raise WrongData(explain, draw if self._patterns[-1] is card else dict)
+
+    def _check_alpha(self, view: View, rule: Rule, expected: Array, actual: Array) -> None:
+        """Red, green and blue are right. Where the format has padding, a shader must see 1."""
+        fmt = replace(rule.format, channels="rgba", bits=rule.format.bits[:1] * 4, order="")
+        opaque = replace(rule, format=fmt, channels=4)
+        one = codecs.highest_codes(fmt)[3] if fmt.is_normalised else 1
+        expected = np.pad(expected, [(0, 0)] * 3 + [(0, 1)], constant_values=one)
+        is_right = opaque.accepts(expected, actual)
+        recording.note("judged", view, opaque, expected, self.rounds - 1, is_right)
+        if not is_right:
+            wrong = WrongData(partial(diagnose, opaque, expected, actual))
+            raise wrong.reworded("the padding was taken for alpha: {}", Cause.PADDING_SHOWN)
 
     def as_suspect(self, cause: Cause, sentence: str) -> Suspect:
         """For another level's or object's check, to tell whether this one was read in its place."""
@@ -206,3 +221,11 @@ class Contents:
                 diagnosis.cause = Cause.OVERWRITTEN
                 diagnosis.sentence = "the written part is right, and texels outside it changed"
         return diagnosis
+
+
+def reworded(error: Mismatch | Refused, wording: str) -> Mismatch | Refused:
+    """The same failure with `wording` as its sentence, where {} stands for the present one."""
+    if isinstance(error, WrongData):
+        return error.reworded(wording)
+    error.args = (wording.format(error),)
+    return error

@@ -125,13 +125,16 @@ def _peers_for(route: type[BaseRoute], fmt: Format, target: Target) -> list[Api]
 
 
 def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
+    lean = route.lean and level == "default"
     for fmt, target in product(ALL_FORMATS.values(), TARGETS.values()):
         if not (peers := _peers_for(route, fmt, target)):
             continue
         for variant in (None, *variants_of(route, target.name).values()):
-            if route.lean and level == "default" and _is_left_to_full(route, fmt, target, variant):
+            if lean and _is_left_to_full(route, fmt, target, variant):
                 continue
             if breadth := _breadth(level, fmt, target, variant):
+                if lean and route.targets[1:] and fmt.name not in _FEW_FORMATS:
+                    breadth = Breadth.BASIC
                 resource = _Resource(route, fmt, target, variant)
                 for peer in peers:
                     for name, ends in resource.pairs(peer, breadth, level).items():

@@ -74,7 +74,7 @@ def common_variant(name: str, target: str) -> Variant | None:
 
 @cache
 def variants_of(route: type[BaseRoute], target: str) -> dict[str, Variant]:
-    variants = list(_COMMON)
+    variants = [each for each in _COMMON if each.name not in route.without_variants]
     if has_mutable_storage(route):
         variants.append(_MUTABLE)
     if route.access_flags:

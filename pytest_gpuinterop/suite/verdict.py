@@ -2,18 +2,19 @@
 
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
-from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.errors import Crashed, Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case
 from pytest_gpuinterop.suite.contents import WrongData, with_cards
-from pytest_gpuinterop.suite.exchange import run_exchange
+from pytest_gpuinterop.suite.modifiers import run_with_modifiers
 
 INTERMITTENT = "this is intermittent: the same case passed when it was run again"
 
@@ -26,28 +27,33 @@ class _Outcome(NamedTuple):
 
     error: Mismatch | Refused | Unsupported | None = None
     sticky: bool = False  # This process is of no more use, and blame must be found in another.
+    modifiers: Sequence[str] = ()  # Those that passed, of a case that tries each.
 
 
 def _attempt(route: BaseRoute, case: Case, seed: int) -> _Outcome:
-    run = case.scenario.run if case.scenario else run_exchange
+    passed: list[str] = []
+    run = case.scenario.run if case.scenario else partial(run_with_modifiers, passed=passed)
     try:
         run(route, case, derive_seed(seed, case.id))
     except (Mismatch, Refused, Unsupported) as error:
         sticky = is_sticky(error)
         if sticky and isinstance(error, Unsupported):
             return _Outcome(Refused(f"{error}, and the driver is no longer usable"), sticky)
-        return _Outcome(error, sticky)
+        return _Outcome(error, sticky, passed)
     except Spoiled:
         return _Outcome(sticky=True)
-    return _Outcome()
+    return _Outcome(modifiers=passed)
 
 
 def _record_of(case: Case, outcome: _Outcome) -> CaseRecord:
     error = outcome.error
     record = CaseRecord(case.id, case.route, case.format, case.target, "pass")
-    record.sticky = outcome.sticky
+    record.sticky, record.modifiers = outcome.sticky, [*outcome.modifiers]
     if isinstance(error, Unsupported):
         record.status, record.diagnosis = "unsupported", str(error)
+    elif isinstance(error, Crashed):
+        record.status, record.diagnosis = "crash", str(error)
+        record.cause, record.kind = Cause.CRASH.value, Cause.CRASH.kind
     elif error:
         wrong = isinstance(error, Mismatch)
         cause = error.cause if isinstance(error, Mismatch) else Cause.REFUSED

@@ -48,6 +48,12 @@ RUSTICL = Rig(
     | {"GPUINTEROP_STAND_IN": "a library stands in for the kernel's udmabuf and render node"},
     preload=HERE / "kernel_devices.c",
 )
+DMA_BUF = Rig(
+    "dma-buf",
+    BACKPORTS,
+    _LAVAPIPE | {"GPUINTEROP_STAND_IN": "a library stands in for the kernel's udmabuf"},
+    preload=HERE / "kernel_devices.c",
+)
 ZINK_LAVAPIPE = Rig("zink-lavapipe", BACKPORTS, _ZINK | _LAVAPIPE)
 ZINK_SWIFTSHADER = Rig(
     "zink-swiftshader",
@@ -66,4 +72,7 @@ DRM_SHIM = Rig(
         "RUSTICL_ENABLE": "radeonsi",
     },
 )
-RIGS = {rig.name: rig for rig in (DEBIAN_12, RUSTICL, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, DRM_SHIM)}
+RIGS = {
+    rig.name: rig
+    for rig in (DEBIAN_12, RUSTICL, DMA_BUF, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, DRM_SHIM)
+}

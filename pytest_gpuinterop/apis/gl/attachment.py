@@ -81,6 +81,8 @@ class Attachable(GLView):
             with self._framebuffer() as attach:
                 yield attach
         except _Incomplete as incomplete:
+            if not self.renders_as_others:
+                raise
             with (
                 closing(type(self)(self.side, self.spec, None)) as twin,
                 twin._framebuffer() as attach,

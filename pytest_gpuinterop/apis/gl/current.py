@@ -18,14 +18,18 @@ _LIBRARIES = {
 _X_ERROR_HANDLER = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 
 
+_loaded: dict[str, ctypes.CDLL] = {}
+
+
 def _call(library: str, function: str, *arguments: object) -> int:
     """It gives 0 if the library is not in this process, which then has no such context."""
     chosen = os.environ.get(EGL_LIBRARY_VARIABLE) if library == "egl" else None
     for name in [chosen] if chosen else _LIBRARIES.get(library, "").split():
         with suppress(OSError):
-            loaded = ctypes.CDLL(name, getattr(os, "RTLD_NOLOAD", 0))
+            if name not in _loaded:
+                _loaded[name] = ctypes.CDLL(name, getattr(os, "RTLD_NOLOAD", 0))
             prototype = ctypes.CFUNCTYPE(ctypes.c_void_p, *(ctypes.c_void_p for _ in arguments))
-            return prototype((function, loaded))(*arguments) or 0
+            return prototype((function, _loaded[name]))(*arguments) or 0
     return 0
 
 

@@ -27,12 +27,17 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "eglDestroyImageKHR": (c_uint, c_void_p, c_void_p),
     "eglDestroySurface": (c_uint, c_void_p, c_void_p),
     "eglDestroySyncKHR": (c_uint, c_void_p, c_void_p),
+    "eglDupNativeFenceFDANDROID": (c_int, c_void_p, c_void_p),
+    "eglExportDMABUFImageMESA": (c_uint, *[c_void_p] * 5),
+    "eglExportDMABUFImageQueryMESA": (c_uint, *[c_void_p] * 5),
     "eglGetPlatformDisplayEXT": (c_void_p, c_uint, c_void_p, c_void_p),
     "eglInitialize": (c_uint, c_void_p, c_void_p, c_void_p),
     "eglMakeCurrent": (c_uint, c_void_p, c_void_p, c_void_p, c_void_p),
     "eglQueryDevicesEXT": (c_uint, c_int, c_void_p, c_void_p),
     "eglQueryDeviceStringEXT": (c_char_p, c_void_p, c_int),
     "eglQueryDisplayAttribEXT": (c_uint, c_void_p, c_int, c_void_p),
+    "eglQueryDmaBufFormatsEXT": (c_uint, c_void_p, c_int, c_void_p, c_void_p),
+    "eglQueryDmaBufModifiersEXT": (c_uint, c_void_p, c_int, c_int, *[c_void_p] * 3),
     "eglQueryString": (c_char_p, c_void_p, c_int),
     "eglWaitSyncKHR": (c_int, c_void_p, c_void_p, c_int),
 }
@@ -82,10 +87,10 @@ def _function(name: str) -> Any:
 
 
 def egl(name: str, *arguments: object) -> Any:
-    """Call a function. Every one of them fails by returning zero or null."""
+    """Call a function. It fails by returning zero or null, or -1 for a descriptor."""
     last_call.slot[:] = last_call.padded(name)
     result = _function(name)(*arguments)
-    if result is None or result == 0:
+    if result in (None, -1 if name == "eglDupNativeFenceFDANDROID" else 0):
         code = last_call.make("eglGetError", _library().eglGetError)
         names = dict(enumerate(_ERRORS.split(), _FIRST_ERROR))
         error = f"EGL_{names.get(code, 'UNKNOWN')}"

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_gpuinterop.apis.external import (
+    BINARY,
     RENDER,
     SAMPLE,
     STORE,
@@ -50,7 +51,9 @@ class GLImporter(Importer[GLView, int]):
                     "unset",
                 )
         self.side = side
-        self.has_semaphores = side.has("GL_EXT_semaphore") and side.has("GL_EXT_semaphore_fd")
+        self.semaphores = [BINARY] * (
+            side.extensions >= {"GL_EXT_semaphore", "GL_EXT_semaphore_fd"}
+        )
         self._pads: dict[Format, bool] = {}
 
     def identity(self) -> DeviceIdentity:
@@ -133,19 +136,19 @@ class GLImporter(Importer[GLView, int]):
         view.ruled_out = {method: unfit[use] for method, use in USES.items() if use in unfit}
         return view
 
-    def adopt_semaphore(self, descriptor: int, cleanup: ExitStack) -> int:
+    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> int:
         name = generate(gl.glGenSemaphoresEXT)
         cleanup.callback(delete, gl.glDeleteSemaphoresEXT, name)
         cleanup.callback(gl.glFinish)
         memory_objects.import_descriptor(gl.glImportSemaphoreFdEXT, name, descriptor=descriptor)
         return name
 
-    def release(self, views: Sequence[GLView], signal: int | None) -> None:
+    def release(self, views: Sequence[GLView], signal: int | None, value: int = 0) -> None:
         if signal:
             gl.glSignalSemaphoreEXT(signal, *_barriers(views))
             gl.glFlush()  # The other API may wait only for a signal that has been submitted.
 
-    def acquire(self, views: Sequence[GLView], wait: int | None) -> None:
+    def acquire(self, views: Sequence[GLView], wait: int | None, value: int = 0) -> None:
         if wait:
             gl.glWaitSemaphoreEXT(wait, *_barriers(views))
 

@@ -19,6 +19,7 @@ _SHAPES: dict[str | None, tuple[str, str]] = {
     "GL_TEXTURE_3D": ("3D", "xyz"),
     "GL_TEXTURE_BUFFER": ("Buffer", "x"),
     "GL_TEXTURE_CUBE_MAP": ("Cube", "xyz"),
+    "GL_TEXTURE_EXTERNAL_OES": ("ExternalOES", "xy"),
     "GL_TEXTURE_RECTANGLE": ("2DRect", "xy"),
 }
 _LOG_BYTES = 4096
@@ -39,7 +40,10 @@ def definitions(fmt: Format | None, target: Target | None = None) -> str:
         macros["IMAGE"] = f"{prefix}image{shape}"
         macros["AXES"] = axes
         macros[f"SHAPE_{shape.upper()}"] = "1"
-    return "".join(f"#define {name} {value}\n" for name, value in macros.items())
+    lines = [f"#define {name} {value}\n" for name, value in macros.items()]
+    if "SHAPE_EXTERNALOES" in macros:
+        lines.append("#extension GL_OES_EGL_image_external_essl3 : require\n")
+    return "".join(lines)
 
 
 @cache

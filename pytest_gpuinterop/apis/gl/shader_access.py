@@ -18,7 +18,7 @@ from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
-_ES_HEADER = "#version 3{}0 es\nprecision highp float;\nprecision highp int;\n"
+_ES_HEADER = "#version 3{}0 es\n{}precision highp float;\nprecision highp int;\n"
 _FEEDBACK = ("feedback.vert", "unused.frag")
 _GROUP_SIZE = 8
 _BUSY_SIZE = 128
@@ -227,10 +227,10 @@ class ShaderAccess:
     def _program(self, shaders: tuple[str, ...], macros: str) -> _Program:
         if (shaders, macros) not in self._programs:
             version = 430 if shaders[0].endswith("comp") else 330
-            header = f"#version {version} core\n"
-            header = _ES_HEADER.format(self._version[1]) if self._es else header
+            header = f"#version {version} core\n{macros}"
+            header = _ES_HEADER.format(self._version[1], macros) if self._es else header
             captured = b"captured" if shaders == _FEEDBACK else None
-            name = programs.build(shaders, header + macros, captured)
+            name = programs.build(shaders, header, captured)
             self._programs[shaders, macros] = _Program(name)
         return self._programs[shaders, macros]
 

@@ -186,4 +186,6 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
 
 def open_side(opening: Opening) -> GLSide:
     """A new context, made current. Raises `Unavailable`."""
-    return GLSide(open_context(opening))
+    side = GLSide(open_context(opening))
+    side.locator = side.context.render_node or opening.device
+    return side

@@ -40,6 +40,7 @@ class GLView(View):
     name = 0
     # Of one in imported memory: the memory object, and the texture or buffer that is put in it.
     memory_object = storage_name = 0
+    renders_as_others = True  # Whether it must be as fit for a framebuffer as a new object is.
 
     def __init__(
         self, side: GLDevice, spec: Spec, storage: Storage | None, existing: int = 0

@@ -1,5 +1,7 @@
 """The Vulkan side."""
 
+from dataclasses import replace
+
 from pytest_gpuinterop.apis.api import Api, Method, holds_separate_texels
 from pytest_gpuinterop.formats import Format, Kind, Shape, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
@@ -21,16 +23,21 @@ def _single_sample(fmt: Format, target: Target) -> bool:
 
 def _blits(fmt: Format, target: Target) -> bool:
     # A depth image can be blitted only to its own format, which would convert nothing.
-    return target.is_image and target.samples == 1 and not fmt.is_depth
+    return target.is_image and target.samples == 1 and not (fmt.is_depth or fmt.planes)
 
 
 def _samples(fmt: Format, target: Target) -> bool:
-    return not target.is_buffer
+    return not (target.is_buffer or fmt.planes)
 
 
 def _stores(fmt: Format, target: Target) -> bool:
     """Whether SPIR-V has such an image format. For others a shader's write is not promised."""
-    if target.is_buffer or fmt.is_depth or fmt.kind in (Kind.SRGB, Kind.SHARED_EXPONENT):
+    if (
+        target.is_buffer
+        or fmt.is_depth
+        or fmt.planes
+        or fmt.kind in (Kind.SRGB, Kind.SHARED_EXPONENT)
+    ):
         return False
     if fmt.packing:
         return fmt.packing.word_bits == 32 and fmt.packing.shifts[0] == 0
@@ -65,7 +72,7 @@ VULKAN = Api(
         Method(
             "clear",
             typed=True,
-            applies=lambda fmt, target: target.is_image,
+            applies=lambda fmt, target: target.is_image and not fmt.planes,
             tolerance=_from_float,
             constant=True,
             partial=False,
@@ -73,7 +80,7 @@ VULKAN = Api(
         Method(
             "render-pass",
             typed=True,
-            applies=lambda fmt, target: 1 in target.axes and not target.is_volume,
+            applies=lambda fmt, target: 1 in target.axes and not (target.is_volume or fmt.planes),
             tolerance=_from_float,
             constant=True,
             extra=True,
@@ -83,8 +90,11 @@ VULKAN = Api(
         COPY,
         Method("sample", typed=True, applies=_samples, tolerance=_to_float),
         Method("blit", typed=True, applies=_blits, tolerance=_to_float),
+        Method("yuv", typed=True, applies=lambda fmt, target: bool(fmt.planes), converts=True),
     ),
     holds=_holds,
     format_name=lambda fmt: fmt.vk and f"VK_FORMAT_{fmt.vk}",
     package=__name__,
 )
+# On a dma-buf, Vulkan takes a padded format for the one with alpha.
+VULKAN_ON_DMA_BUF = replace(VULKAN, holds=lambda fmt, target: bool(fmt.drm and fmt.vk))

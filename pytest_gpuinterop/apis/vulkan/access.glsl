@@ -2,6 +2,7 @@
 // shaders.py compiles it with one of SAMPLE and IMAGE, one shape, and the types for these:
 //   VALUE    vec4, ivec4 or uvec4
 //   TEXELS   the matching texture or image type
+// CONVERT samples a whole YUV image, which only a sampler can do.
 #version 450
 #extension GL_EXT_samplerless_texture_functions : require
 
@@ -39,7 +40,9 @@ void main() {
         return;
     int index = (id.z * size.y + id.y) * size.x + id.x;
     ivec3 p = origin + id;
-#if defined(SAMPLE) && defined(SHAPE_Buffer)
+#if defined(CONVERT)
+    values[index] = textureLod(texels, (vec2(p.xy) + 0.5) / vec2(size.xy), 0.0);
+#elif defined(SAMPLE) && defined(SHAPE_Buffer)
     values[index] = texelFetch(texels, AT(p));
 #elif defined(SAMPLE) && defined(SHAPE_2DMS)
     values[index] = texelFetch(texels, AT(p), (p.x + p.y) % samples);

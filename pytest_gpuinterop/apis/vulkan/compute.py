@@ -5,7 +5,15 @@ from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, output, s
 from pytest_gpuinterop.apis.vulkan.queue import MOST_RECORDINGS, Queue, Stage
 from pytest_gpuinterop.apis.vulkan.shaders import LOCAL_SIZE, spirv
 
-_DESCRIPTORS = ("SAMPLED_IMAGE", "STORAGE_IMAGE", "UNIFORM_TEXEL_BUFFER", "STORAGE_TEXEL_BUFFER")
+_DESCRIPTORS = (
+    "SAMPLED_IMAGE",
+    "STORAGE_IMAGE",
+    "UNIFORM_TEXEL_BUFFER",
+    "STORAGE_TEXEL_BUFFER",
+    "COMBINED_IMAGE_SAMPLER",
+    "STORAGE_BUFFER",
+)
+_MOST_PLANES = 3  # A converting sampler may take a descriptor for each.
 _PUSHED_BYTES = 28
 
 
@@ -19,11 +27,10 @@ class Compute:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
         self._device = queue.device.handle
-        self._layouts = {name: self._make_layouts(name) for name in _DESCRIPTORS}
-        self._pipelines: dict[str, Handle] = {}
-        sizes = [
-            (_descriptor_type(name), MOST_RECORDINGS) for name in (*_DESCRIPTORS, "STORAGE_BUFFER")
-        ]
+        # By a descriptor type or a shader, and the sampler that is built in, if any.
+        self._layouts: dict[tuple[str, Handle], tuple[Handle, Handle]] = {}
+        self._pipelines: dict[tuple[str, Handle], Handle] = {}
+        sizes = [(_descriptor_type(name), MOST_RECORDINGS * _MOST_PLANES) for name in _DESCRIPTORS]
         self._pool = create(
             "DescriptorPool",
             self._device,
@@ -32,11 +39,12 @@ class Compute:
             pPoolSizes=array("VkDescriptorPoolSize", sizes),
         )
 
-    def _make_layouts(self, descriptor: str) -> tuple[Handle, Handle]:
+    def _make_layouts(self, descriptor: str, sampler: Handle) -> tuple[Handle, Handle]:
         stage = vk.VK_SHADER_STAGE_COMPUTE_BIT
+        samplers = array("VkSampler", [sampler]) if sampler else vk.NULL
         bindings = [
-            (binding, _descriptor_type(name), 1, stage)
-            for binding, name in enumerate((descriptor, "STORAGE_BUFFER"))
+            (0, _descriptor_type(descriptor), 1, stage, samplers),
+            (1, _descriptor_type("STORAGE_BUFFER"), 1, stage, vk.NULL),
         ]
         set_layout = create(
             "DescriptorSetLayout",
@@ -80,7 +88,7 @@ class Compute:
         )
         described = output("VkDescriptorSet", vk.vkAllocateDescriptorSets, self._device, info)
         self._queue.when_idle(lambda: vk.vkResetDescriptorPool(self._device, self._pool, 0))
-        if descriptor.endswith("IMAGE"):
+        if "IMAGE" in descriptor:
             image = (vk.NULL, view, vk.VK_IMAGE_LAYOUT_GENERAL)
             texels = {"pImageInfo": array("VkDescriptorImageInfo", [image])}
         else:
@@ -100,17 +108,26 @@ class Compute:
         return described
 
     def run(
-        self, shader: str, descriptor: str, view: Handle, box: Box, samples: int, stage: Stage
+        self,
+        shader: str,
+        descriptor: str,
+        view: Handle,
+        box: Box,
+        samples: int,
+        stage: Stage,
+        sampler: Handle = None,
     ) -> None:
         """`view` is a VkImageView of the box's level or a VkBufferView, as `descriptor` says."""
-        set_layout, layout = self._layouts[descriptor]
-        if shader not in self._pipelines:
-            self._pipelines[shader] = self._make_pipeline(shader, layout)
+        if (descriptor, sampler) not in self._layouts:
+            self._layouts[descriptor, sampler] = self._make_layouts(descriptor, sampler)
+        set_layout, layout = self._layouts[descriptor, sampler]
+        if (shader, sampler) not in self._pipelines:
+            self._pipelines[shader, sampler] = self._make_pipeline(shader, layout)
         point = vk.VK_PIPELINE_BIND_POINT_COMPUTE
         pushed = array("int32_t", [box.x, box.y, box.z, samples, box.width, box.height, box.depth])
         with self._queue.recording() as commands:
             sets = array("VkDescriptorSet", [self._describe(set_layout, descriptor, view, stage)])
-            vk.vkCmdBindPipeline(commands, point, self._pipelines[shader])
+            vk.vkCmdBindPipeline(commands, point, self._pipelines[shader, sampler])
             vk.vkCmdBindDescriptorSets(commands, point, layout, 0, 1, sets, 0, vk.NULL)
             vk.vkCmdPushConstants(
                 commands, layout, vk.VK_SHADER_STAGE_COMPUTE_BIT, 0, _PUSHED_BYTES, pushed

@@ -20,7 +20,17 @@ _FEATURES = (
     "shaderStorageImageMultisample",
     *(f"textureCompression{family}" for family in ("BC", "ETC2", "ASTC_LDR")),
 )
-_EXTENSIONS = ("VK_KHR_external_memory_fd", "VK_KHR_external_semaphore_fd")
+_EXTENSIONS = (
+    "VK_KHR_external_memory_fd",
+    "VK_KHR_external_semaphore_fd",
+    "VK_KHR_timeline_semaphore",
+)
+DMA_BUF_EXTENSIONS = (
+    "VK_EXT_external_memory_dma_buf",
+    "VK_EXT_image_drm_format_modifier",
+    "VK_EXT_queue_family_foreign",
+    "VK_KHR_image_format_list",
+)
 
 
 def _queue_family(physical: PhysicalDevice) -> int:
@@ -43,12 +53,22 @@ class Device:
     def __init__(self, physical: PhysicalDevice) -> None:
         self.physical = physical
         self.family = _queue_family(physical)
-        names = [
-            array("char", name.encode()) for name in _EXTENSIONS if name in physical.extensions
-        ]
+        wanted = _EXTENSIONS + DMA_BUF_EXTENSIONS * (physical.extensions >= {*DMA_BUF_EXTENSIONS})
+        names = [array("char", name.encode()) for name in wanted if name in physical.extensions]
+        self.converts_yuv = physical.has_feature("SamplerYcbcrConversion", "samplerYcbcrConversion")
+        chain = vk.NULL
+        if self.converts_yuv:
+            chain = struct(
+                "VkPhysicalDeviceSamplerYcbcrConversionFeatures", samplerYcbcrConversion=True
+            )
+        if physical.shares_semaphores("OPAQUE_FD", timeline=True):
+            chain = struct(
+                "VkPhysicalDeviceTimelineSemaphoreFeatures", pNext=chain, timelineSemaphore=True
+            )
         features = {name: getattr(physical.features, name) for name in _FEATURES}
         info = struct(
             "VkDeviceCreateInfo",
+            pNext=chain,
             queueCreateInfoCount=1,
             pQueueCreateInfos=struct(
                 "VkDeviceQueueCreateInfo",

@@ -1,14 +1,15 @@
 """Vulkan as an exporter and an importer of memory and semaphores, as opaque file descriptors."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache, partial
 
 from pytest_gpuinterop.apis.external import (
+    BINARY,
     RENDER,
     SAMPLE,
     STORE,
+    TIMELINE,
     DeviceIdentity,
     Exporter,
     ExternalMemory,
@@ -16,13 +17,14 @@ from pytest_gpuinterop.apis.external import (
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.apis.vulkan.calls import Handle, create, struct, vk
+from pytest_gpuinterop.apis.vulkan.calls import Handle
 from pytest_gpuinterop.apis.vulkan.image import why_not
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
+from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.errors import Unavailable
 from pytest_gpuinterop.formats import Format
 
 
@@ -82,7 +84,8 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
     def __init__(self, side: VulkanSide) -> None:
         _require_external_memory(side.device.physical)
         self.side = side
-        self.has_semaphores = side.device.physical.exports_semaphores()
+        shares = partial(side.device.physical.shares_semaphores, "OPAQUE_FD")
+        self.semaphores = [kind for kind in (BINARY, TIMELINE) if shares(kind == TIMELINE)]
 
     def identity(self) -> DeviceIdentity:
         driver, physical = self.side.driver, self.side.device.physical
@@ -105,40 +108,30 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         cleanup.callback(view.close)
         return view
 
-    def export_semaphore(self, cleanup: ExitStack) -> tuple[Handle, int]:
-        opaque = vk.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
-        export = struct("VkExportSemaphoreCreateInfo", handleTypes=opaque)
-        semaphore = self.new_semaphore(cleanup, export)
-        info = struct("VkSemaphoreGetFdInfoKHR", semaphore=semaphore, handleType=opaque)
-        return semaphore, self.side.device.export("vkGetSemaphoreFdKHR", info)
+    def export_semaphore(self, kind: str, cleanup: ExitStack) -> tuple[Handle, int]:
+        semaphore = self._new_semaphore(kind, True, cleanup)
+        return semaphore.handle, semaphore.export()
 
-    def adopt_semaphore(self, descriptor: int, cleanup: ExitStack) -> Handle:
-        device, opaque = self.side.device.handle, vk.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
-        try:
-            semaphore = self.new_semaphore(cleanup, vk.NULL)
-            info = struct(
-                "VkImportSemaphoreFdInfoKHR", semaphore=semaphore, handleType=opaque, fd=descriptor
-            )
-            self.side.device.function("vkImportSemaphoreFdKHR")(device, info)
-        except DriverError:
-            os.close(descriptor)
-            raise
-        return semaphore
+    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> Handle:
+        semaphore = self._new_semaphore(kind, False, cleanup)
+        semaphore.adopt(descriptor)
+        return semaphore.handle
 
-    def new_semaphore(self, cleanup: ExitStack, chain: Handle) -> Handle:
-        device = self.side.device.handle
-        semaphore = create("Semaphore", device, pNext=chain)
-        cleanup.callback(vk.vkDestroySemaphore, device, semaphore, vk.NULL)
+    def _new_semaphore(self, kind: str, exported: bool, cleanup: ExitStack) -> Semaphore:
+        made = Semaphore(
+            self.side.device, "OPAQUE_FD", exported=exported, timeline=kind == TIMELINE
+        )
+        cleanup.callback(made.close)
         cleanup.callback(self.side.finish)
-        return semaphore
+        return made
 
-    def release(self, views: Sequence[VulkanView], signal: Handle | None) -> None:
-        with self.side.queue.recording(signal=signal) as commands:
+    def release(self, views: Sequence[VulkanView], signal: Handle | None, value: int = 0) -> None:
+        with self.side.queue.recording(signal=signal, value=value) as commands:
             for view in views:
                 view.change_owner(commands, to_vulkan=False)
 
-    def acquire(self, views: Sequence[VulkanView], wait: Handle | None) -> None:
-        with self.side.queue.recording(wait=wait) as commands:
+    def acquire(self, views: Sequence[VulkanView], wait: Handle | None, value: int = 0) -> None:
+        with self.side.queue.recording(wait=wait, value=value) as commands:
             for view in views:
                 view.change_owner(commands, to_vulkan=True)
 

@@ -1,14 +1,16 @@
 """Images. Between Vulkan's commands they are in the general layout, which every access accepts."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from pytest_gpuinterop.apis.external import ExternalMemory, layout_name
 from pytest_gpuinterop.apis.resource import GENERAL, Box, Spec
+from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, struct, vk
-from pytest_gpuinterop.apis.vulkan.image_plan import Region, plan_image
+from pytest_gpuinterop.apis.vulkan.image_plan import ImagePlan, Region, plan_image
 from pytest_gpuinterop.apis.vulkan.instance import format_number
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.queue import Stage
@@ -22,7 +24,7 @@ from pytest_gpuinterop.formats.codecs import Array
 
 VIEW_TYPES = {"1DArray": "1D_ARRAY", "2DArray": "2D_ARRAY", "2DMS": "2D", "3D": "3D"}
 
-_COLOUR, _DEPTH, _STENCIL = 1, 2, 4  # VkImageAspectFlagBits.
+_COLOUR, _DEPTH, _STENCIL, _FIRST_PLANE = 1, 2, 4, 16  # VkImageAspectFlagBits.
 _ALL = 2**32 - 1  # All the remaining levels or layers, and also VK_QUEUE_FAMILY_IGNORED.
 
 
@@ -95,12 +97,16 @@ class VulkanImage(VulkanView):
     ) -> None:
         super().__init__(side, spec)
         plan = plan_image(side.device.physical, spec, external)
+        placement = self._placement(external, plan.limits.dedicated_only, memory)
+        self._make(plan, partial(Allocation, side.device, "Image", placement), bool(memory))
+
+    def _make(self, plan: ImagePlan, allocate: Callable[..., Allocation], imported: bool) -> None:
+        spec = self.spec
         self.kind, self.features, self.usage = plan.kind, plan.features, plan.kind.usage
         self._typed_aspect = _DEPTH if self.format.is_depth else _COLOUR
         self._aspects = self._typed_aspect | _STENCIL * self.format.has_stencil
-        self.allocation = self._allocate(
-            self._placement(external, plan.limits.dedicated_only, memory),
-            Region.of(spec.target, spec.in_texels(spec.box(0))),
+        self.allocation = allocate(
+            **self._shape(Region.of(spec.target, spec.in_texels(spec.box(0)))),
             flags=plan.kind.flags,
             format=self.vk_format,
             tiling=plan.kind.tiling,
@@ -108,13 +114,15 @@ class VulkanImage(VulkanView):
             mipLevels=spec.levels,
             samples=spec.target.samples,
         )
-        if not memory:  # An import has its layout from the exporter, and would lose its contents.
+        if not imported:  # An import has its layout from the exporter, and would lose its contents.
             with self.queue.recording() as commands:
                 _give_first_layout(commands, self.allocation.handle, self._aspects)
 
-    def _allocate(self, placement: Placement, size: Region, **fields: Any) -> Allocation:
-        shape = {"imageType": self.kind.type, "extent": size.extent, "arrayLayers": size.layers}
-        return Allocation(self.side.device, "Image", placement, **shape, **fields)
+    def _shape(self, size: Region) -> dict[str, Any]:
+        return {"imageType": self.kind.type, "extent": size.extent, "arrayLayers": size.layers}
+
+    def plane(self, index: int) -> View:
+        return _Plane(self, index)
 
     def _need_use(self, use: str) -> None:
         if reason := why_not(use, self.usage, self.format.vk):
@@ -166,9 +174,11 @@ class VulkanImage(VulkanView):
         self._need_use("TRANSFER_DST" if inward else "TRANSFER_SRC")
         region = Region.of(self.spec.target, box)
         whole = Region((0, 0, 0), region.extent, 0, region.layers)
-        scratch = self._allocate(
+        scratch = Allocation(
+            self.side.device,
+            "Image",
             Placement(),
-            whole,
+            **self._shape(whole),
             format=format_number(value_format(self.format)),
             usage=vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
             mipLevels=1,
@@ -234,7 +244,17 @@ class VulkanImage(VulkanView):
         use, shape = "STORAGE" if storage else "SAMPLED", VIEW_TYPES[shape_of(self.spec.target)]
         return f"{use}_IMAGE", self._view(use, shape, (self._typed_aspect, level, 1, 0, _ALL))
 
-    def _view(self, use: str, shape: str, part: tuple[int, ...]) -> Handle:
+    def _read_yuv(self, box: Box) -> Array:
+        conversion, sampler = self.side.yuv.sampler(
+            self.vk_format, self.spec.encoding, self.features
+        )
+        stage = self.queue.stage(texel_count(box) * VALUE_BYTES)
+        converting = struct("VkSamplerYcbcrConversionInfo", conversion=conversion)
+        view = self._view("SAMPLED", "2D", (_COLOUR, 0, 1, 0, 1), converting)
+        self.side.compute.run("sampler2D", "COMBINED_IMAGE_SAMPLER", view, box, 1, stage, sampler)
+        return self._collect_values(stage, box)
+
+    def _view(self, use: str, shape: str, part: tuple[int, ...], chain: Handle = None) -> Handle:
         """A VkImageView for the next recording. It lasts until the queue is next idle."""
         self._need_use(use)
         self.queue.make_room()
@@ -243,7 +263,9 @@ class VulkanImage(VulkanView):
             "ImageView",
             device,
             pNext=struct(
-                "VkImageViewUsageCreateInfo", usage=getattr(vk, f"VK_IMAGE_USAGE_{use}_BIT")
+                "VkImageViewUsageCreateInfo",
+                pNext=chain or vk.NULL,
+                usage=getattr(vk, f"VK_IMAGE_USAGE_{use}_BIT"),
             ),
             image=self.allocation.handle,
             viewType=getattr(vk, f"VK_IMAGE_VIEW_TYPE_{shape}"),
@@ -270,3 +292,35 @@ class VulkanImage(VulkanView):
         self._barrier(commands, oldLayout=theirs, newLayout=theirs, **self._transfer_of(to_vulkan))
         if to_vulkan:
             self._barrier(commands, oldLayout=theirs, **within_queue)
+
+
+class _Plane(View):
+    """One plane of an image, which only copies reach."""
+
+    def __init__(self, image: VulkanImage, index: int) -> None:
+        self.spec, self._image = image.spec.plane(index), image
+        self.format, planes = self.spec.format, image.format.planes
+        # A packed format is one colour aspect, which is addressed by whole texels.
+        self._aspect = _FIRST_PLANE << index if planes[1:] else _COLOUR
+        self._texels_across = 1 if planes[1:] else planes[0].subsampling[0]
+
+    @property
+    def native(self) -> object:
+        return self._image.native
+
+    def _transfer(self, box: Box, stage: Stage, inward: bool) -> None:
+        across = self._texels_across
+        texels = box._replace(x=box.x * across, width=box.width * across)
+        self._image._transfer(self._aspect, texels, stage, inward)
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        self._transfer(box, self._image._staged(codecs.pack(self.format, data)), True)
+
+    def read(self, method: str, box: Box) -> Array:
+        queue = self._image.queue
+        stage = queue.stage(texel_count(box) * codecs.texel_bytes(self.format))
+        self._transfer(box, stage, False)
+        return queue.collect(stage).view(codecs.code_dtype(self.format)).reshape(*box.shape, -1)
+
+    def close(self) -> None:
+        """It is the image's."""

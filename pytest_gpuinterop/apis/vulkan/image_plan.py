@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.resource import Box, Spec, whole_samples
 from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.apis.vulkan.instance import (
     ImageKind,
@@ -76,7 +76,13 @@ def _widest_plan(
         flags |= vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT
     tiling = vk.VK_IMAGE_TILING_LINEAR if linear else vk.VK_IMAGE_TILING_OPTIMAL
     kind = ImageKind(number, getattr(vk, f"VK_IMAGE_TYPE_{dimensions(target)}"), tiling, 0, flags)
-    stores = target.samples == 1 or physical.features.shaderStorageImageMultisample
+    return widest_usage(physical, kind, features, target.samples, exported)
+
+
+def widest_usage(
+    physical: PhysicalDevice, kind: ImageKind, features: int, samples: int, exported: bool
+) -> ImagePlan | None:
+    stores = samples == 1 or physical.features.shaderStorageImageMultisample
     plan = None
     for use, needs in USES:
         allowed = any(features & getattr(vk, f"VK_FORMAT_FEATURE_{need}_BIT") for need in needs)
@@ -84,7 +90,7 @@ def _widest_plan(
             continue
         wider = kind._replace(usage=kind.usage | getattr(vk, f"VK_IMAGE_USAGE_{use}_BIT"))
         limits = physical.image_limits(wider, exported)
-        if limits and limits.sample_counts & target.samples:
+        if limits and limits.sample_counts & samples:
             kind, plan = wider, ImagePlan(wider, limits, features)
     return plan
 
@@ -102,6 +108,13 @@ def plan_image(physical: PhysicalDevice, spec: Spec, exported: bool) -> ImagePla
     what = f"{'linear ' if linear else ''}{spec.target.name} images of {spec.format.vk}"
     if plan is None:
         raise Unsupported(f"Vulkan does not claim to {'export' if exported else 'make'} {what}")
+    return within_limits(plan, spec, what)
+
+
+def within_limits(plan: ImagePlan, spec: Spec, what: str) -> ImagePlan:
+    """Raises `Unsupported` for a size that Vulkan does not allow such images."""
+    if spec.size != whole_samples(spec.format, spec.size):
+        raise Unsupported(f"in Vulkan, the size of {what} is a multiple of their subsampling")
     whole, limits = Region.of(spec.target, spec.in_texels(spec.box(0))), plan.limits
     wanted = (*whole.extent, whole.layers, spec.levels)
     most = (*limits.extent, limits.layers, limits.levels)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.apis.vulkan.calls import Handle, listed, output, struct, text, vk
+from pytest_gpuinterop.apis.vulkan.calls import Handle, array, listed, output, struct, text, vk
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
 API_VERSION = 1 << 22 | 1 << 12  # 1.1, where external memory became core.
@@ -45,6 +45,15 @@ class ImageKind(NamedTuple):
     tiling: int
     usage: int
     flags: int
+    modifier: int | None = None  # Only a dma-buf has one.
+    imported: bool = False  # Of a dma-buf, which a driver may take and not give.
+
+
+class ModifierClaim(NamedTuple):
+    """What a driver says of one DRM modifier of a format."""
+
+    memory_planes: int
+    features: int
 
 
 class ImageLimits(NamedTuple):
@@ -62,17 +71,21 @@ def format_number(name: str) -> int:
     return int(getattr(vk, f"VK_FORMAT_{name}"))
 
 
-def _export_features(memory: Any) -> tuple[bool, bool]:
-    """Whether such memory can be exported, and whether only from a dedicated allocation."""
+def _export_features(memory: Any, ability: str = "EXPORTABLE") -> tuple[bool, bool]:
+    """Whether such memory has the ability, and whether only from a dedicated allocation."""
     features = memory.externalMemoryFeatures
     return (
-        bool(features & vk.VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT),
+        bool(features & getattr(vk, f"VK_EXTERNAL_MEMORY_FEATURE_{ability}_BIT")),
         bool(features & vk.VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT),
     )
 
 
+def timeline_type() -> Handle:
+    return struct("VkSemaphoreTypeCreateInfo", semaphoreType=vk.VK_SEMAPHORE_TYPE_TIMELINE)
+
+
 class PhysicalDevice:
-    """One device's identity and claims. Exporting always means to an opaque file descriptor."""
+    """One device's identity and claims. Without a modifier, an export is an opaque descriptor."""
 
     def __init__(self, handle: Handle) -> None:
         self.handle = handle
@@ -91,6 +104,38 @@ class PhysicalDevice:
         self.writes_without_format = cache(self._writes_without_format)
         self.image_limits = cache(self._image_limits)
         self.buffer_export = cache(self._buffer_export)
+        self.modifiers = cache(self._modifiers)
+
+    @property
+    def render_node(self) -> str:
+        if "VK_EXT_physical_device_drm" not in self.extensions:
+            return ""
+        drm = struct("VkPhysicalDeviceDrmPropertiesEXT")
+        vk.vkGetPhysicalDeviceProperties2(
+            self.handle, struct("VkPhysicalDeviceProperties2", pNext=drm)
+        )
+        return f"/dev/dri/renderD{drm.renderMinor}" if drm.hasRender else ""
+
+    def has_feature(self, structure: str, name: str) -> bool:
+        features = struct(f"VkPhysicalDevice{structure}Features")
+        vk.vkGetPhysicalDeviceFeatures2(
+            self.handle, struct("VkPhysicalDeviceFeatures2", pNext=features)
+        )
+        return bool(getattr(features, name))
+
+    def _modifiers(self, number: int) -> dict[int, ModifierClaim]:
+        listing = struct("VkDrmFormatModifierPropertiesListEXT")
+        chain = struct("VkFormatProperties2", pNext=listing)
+        vk.vkGetPhysicalDeviceFormatProperties2(self.handle, number, chain)
+        found = array("VkDrmFormatModifierPropertiesEXT", listing.drmFormatModifierCount)
+        listing.pDrmFormatModifierProperties = found
+        vk.vkGetPhysicalDeviceFormatProperties2(self.handle, number, chain)
+        return {
+            it.drmFormatModifier: ModifierClaim(
+                it.drmFormatModifierPlaneCount, it.drmFormatModifierTilingFeatures
+            )
+            for it in found
+        }
 
     def _identify(self) -> tuple[Driver, str]:
         properties = self.properties
@@ -135,12 +180,22 @@ class PhysicalDevice:
 
     def _image_limits(self, kind: ImageKind, exported: bool) -> ImageLimits | None:
         """The limits on such images, or None if they cannot be made or, if asked, exported."""
-        question = struct("VkPhysicalDeviceImageFormatInfo2", **kind._asdict())
+        question = struct(
+            "VkPhysicalDeviceImageFormatInfo2", **dict(zip(kind._fields[:5], kind, strict=False))
+        )
         answer = struct("VkImageFormatProperties2")
         handle_type = struct(
             "VkPhysicalDeviceExternalImageFormatInfo",
             handleType=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
         )
+        if kind.modifier is not None:
+            handle_type = struct(
+                "VkPhysicalDeviceExternalImageFormatInfo",
+                pNext=struct(
+                    "VkPhysicalDeviceImageDrmFormatModifierInfoEXT", drmFormatModifier=kind.modifier
+                ),
+                handleType=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_DMA_BUF_BIT_EXT,
+            )
         external = struct("VkExternalImageFormatProperties")
         if exported:
             question.pNext, answer.pNext = handle_type, external
@@ -150,7 +205,8 @@ class PhysicalDevice:
             if error.code == vk.VK_ERROR_FORMAT_NOT_SUPPORTED:
                 return None
             raise
-        exportable, dedicated_only = _export_features(external.externalMemoryProperties)
+        ability = "IMPORTABLE" if kind.imported else "EXPORTABLE"
+        exportable, dedicated_only = _export_features(external.externalMemoryProperties, ability)
         if exported and not exportable:
             return None
         limits = answer.imageFormatProperties
@@ -173,17 +229,23 @@ class PhysicalDevice:
         vk.vkGetPhysicalDeviceExternalBufferProperties(self.handle, question, answer)
         return _export_features(answer.externalMemoryProperties)
 
-    def exports_semaphores(self) -> bool:
-        if "VK_KHR_external_semaphore_fd" not in self.extensions:
+    def shares_semaphores(self, handle_type: str, timeline: bool = False) -> bool:
+        """Whether it exports and imports them as "OPAQUE_FD" or as "SYNC_FD"."""
+        needed = {"VK_KHR_external_semaphore_fd", *["VK_KHR_timeline_semaphore"] * timeline}
+        if not needed <= self.extensions:
             return False
         question = struct(
             "VkPhysicalDeviceExternalSemaphoreInfo",
-            handleType=vk.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
+            pNext=timeline_type() if timeline else vk.NULL,
+            handleType=getattr(vk, f"VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_{handle_type}_BIT"),
         )
         answer = struct("VkExternalSemaphoreProperties")
         vk.vkGetPhysicalDeviceExternalSemaphoreProperties(self.handle, question, answer)
-        exportable = vk.VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT
-        return bool(answer.externalSemaphoreFeatures & exportable)
+        both = (
+            vk.VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT
+            | vk.VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT
+        )
+        return bool(answer.externalSemaphoreFeatures & both == both)
 
 
 class Instance:

@@ -25,14 +25,18 @@ class Placement(NamedTuple):
 class Allocation:
     """An object bound to memory. `kind` is "Image" or "Buffer", and `fields` fill its info."""
 
+    handle_type = "VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT"
+
     def __init__(self, device: Device, kind: str, placement: Placement, **fields: Any) -> None:
         self.device = device
         self.kind = kind
         self.memory = vk.NULL
+        self.is_exported = placement.external and not placement.imported
         if placement.external:
             fields["pNext"] = struct(
                 f"VkExternalMemory{kind}CreateInfo",
-                handleTypes=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+                pNext=fields.get("pNext", vk.NULL),
+                handleTypes=getattr(vk, self.handle_type),
             )
         self.handle = create(kind, device.handle, **fields)
         try:
@@ -73,17 +77,17 @@ class Allocation:
         getattr(vk, f"vkBind{kind}Memory")(device, self.handle, self.memory, self.offset)
 
     def _allocate(self, placement: Placement, chain: Handle, memory_type: int) -> None:
-        opaque = vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
+        handle_type = getattr(vk, self.handle_type)
         with ExitStack() as on_failure:
             if source := placement.imported:
                 self.size, self.offset = source.size, source.offset
                 descriptor = source.new_descriptor()
                 on_failure.callback(os.close, descriptor)  # Only a successful import takes it.
                 chain = struct(
-                    "VkImportMemoryFdInfoKHR", pNext=chain, handleType=opaque, fd=descriptor
+                    "VkImportMemoryFdInfoKHR", pNext=chain, handleType=handle_type, fd=descriptor
                 )
             elif placement.external:
-                chain = struct("VkExportMemoryAllocateInfo", pNext=chain, handleTypes=opaque)
+                chain = struct("VkExportMemoryAllocateInfo", pNext=chain, handleTypes=handle_type)
             info = struct(
                 "VkMemoryAllocateInfo",
                 pNext=chain,
@@ -99,7 +103,7 @@ class Allocation:
         info = struct(
             "VkMemoryGetFdInfoKHR",
             memory=self.memory,
-            handleType=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+            handleType=getattr(vk, self.handle_type),
         )
         return self.device.export("vkGetMemoryFdKHR", info)
 

@@ -40,6 +40,17 @@ class _HostBuffer:
         self.bytes = np.frombuffer(vk.ffi.buffer(address, size), np.uint8)
 
 
+def _timeline_values(value: int, waits: int, signals: int) -> Handle:
+    values = array("uint64_t", [value])
+    return struct(
+        "VkTimelineSemaphoreSubmitInfo",
+        waitSemaphoreValueCount=waits,
+        pWaitSemaphoreValues=values,
+        signalSemaphoreValueCount=signals,
+        pSignalSemaphoreValues=values,
+    )
+
+
 class Queue:
     """A VkQueue that gathers commands, and submits them only when it must."""
 
@@ -107,16 +118,16 @@ class Queue:
         self._submit()
         vk.vkQueueSubmit(self.handle, 0, vk.NULL, fence)
 
-    def recording(self, wait: Handle = None, signal: Handle = None) -> "Queue":
+    def recording(self, wait: Handle = None, signal: Handle = None, value: int = 0) -> "Queue":
         """For a `with` block, which gets a command buffer. Its commands run after all earlier ones,
-        between two optional semaphores.
+        between two optional semaphores. `value` is that of a timeline.
 
         Submitting costs more than a small case, so they wait for a semaphore or for `finish`.
         """
         self.make_room()
         if wait:
             self._submit()
-        self._semaphores = wait, signal
+        self._semaphores = wait, signal, value
         return self
 
     def __enter__(self) -> Handle:
@@ -140,7 +151,7 @@ class Queue:
         self._submit()
         return self.handle
 
-    def _submit(self, wait: Handle = None, signal: Handle = None) -> None:
+    def _submit(self, wait: Handle = None, signal: Handle = None, value: int = 0) -> None:
         if not self._open:
             return
         slot = self._commands + self._submitted
@@ -152,6 +163,8 @@ class Queue:
         info.pCommandBuffers = slot
         info.waitSemaphoreCount, info.pWaitSemaphores[0] = bool(wait), wait or vk.NULL
         info.signalSemaphoreCount, info.pSignalSemaphores[0] = bool(signal), signal or vk.NULL
+        timeline = _timeline_values(value, bool(wait), bool(signal)) if value else vk.NULL
+        info.pNext = timeline
         vk.vkQueueSubmit(self.handle, 1, info, vk.NULL)
 
     def _wait(self) -> None:

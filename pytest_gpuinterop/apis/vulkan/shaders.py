@@ -50,7 +50,9 @@ def source_digest() -> str:
 
 def _macros() -> dict[str, tuple[str, ...]]:
     """What each shader is compiled with, by its name."""
-    table: dict[str, tuple[str, ...]] = {}
+    table: dict[str, tuple[str, ...]] = {
+        "sampler2D": ("SAMPLE", "CONVERT", "VALUE=vec4", "TEXELS=sampler2D")
+    }
     for method, prefix, shape in product(_TYPES, ("", "i", "u"), _EVERY_SHAPE):
         name = prefix + _TYPES[method] + shape
         table[name] = (method.upper(), f"SHAPE_{shape}", f"VALUE={prefix}vec4", f"TEXELS={name}")

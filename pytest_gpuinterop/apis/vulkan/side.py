@@ -28,10 +28,12 @@ class VulkanSide(Workspace, Side):
 def open_side(opening: Opening) -> VulkanSide:
     def choose(devices: Sequence[PhysicalDevice]) -> PhysicalDevice:
         for index, device in enumerate(devices):
-            if opening.chooses(index, device.driver.device):
+            if opening.chooses(index, device.driver.device, device.render_node):
                 return device
         choices = ", ".join(f"{n} ({each.driver.device})" for n, each in enumerate(devices))
         remedy = f"Give --gpu-device one of: {choices}"
         raise Unavailable(f"Vulkan has no device {opening.device!r}", remedy, Cause.OTHER_DEVICE)
 
-    return VulkanSide(choose)
+    side = VulkanSide(choose)
+    side.locator = side.device.physical.render_node or opening.device
+    return side

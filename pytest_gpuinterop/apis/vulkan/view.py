@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis.dma_buf import LINEAR
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
@@ -23,7 +24,6 @@ from pytest_gpuinterop.formats.codecs import Array
 
 VALUE_BYTES = 16
 
-_QUEUE_FAMILY_EXTERNAL = 2**32 - 2
 _WRITERS = {method.name: method for method in VULKAN.writers}
 _READERS = {method.name: method for method in VULKAN.readers}
 
@@ -57,6 +57,8 @@ class VulkanView(View):
     allocation: Allocation
     usage: int
     features: int  # VkFormatFeatureFlags for this object's tiling, or for buffers.
+    other_family = 2**32 - 2  # VK_QUEUE_FAMILY_EXTERNAL.
+    _holds_export = False  # Whether this queue owns an object that another may outlast.
 
     def __init__(self, side: Workspace, spec: Spec) -> None:
         if spec.format.vk is None:
@@ -71,6 +73,7 @@ class VulkanView(View):
         self, external: bool, dedicated_only: bool, memory: ExternalMemory | None
     ) -> Placement:
         dedicated = memory.dedicated if memory else dedicated_only or self.spec.dedicated
+        self._holds_export = external and not memory
         return Placement(external, dedicated, self.spec.offset, imported=memory)
 
     @property
@@ -101,6 +104,11 @@ class VulkanView(View):
     def close(self) -> None:
         if self.allocation.handle:
             try:
+                if (
+                    self._holds_export
+                ):  # Without this half of a transfer, an import has no contents.
+                    with self.queue.recording() as commands:
+                        self.change_owner(commands, to_vulkan=False)
                 self.queue.finish_if_busy()
             finally:
                 self.allocation.close()
@@ -135,7 +143,7 @@ class VulkanView(View):
         return codecs.unpack(self.format, memory.reshape(*box.shape, texel.size))
 
     def _write_image(self, box: Box, values: Array) -> None:
-        tiling = "linear" if self.spec.linear else "optimal"
+        tiling = "linear" if self.spec.linear or self.spec.modifier == LINEAR else "optimal"
         use = tiling if self.spec.target.is_image else "buffer"
         if not self.side.device.physical.writes_without_format(self.vk_format, use):
             raise Unsupported(f"Vulkan does not claim writes without a format for {self.format.vk}")
@@ -167,7 +175,8 @@ class VulkanView(View):
             self._barrier(commands, **self._transfer_of(to_vulkan))
 
     def _transfer_of(self, to_vulkan: bool) -> dict[str, int]:
-        ours, theirs = self.side.device.family, _QUEUE_FAMILY_EXTERNAL
+        self._holds_export = to_vulkan and self.allocation.is_exported
+        ours, theirs = self.side.device.family, self.other_family
         written = vk.VK_ACCESS_MEMORY_WRITE_BIT
         return {
             "srcAccessMask": 0 if to_vulkan else written,

@@ -9,6 +9,7 @@ from pytest_gpuinterop.apis.vulkan.compute import Compute
 from pytest_gpuinterop.apis.vulkan.device import Device
 from pytest_gpuinterop.apis.vulkan.instance import Instance, PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.queue import Queue
+from pytest_gpuinterop.apis.vulkan.yuv import YuvSamplers
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
@@ -29,6 +30,7 @@ class Workspace:
                 opened.callback(self.device.close)
                 self.queue = Queue(self.device)
                 opened.callback(self.queue.close)
+                self.yuv = opened.enter_context(closing(YuvSamplers(self.device)))
                 self.compute = Compute(self.queue)
                 opened.callback(self.compute.close)
             except DriverError as error:

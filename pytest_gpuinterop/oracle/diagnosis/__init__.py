@@ -23,7 +23,7 @@ from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding, Suspe
 from pytest_gpuinterop.oracle.diagnosis.two_faults import first_faults
 from pytest_gpuinterop.oracle.rule import Rule
 
-__all__ = ["Diagnosis", "Suspect", "card_pictures", "diagnose"]
+__all__ = ["UNEXPLAINED", "Diagnosis", "Suspect", "card_pictures", "diagnose"]
 
 # The narrower of two explanations that can both fit comes first.
 _EXPLANATIONS = (
@@ -47,7 +47,7 @@ _EXPLANATIONS = (
     layout.tiled,
     substitutes.garbled_tail,
 )
-_UNEXPLAINED = Finding(Cause.UNEXPLAINED, "the data is wrong, and no known fault explains it")
+UNEXPLAINED = Finding(Cause.UNEXPLAINED, "the data is wrong, and no known fault explains it")
 _TEXELS_SHOWN = 3
 
 
@@ -72,7 +72,7 @@ def diagnose(
         # Tiling is told from parts of texels, and so fits some pairs of faults too.
         vague = not one or one.cause is Cause.TILED
         two = _two_explanations(evidence, actual, one) if vague else []
-        findings = two or [one or _UNEXPLAINED]
+        findings = two or [one or UNEXPLAINED]
         sentence = ", and ".join(finding.sentence for finding in findings)
         return Diagnosis(
             findings[0].cause,

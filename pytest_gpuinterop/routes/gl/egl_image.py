@@ -3,25 +3,23 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakSet
-
-import numpy as np
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.gl import GL, is_in_es
 from pytest_gpuinterop.apis.gl.es import GLES
-from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Driver, Side, View
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Driver, View
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
-from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 
 if TYPE_CHECKING:
+    from pytest_gpuinterop.apis.gl.guest import GuestContext, GuestTextures
     from pytest_gpuinterop.apis.gl.side import GLSide
     from pytest_gpuinterop.apis.gl.view import GLView
 
@@ -60,112 +58,10 @@ def _on_flat_textures(api: Api, prefix: str, left_out: Sequence[str]) -> Api:
     )
 
 
-@lru_cache(maxsize=4)
-def _flat_spec(fmt: Format, width: int, height: int) -> Spec:
-    return Spec(fmt, _FLAT, (width, height, 1))
-
-
-def _flat(box: Box) -> Box:
-    return Box(0, box.x, box.y, 0, box.width, box.height, 1)
-
-
-class _Textures(View):
-    """One 2D texture in the other context for each layer or face."""
-
-    def __init__(self, side: "_OtherContext", spec: Spec, layers: list["GLView"]) -> None:
-        self.side, self.spec, self.layers = side, spec, layers
-
-    @property
-    def format(self) -> Format:  # type: ignore[override]
-        return self.layers[0].format
-
-    @property
-    def native(self) -> list[int]:
-        return [layer.name for layer in self.layers]
-
-    def write(self, method: str, box: Box, data: Array) -> None:
-        flat = _flat(box)
-        with self.side:
-            for n in range(box.depth):
-                self.layers[box.z + n].write(method, flat, data[n : n + 1])
-
-    def read(self, method: str, box: Box) -> Array:
-        flat = _flat(box)
-        with self.side:
-            parts = [layer.read(method, flat) for layer in self.layers[box.z : box.z + box.depth]]
-        return np.concatenate(parts) if len(parts) > 1 else parts[0]
-
-    def close(self) -> None:
-        with self.side:
-            for layer in self.layers:
-                layer.close()
-
-
-class _OtherContext(Side):
-    """A second context on the first one's display, which shares no names with it.
-
-    In a `with` block it is current, and afterwards the first one is again.
-    """
-
-    def __init__(self, main: "GLSide", profile: str) -> None:
-        from pytest_gpuinterop.apis.gl import egl_images
-        from pytest_gpuinterop.apis.gl.context import MINIMUM_VERSION
-        from pytest_gpuinterop.apis.gl.egl import EGLContext
-        from pytest_gpuinterop.apis.gl.side import GLSide
-
-        self._main, self._depth, self._images = main, 0, egl_images
-        try:
-            display = main.context.handles().display
-            version = main.version if main.es == (profile == "es") else MINIMUM_VERSION[profile]
-            self.gl = GLSide(EGLContext(display, version, profile))
-        finally:
-            main.context.make_current()
-        self.driver = self.gl.driver
-
-    def __enter__(self) -> None:
-        if not self._depth:
-            self.gl.context.make_current()
-        self._depth += 1
-
-    def __exit__(self, *error: object) -> None:
-        self._depth -= 1
-        if not self._depth:
-            self._main.context.make_current()
-
-    def create(self, spec: Spec, images: Sequence[int] = ()) -> _Textures:
-        """Textures on the given EGL images, or with storage of their own."""
-        box = spec.box()
-        flat = _flat_spec(spec.format, box.width, box.height)
-        with self, ExitStack() as on_failure:
-            textures = _Textures(self, spec, [])
-            on_failure.callback(textures.close)
-            for n in range(box.depth):
-                storage = self._images.texture_storage(self.gl, images[n]) if images else None
-                textures.layers.append(self.gl.create(flat, storage))
-            on_failure.pop_all()
-        return textures
-
-    def finish(self) -> None:
-        with self:
-            self.gl.finish()
-
-    def keep_busy(self) -> None:
-        with self:
-            self.gl.keep_busy()
-
-    def is_busy(self) -> bool:
-        with self:
-            return self.gl.is_busy()
-
-    def close(self) -> None:
-        self.gl.close()
-        self._main.context.make_current()
-
-
 class _ImagePair(Pair):
     """A GL object, an EGLImage of each of its layers, and the other context's textures on those."""
 
-    peer: _Textures
+    peer: "GuestTextures"
     images: list[int]
 
 
@@ -210,12 +106,18 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
             if (self._extensions | gl.extensions).isdisjoint(choices):
                 lacking = " and ".join(choices)
                 raise Unavailable(f"the driver lacks {lacking}", "Use a driver with EGL images")
-        self._others = {self.peers[0].prefix: _OtherContext(gl, "es" if gl.es else "core")}
+        self._others = {self.peers[0].prefix: self._other("es" if gl.es else "core", gl.version)}
 
-    def side(self, peer: str = "") -> _OtherContext:
+    def _other(self, profile: str, version: tuple[int, int]) -> "GuestContext":
+        from pytest_gpuinterop.apis.gl.egl import EGLContext
+        from pytest_gpuinterop.apis.gl.guest import GuestContext
+
+        return GuestContext(self.gl, partial(EGLContext, self._display, version, profile))
+
+    def side(self, peer: str = "") -> "GuestContext":
         if peer == "gles" and peer not in self._others:
             try:
-                self._others[peer] = _OtherContext(self.gl, "es")
+                self._others[peer] = self._other("es", (3, 0))
             except DriverError as error:
                 if error.name not in _NO_SUCH_CONTEXT:
                     raise

@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
@@ -16,7 +13,7 @@ from pytest_gpuinterop.formats import TARGETS
 from pytest_gpuinterop.routes.base import BasePair
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Route
-from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
+from pytest_gpuinterop.routes.promises import Promises
 
 
 class _Import(BasePair):
@@ -31,7 +28,7 @@ class _Import(BasePair):
         self._cleanup = cleanup.pop_all()
 
 
-class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
+class VKGLRoute(ExternalMemoryRoute, Route):
     """`vk-gl`: GL_EXT_external_objects."""
 
     name = "vk-gl"
@@ -40,6 +37,7 @@ class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
     peers = (VULKAN,)
     targets = tuple(name for name, target in TARGETS.items() if not target.is_renderbuffer)
     owner = "peer"
+    lean = False
     variants = (*ExternalMemoryRoute.variants, SWIZZLE, BASE_LEVEL)
     # A file descriptor holds the memory. Nothing says that a texture outlives its memory object.
     promises = Promises(
@@ -68,17 +66,6 @@ class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
             renderbuffer = renderbuffer_on(self.gl, spec, texture.home, cleanup)
             return BasePair(self, renderbuffer, texture.peer, cleanup.pop_all())
 
-    @cached_property
-    def _memories(self) -> WeakKeyDictionary[View, ExternalMemory]:
-        return WeakKeyDictionary()
-
-    def make(self, spec: Spec) -> View:
-        with ExitStack() as cleanup:
-            source, memory = self._export(spec, cleanup)
-            cleanup.pop_all()
-        self._memories[source] = memory
-        return source
-
     def adopt(self, source: View) -> _Import:
         with ExitStack() as cleanup:
             self.exporter.side.finish()
@@ -89,8 +76,9 @@ class VKGLRoute(ExternalMemoryRoute, Route, SequencedRoute):
         source, cleanup = shared.peer, shared.view_cleanup
         memory = self._memories[source]
         view = shared.home = self.importer.place(source.spec, memory, shared.memory_object, cleanup)
-        self._hand_over(self._peer, [source], self._home, [view], wait=True)
-        cleanup.callback(self._hand_over, self._home, [view], self._peer, [source], wait=True)
+        hand_over = self._semaphores.hand_over
+        hand_over(self._peer, [source], self._home, [view], "finish")
+        cleanup.callback(hand_over, self._home, [view], self._peer, [source], "finish")
 
     def drop_view(self, shared: _Import) -> None:
         shared.view_cleanup.close()

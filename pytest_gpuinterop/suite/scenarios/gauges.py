@@ -21,17 +21,23 @@ class _MallocInfo(ctypes.Structure):
     )
 
 
+def _processes(route: BaseRoute) -> dict[str, str]:
+    """By their folders in /proc, with what to add to a gauge's name."""
+    return {route.side().process: " in the other process", "self": ""}
+
+
 def memory(route: BaseRoute) -> dict[str, int]:
     gc.collect(1)
     readings = {}
-    statistics = Path("/proc/self/statm")
-    if statistics.exists():
-        readings["resident memory"] = int(statistics.read_text().split()[1]) * mmap.PAGESIZE
-        # Freed heap stays resident and can absorb a leak for a long time, so ask malloc as well.
-        if ask_malloc := getattr(ctypes.CDLL(None), "mallinfo2", None):
-            ask_malloc.restype = _MallocInfo
-            heap = ask_malloc()
-            readings["the heap"] = heap.in_use + heap.mapped
+    for process, where in _processes(route).items():
+        if (statistics := Path("/proc", process, "statm")).exists():
+            pages = int(statistics.read_text().split()[1])
+            readings[f"resident memory{where}"] = pages * mmap.PAGESIZE
+    # Freed heap stays resident and can absorb a leak for a long time, so ask malloc as well.
+    if readings and (ask_malloc := getattr(ctypes.CDLL(None), "mallinfo2", None)):
+        ask_malloc.restype = _MallocInfo
+        heap = ask_malloc()
+        readings["the heap"] = heap.in_use + heap.mapped
     return readings | route.home_side.memory_in_use() | route.side().memory_in_use()
 
 
@@ -40,7 +46,11 @@ def _entries(folder: str, name: str) -> dict[str, int]:
 
 
 def descriptors(route: BaseRoute) -> dict[str, int]:
-    return _entries("/dev/fd", "the count of open files")
+    readings: dict[str, int] = {}
+    for process, where in _processes(route).items():
+        folder = f"/proc/{process}/fd" if where else "/dev/fd"
+        readings |= _entries(folder, f"the count of open files{where}")
+    return readings
 
 
 def threads(route: BaseRoute) -> dict[str, int]:

@@ -11,7 +11,7 @@ from pytest_gpuinterop.errors import Mismatch, Refused
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario
-from pytest_gpuinterop.suite.contents import Contents, WrongData
+from pytest_gpuinterop.suite.contents import Contents, reworded
 from pytest_gpuinterop.suite.exchange import owning, plainest
 from pytest_gpuinterop.suite.sequences import generation
 from pytest_gpuinterop.suite.sequences.run import Run, use
@@ -48,11 +48,9 @@ def _run(route: BaseRoute, case: Case, seed: int) -> None:
                 run.take(step)
             except (Mismatch, Refused) as error:
                 (sentence,) = sentences(type(route), [step])
-                where = f"at step {number}, as {sentence}"
-                if isinstance(error, WrongData):
-                    raise error.reworded(f"{where}, {{}}") from None
-                error.args = (f"{where}, {error}",)
-                raise
+                raise reworded(
+                    error, f"at step {number}, as {sentence}, {{}}"
+                ) from error.__context__
 
 
 def _alone(route: BaseRoute, case: Case, end: End, seed: int) -> None:

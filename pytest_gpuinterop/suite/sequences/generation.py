@@ -136,7 +136,7 @@ def walk(route: type[SequencedRoute], number: int) -> list[Step]:
     """Operations at random, on several objects."""
     plan, dice = Plan(route), random.Random(number)
     chosen = [name for name in plan.operations if dice.random() < _SHARE_OF_OPERATIONS]
-    kinds = dice.sample(list(kinds_of(route)), 2)
+    kinds = dice.sample(list(kinds_of(route)), min(2, len(kinds_of(route))))
     for name in OBJECTS:
         plan.add(Step("make", name, dice.choice(kinds)))
     while len(plan.steps) < _WALK_LENGTH:

@@ -21,6 +21,8 @@ void main() {
     ivec3 texel = origin.xyz + ivec3(place.x, place.y % size.y, place.y / size.y);
 #if defined(SHAPE_CUBE)
     bits = TO_BITS(textureLod(shared_texture, direction(texel), float(origin.w)));
+#elif defined(SHAPE_EXTERNALOES)
+    bits = TO_BITS(texture(shared_texture, (vec2(texel.xy) + 0.5) / vec2(size)));
 #elif defined(FILTERED)
     vec2 centre = (vec2(texel.xy) + 0.5) / vec2(textureSize(shared_texture, origin.w));
     bits = TO_BITS(textureLod(shared_texture, centre, float(origin.w)));

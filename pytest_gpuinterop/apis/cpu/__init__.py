@@ -1,0 +1,16 @@
+"""The CPU, which reaches a linear dma-buf through a mapping, as a camera's or decoder's would."""
+
+from pytest_gpuinterop.apis.api import Api, Method
+
+_MAP = Method("map")
+CPU = Api(
+    "cpu",
+    "cpu",
+    "the CPU",
+    writers=(_MAP,),
+    readers=(_MAP,),
+    holds=lambda fmt, target: fmt.drm is not None,
+    format_name=lambda fmt: fmt.drm,
+    setups=("udmabuf", "dma-heap", "gbm"),  # Where its memory comes from.
+    package=__name__,
+)

@@ -1,0 +1,78 @@
+"""The CPU's half of a dma-buf route. Its work is always done on return."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+from pytest_gpuinterop.apis import linux
+from pytest_gpuinterop.apis.cpu.side import CPUSide
+from pytest_gpuinterop.apis.cpu.view import MappedView
+from pytest_gpuinterop.apis.dma_buf import (
+    LINEAR,
+    NO_FENCE,
+    DmaBuf,
+    DmaBufExporter,
+    DmaBufHalf,
+    DmaBufImporter,
+)
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Side
+from pytest_gpuinterop.errors import DriverError, Unsupported
+
+
+class _Half(DmaBufHalf[MappedView]):
+    """Each access is between two DMA_BUF_IOCTL_SYNC calls, so owning takes nothing more."""
+
+    side: CPUSide
+    has_fences = is_implicit = True
+
+    def release(self, views: Sequence[MappedView]) -> None:
+        pass
+
+    acquire = release
+
+    def new_fence(self) -> int:
+        return NO_FENCE
+
+    def wait_for(self, fence: int) -> None:
+        linux.wait_for(fence)
+        linux.close(fence)
+
+
+class CPUExporter(_Half, DmaBufExporter[MappedView]):
+    """It stands for a camera or a decoder."""
+
+    def __init__(self, side: CPUSide) -> None:
+        self.side = side
+
+    def exports(self, spec: Spec) -> Sequence[int]:
+        return [LINEAR]
+
+    def make(self, spec: Spec) -> MappedView:
+        return self.side.create(spec)
+
+    def export(self, view: MappedView, cleanup: ExitStack) -> DmaBuf:
+        descriptors = dict.fromkeys(plane.descriptor for plane in view.source.planes)
+        copies = {each: linux.duplicate(each) for each in descriptors}
+        for copy in copies.values():
+            cleanup.callback(linux.close, copy)
+        planes = [it._replace(descriptor=copies[it.descriptor]) for it in view.source.planes]
+        return view.source._replace(planes=planes)
+
+
+class CPUImporter(_Half, DmaBufImporter[MappedView]):
+    """It sees the bytes themselves, so two APIs cannot agree on a wrong layout unnoticed."""
+
+    def __init__(self, device: str, home: Side) -> None:
+        self.side = CPUSide()
+
+    def imports(self, spec: Spec) -> Sequence[int]:
+        return [LINEAR]
+
+    def adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> MappedView:
+        try:
+            return cleanup.enter_context(closing(MappedView.of(spec, source)))
+        except DriverError as error:
+            raise Unsupported(f"an exporter need not allow a mapping, and {error}") from None
+
+
+EXPORTER, IMPORTER = CPUExporter, CPUImporter

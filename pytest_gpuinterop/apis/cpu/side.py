@@ -1,0 +1,105 @@
+"""The CPU as the one that allocates, and so decides each plane's offset and pitch."""
+
+import math
+import mmap
+import platform
+import sys
+from contextlib import ExitStack
+
+from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis import linux
+from pytest_gpuinterop.apis.cpu import CPU
+from pytest_gpuinterop.apis.cpu.view import MappedView, planes_of, row_bytes
+from pytest_gpuinterop.apis.dma_buf import LINEAR, DmaBuf, MemoryPlane
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Driver, Opening, Side
+from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.formats import codecs
+
+# What V4L2's devices give at most, and desktop GPUs ask for at most.
+_PITCH_ALIGNMENT, _ROW_ALIGNMENT = 256, 64
+_OFFSET = 3 * 4096
+
+
+def _rounded(number: int, unit: int) -> int:
+    return -(-number // unit) * unit
+
+
+def _pitch(plane: Spec) -> int:
+    unit = math.lcm(_PITCH_ALIGNMENT, codecs.texel_bytes(plane.format))
+    aligned = _rounded(row_bytes(plane), unit)
+    return {"tight": row_bytes(plane), "padded": aligned + 2 * unit}.get(plane.pitch, aligned)
+
+
+def lay_out(spec: Spec) -> tuple[list[MemoryPlane], list[int]]:
+    """The planes, with a dma-buf's number in place of its descriptor, and each dma-buf's size."""
+    planes: list[MemoryPlane] = []
+    sizes: list[int] = []
+    for plane in planes_of(spec):
+        if spec.disjoint or not sizes:
+            sizes.append(0)
+        offset, pitch = sizes[-1] + _OFFSET * spec.offset, _pitch(plane)
+        planes.append(MemoryPlane(len(sizes) - 1, offset, pitch))
+        sizes[-1] = _rounded(
+            offset + pitch * _rounded(plane.size[1], _ROW_ALIGNMENT), mmap.PAGESIZE
+        )
+    return planes, sizes
+
+
+class CPUSide(Side):
+    """Without `open`, it can map others' dma-bufs and make none."""
+
+    def __init__(self) -> None:
+        self.driver = Driver(CPU.name, "Linux", "the CPU", platform.release(), software=False)
+        self._cleanup = ExitStack()
+
+    def open(self, setup: str, node: str) -> None:
+        """Raises `DriverError` unless that allocator gives memory that can be mapped."""
+        from pytest_gpuinterop.apis.cpu.allocators import ALLOCATORS
+
+        with ExitStack() as cleanup:
+            self._allocate = ALLOCATORS[setup](node, cleanup)
+            with open(self._allocate(mmap.PAGESIZE), "rb") as trial:
+                linux.checked("mmap", mmap.mmap, trial.fileno(), mmap.PAGESIZE).close()
+            self.setup, self._cleanup = setup, cleanup.pop_all()
+
+    @recording.step("linux.allocate")
+    def _new_dma_buf(self, size: int) -> int:
+        return self._allocate(size)
+
+    def create(self, spec: Spec) -> MappedView:
+        if not self.setup:
+            raise Unsupported("here the CPU only maps what others export")
+        planes, sizes = lay_out(spec)
+        with ExitStack() as on_failure:
+            descriptors: list[int] = []
+            for size in sizes:
+                descriptors.append(self._new_dma_buf(size))
+                on_failure.callback(linux.close, descriptors[-1])
+            planes = [plane._replace(descriptor=descriptors[plane.descriptor]) for plane in planes]
+            view = MappedView.of(spec, DmaBuf(spec.format, LINEAR, planes), descriptors)
+            on_failure.pop_all()
+        return view
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+
+def open_side(opening: Opening) -> CPUSide:
+    """On the allocator that is asked for, or else on the first that works."""
+    if sys.platform != "linux":
+        raise Unavailable("only Linux has dma-bufs", "Run this route on Linux")
+    side, failures = CPUSide(), []
+    side.locator = opening.device
+    for setup in [opening.setup] if opening.setup else CPU.setups:
+        try:
+            side.open(setup, opening.device)
+        except DriverError as error:
+            failures.append(f"{error.call}: {error.name}")
+        else:
+            return side
+    raise Unavailable(
+        f"nothing here gives the CPU a dma-buf ({'; '.join(failures)})",
+        "Run `modprobe udmabuf`, and give this user access to /dev/udmabuf, "
+        "/dev/dma_heap/system or a node in /dev/dri",
+    )

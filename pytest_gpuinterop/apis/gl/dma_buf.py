@@ -1,0 +1,198 @@
+"""OpenGL's half of a dma-buf route, through EGL."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from functools import partial
+
+from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis.dma_buf import (
+    IMPLICIT,
+    LINEAR,
+    DmaBuf,
+    DmaBufExporter,
+    DmaBufHalf,
+    DmaBufImporter,
+)
+from pytest_gpuinterop.apis.gl.calls import gl
+from pytest_gpuinterop.apis.gl.dma_buf_calls import Display, description
+from pytest_gpuinterop.apis.gl.dma_buf_view import PlanesView, plain_specs
+from pytest_gpuinterop.apis.gl.egl_images import texture_storage
+from pytest_gpuinterop.apis.gl.guest import GuestContext
+from pytest_gpuinterop.apis.gl.opening import open_context
+from pytest_gpuinterop.apis.gl.side import GLSide
+from pytest_gpuinterop.apis.gl.view import GLView
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Opening, Side, View
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.emulator.wrapping import is_wrapped
+from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unavailable, Unsupported
+from pytest_gpuinterop.formats import Format
+
+
+class _Half(DmaBufHalf[View]):
+    """What exporting and importing have in common."""
+
+    is_implicit = True
+
+    def _use(self, side: GLSide, *needed: str) -> None:
+        binding, display, _ = side.context.handles()
+        if binding != "egl":
+            raise Unavailable(f"dma-bufs need EGL, not {binding.upper()}", "Use --gpu-window=egl")
+        self.display, self.emulated = Display(display), is_wrapped(binding)
+        for name in (name for name in needed if name not in self.display.extensions):
+            raise Unavailable(
+                f"EGL on {side.driver.device} lacks {name}",
+                "Use a Linux driver that has it. llvmpipe needs Mesa 25 and /dev/udmabuf",
+            )
+        self.has_fences = self.display.extensions >= {
+            "EGL_ANDROID_native_fence_sync",
+            "EGL_KHR_wait_sync",
+        }
+
+    def release(self, views: Sequence[View]) -> None:
+        with self.working():
+            gl.glFlush()
+
+    def acquire(self, views: Sequence[View]) -> None:
+        """OpenGL has no owners."""
+
+    def new_fence(self) -> int:
+        with self.working():
+            return self.display.new_fence()
+
+    def wait_for(self, fence: int) -> None:
+        with self.working():
+            self.display.wait_for(fence)
+
+
+class GLExporter(_Half, DmaBufExporter[View]):
+    """An ordinary texture, exported as the driver has laid it out."""
+
+    side: GLSide
+    takes_modifier = False
+
+    def __init__(self, side: GLSide) -> None:
+        self.side = side
+        self._use(side, "EGL_MESA_image_dma_buf_export", "EGL_KHR_gl_texture_2D_image")
+        self._choices: dict[tuple[Format, tuple[int, ...]], list[int]] = {}
+
+    @recording.step("left_out")
+    def exports(self, spec: Spec) -> Sequence[int]:
+        """Only an export tells. If that fails, so will the case's own."""
+        key = (spec.format, spec.size)
+        if key not in self._choices:
+            self._choices[key] = []
+            with suppress(Refused, Mismatch, Unsupported), ExitStack() as cleanup:
+                view = cleanup.enter_context(closing(self.make(spec)))
+                self._choices[key] = [self.export(view, cleanup).modifier]
+        return self._choices[key]
+
+    def make(self, spec: Spec) -> GLView:
+        return self.side.create(spec)
+
+    def export(self, view: View, cleanup: ExitStack) -> DmaBuf:
+        assert isinstance(view, GLView)
+        try:
+            exported = self.display.export(self.side.context.handles().context, view.name, cleanup)
+        except DriverError as error:
+            # The extension promises no format. A driver that cannot export RGBA8 has nothing.
+            if error.sticky or view.spec.format.name == "rgba8":
+                raise
+            raise Unsupported(f"no format is promised, and {error}") from None
+        stored = view.format
+        # Three channels may be kept in a format that has a fourth.
+        if (
+            exported.format.bits[: len(stored.bits)] != stored.bits
+            or exported.format.kind is not stored.kind
+        ):
+            raise Mismatch(
+                Cause.WRONG_DESCRIPTOR, f"a texture of {stored} is exported as {exported.format}"
+            )
+        if exported.format.channels != stored.channels:
+            raise Unsupported(
+                f"OpenGL exports {stored} as {exported.format}, whose alpha is undefined"
+            )
+        return exported
+
+
+class _Guest(GuestContext):
+    """Its unshared objects have planes too."""
+
+    def create(self, spec: Spec, images: Sequence[int] = ()) -> PlanesView:  # type: ignore[override]
+        textures: list[GLView] = []
+        with self, ExitStack() as on_failure:
+            for n, plane in enumerate(plain_specs(spec)):
+                storage = texture_storage(self.gl, images[n]) if images else None
+                textures.append(on_failure.enter_context(closing(self.gl.create(plane, storage))))
+                textures[-1].renders_as_others = not images  # Only sampling is claimed.
+                if textures[-1].format.bits != plane.format.bits:
+                    said = f"OpenGL has {textures[-1].format.bits} bits for {plane.format}"
+                    raise Mismatch(Cause.WRONG_DESCRIPTOR, said) if images else Unsupported(said)
+            on_failure.pop_all()
+        return PlanesView(self, spec, textures, 0 if spec.format.planes else next(iter(images), 0))
+
+
+class GLImporter(_Half, DmaBufImporter[View]):
+    """A context of its own, which is current only while it works."""
+
+    side: _Guest
+    profile = "core"
+
+    def __init__(self, device: str, home: Side) -> None:
+        self.side = _Guest(
+            home, partial(open_context, Opening("egl", device, profile=self.profile))
+        )
+        self._knows_implicit = (
+            isinstance(home, GLSide) and home.driver.device == self.side.driver.device
+        )
+        with ExitStack() as undo:
+            undo.callback(self.side.close)
+            self._use(
+                self.side.gl,
+                "EGL_EXT_image_dma_buf_import",
+                "EGL_EXT_image_dma_buf_import_modifiers",
+            )
+            undo.pop_all()
+
+    def working(self) -> AbstractContextManager[None]:
+        return self.side
+
+    def _listed(self, fmt: Format) -> dict[int, bool]:
+        listed = self.display.modifiers(fmt)
+        usable = {
+            each: external for each, external in listed.items() if self.side.gl.es or not external
+        }
+        return usable | ({IMPLICIT: False} if self._knows_implicit else {})
+
+    def imports(self, spec: Spec) -> Sequence[int]:
+        if spec.encoding or not spec.format.planes:
+            return list(self._listed(spec.format))
+        # Only of the linear layout is it known that a plane is an image of its own.
+        each_plane = (
+            self._listed(plane.format).get(LINEAR) is False for plane in spec.format.planes
+        )
+        return [LINEAR] * all(each_plane)
+
+    def _image(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> int:
+        try:
+            return self.display.new_image(description(spec, source), cleanup)
+        except DriverError as error:
+            if error.name != "EGL_BAD_ACCESS":
+                raise
+            raise Unsupported(f"a driver may decline an offset or a pitch, and {error}") from None
+
+    def adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> PlanesView:
+        if spec.encoding or (not spec.format.planes and self._listed(spec.format)[source.modifier]):
+            view = PlanesView(self.side, spec, [], self._image(spec, source, cleanup))
+        elif not spec.format.planes:
+            view = self.side.create(spec, [self._image(spec, source, cleanup)])
+        else:
+            planes = [(spec.plane(n), memory) for n, memory in enumerate(source.planes)]
+            images = [
+                self._image(it, DmaBuf(it.format, LINEAR, [at]), cleanup) for it, at in planes
+            ]
+            view = self.side.create(spec, images)
+        return cleanup.enter_context(closing(view))
+
+
+EXPORTER, IMPORTER = GLExporter, GLImporter

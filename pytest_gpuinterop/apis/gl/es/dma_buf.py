@@ -1,0 +1,13 @@
+"""OpenGL ES imports a dma-buf as OpenGL does."""
+
+from pytest_gpuinterop.apis.gl.context import ES
+from pytest_gpuinterop.apis.gl.dma_buf import GLImporter
+
+
+class ESImporter(GLImporter):
+    """It has external textures too."""
+
+    profile = ES
+
+
+IMPORTER = ESImporter

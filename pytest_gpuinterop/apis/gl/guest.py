@@ -1,0 +1,127 @@
+"""OpenGL as a route's peer: a context that takes turns with the home, and its textures."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+
+import numpy as np
+
+from pytest_gpuinterop.apis.gl.context import Context
+from pytest_gpuinterop.apis.gl.current import current, release
+from pytest_gpuinterop.apis.gl.egl_images import texture_storage
+from pytest_gpuinterop.apis.gl.side import GLSide
+from pytest_gpuinterop.apis.gl.view import GLView
+from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.formats import TARGETS, Format
+from pytest_gpuinterop.formats.codecs import Array
+
+
+@lru_cache(maxsize=4)
+def _flat_spec(fmt: Format, width: int, height: int) -> Spec:
+    return Spec(fmt, TARGETS["2d"], (width, height, 1))
+
+
+def _flat(box: Box) -> Box:
+    return Box(0, box.x, box.y, 0, box.width, box.height, 1)
+
+
+class GuestTextures(View):
+    """One 2D texture in the other context for each layer or face."""
+
+    def __init__(self, side: "GuestContext", spec: Spec, layers: list[GLView]) -> None:
+        self.side, self.spec, self.layers = side, spec, layers
+
+    @property
+    def format(self) -> Format:  # type: ignore[override]
+        return self.layers[0].format
+
+    @property
+    def native(self) -> list[int]:
+        return [layer.name for layer in self.layers]
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        flat = _flat(box)
+        with self.side:
+            for n in range(box.depth):
+                self.layers[box.z + n].write(method, flat, data[n : n + 1])
+
+    def read(self, method: str, box: Box) -> Array:
+        flat = _flat(box)
+        with self.side:
+            parts = [layer.read(method, flat) for layer in self.layers[box.z : box.z + box.depth]]
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+    def close(self) -> None:
+        with self.side:
+            for layer in self.layers:
+                layer.close()
+
+
+class GuestContext(Side):
+    """A context that shares no names with any other, and is current only in a `with` block.
+
+    Afterwards `home` is current again if it is OpenGL, or else whichever context was before.
+    """
+
+    def __init__(self, home: Side, open_context: Callable[[], Context]) -> None:
+        self._home, self._depth = home, 0
+        self._step_in()
+        try:
+            self.gl = GLSide(open_context())
+        finally:
+            self._step_out()
+        self.driver = self.gl.driver
+
+    def _step_in(self) -> None:
+        self._displaced = None if isinstance(self._home, GLSide) else current()
+        if self._displaced:
+            release()
+
+    def _step_out(self) -> None:
+        if isinstance(self._home, GLSide):
+            self._home.context.make_current()
+        elif self._displaced:
+            self._displaced.restore()
+        elif hasattr(self, "gl"):
+            self.gl.context.leave_thread()
+
+    def __enter__(self) -> None:
+        if not self._depth:
+            self._step_in()
+            self.gl.context.make_current()
+        self._depth += 1
+
+    def __exit__(self, *error: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._step_out()
+
+    def create(self, spec: Spec, images: Sequence[int] = ()) -> GuestTextures:
+        """Textures on the given EGL images, or with storage of their own."""
+        box = spec.box()
+        flat = _flat_spec(spec.format, box.width, box.height)
+        with self, ExitStack() as on_failure:
+            textures = GuestTextures(self, spec, [])
+            on_failure.callback(textures.close)
+            for n in range(box.depth):
+                storage = texture_storage(self.gl, images[n]) if images else None
+                textures.layers.append(self.gl.create(flat, storage))
+            on_failure.pop_all()
+        return textures
+
+    def finish(self) -> None:
+        with self:
+            self.gl.finish()
+
+    def keep_busy(self) -> None:
+        with self:
+            self.gl.keep_busy()
+
+    def is_busy(self) -> bool:
+        with self:
+            return self.gl.is_busy()
+
+    def close(self) -> None:
+        with self:
+            self.gl.close()

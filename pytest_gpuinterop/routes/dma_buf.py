@@ -1,0 +1,218 @@
+"""Any route on which the home exports a dma-buf, and each peer in its turn imports it."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis.cpu import CPU
+from pytest_gpuinterop.apis.dma_buf import (
+    LINEAR,
+    PEER_DEVICE_VARIABLE,
+    DmaBuf,
+    DmaBufExporter,
+    DmaBufHalf,
+    DmaBufImporter,
+    modifier_name,
+)
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Driver, Side, View
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import Unavailable, Unsupported
+from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.routes import fences
+from pytest_gpuinterop.routes.base import BasePair, Variant
+from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
+from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, sampled_as
+
+_Importer = DmaBufImporter[Any]
+_PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
+
+
+class _Import(BasePair):
+    """An exported image, and one peer's image on it."""
+
+    importer: _Importer
+    dma_buf: DmaBuf
+
+
+class DmaBufRoute(SequencedRoute):
+    """A route that needs only `name`, `home` and `peers`. It opens if any of its peers does.
+
+    No format is required. What one side claims to export and the other to import is, although
+    an importer may decline an offset or a pitch.
+    """
+
+    specification = "the dma-buf extensions of EGL and Vulkan, and Linux's drm_fourcc.h"
+    clause = "a format, a modifier and each plane's offset and pitch tell where every texel lies"
+    targets = ("2d",)
+    variants: ClassVar[tuple[Variant, ...]] = (
+        # Some drivers compress only an image of this size or more.
+        Variant(
+            "modifiers", ("2d",), {"each_modifier": True, "size": (259, 131, 1)}, every_format=True
+        ),
+        sampled_as("yuv-modifiers", encoding="bt601-narrow", each_modifier=True),
+        *ENCODING_VARIANTS,
+    )
+    without_variants = ("mip2",)
+    syncs = ("finish", "implicit", "sync-file")
+    outlives_home = lean = True
+    shares_mutable = False
+    promises = Promises("import", outlives_original=True)
+
+    def __init__(self, home_side: Side) -> None:
+        super().__init__(home_side)
+        self.exporter: DmaBufExporter[Any] = self.home.load("dma_buf").EXPORTER(home_side)
+        self._importers: dict[str, _Importer | Unavailable] = {}
+        self._keeps_fences: dict[object, bool] = {}
+        self._opened = ExitStack()
+        self._first = self._first_importer()
+
+    def _first_importer(self) -> _Importer:
+        for importer in self._open_importers():
+            return importer
+        problems = [each for each in self._importers.values() if isinstance(each, Unavailable)]
+        reasons = "; ".join(dict.fromkeys(problem.reason for problem in problems))
+        raise Unavailable(
+            f"no API imports dma-bufs: {reasons}", problems[0].remedy, problems[0].cause
+        )
+
+    def _open_importers(self) -> Iterator[_Importer]:
+        for peer in self.peers:
+            with suppress(Unsupported):
+                yield self.importer(peer.prefix)
+
+    def importer(self, prefix: str) -> _Importer:
+        """Raises `Unsupported` if that peer cannot be opened here."""
+        if not prefix:
+            return self._first
+        if prefix not in self._importers:
+            api = next(peer for peer in self.peers if peer.prefix == prefix)
+            chosen = os.environ.get(PEER_DEVICE_VARIABLE)
+            try:
+                opened = api.load("dma_buf").IMPORTER(
+                    chosen or self.home_side.locator, self.home_side
+                )
+            except Unavailable as problem:
+                if problem.cause is Cause.REFUSED:
+                    raise
+                self._importers[prefix] = problem
+            else:
+                self._importers[prefix] = opened
+                self._opened.callback(opened.side.close)
+                self.emulated = self.emulated or opened.emulated or self.exporter.emulated
+        found = self._importers[prefix]
+        if isinstance(found, Unavailable):
+            raise Unsupported(f"{found.reason}. {found.remedy}")
+        return found
+
+    def side(self, peer: str = "") -> Side:
+        return self.importer(peer).side
+
+    def drivers(self) -> list[Driver]:
+        every = [half.side.driver for half in (self.exporter, *self._open_importers())]
+        return list(dict.fromkeys(driver for driver in every if driver.api != CPU.name))
+
+    def modifiers(self, spec: Spec) -> Mapping[str, int]:
+        offered = self.exporter.exports(spec)
+        if self.exporter.takes_modifier:
+            importers = [self.importer(spec.peer)] if spec.peer else self._open_importers()
+            taken = [importer.imports(spec) for importer in importers]
+            common = [each for each in offered if all(each in listed for listed in taken)]
+            if not common:
+                lists = (
+                    ", ".join(map(modifier_name, each)) or "none" for each in (offered, taken[0])
+                )
+                said = "the exporter lists {}, and the importer {}".format(*lists)
+                raise Unsupported(f"{spec.format} has no modifier in common: {said}")
+            offered = sorted(common, key=LINEAR.__eq__)  # An application takes linear last.
+        return {modifier_name(each): each for each in offered}
+
+    def make(self, spec: Spec) -> View:
+        if spec.mutable:
+            raise Unsupported("a dma-buf's storage cannot be specified anew")
+        if spec.levels > 1:
+            raise Unsupported("a dma-buf has one level")
+        if spec.modifier is None and self.exporter.takes_modifier:
+            spec = replace(spec, modifier=next(iter(self.modifiers(spec).values())))
+        view: View = self.exporter.make(spec)
+        return view
+
+    def adopt(self, source: View) -> _Import:
+        with ExitStack() as cleanup:
+            return self._import(source, cleanup)
+
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> _Import:
+        self.importer(spec.peer)
+        with ExitStack() as cleanup:
+            source = cleanup.enter_context(closing(self.make(spec)))
+            if before:
+                before(source)
+            return self._import(source, cleanup)
+
+    def _import(self, source: View, cleanup: ExitStack) -> _Import:
+        importer, dma_buf = self.importer(source.spec.peer), self.exporter.export(source, cleanup)
+        spec = replace(source.spec, format=dma_buf.format, modifier=dma_buf.modifier)
+        if dma_buf.modifier not in importer.imports(spec):
+            what = f"{dma_buf.format} with the modifier {modifier_name(dma_buf.modifier)}"
+            raise Unsupported(f"it is exported as {what}, which the importer does not list")
+        pair = _Import(self, source, importer.adopt(spec, dma_buf, cleanup), cleanup.pop_all())
+        pair.importer, pair.dma_buf = importer, dma_buf
+        return pair
+
+    def acquired(
+        self, resources: Sequence[_Import], sync: str = ""
+    ) -> AbstractContextManager[Sequence[View]]:
+        return self._handed_over(resources, sync, resources[0].importer.working())
+
+    def lent(
+        self, resources: Sequence[_Import], sync: str
+    ) -> AbstractContextManager[Sequence[View]]:
+        return self._handed_over(resources, sync, nullcontext())
+
+    @contextmanager
+    def _handed_over(
+        self, resources: Sequence[_Import], sync: str, meanwhile: AbstractContextManager[None]
+    ) -> Iterator[Sequence[View]]:
+        importer = resources[0].importer
+        if any(pair.importer is not importer for pair in resources):
+            raise ValueError("objects that are handed over at once must have one peer")
+        if sync == "implicit":
+            self._require_implicit_fences(resources[0].home.spec.peer)
+        home = fences.Holder(self.exporter, [pair.home for pair in resources])
+        peer = fences.Holder(importer, [pair.peer for pair in resources])
+        descriptors = {plane.descriptor for pair in resources for plane in pair.dma_buf.planes}
+        fences.hand_over(home, peer, sync, sorted(descriptors))
+        try:
+            with meanwhile:
+                yield peer.views
+        finally:
+            fences.hand_over(peer, home, sync, sorted(descriptors))
+
+    def _require_implicit_fences(self, prefix: str) -> None:
+        """Linux obliges no driver to keep them. One that adds its own has claimed to."""
+        peer = next(each for each in self.peers if prefix in ("", each.prefix))
+        for api, half in ((self.home, self.exporter), (peer, self.importer(prefix))):
+            writer = next((method for method in api.writers if method.draws), None)
+            if half.is_implicit and writer and half not in self._keeps_fences:
+                self._keeps_fences[half] = self._adds_fence(half, writer.name, prefix)
+            if not self._keeps_fences.get(half, True):
+                raise Unsupported(f"{api.title} adds no fence to a dma-buf that it draws to")
+
+    @recording.step("left_out")
+    def _adds_fence(self, half: DmaBufHalf[Any], method: str, prefix: str) -> bool:
+        with closing(self.share(replace(_PLAINEST, peer=prefix))) as pair:
+            view = pair.home if half is self.exporter else pair.peer
+            return fences.adds_fence(half, view, method, pair.dma_buf.planes[0].descriptor)
+
+    def close(self) -> None:
+        self._opened.close()
