@@ -1,12 +1,14 @@
 """The contract of external memory: one API exports it, and another imports it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Generic, NamedTuple, TypeVar
 
 from pytest_gpuinterop.apis.resource import GENERAL, Spec
-from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.apis.side import Driver, Side, View
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.errors import Unavailable
 
 RENDER, SAMPLE, STORE = "render", "sample", "store"  # The uses that an image's memory may lack.
 # The layouts in which an image is handed over, with the use that each needs, if any.
@@ -39,6 +41,18 @@ class DeviceIdentity(NamedTuple):
     driver_uuid: str
 
 
+def no_such_device(title: str, found: Iterable[Driver], other: DeviceIdentity) -> Unavailable:
+    """For an API, with this title, that has none of the other's UUIDs."""
+    listed = ", ".join(f"{each.device} (UUID {each.uuid or 'unknown'})" for each in found)
+    return Unavailable(
+        f"{other.api_title} runs on {other.name} (UUID {', '.join(other.uuids)}), "
+        f"but {title} has only {listed}",
+        f"Install the {title} driver of the same GPU and release, or choose another GPU for "
+        f"{other.api_title} with --gpu-device",
+        Cause.OTHER_DEVICE,
+    )
+
+
 class ExternalMemory(NamedTuple):
     """The memory of an exported object, and what an importer must be told of it."""
 
@@ -48,6 +62,7 @@ class ExternalMemory(NamedTuple):
     dedicated: bool
     format_name: str  # The exporter's.
     unfit_for: Mapping[str, str]  # Why not, for each use that it was not made for.
+    row_pitch: int = 0  # Of a linear image.
 
 
 class Sharer(ABC, Generic[_View, _Semaphore]):
@@ -65,8 +80,11 @@ class Sharer(ABC, Generic[_View, _Semaphore]):
         raise NotImplementedError("this API does not tell another its device")
 
     @staticmethod
-    def open_beside(other: DeviceIdentity) -> Side:
-        """Open this API on another's device. An API without this can only be a route's home."""
+    def open_beside(other: DeviceIdentity, apart: bool) -> Side:
+        """Open this API on another's device. An API without this can only be a route's home.
+
+        `apart` asks for a context that no other side has.
+        """
         raise NotImplementedError("this API cannot be opened on another's device")
 
     @abstractmethod
@@ -95,6 +113,10 @@ class Exporter(Sharer[_View, _Semaphore]):
 
 class Importer(Sharer[_View, _Semaphore]):
     """The half that puts an object on another's memory."""
+
+    def adapt(self, spec: Spec) -> Spec:
+        """What must be exported for it to import such an object. Raises `Unsupported`."""
+        return spec
 
     def check_layout(self, spec: Spec, export: Callable[[Spec, ExitStack], ExternalMemory]) -> None:
         """Raise `Unsupported` if it would lay the object out otherwise than the exporter does."""

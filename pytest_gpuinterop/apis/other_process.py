@@ -31,7 +31,7 @@ def _invoke(target: Any, method: str, *arguments: object) -> Any:
 def _open(package: str, identity: DeviceIdentity) -> Importer[Any, Any]:
     sharer_class = import_module(f"{package}.external").SHARER
     with ExitStack() as undo:
-        side = undo.enter_context(closing(sharer_class.open_beside(identity)))
+        side = undo.enter_context(closing(sharer_class.open_beside(identity, True)))
         importer: Importer[Any, Any] = sharer_class(side)
         undo.pop_all()
     return importer

@@ -1,10 +1,13 @@
-"""An OpenCL loader layer that adds GL sharing to any driver, and the faults it can imitate."""
+"""An OpenCL loader layer that adds sharing to any driver, and the faults that it can imitate."""
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
+from pytest_gpuinterop.emulator.vulkan_layer import vulkan_layer_environment
+from pytest_gpuinterop.errors import Unavailable
 
 LAYER = "libgpuinterop_layer.so"
 
@@ -17,4 +20,7 @@ def emulation_environment(environ: Mapping[str, str]) -> dict[str, str]:
     layer = str(shared_library(LAYER, SOURCES / "layer"))
     others = environ.get("OPENCL_LAYERS", "").split(os.pathsep)
     layers = os.pathsep.join(dict.fromkeys([*filter(None, others), layer]))
-    return {"OPENCL_LAYERS": layers, LOG_VARIABLE: ""}
+    variables = {"OPENCL_LAYERS": layers, LOG_VARIABLE: ""}
+    with suppress(Unavailable):  # Only vk-cl and vk-cuda need Vulkan's headers, and they say so.
+        variables |= vulkan_layer_environment(environ)
+    return variables

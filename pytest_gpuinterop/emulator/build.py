@@ -22,8 +22,9 @@ _FLAGS = ("-std=gnu11", "-D_GNU_SOURCE", "-O1", "-shared", "-fPIC", "-fvisibilit
 # The library registers callbacks with X and with drivers, so it must never be unloaded.
 _LINKING = ("-pthread", "-ldl", "-lm", "-Wl,-z,nodelete")
 _INSTALL = (
-    "Install a C compiler and the OpenCL and OpenGL headers (on Debian or Ubuntu: "
-    "apt-get install gcc libc6-dev opencl-c-headers libgl-dev), or name a compiler in CC"
+    "Install a C compiler and the OpenCL, OpenGL and Vulkan headers (on Debian or Ubuntu: "
+    "apt-get install gcc libc6-dev opencl-c-headers libgl-dev libvulkan-dev), "
+    "or name a compiler in CC"
 )
 
 

@@ -2,8 +2,15 @@
 
 from collections.abc import Iterable
 
-# layer/quirks.c and layer/other_vendor.c have them, and docs/emulator.md describes them.
-QUIRKS = ("late-frees", "rounded-sizes", "bgra", "async-release", "other-vendor-first")
+# The layer asks `has_quirk` for each, and docs/emulator.md describes them.
+QUIRKS = (
+    "late-frees",
+    "rounded-sizes",
+    "bgra",
+    "async-release",
+    "other-vendor-first",
+    "linear-imports",
+)
 
 
 def quirk_environment(names: Iterable[str]) -> dict[str, str]:

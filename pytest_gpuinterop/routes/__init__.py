@@ -6,11 +6,12 @@ from pytest_gpuinterop.routes.gl.cl_gl import CLGLESRoute, CLGLRoute
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageESRoute, EGLImageRoute
 from pytest_gpuinterop.routes.gl.vk_gl import VKGLESRoute, VKGLRoute
+from pytest_gpuinterop.routes.vk_compute import VKCLRoute, VKCUDARoute
 from pytest_gpuinterop.routes.vk_vk import VKVKRoute
 
 BUILTIN_ROUTES: tuple[type[BaseRoute], ...] = (
     *(CLGLRoute, CUDAGLRoute, VKGLRoute, EGLImageRoute),
     *(CLGLESRoute, VKGLESRoute, EGLImageESRoute),
     *(DmaBufCPURoute, DmaBufVKRoute, DmaBufGLRoute),
-    VKVKRoute,
+    *(VKVKRoute, VKCUDARoute, VKCLRoute),
 )

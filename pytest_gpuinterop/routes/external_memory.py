@@ -45,11 +45,11 @@ class ExternalMemoryRoute(SequencedRoute):
     # For every route, since another on the same home may import what this one made.
     _memories: ClassVar[WeakKeyDictionary[View, ExternalMemory]] = WeakKeyDictionary()
 
-    def __init__(self, home_side: Side) -> None:
+    def __init__(self, home_side: Side, apart: bool = False) -> None:
         super().__init__(home_side)
         self._home: Half = self.home.load("external").SHARER(home_side)
         with ExitStack() as undo:
-            self._peer = self._open_peer(undo)
+            self._peer = self._open_peer(apart, undo)
             halves: Any = (self._home, self._peer)
             self.exporter: Exporter[Any, Any] = halves[self.owner == "peer"]
             self.importer: Importer[Any, Any] = halves[self.owner != "peer"]
@@ -64,15 +64,20 @@ class ExternalMemoryRoute(SequencedRoute):
                 ) from None
             self._opened = undo.pop_all()
 
-    def _open_peer(self, undo: ExitStack) -> Half:
+    def _open_peer(self, apart: bool, undo: ExitStack) -> Half:
         peer, identity = self.peers[0], self._home.identity()
         if self.peer_is_elsewhere and not recording.listener:  # A reproducer is one process.
             elsewhere = ImporterElsewhere(peer.package, identity)
             undo.callback(elsewhere.side.close)
             return elsewhere
         sharer_class = peer.load("external").SHARER
-        half: Half = sharer_class(undo.enter_context(closing(sharer_class.open_beside(identity))))
+        half: Half = sharer_class(
+            undo.enter_context(closing(sharer_class.open_beside(identity, apart)))
+        )
         return half
+
+    def another(self) -> "ExternalMemoryRoute":
+        return type(self)(self.home_side, apart=True)
 
     @property
     def usual_sync(self) -> str:
@@ -87,7 +92,7 @@ class ExternalMemoryRoute(SequencedRoute):
         if spec.layout != GENERAL and not self._semaphores.kinds:
             raise Unsupported("only a semaphore tells an image's layout, and there are none")
         with ExitStack() as on_failure:
-            source, memory = self.exporter.export(spec, on_failure)
+            source, memory = self.exporter.export(self.importer.adapt(spec), on_failure)
             if reason := memory.unfit_for.get(LAYOUTS[spec.layout]):
                 raise Unsupported(reason)
             self.importer.check_layout(spec, lambda *other: self.exporter.export(*other)[1])
@@ -131,3 +136,7 @@ class ExternalMemoryRoute(SequencedRoute):
 
     def close(self) -> None:
         self._opened.close()
+
+
+def memory_variants(*names: str) -> tuple[Variant, ...]:
+    return tuple(each for each in ExternalMemoryRoute.variants if each.name in names)

@@ -126,10 +126,14 @@ def describe_array(handle: Any) -> Descriptor:
     return Descriptor(name, found.NumChannels, found.Width, found.Height, found.Depth, found.Flags)
 
 
-def create_array(wanted: Descriptor) -> Any:
+def array_descriptor(wanted: Descriptor) -> Any:
     descriptor = driver.CUDA_ARRAY3D_DESCRIPTOR()
     descriptor.Format = getattr(driver.CUarray_format, _FORMAT_PREFIX + wanted.format)
     descriptor.NumChannels = wanted.channels
     descriptor.Width, descriptor.Height = wanted.width, wanted.height
     descriptor.Depth, descriptor.Flags = wanted.depth, wanted.flags
-    return obtain("cuArray3DCreate", descriptor)
+    return descriptor
+
+
+def create_array(wanted: Descriptor) -> Any:
+    return obtain("cuArray3DCreate", array_descriptor(wanted))

@@ -12,7 +12,7 @@ from pytest_gpuinterop.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
-LAYERED, SURFACE_LDST, CUBEMAP = 0x1, 0x2, 0x4  # CUDA_ARRAY3D_*
+LAYERED, SURFACE_LDST, CUBEMAP, COLOR_ATTACHMENT = 0x1, 0x2, 0x4, 0x20  # CUDA_ARRAY3D_*
 
 _WHAT_IS_STORED = ("channels", "kind", "bits", "order", "planes", "block")
 

@@ -21,12 +21,16 @@ _MAP = (c_void_p, c_void_p, c_uint, c_uint64)
 _ANSWER = (c_size_t, c_void_p, c_void_p)
 # Those that make an object also take a pointer to the error code, which `create` adds.
 _ARGUMENTS: dict[str, tuple[Any, ...]] = {
+    "clCreateBufferWithProperties": (c_void_p, c_void_p, c_uint64, c_size_t, c_void_p),
     "clCreateContext": (c_void_p, c_uint, c_void_p, c_void_p, c_void_p),
     "clCreateEventFromGLsyncKHR": (c_void_p, c_void_p),
     "clCreateFromGLBuffer": (c_void_p, c_uint64, c_uint),
     "clCreateFromGLRenderbuffer": (c_void_p, c_uint64, c_uint),
     "clCreateFromGLTexture": (c_void_p, c_uint64, c_uint, c_int, c_uint),
     "clCreateImage": (c_void_p, c_uint64, c_void_p, c_void_p, c_void_p),
+    "clCreateImageWithProperties": (c_void_p, c_void_p, c_uint64, *_HANDLES),
+    "clCreateSemaphoreWithPropertiesKHR": (c_void_p, c_void_p),
+    "clEnqueueAcquireExternalMemObjectsKHR": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
     "clEnqueueAcquireGLObjects": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
     "clEnqueueCopyBufferToImage": (*_HANDLES, c_size_t, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueCopyImageToBuffer": (*_HANDLES, c_void_p, c_void_p, c_size_t, *_ENQUEUE),
@@ -34,16 +38,22 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "clEnqueueMapBuffer": (*_MAP, c_size_t, c_size_t, *_ENQUEUE),
     "clEnqueueMapImage": (*_MAP, c_void_p, c_void_p, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueReadImage": (*_IMAGE_COPY, *_ENQUEUE),
+    "clEnqueueReleaseExternalMemObjectsKHR": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
     "clEnqueueReleaseGLObjects": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
+    "clEnqueueSignalSemaphoresKHR": (c_void_p, c_uint, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueUnmapMemObject": (*_HANDLES, *_ENQUEUE),
+    "clEnqueueWaitSemaphoresKHR": (c_void_p, c_uint, c_void_p, c_void_p, *_ENQUEUE),
     "clEnqueueWriteImage": (*_IMAGE_COPY, *_ENQUEUE),
+    "clGetDeviceInfo": (c_void_p, c_uint, *_ANSWER),
     "clGetGLContextInfoKHR": (c_void_p, c_uint, *_ANSWER),
     "clGetGLObjectInfo": (c_void_p, c_void_p, c_void_p),
     "clGetGLTextureInfo": (c_void_p, c_uint, *_ANSWER),
     "clReleaseEvent": (c_void_p,),
+    "clReleaseSemaphoreKHR": (c_void_p,),
 }
 _ERRORS = {code: name for name, code in vars(cl.status_code).items() if name.isupper()}
 _ERRORS[-1000] = "INVALID_GL_SHAREGROUP_REFERENCE_KHR"
+_ERRORS[-1142] = "INVALID_SEMAPHORE_KHR"
 
 
 def _error(name: str, code: int) -> DriverError:

@@ -1,11 +1,12 @@
 """The OpenCL devices of this machine, and one of them opened."""
 
+import ctypes
 from typing import Any
 
 import pyopencl as cl
 
 from pytest_gpuinterop.apis.opencl import OPENCL
-from pytest_gpuinterop.apis.opencl.calls import checked
+from pytest_gpuinterop.apis.opencl.calls import call, checked
 from pytest_gpuinterop.apis.opencl.kernels import Kernels
 from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
 from pytest_gpuinterop.apis.side import Driver
@@ -50,10 +51,12 @@ def driver_of(device: cl.Device) -> Driver:
 def _uuid(device: cl.Device) -> str:
     if "cl_khr_device_uuid" not in device.extensions.split():
         return ""
-    try:
-        return bytes(checked("clGetDeviceInfo", device.get_info, _DEVICE_UUID)).hex()
+    uuid = (ctypes.c_ubyte * 16)()
+    try:  # pyopencl refuses this query without asking the driver.
+        call("clGetDeviceInfo", device.int_ptr, _DEVICE_UUID, len(uuid), uuid, None)
     except DriverError:
         return ""
+    return bytes(uuid).hex()
 
 
 class CLDevice:

@@ -23,6 +23,15 @@ _FLAGS = {
 }
 
 
+def image_description(spec: Spec, row_pitch: int = 0, buffer: int = 0) -> tuple[Any, Any]:
+    """A cl_image_format and a cl_image_desc, each as an array."""
+    box, (order, data_type) = spec.box(), spec.format.cl or ("", "")
+    extent = (box.width, box.height, box.depth, box.depth)
+    # Type, size, array size, pitches, levels with samples, and buffer.
+    shape = words((object_type(spec), *extent, row_pitch, 0, 0, buffer))
+    return (ctypes.c_uint * 2)(ORDERS[order], TYPES[data_type]), shape
+
+
 class CLSide(CLDevice, Side):
     """OpenCL on one device and context."""
 
@@ -45,18 +54,15 @@ class CLSide(CLDevice, Side):
             raise Unsupported("the image is larger than the OpenCL device allows")
 
     def create(self, spec: Spec) -> CLView:
-        fmt, box = spec.format, spec.box()
+        fmt = spec.format
         if spec.target.is_buffer:
             return self.adopt(spec, fmt, [self._buffer(spec)])
         if fmt.cl is None or fmt.has_stencil or spec.target.samples > 1:
             raise Unsupported("OpenCL cannot make such an image by itself")
         self.check_claims(spec)
         storage = self._buffer(spec) if spec.target.is_texture_buffer else None
-        described = (ctypes.c_uint * 2)(ORDERS[fmt.cl[0]], TYPES[fmt.cl[1]])
-        # cl_image_desc: type, size, array size, pitches, levels with samples, and buffer.
-        extent = (box.width, box.height, box.depth, box.depth)
-        shape = words((object_type(spec), *extent, 0, 0, 0, storage.int_ptr if storage else 0))
-        arguments = (self.context.int_ptr, self.flags(spec), described, shape, None)
+        described = image_description(spec, buffer=storage.int_ptr if storage else 0)
+        arguments = (self.context.int_ptr, self.flags(spec), *described, None)
         images = [self.wrap(create("clCreateImage", *arguments)) for _ in range(image_count(spec))]
         view = self.adopt(spec, fmt, images)
         view.storage = storage

@@ -27,6 +27,7 @@ class _Half(DmaBufHalf[DmaBufImage]):
                 "Use a Linux driver that has it. lavapipe needs Mesa 25 and /dev/udmabuf",
             )
         self.side: VulkanSide = side
+        self.emulated = side.instance.is_emulated
         self.has_fences = physical.shares_semaphores("SYNC_FD")
 
     def _claimed(self, spec: Spec, imported: bool) -> list[int]:

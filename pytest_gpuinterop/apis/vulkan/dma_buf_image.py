@@ -162,12 +162,6 @@ class DmaBufImage(VulkanImage):
         descriptor, planes = self.allocation.export(), []
         cleanup.callback(linux.close, descriptor)
         for number in range(self._memory_planes):
-            part, layout = (
-                struct("VkImageSubresource", aspectMask=_aspect(number)),
-                struct("VkSubresourceLayout"),
-            )
-            vk.vkGetImageSubresourceLayout(
-                self.side.device.handle, self.allocation.handle, part, layout
-            )
+            layout = self.allocation.layout_of(_aspect(number))
             planes.append(MemoryPlane(descriptor, layout.offset, layout.rowPitch))
         return DmaBuf(self.format, self.modifier, planes)

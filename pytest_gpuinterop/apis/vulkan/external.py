@@ -14,11 +14,12 @@ from pytest_gpuinterop.apis.external import (
     Exporter,
     ExternalMemory,
     Importer,
+    no_such_device,
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.apis.vulkan.calls import Handle
-from pytest_gpuinterop.apis.vulkan.image import why_not
+from pytest_gpuinterop.apis.vulkan.calls import Handle, vk
+from pytest_gpuinterop.apis.vulkan.image import VulkanImage, why_not
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
@@ -49,13 +50,7 @@ def matching_device(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) ->
         # ANGLE gives zeros, and has its Vulkan device's name in its own.
         same_gpu = same_driver = [device for device in devices if device.driver.device in name]
     if not same_gpu:
-        found = ", ".join(f"{each.driver.device} (UUID {each.driver.uuid})" for each in devices)
-        raise Unavailable(
-            f"{api} runs on {name} (UUID {', '.join(uuids)}), but Vulkan has only {found}",
-            "Install the Vulkan driver of the same GPU and release, or choose another GPU for "
-            f"{api} with --gpu-device",
-            Cause.OTHER_DEVICE,
-        )
+        raise no_such_device(VULKAN.title, (each.driver for each in devices), other)
     if not same_driver:
         found = ", ".join(f"{each.driver.version} (UUID {each.driver_uuid})" for each in same_gpu)
         raise Unavailable(
@@ -83,7 +78,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
 
     def __init__(self, side: VulkanSide) -> None:
         _require_external_memory(side.device.physical)
-        self.side = side
+        self.side, self.emulated = side, side.instance.is_emulated
         shares = partial(side.device.physical.shares_semaphores, "OPAQUE_FD")
         self.semaphores = [kind for kind in (BINARY, TIMELINE) if shares(kind == TIMELINE)]
 
@@ -92,7 +87,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         return DeviceIdentity(VULKAN.title, driver.device, [driver.uuid], physical.driver_uuid)
 
     @staticmethod
-    def open_beside(other: DeviceIdentity) -> VulkanSide:
+    def open_beside(other: DeviceIdentity, apart: bool) -> VulkanSide:
         return VulkanSide(partial(matching_device, other))
 
     def export(self, spec: Spec, cleanup: ExitStack) -> tuple[VulkanView, ExternalMemory]:
@@ -101,7 +96,13 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         unfit = _unfit_for(spec.format, view.usage) if spec.target.is_image else {}
         held = view.allocation
         place = (held.size, held.offset, held.dedicated)
-        return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit)
+        is_rows = (
+            isinstance(view, VulkanImage)
+            and spec.linear
+            and not (spec.format.is_depth or spec.format.planes)
+        )
+        pitch = held.layout_of(vk.VK_IMAGE_ASPECT_COLOR_BIT).rowPitch if is_rows else 0
+        return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit, pitch)
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> VulkanView:
         view = self.side.create(spec, external=True, memory=memory)

@@ -1,11 +1,13 @@
 """The Vulkan devices of this machine, and what each claims. Nothing here needs a queue."""
 
+import os
 from functools import cache
 from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, listed, output, struct, text, vk
+from pytest_gpuinterop.emulator.vulkan_layer import VULKAN_LAYER
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
 API_VERSION = 1 << 22 | 1 << 12  # 1.1, where external memory became core.
@@ -230,7 +232,7 @@ class PhysicalDevice:
         return _export_features(answer.externalMemoryProperties)
 
     def shares_semaphores(self, handle_type: str, timeline: bool = False) -> bool:
-        """Whether it exports and imports them as "OPAQUE_FD" or as "SYNC_FD"."""
+        """Whether it exports them as "OPAQUE_FD", or exports and imports them as "SYNC_FD"."""
         needed = {"VK_KHR_external_semaphore_fd", *["VK_KHR_timeline_semaphore"] * timeline}
         if not needed <= self.extensions:
             return False
@@ -241,19 +243,29 @@ class PhysicalDevice:
         )
         answer = struct("VkExternalSemaphoreProperties")
         vk.vkGetPhysicalDeviceExternalSemaphoreProperties(self.handle, question, answer)
-        both = (
-            vk.VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT
-            | vk.VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT
-        )
-        return bool(answer.externalSemaphoreFeatures & both == both)
+        wanted = vk.VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT
+        wanted |= vk.VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT * (handle_type == "SYNC_FD")
+        return bool(answer.externalSemaphoreFeatures & wanted == wanted)
+
+
+def can_emulate() -> bool:
+    layers = listed("VkLayerProperties", vk.vkEnumerateInstanceLayerProperties)
+    return any(text(layer.layerName) == VULKAN_LAYER for layer in layers)
 
 
 class Instance:
     """A VkInstance, and in `devices` those that have Vulkan 1.1. Raises `Unavailable` for none."""
 
-    def __init__(self) -> None:
-        application = struct("VkApplicationInfo", apiVersion=API_VERSION)
-        info = struct("VkInstanceCreateInfo", pApplicationInfo=application)
+    def __init__(self, emulating: bool = False) -> None:
+        """`emulating` asks for the emulator's semaphores and UUID. See `can_emulate`."""
+        self.is_emulated = emulating or VULKAN_LAYER in os.environ.get("VK_INSTANCE_LAYERS", "")
+        layers = [array("char", VULKAN_LAYER.encode())] * emulating
+        info = struct(
+            "VkInstanceCreateInfo",
+            pApplicationInfo=struct("VkApplicationInfo", apiVersion=API_VERSION),
+            enabledLayerCount=len(layers),
+            ppEnabledLayerNames=array("char *", layers) if layers else vk.NULL,
+        )
         self.handle = vk.NULL
         try:
             self.handle = output("VkInstance", vk.vkCreateInstance, info, vk.NULL)

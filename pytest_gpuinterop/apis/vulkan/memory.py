@@ -98,6 +98,15 @@ class Allocation:
             self.memory = output("VkDeviceMemory", vk.vkAllocateMemory, device, info, vk.NULL)
             on_failure.pop_all()
 
+    def layout_of(self, aspect: int) -> Handle:
+        """The VkSubresourceLayout of an image's first level."""
+        part, layout = (
+            struct("VkImageSubresource", aspectMask=aspect),
+            struct("VkSubresourceLayout"),
+        )
+        vk.vkGetImageSubresourceLayout(self.device.handle, self.handle, part, layout)
+        return layout
+
     def export(self) -> int:
         """A new file descriptor for the memory. The caller owns it."""
         info = struct(

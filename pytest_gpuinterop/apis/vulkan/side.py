@@ -7,7 +7,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side
 from pytest_gpuinterop.apis.vulkan.buffer import VulkanBuffer
 from pytest_gpuinterop.apis.vulkan.image import VulkanImage
-from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
+from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice, can_emulate
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
 from pytest_gpuinterop.causes import Cause
@@ -25,7 +25,7 @@ class VulkanSide(Workspace, Side):
         return kind(self, spec, external, memory)
 
 
-def open_side(opening: Opening) -> VulkanSide:
+def open_side(opening: Opening, emulating: bool = False) -> VulkanSide:
     def choose(devices: Sequence[PhysicalDevice]) -> PhysicalDevice:
         for index, device in enumerate(devices):
             if opening.chooses(index, device.driver.device, device.render_node):
@@ -34,6 +34,15 @@ def open_side(opening: Opening) -> VulkanSide:
         remedy = f"Give --gpu-device one of: {choices}"
         raise Unavailable(f"Vulkan has no device {opening.device!r}", remedy, Cause.OTHER_DEVICE)
 
-    side = VulkanSide(choose)
+    side = VulkanSide(choose, emulating)
     side.locator = side.device.physical.render_node or opening.device
+    return side
+
+
+def open_for_emulated_peer(opening: Opening) -> VulkanSide:
+    """As `open_side`. On lavapipe, the emulator adds what a stand-in of another API needs."""
+    side = open_side(opening)
+    if side.driver.device.startswith("llvmpipe") and can_emulate():
+        side.close()
+        return open_side(opening, emulating=True)
     return side

@@ -19,9 +19,11 @@ Chooser = Callable[[Sequence[PhysicalDevice]], PhysicalDevice]
 class Workspace:
     """An instance, the device that `choose` picks, its queue and its shaders."""
 
-    def __init__(self, choose: Chooser = lambda devices: devices[0]) -> None:
+    def __init__(
+        self, choose: Chooser = lambda devices: devices[0], emulating: bool = False
+    ) -> None:
         with ExitStack() as opened:
-            self.instance = Instance()
+            self.instance = Instance(emulating)
             opened.callback(self.instance.close)
             physical = choose(self.instance.devices)
             self.driver = physical.driver

@@ -68,7 +68,7 @@ const struct fault *fault_at(const char *route, const char *step, const char *fa
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, parse);
-    if (strcmp(route, chosen.route) || strcmp(step, chosen.step))
+    if ((route && strcmp(route, chosen.route)) || strcmp(step, chosen.step))
         return NULL;
     char stated[MAX_FACTS];
     va_list arguments;

@@ -16,7 +16,8 @@ struct fault {
     long value; /* The effect's argument: an error code, a size, a channel. */
 };
 
-/* The fault, if it strikes here, or else NULL. `facts` is a printf format. */
+/* The fault, if it strikes here, or else NULL. `facts` is a printf format. A driver that cannot
+ * tell the route gives NULL for it. */
 const struct fault *fault_at(const char *route, const char *step, const char *facts, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -1,4 +1,4 @@
-/* An OpenCL loader layer that adds cl_khr_gl_sharing: the entry points for the loader. */
+/* An OpenCL loader layer that adds sharing with GL and with Vulkan: the entry points for the loader. */
 #include "layer.h"
 
 cl_icd_dispatch next, own;
@@ -45,6 +45,7 @@ EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uin
         install_contexts(&own);
         install_creation(&own);
         install_objects(&own);
+        install_external_memory(&own);
         install_handover(&own);
         install_events(&own);
         install_kernels(&own);

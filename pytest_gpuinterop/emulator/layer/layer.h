@@ -19,6 +19,7 @@ void install_platform(cl_icd_dispatch *table);
 void install_contexts(cl_icd_dispatch *table);
 void install_creation(cl_icd_dispatch *table);
 void install_objects(cl_icd_dispatch *table);
+void install_external_memory(cl_icd_dispatch *table);
 void install_handover(cl_icd_dispatch *table);
 void install_events(cl_icd_dispatch *table);
 void install_kernels(cl_icd_dispatch *table);

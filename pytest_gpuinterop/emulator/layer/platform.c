@@ -2,10 +2,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "external.h"
 #include "watch.h"
 
-static const char *const added[] = {"cl_khr_gl_sharing", "cl_khr_gl_event",
-                                    "cl_khr_gl_depth_images"};
+static const char *const added[] = {
+    "cl_khr_gl_sharing",  "cl_khr_gl_event",           "cl_khr_gl_depth_images",
+    "cl_khr_device_uuid", "cl_khr_external_memory",    "cl_khr_external_memory_opaque_fd",
+    "cl_khr_semaphore",   "cl_khr_external_semaphore", "cl_khr_external_semaphore_opaque_fd",
+};
 
 /* Whose extensions are asked for: a device's, or else a platform's. */
 struct owner {
@@ -65,7 +69,12 @@ static bool is_offered(struct owner owner, const char *extension)
 /* The layer replaces a driver's own sharing, so what builds on that is no longer there. */
 static bool is_replaced(const char *extension)
 {
-    return !strncmp(extension, "cl_khr_gl_", strlen("cl_khr_gl_"));
+    static const char *const starts[] = {"cl_khr_gl_", "cl_khr_external_", "cl_khr_semaphore",
+                                         "cl_khr_device_uuid"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (!strncmp(extension, starts[i], strlen(starts[i])))
+            return true;
+    return false;
 }
 
 static cl_int list_extensions(struct owner owner, cl_uint name, bool versioned, size_t capacity,
@@ -124,14 +133,23 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t c
     if (versioned || name == CL_DEVICE_EXTENSIONS)
         return list_extensions((struct owner){.device = device}, name, versioned, capacity, out,
                                size);
+    if (name == DEVICE_UUID || name == DRIVER_UUID)
+        return answer(EMULATED_UUID, strlen(EMULATED_UUID), capacity, out, size);
+    if (name == SEMAPHORE_IMPORT_TYPES)
+        return answer(&(cl_uint){SEMAPHORE_OPAQUE_FD}, sizeof(cl_uint), capacity, out, size);
+    if (name == MEMORY_IMPORT_TYPES || name == LINEAR_IMPORT_TYPES) {
+        bool listed = name == MEMORY_IMPORT_TYPES || has_quirk("linear-imports");
+        return answer(&(cl_uint){MEMORY_OPAQUE_FD}, listed * sizeof(cl_uint), capacity, out, size);
+    }
     return next.clGetDeviceInfo(device, name, capacity, out, size);
 }
 
 static void *own_function(const char *name)
 {
-#define OFFER(function)                   \
-    if (name && !strcmp(name, #function)) \
-    return own.function
+#define OFFER_AS(function, text)     \
+    if (name && !strcmp(name, text)) \
+    return function
+#define OFFER(function) OFFER_AS(own.function, #function)
     OFFER(clGetGLContextInfoKHR);
     OFFER(clCreateFromGLBuffer);
     OFFER(clCreateFromGLTexture);
@@ -143,6 +161,12 @@ static void *own_function(const char *name)
     OFFER(clEnqueueAcquireGLObjects);
     OFFER(clEnqueueReleaseGLObjects);
     OFFER(clCreateEventFromGLsyncKHR);
+    OFFER_AS(acquire_external, "clEnqueueAcquireExternalMemObjectsKHR");
+    OFFER_AS(release_external, "clEnqueueReleaseExternalMemObjectsKHR");
+    OFFER_AS(import_semaphore, "clCreateSemaphoreWithPropertiesKHR");
+    OFFER_AS(release_semaphore, "clReleaseSemaphoreKHR");
+    OFFER_AS(wait_for_semaphores, "clEnqueueWaitSemaphoresKHR");
+    OFFER_AS(signal_semaphores, "clEnqueueSignalSemaphoresKHR");
     return NULL;
 }
 

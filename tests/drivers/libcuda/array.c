@@ -68,7 +68,7 @@ API cuArrayDestroy(handle doomed)
 {
     TRY(idle());
     struct array *array = handle_find(ARRAY, doomed);
-    REQUIRE(array && !array->resource, INVALID_HANDLE);
+    REQUIRE(array && !array->resource && !array->is_imported, INVALID_HANDLE);
     free(array->texels.data);
     free(handle_remove(ARRAY, doomed));
     return SUCCESS;

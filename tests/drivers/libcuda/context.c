@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#include "exported.h"
 #include "stand_in.h"
 
 enum { PRIMARY = 0xC0DA00, MAX_CONTEXTS = 1 << 20, STACK_DEPTH = 64 };
@@ -106,7 +107,7 @@ API cuDeviceGetName(char *name, int length, int device)
 
 API cuDeviceGetUuid_v2(char uuid[16], int device)
 {
-    memcpy(uuid, "stand-in-libcuda", 16);
+    memcpy(uuid, EMULATED_UUID, 16);
     return check_device(device);
 }
 
@@ -121,6 +122,7 @@ API cuDeviceGetAttribute(int *value, int attribute, int device)
     case 16: *value = 1; break;                  /* Multiprocessors. */
     case 75: *value = ARCHITECTURE / 10; break;
     case 76: *value = ARCHITECTURE % 10; break;
+    case 114: *value = 1; break;                 /* Timeline semaphores. */
     default: return NOT_SUPPORTED;
     }
     return SUCCESS;

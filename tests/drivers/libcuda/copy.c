@@ -16,7 +16,7 @@ static result locate_array(const struct copy *copy, const struct copy_end *end, 
     const struct texels *texels = &array->texels;
     size_t texel = texels->format->texel_size;
     REQUIRE(end->x_bytes % texel == 0 && copy->width_bytes % texel == 0, INVALID_VALUE);
-    REQUIRE(end->x_bytes + copy->width_bytes <= texels->row_pitch, INVALID_VALUE);
+    REQUIRE(end->x_bytes + copy->width_bytes <= texels->size.width * texel, INVALID_VALUE);
     REQUIRE(end->y + copy->height <= texels->size.height, INVALID_VALUE);
     REQUIRE(end->z + copy->depth <= texels->size.depth, INVALID_VALUE);
     REQUIRE(!write || array_allow_write(array), INVALID_VALUE);

@@ -27,7 +27,8 @@ typedef enum {
 typedef uint64_t handle; /* Every opaque type, and a device pointer. */
 
 enum { READ_ONLY = 1, WRITE_DISCARD = 2, REGISTER_SURFACE = 4, REGISTER_GATHER = 8 };
-enum { ARRAY_LAYERED = 1, ARRAY_SURFACE = 2 };
+enum { ARRAY_LAYERED = 1, ARRAY_SURFACE = 2, ARRAY_CUBE = 4, ARRAY_ATTACHMENT = 0x20 };
+enum { OPAQUE_FD = 1, TIMELINE_FD = 9, DEDICATED = 1 };
 enum { READ_AS_INTEGER = 1, DECODE_SRGB = 0x10 };
 enum { MEMORY_HOST = 1, MEMORY_DEVICE, MEMORY_ARRAY };
 enum { ADDRESS_CLAMP = 1 };
@@ -90,4 +91,39 @@ struct resource_description {
 struct sampler {
     int address_modes[3], filter;
     unsigned flags;
+};
+
+union os_handle {
+    int descriptor;
+    void *windows[2];
+};
+
+struct memory_handle {
+    int type;
+    union os_handle handle;
+    unsigned long long size;
+    unsigned flags, reserved[16];
+};
+
+struct buffer_span {
+    unsigned long long offset, size;
+    unsigned flags, reserved[16];
+};
+
+struct chain_place {
+    unsigned long long offset;
+    struct descriptor descriptor;
+    unsigned levels, reserved[16];
+};
+
+struct semaphore_handle {
+    int type;
+    union os_handle handle;
+    unsigned flags, reserved[16];
+};
+
+/* Of a signal, and of a wait. */
+struct semaphore_settings {
+    unsigned long long value;
+    unsigned unused[33];
 };

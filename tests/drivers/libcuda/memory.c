@@ -35,7 +35,10 @@ API cuMemFree_v2(handle address)
     EACH(entry, MEMORY) {
         struct memory *memory = entry->object;
         if ((handle)memory->data == address && !memory->resource) {
-            free(memory->data);
+            if (memory->import)
+                import_release(memory->import);
+            else
+                free(memory->data);
             free(handle_remove(MEMORY, entry->handle));
             return SUCCESS;
         }

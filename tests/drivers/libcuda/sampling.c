@@ -75,7 +75,8 @@ static struct array *array_behind(const struct view *view, int shape)
     if (!array)
         return NULL;
     const struct descriptor *descriptor = &array->descriptor;
-    int actual = descriptor->flags & ARRAY_LAYERED ? SHAPE_LAYERED : descriptor->depth ? SHAPE_3D : SHAPE_2D;
+    int actual = descriptor->flags & (ARRAY_LAYERED | ARRAY_CUBE) ? SHAPE_LAYERED
+                 : descriptor->depth ? SHAPE_3D : SHAPE_2D;
     return shape == actual ? array : NULL;
 }
 
@@ -84,8 +85,8 @@ void *surface_texel(uint64_t surface, int shape, int x_bytes, int y, int z, size
     static uint32_t nowhere[4];
     struct array *array = array_behind(handle_find(SURFACE, surface), shape);
     const struct texels *texels = array ? &array->texels : NULL;
-    if (!array || x_bytes < 0 || x_bytes + size > texels->row_pitch || (size_t)y >= texels->size.height ||
-        (size_t)z >= texels->size.depth || (write && !array_allow_write(array)))
+    if (!array || x_bytes < 0 || x_bytes + size > texels->size.width * texels->format->texel_size ||
+        (size_t)y >= texels->size.height || (size_t)z >= texels->size.depth || (write && !array_allow_write(array)))
         poison(ILLEGAL_ADDRESS);
     else if (x_bytes % size)
         poison(MISALIGNED_ADDRESS);

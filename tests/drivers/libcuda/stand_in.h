@@ -1,6 +1,7 @@
-/* A strict stand-in for libcuda.so.1 that shares real GL objects by copying. It has one device,
- * and must be called from one thread at a time. Kernels run in the background, in the order of
- * their launches whatever their stream. Any call that moves or frees data waits for them.
+/* A strict stand-in for libcuda.so.1 that shares real GL objects by copying, and maps what lavapipe
+ * exports (see external.c). It has one device, and must be called from one thread at a time.
+ * Kernels run in the background, in the order of their launches whatever their stream. Any call
+ * that moves or frees data waits for them.
  *
  * Faults (see the emulator's fault.h) strike at these steps. Each takes crash, hang, the leaks and
  * `error`; a sticky code fails every later call too.
@@ -54,7 +55,8 @@ result ready_on(handle stream); /* As `ready`, and the stream exists. */
 
 /* handles.c. A handle is never given twice, so a stale one is always noticed. It is
  * known only in the context that made it. */
-enum kind { RESOURCE, ARRAY, MEMORY, SURFACE, TEXTURE, MODULE, FUNCTION, STREAM, EVENT };
+enum kind { RESOURCE, ARRAY, MEMORY, SURFACE, TEXTURE, MODULE, FUNCTION, STREAM, EVENT,
+            IMPORT, CHAIN, SEMAPHORE };
 
 struct entry {
     handle handle, context;
@@ -79,11 +81,16 @@ void resource_note_device_copy(struct resource *resource);
 void resources_catch_up(void); /* Give GL what a faulty unmap did not wait for. */
 bool resources_before_kernel(void); /* Whether any is mapped. */
 
+/* external.c */
+struct import;
+void import_release(struct import *import);
+
 /* memory.c */
 struct memory {
     unsigned char *data;
     size_t size;
     struct resource *resource; /* NULL for an ordinary allocation. */
+    struct import *import;     /* Likewise. */
 };
 
 /* NULL unless the range lies in one allocation, and that may be written if need be. */
@@ -95,6 +102,7 @@ struct array {
     struct texels texels;
     struct resource *resource; /* NULL for an ordinary array. */
     int level;
+    bool is_imported;
 };
 
 enum array_format array_format_of(const struct gl_format *format);

@@ -1,0 +1,40 @@
+/* cl_khr_external_memory and cl_khr_external_semaphore, over what lavapipe exports.
+ *
+ *   step              facts         effects, beside those of fault_interrupt
+ *   import            bytes, width  tight-rows
+ *   acquire, release  the same      skip
+ *   wait, signal                    no-wait
+ *
+ * The numbers are here because older headers have provisional ones. */
+#pragma once
+
+#include "exported.h"
+#include "layer.h"
+
+#define EXTERNAL_ROUTE "vk-cl"
+
+enum {
+    DEVICE_UUID = 0x106A, DRIVER_UUID = 0x106B,
+    SEMAPHORE_TYPE = 0x203D, SEMAPHORE_BINARY = 1, SEMAPHORE_OPAQUE_FD = 0x2055,
+    MEMORY_OPAQUE_FD = 0x2060,
+    SEMAPHORE_IMPORT_TYPES = 0x204D, MEMORY_IMPORT_TYPES = 0x204F, LINEAR_IMPORT_TYPES = 0x2052,
+    INVALID_SEMAPHORE = -1142,
+};
+
+/* external_memory.c */
+cl_int acquire_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                        cl_uint wait_count, const cl_event *waits, cl_event *event);
+cl_int release_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                        cl_uint wait_count, const cl_event *waits, cl_event *event);
+
+/* external_semaphores.c */
+struct imported_semaphore;
+struct imported_semaphore *import_semaphore(cl_context context, const cl_properties *properties,
+                                            cl_int *error);
+cl_int release_semaphore(struct imported_semaphore *semaphore);
+cl_int wait_for_semaphores(cl_command_queue queue, cl_uint count,
+                           struct imported_semaphore *const *semaphores, const cl_ulong *payloads,
+                           cl_uint wait_count, const cl_event *waits, cl_event *event);
+cl_int signal_semaphores(cl_command_queue queue, cl_uint count,
+                         struct imported_semaphore *const *semaphores, const cl_ulong *payloads,
+                         cl_uint wait_count, const cl_event *waits, cl_event *event);

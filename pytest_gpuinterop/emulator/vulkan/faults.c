@@ -1,0 +1,30 @@
+/* The faults that the layer gives any Vulkan driver. */
+#include "layer.h"
+
+static VkResult create_conversion(VkDevice device, const VkSamplerYcbcrConversionCreateInfo *info,
+                                  const VkAllocationCallbacks *memory, VkSamplerYcbcrConversion *made)
+{
+    VkSamplerYcbcrConversionCreateInfo used = *info;
+    const struct fault *fault = fault_at(NULL, "conversion", "format=%d model=%d range=%d",
+                                         info->format, info->ycbcrModel, info->ycbcrRange);
+    if (fault_is(fault, "use-model"))
+        used.ycbcrModel = fault->value;
+    if (fault_is(fault, "use-range"))
+        used.ycbcrRange = fault->value;
+    return NEXT(vkCreateSamplerYcbcrConversion)(device, &used, memory, made);
+}
+
+static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *info,
+                         const VkAllocationCallbacks *memory, VkDeviceMemory *made)
+{
+    int code = 0;
+    if (in_chain(info, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR))
+        code = fault_interrupt(fault_at(NULL, "vulkan-import", "bytes=%zu", (size_t)info->allocationSize));
+    return code ?: NEXT(vkAllocateMemory)(device, info, memory, made);
+}
+
+const struct hook fault_hooks[] = {
+    {"vkCreateSamplerYcbcrConversion", create_conversion},
+    {"vkAllocateMemory", allocate},
+    {NULL},
+};

@@ -1,0 +1,218 @@
+/* Memory and semaphores from Vulkan. The memory is lavapipe's own, so nothing is copied.
+ *
+ *   step of vk-cuda  facts          effects of its own
+ *   import           bytes
+ *   map-array        offset, level  ignore-offset, tight-rows
+ *   wait, signal     kind           no-wait */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "exported.h"
+#include "stand_in.h"
+
+#define EXTERNAL_ROUTE "vk-cuda"
+
+enum { MAX_LEVELS = 16 };
+
+struct import {
+    struct exported_memory memory;
+    bool dedicated;
+    unsigned users; /* Its handle, and each mapping. */
+};
+
+struct chain {
+    struct import *import;
+    unsigned levels;
+    handle arrays[MAX_LEVELS];
+};
+
+struct imported_semaphore {
+    struct semaphore *shared;
+    bool timeline;
+};
+
+static bool is_zero(const unsigned *words, size_t count)
+{
+    return !count || (!*words && is_zero(words + 1, count - 1));
+}
+
+void import_release(struct import *import)
+{
+    if (--import->users)
+        return;
+    exported_memory_unmap(&import->memory);
+    free(import);
+}
+
+API cuImportExternalMemory(handle *made, const struct memory_handle *given)
+{
+    TRY(ready());
+    REQUIRE(given->type == OPAQUE_FD, NOT_SUPPORTED);
+    REQUIRE(given->size && !(given->flags & ~DEDICATED) && is_zero(given->reserved, 16), INVALID_VALUE);
+    TRY(interrupt(fault_at(EXTERNAL_ROUTE, "import", "bytes=%llu", given->size)));
+    struct exported_memory memory;
+    REQUIRE(exported_memory_map(given->handle.descriptor, given->size, &memory), OPERATING_SYSTEM);
+    close(given->handle.descriptor);
+    struct import *import = malloc(sizeof *import);
+    *import = (struct import){memory, given->flags & DEDICATED, 1};
+    *made = handle_add(IMPORT, import);
+    return SUCCESS;
+}
+
+API cuDestroyExternalMemory(handle doomed)
+{
+    TRY(idle());
+    struct import *import = handle_find(IMPORT, doomed);
+    REQUIRE(import, INVALID_HANDLE);
+    REQUIRE(import->users == 1, INVALID_VALUE); /* The manual wants the mappings freed by hand. */
+    import_release(handle_remove(IMPORT, doomed));
+    return SUCCESS;
+}
+
+API cuExternalMemoryGetMappedBuffer(handle *address, handle source, const struct buffer_span *span)
+{
+    TRY(ready());
+    struct import *import = handle_find(IMPORT, source);
+    REQUIRE(import, INVALID_HANDLE);
+    REQUIRE(span->size && span->offset + span->size <= import->memory.size, INVALID_VALUE);
+    REQUIRE(!span->flags && is_zero(span->reserved, 16), INVALID_VALUE);
+    struct memory *memory = malloc(sizeof *memory);
+    *memory = (struct memory){import->memory.data + span->offset, span->size, NULL, import};
+    import->users++;
+    handle_add(MEMORY, memory);
+    *address = (handle)memory->data;
+    return SUCCESS;
+}
+
+static struct array level_of(const struct import *import, const struct chain_place *place, int level)
+{
+    struct descriptor whole = place->descriptor;
+    const struct fault *fault = fault_at(EXTERNAL_ROUTE, "map-array", "offset=%llu level=%d", place->offset, level);
+    bool volume = whole.depth && !(whole.flags & (ARRAY_LAYERED | ARRAY_CUBE));
+    struct texels texels = exported_level(
+        &import->memory, fault_is(fault, "ignore-offset") ? 0 : place->offset, texel_format(&whole),
+        (struct extent){whole.width, MAX(whole.height, 1), MAX(whole.depth, 1)},
+        volume ? IMAGE_VOLUME : whole.height ? IMAGE_PLANES : IMAGE_LINES, level);
+    if (fault_is(fault, "tight-rows"))
+        texels = texels_packed(texels.data, texels.format, texels.size);
+    struct descriptor own = {texels.size.width, whole.height ? texels.size.height : 0,
+                             whole.depth ? texels.size.depth : 0, whole.format, whole.channels, whole.flags};
+    return (struct array){own, texels, .is_imported = true};
+}
+
+API cuExternalMemoryGetMappedMipmappedArray(handle *made, handle source, const struct chain_place *place)
+{
+    TRY(ready());
+    struct import *import = handle_find(IMPORT, source);
+    const struct descriptor *whole = &place->descriptor;
+    REQUIRE(import, INVALID_HANDLE);
+    REQUIRE(texel_format(whole) && whole->width && is_zero(place->reserved, 16), INVALID_VALUE);
+    REQUIRE(!(whole->flags & ~(ARRAY_LAYERED | ARRAY_SURFACE | ARRAY_CUBE | ARRAY_ATTACHMENT)), INVALID_VALUE);
+    REQUIRE(!(whole->flags & ARRAY_LAYERED) || whole->depth, INVALID_VALUE);
+    REQUIRE(!(whole->flags & ARRAY_CUBE) || (whole->width == whole->height && whole->depth == 6), INVALID_VALUE);
+    REQUIRE(!import->dedicated || !place->offset, INVALID_VALUE);
+    REQUIRE(place->levels && place->levels <= MAX_LEVELS, INVALID_VALUE);
+    REQUIRE(level_of(import, place, place->levels - 1).texels.data, INVALID_VALUE);
+    struct chain *chain = malloc(sizeof *chain);
+    *chain = (struct chain){import, place->levels};
+    for (unsigned level = 0; level < place->levels; level++) {
+        struct array *array = malloc(sizeof *array);
+        *array = level_of(import, place, level);
+        chain->arrays[level] = handle_add(ARRAY, array);
+    }
+    import->users++;
+    *made = handle_add(CHAIN, chain);
+    return SUCCESS;
+}
+
+API cuMipmappedArrayGetLevel(handle *array, handle asked, unsigned level)
+{
+    TRY(ready());
+    const struct chain *chain = handle_find(CHAIN, asked);
+    REQUIRE(chain, INVALID_HANDLE);
+    REQUIRE(level < chain->levels, INVALID_VALUE);
+    *array = chain->arrays[level];
+    return SUCCESS;
+}
+
+API cuMipmappedArrayDestroy(handle doomed)
+{
+    TRY(idle());
+    struct chain *chain = handle_remove(CHAIN, doomed);
+    REQUIRE(chain, INVALID_HANDLE);
+    while (chain->levels)
+        free(handle_remove(ARRAY, chain->arrays[--chain->levels]));
+    import_release(chain->import);
+    free(chain);
+    return SUCCESS;
+}
+
+API cuImportExternalSemaphore(handle *made, const struct semaphore_handle *given)
+{
+    TRY(ready());
+    REQUIRE(given->type == OPAQUE_FD || given->type == TIMELINE_FD, NOT_SUPPORTED);
+    REQUIRE(!given->flags && is_zero(given->reserved, 16), INVALID_VALUE);
+    bool timeline = given->type == TIMELINE_FD;
+    struct semaphore *shared = semaphore_open(given->handle.descriptor, timeline);
+    REQUIRE(shared, OPERATING_SYSTEM);
+    struct imported_semaphore *semaphore = malloc(sizeof *semaphore);
+    *semaphore = (struct imported_semaphore){shared, timeline};
+    *made = handle_add(SEMAPHORE, semaphore);
+    return SUCCESS;
+}
+
+API cuDestroyExternalSemaphore(handle doomed)
+{
+    TRY(ready());
+    REQUIRE(!work_pending(), INVALID_VALUE); /* Its signals and waits must have completed. */
+    struct imported_semaphore *semaphore = handle_remove(SEMAPHORE, doomed);
+    REQUIRE(semaphore, INVALID_HANDLE);
+    semaphore_close(semaphore->shared);
+    free(semaphore);
+    return SUCCESS;
+}
+
+struct turn {
+    struct semaphore *shared;
+    uint64_t number;
+    bool signals;
+};
+
+static void take(void *argument)
+{
+    const struct turn *turn = argument;
+    (turn->signals ? semaphore_signal : semaphore_wait)(turn->shared, turn->number);
+}
+
+static result enqueue(bool signals, const handle *listed, const struct semaphore_settings *settings,
+                      unsigned count, handle stream)
+{
+    TRY(ready_on(stream));
+    for (unsigned i = 0; i < count; i++) {
+        const struct imported_semaphore *semaphore = handle_find(SEMAPHORE, listed[i]);
+        REQUIRE(semaphore, INVALID_HANDLE);
+        REQUIRE(is_zero(settings[i].unused, 33), INVALID_VALUE);
+        uint64_t number = (signals ? semaphore_promise : semaphore_claim)(semaphore->shared, settings[i].value);
+        REQUIRE(number, INVALID_VALUE);
+        struct turn turn = {semaphore->shared, number, signals};
+        const struct fault *fault = fault_at(EXTERNAL_ROUTE, signals ? "signal" : "wait", "kind=%s",
+                                             semaphore->timeline ? "timeline" : "binary");
+        if (!fault_is(fault, "no-wait"))
+            work_queue(take, memcpy(malloc(sizeof turn), &turn, sizeof turn));
+        else if (signals)
+            take(&turn);
+    }
+    return SUCCESS;
+}
+
+API cuSignalExternalSemaphoresAsync(const handle *listed, const struct semaphore_settings *settings,
+                                    unsigned count, handle stream)
+{
+    return enqueue(true, listed, settings, count, stream);
+}
+
+API cuWaitExternalSemaphoresAsync(const handle *listed, const struct semaphore_settings *settings,
+                                  unsigned count, handle stream)
+{
+    return enqueue(false, listed, settings, count, stream);
+}
