@@ -47,15 +47,23 @@ OPTIONS = {
         Option(
             "isolate", "", "bool", "run your own GPU tests where a crash or hang costs one test"
         ),
-        Option("window", "auto|egl|glfw", "string", "headless EGL, or a hidden GLFW window"),
+        Option(
+            "window", "SETUP", "string", "egl or glfw; udmabuf, dma-heap or gbm (default: auto)"
+        ),
+        Option(
+            "egl-library", "FILE", "string", "take EGL and OpenGL ES from this, such as ANGLE's"
+        ),
         Option("device", "DEVICES", "linelist", "the GPU; several are spread over xdist workers"),
+        Option(
+            "peer-device", "DEVICE", "string", "import dma-bufs on this GPU, not the exporter's"
+        ),
         Option("expect-renderer", "REGEX", "string", "stop if another device answers"),
         Option("timeout", "SECONDS", _FLOAT, "the limit for a case or isolated test (default: 60)"),
         Option("seed", "N", _INT, "varies every case's pattern (default: 0)"),
         Option(
             "explore", "SECONDS", None, "afterwards, run new sequences of operations for so long"
         ),
-        Option("emulate", "", "bool", "add emulated GL sharing to the OpenCL driver"),
+        Option("emulate", "", "bool", "emulate the sharing that OpenCL and lavapipe lack"),
         Option("fault", "NAME", None, "switch on one fault of an emulated driver"),
         Option("quirk", "NAMES", None, "make the emulator correct but unusual in these ways"),
         Option("results", "FILE", "string", "write every result to this JSON Lines file"),

@@ -62,7 +62,7 @@ class ExternalMemory(NamedTuple):
     dedicated: bool
     format_name: str  # The exporter's.
     unfit_for: Mapping[str, str]  # Why not, for each use that it was not made for.
-    row_pitch: int = 0  # Of a linear image.
+    pitches: tuple[int, int] = (0, 0)  # Of a linear image's rows, and of its layers or slices.
 
 
 class Sharer(ABC, Generic[_View, _Semaphore]):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pytest_gpuinterop.apis.registry import SETUPS
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.cli.output import words
-from pytest_gpuinterop.cli.probing import add_timeout_option
+from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
@@ -20,17 +20,18 @@ def add_driver_options(parser: argparse.ArgumentParser) -> None:
     def add(name: str, meaning: str, **settings: object) -> None:
         parser.add_argument(f"--{name}", f"--gpu-{name}", help=meaning, **settings)  # type: ignore[arg-type]
 
-    add("emulate", "emulate cl_khr_gl_sharing", action="store_true")
-    add("device", "an index, or a part of the device's name", default="")
+    add("emulate", "emulate the sharing that OpenCL and lavapipe lack", action="store_true")
+    add("device", "an index, a render node, or a part of the device's name", default="")
     add(
         "window",
-        "the window system (default: the first that works)",
+        "the window system or the allocator (default: the first that works)",
         type=str.lower,
         choices=SETUPS,
     )
     add("seed", "of the test data", type=int, default=0)
     add("fault", "an emulated fault to switch on", type=str.lower, default="")
     add("quirk", "emulated quirks to switch on", type=words, default=[])
+    add_choice_options(parser)
     add_timeout_option(parser, 60)
 
 
@@ -46,6 +47,7 @@ def drivers_of(args: argparse.Namespace) -> Drivers:
     except Unavailable as problem:
         raise BadInput(str(problem)) from None
     variables |= quirk_environment(args.quirk) if args.quirk else {}
+    variables |= choice_environment(args.egl_library, args.peer_device)
     return Drivers(Opening(args.window or "", args.device), variables, args.seed, args.timeout)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -16,7 +17,7 @@ from pytest_gpuinterop.capabilities.references import OWN_MINIMUM, REFERENCES
 from pytest_gpuinterop.capabilities.saved import read_listing
 from pytest_gpuinterop.capabilities.sharing import add_sharing
 from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format, words
-from pytest_gpuinterop.cli.probing import add_timeout_option
+from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.names import nearest
@@ -67,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=FIRST_SETUP,
         help="how to open an API that has several ways",
     )
+    add_choice_options(parser, peer=False)
     add_timeout_option(parser, 60)
     add_output_options(parser, FORMS)
     parser.epilog = (
@@ -133,6 +135,7 @@ def _probed(args: argparse.Namespace, choice: Choice) -> Listing:
     reference = REFERENCES.get((args.against or "").lower())
     usual = [api for api in PROBED if catalogue_of(api).platform in ("", sys.platform)]
     apis = choice.apis or ([reference.api] if reference else usual)
+    os.environ.update(choice_environment(args.egl_library))
     return gather(Survey(args.timeout, choice, args.window, verify=args.verify), apis)
 
 

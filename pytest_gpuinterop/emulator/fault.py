@@ -8,6 +8,12 @@ from pytest_gpuinterop.causes import Cause
 
 UNAVAILABLE = "unavailable"
 
+_OWN_NAMES = "cl-gles vk-gles egl-image-es dmabuf-cpu dmabuf-vk dmabuf-gl vk-vk vk-cuda vk-cl"
+_ROUTES = {name: name for name in _OWN_NAMES.split()}
+_ROUTES |= {"cl": "cl-gl", "cuda": "cuda-gl", "vk": "vk-gl", "egl": "egl-image"}
+_AS_DRIVERS_SEE_IT = {"cl-gles": "cl-gl"} | {
+    f"dmabuf-{it}": "dma-buf" for it in ("cpu", "vk", "gl")
+}
 _STATUSES = {
     Cause.REFUSED: "refused",
     Cause.CRASH: "crash",
@@ -19,7 +25,7 @@ _STATUSES = {
 class Fault:
     """A narrow fault of an emulated driver, and what the suite must say about it."""
 
-    name: str  # Begins with the API that the route is named after.
+    name: str  # Begins with its route's name, or with a word of `_ROUTES`.
     summary: str
     when: str  # The driver's step, and conditions in the syntax of common/fault.h.
     effect: str  # With its argument, if it takes one.
@@ -32,12 +38,17 @@ class Fault:
 
     @property
     def route(self) -> str:
-        api = self.name.partition("-")[0]
-        return "egl-image" if api == "egl" else f"{api}-gl"
+        return next(route for start, route in _ROUTES.items() if self.name.startswith(f"{start}-"))
+
+    @property
+    def is_vulkans(self) -> bool:
+        """Whether it needs the Vulkan layer in every instance."""
+        return self.step in ("conversion", "vulkan-import")
 
     @property
     def needs_wrapper(self) -> bool:
-        return self.route in ("vk-gl", "egl-image")
+        in_egl = self.route.startswith(("vk-gl", "egl-image", "dmabuf"))
+        return in_egl and not self.is_vulkans
 
     @property
     def step(self) -> str:
@@ -52,7 +63,8 @@ class Fault:
     def description(self) -> str:
         """What the C side reads."""
         effect, _, value = self.effect.partition(" ")
-        head = f"route={self.route} step={self.step} effect={effect} value={value or 0}"
+        route = _AS_DRIVERS_SEE_IT.get(self.route, self.route)
+        head = f"route={route} step={self.step} effect={effect} value={value or 0}"
         return " ".join([head, *self.when.split()[1:]])
 
     def cause_in(self, case_id: str) -> Cause | None:

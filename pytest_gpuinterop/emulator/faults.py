@@ -9,10 +9,17 @@ import os
 
 from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
 from pytest_gpuinterop.emulator.fault import Fault
+from pytest_gpuinterop.emulator.vulkan_layer import vulkan_layer_environment
 from pytest_gpuinterop.emulator.wrapping import wrapper_environment
 
 _CL_BGRA = 0x10B6
 _CL_UNORM_INT16 = 0x10D3
+_VK_NV12 = 1000156003
+
+
+def _fourcc(code: str) -> int:
+    return int.from_bytes(code.encode(), "little")
+
 
 # fmt: off
 _ROWS = (
@@ -302,6 +309,57 @@ _ROWS = (
           "register format=r32f target=renderbuffer", "null-handle",
           Cause.BAD_BINDING, "r32f/renderbuffer/*"),
 
+    # OpenGL ES
+    Fault("cl-gles-swap-red-blue", "Red and blue arrive swapped",
+          "acquire format=rgba16f target=3d levels=1", "permute 0x2103",
+          Cause.CHANNELS_PERMUTED, "rgba16f/3d/gles.*"),
+    Fault("vk-gles-upload-lost", "An upload to imported memory is dropped",
+          "upload format=rg16ui", "skip",
+          Cause.STALE, "rg16ui/2d/gles.upload-*"),
+    Fault("egl-image-es-upload-lost", "An upload to a texture on an image is dropped",
+          "upload format=rg16ui role=target", "skip",
+          Cause.STALE, "rg16ui/2d/gles2.upload-*"),
+
+    # dma-buf and YUV
+    Fault("dmabuf-cpu-nv12-as-nv21", "EGL samples NV12 with U and V exchanged",
+          "import fourcc=NV12", f"use-fourcc {_fourcc('NV21')}",
+          Cause.UV_SWAPPED, "nv12/2d/*-to-gles.yuv*"),
+    Fault("dmabuf-cpu-plane-offset-dropped", "EGL takes the chroma plane from the start",
+          "import fourcc=P010", "drop-offset",
+          Cause.PLANE_OFFSET, "p010/2d/*-to-gles.yuv*"),
+    Fault("dmabuf-cpu-padding-as-alpha", "EGL imports XRGB8888 as ARGB8888",
+          "import fourcc=XR24", f"use-fourcc {_fourcc('AR24')}",
+          Cause.PADDING_SHOWN, "bgrx8/2d/*-to-gl*.sample*"),
+    Fault("dmabuf-vk-pitch-ignored", "EGL takes an image's rows for 64 bytes shorter",
+          "import fourcc=GR88", "shorten-pitch 64",
+          Cause.WRONG_PITCH, "rg8/2d/*"),
+    Fault("dmabuf-gl-wrong-fourcc", "EGL exports ABGR2101010 as ARGB2101010",
+          "export fourcc=AB30", f"use-fourcc {_fourcc('AR30')}",
+          Cause.CHANNELS_PERMUTED, "rgb10_a2/2d/*"),
+    Fault("dmabuf-cpu-wrong-matrix", "Vulkan converts BT.709 as BT.601",
+          f"conversion format={_VK_NV12} model=2", "use-model 3",
+          Cause.WRONG_MATRIX, "nv12/2d/*-to-vk.yuv/bt709*", blame="vulkan"),
+    Fault("dmabuf-cpu-wrong-range", "Vulkan converts the full range as the narrow one",
+          f"conversion format={_VK_NV12} range=0", "use-range 1",
+          Cause.WRONG_RANGE, "nv12/2d/*-to-vk.yuv/*-full", blame="vulkan"),
+
+    # Vulkan with Vulkan, CUDA and OpenCL
+    Fault("vk-vk-import-leak", "Each import leaks a file descriptor in the other process",
+          "vulkan-import", "leak-descriptor",
+          Cause.DESCRIPTOR_LEAK, "scenario/leak.descriptors.*"),
+    Fault("vk-cuda-offset-ignored", "An array is mapped at the start of the memory",
+          "map-array offset=1..", "ignore-offset",
+          Cause.SHIFTED, "*/2d/*/offset"),
+    Fault("vk-cuda-signal-early", "A timeline semaphore is signalled before the kernels end",
+          "signal kind=timeline", "no-wait",
+          Cause.STALE, "scenario/rounds.timeline.*.cuda-to-vk", blame=SYNCHRONISATION),
+    Fault("vk-cl-tight-rows", "The rows of a narrow image are taken to have no padding",
+          "import bytes=16 width=2..8", "tight-rows",
+          Cause.WRONG_PITCH, "rgba32*/*/tall"),
+    Fault("vk-cl-signal-early", "A semaphore is signalled before the queue gets there",
+          "signal", "no-wait",
+          Cause.STALE, "scenario/rounds.semaphore.*.cl-to-vk", blame=SYNCHRONISATION),
+
     # Faults of one API, with or without sharing
     Fault("cl-read-image-broken", "clEnqueueReadImage fills green in any such 3D image",
           "read-image format=rgba32i image=3d", "fill-channel 1",
@@ -319,7 +377,8 @@ FAULTS = {fault.name: fault for fault in _ROWS}
 
 
 def fault_environment(name: str) -> dict[str, str]:
-    """The variables that switch a fault on. It may build the wrapper, and raise `Unavailable`."""
+    """The variables that switch a fault on. It may build a library, and raise `Unavailable`."""
     fault = FAULTS[name]
-    wrapper = wrapper_environment(os.environ) if fault.needs_wrapper else {}
-    return {"GPUINTEROP_FAULT": fault.description, **wrapper}
+    variables = wrapper_environment(os.environ) if fault.needs_wrapper else {}
+    variables |= vulkan_layer_environment(os.environ, everywhere=True) if fault.is_vulkans else {}
+    return {"GPUINTEROP_FAULT": fault.description, **variables}

@@ -1,4 +1,4 @@
-"""Putting the wrapper around the real EGL driver, for the faults of vk-gl and egl-image."""
+"""Putting the wrapper around the real EGL driver, for the faults of OpenGL and of EGL."""
 
 import json
 import os

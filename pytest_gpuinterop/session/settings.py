@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from pytest_gpuinterop.apis.registry import SETUPS
-from pytest_gpuinterop.cli.probing import seconds_above_zero
+from pytest_gpuinterop.cli.probing import choice_environment, seconds_above_zero
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
@@ -37,7 +37,9 @@ class Settings:
     no_suite: bool
     isolate: bool
     window: str
+    egl_library: Path | None
     devices: tuple[str, ...]
+    peer_device: str
     expect_renderer: str
     timeout: float
     seed: int
@@ -71,6 +73,7 @@ class Settings:
             variables = emulation_environment(os.environ) if self.emulate else {}
         except Unavailable as problem:
             raise BadInput(f"--gpu-emulate: {problem}") from None
+        variables |= choice_environment(self.egl_library, self.peer_device)
         variables |= {TRACE_VARIABLE: str(self.trace)} if self.trace else {}
         try:
             variables |= fault_environment(self.fault) if self.fault else {}
@@ -84,7 +87,9 @@ class Settings:
             "fault": self.fault,
             "quirk": ",".join(self.quirks),
             "window": "" if self.window == "auto" else self.window,
+            "egl-library": self.egl_library,
             "device": self.device,
+            "peer-device": self.peer_device,
             "seed": self.seed,
             "timeout": "" if self.timeout == float(_DEFAULT_TIMEOUT) else f"{self.timeout:g}",
         }
@@ -105,7 +110,9 @@ def read_settings(config: pytest.Config) -> Settings:
         no_suite=given.switch("no-suite"),
         isolate=given.switch("isolate"),
         window=one_of("--gpu-window", given.text("window", "auto").lower(), ("auto", *SETUPS)),
+        egl_library=given.path("egl-library"),
         devices=given.names("device"),
+        peer_device=given.text("peer-device").lower(),
         expect_renderer=_regex(given.text("expect-renderer")),
         timeout=_seconds("--gpu-timeout", given.text("timeout", _DEFAULT_TIMEOUT)),
         seed=_seed(given.text("seed", "0")),

@@ -23,12 +23,14 @@ _FLAGS = {
 }
 
 
-def image_description(spec: Spec, row_pitch: int = 0, buffer: int = 0) -> tuple[Any, Any]:
+def image_description(
+    spec: Spec, pitches: tuple[int, int] = (0, 0), buffer: int = 0
+) -> tuple[Any, Any]:
     """A cl_image_format and a cl_image_desc, each as an array."""
     box, (order, data_type) = spec.box(), spec.format.cl or ("", "")
     extent = (box.width, box.height, box.depth, box.depth)
     # Type, size, array size, pitches, levels with samples, and buffer.
-    shape = words((object_type(spec), *extent, row_pitch, 0, 0, buffer))
+    shape = words((object_type(spec), *extent, *pitches, 0, buffer))
     return (ctypes.c_uint * 2)(ORDERS[order], TYPES[data_type]), shape
 
 

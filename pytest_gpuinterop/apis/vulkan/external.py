@@ -19,7 +19,7 @@ from pytest_gpuinterop.apis.external import (
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, vk
-from pytest_gpuinterop.apis.vulkan.image import VulkanImage, why_not
+from pytest_gpuinterop.apis.vulkan.image import why_not
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
@@ -96,13 +96,18 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         unfit = _unfit_for(spec.format, view.usage) if spec.target.is_image else {}
         held = view.allocation
         place = (held.size, held.offset, held.dedicated)
-        is_rows = (
-            isinstance(view, VulkanImage)
-            and spec.linear
+        pitches = (0, 0)
+        if (
+            spec.linear
+            and spec.target.is_image
             and not (spec.format.is_depth or spec.format.planes)
-        )
-        pitch = held.layout_of(vk.VK_IMAGE_ASPECT_COLOR_BIT).rowPitch if is_rows else 0
-        return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit, pitch)
+        ):
+            found, target = held.layout_of(vk.VK_IMAGE_ASPECT_COLOR_BIT), spec.target
+            pitches = (
+                found.rowPitch,
+                found.arrayPitch * target.arrayed + found.depthPitch * target.is_volume,
+            )
+        return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit, pitches)
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> VulkanView:
         view = self.side.create(spec, external=True, memory=memory)

@@ -3,12 +3,11 @@
 
 #include "wrapper.h"
 
-enum { EGL_NONE = 0x3038, EGL_GL_TEXTURE_2D = 0x30B1, EGL_GL_TEXTURE_LEVEL = 0x30BC };
+enum { EGL_GL_TEXTURE_2D = 0x30B1, EGL_GL_TEXTURE_LEVEL = 0x30BC };
 
 void *eglCreateContext(void *display, void *config, void *shares_with, const int *settings);
 unsigned eglDestroyContext(void *display, void *context);
 unsigned eglMakeCurrent(void *display, void *draw, void *read, void *context);
-void *eglCreateImageKHR(void *display, void *context, unsigned kind, void *name, const int *settings);
 unsigned eglDestroyImageKHR(void *display, void *image);
 void *eglCreateSyncKHR(void *display, unsigned kind, const int *settings);
 
@@ -75,6 +74,8 @@ static int level_among(const int *settings)
 
 static void *create_image(void *display, void *context, unsigned kind, void *name, const int *settings)
 {
+    if (kind == EGL_LINUX_DMA_BUF && settings && !context && !name)
+        return import_dma_buf(display, settings);
     void *image = REAL(eglCreateImageKHR)(display, context, kind, name, settings);
     if (image && kind == EGL_GL_TEXTURE_2D && current && !level_among(settings)) {
         GLuint bound = bound_texture();
@@ -129,9 +130,11 @@ static void after(const char *step, struct texture *texture)
 static void upload(GLenum target, GLint level, GLint x, GLint y, GLsizei width, GLsizei height,
                    GLenum layout, GLenum type, const void *data)
 {
+    struct texture *texture = target == GL_TEXTURE_2D ? texture_find(bound_texture()) : NULL;
+    if (fault_is(texture_fault(texture, "upload", ""), "skip"))
+        return;
     REAL(glTexSubImage2D)(target, level, x, y, width, height, layout, type, data);
-    if (target == GL_TEXTURE_2D)
-        after("upload", texture_find(bound_texture()));
+    after("upload", texture);
 }
 
 static void draw(GLenum mode, GLint first, GLsizei count)
@@ -199,6 +202,7 @@ void *hook_for(const char *name)
         {"eglMakeCurrent", make_current},
         {"eglCreateImageKHR", create_image},
         {"eglDestroyImageKHR", destroy_image},
+        {"eglExportDMABUFImageQueryMESA", describe_export},
         {"eglCreateSyncKHR", create_sync},
         {"glEGLImageTargetTexture2DOES", image_target},
         {"glTexStorageMem2DEXT", storage_in_memory},

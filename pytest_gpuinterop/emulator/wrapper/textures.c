@@ -90,6 +90,8 @@ bool texture_is_alone(const struct texture *texture)
 
 const char *route_of(const struct storage *storage)
 {
+    if (strstr((const char *)REAL(glGetString)(GL_VERSION), "OpenGL ES"))
+        return storage->is_memory ? "vk-gles" : "egl-image-es";
     return storage->is_memory ? "vk-gl" : "egl-image";
 }
 
@@ -98,11 +100,9 @@ const struct fault *texture_fault(const struct texture *texture, const char *ste
     if (!texture || !texture->storage->format)
         return NULL;
     const struct storage *storage = texture->storage;
-    const struct fault *fault =
-        fault_at(route_of(storage), step, "format=%s width=%zu height=%zu levels=%d role=%s %s",
-                 storage->format->name, storage->size.width, storage->size.height, storage->levels,
-                 texture->role, facts);
-    return fault && strstr((const char *)REAL(glGetString)(GL_VERSION), "OpenGL ES") ? NULL : fault;
+    return fault_at(route_of(storage), step, "format=%s width=%zu height=%zu levels=%d role=%s %s",
+                    storage->format->name, storage->size.width, storage->size.height, storage->levels,
+                    texture->role, facts);
 }
 
 static struct texels download(const struct texture *texture)

@@ -1,16 +1,20 @@
 /* An EGL driver for libglvnd that passes every call to a real one, but for one fault.
  *
  * It follows level 0 of 2D textures that lie in an EGLImage or in imported memory. Faults strike at
- * these steps, on egl-image or vk-gl as the texture says:
+ * these steps, on egl-image, vk-gl or their ES routes, as the texture and the context say:
  *
  *   step                 facts                                  effects
  *   upload, draw, blit   format, width, height, levels, role    those on data, afterwards
+ *   upload               the same                               skip
  *   clear                the same, and zero-one                 skip
  *   fence, finish        the same                               no-wait
  *   attach               the same, and alone and nth            those on data
  *   first-share          (once in each context)                 the leaks
  *
- * A role is source, target or import. Effects on data need OpenGL 4.5, and spare OpenGL ES. */
+ * A role is source, target or import. Effects on data need OpenGL 4.5. On any dma-buf route:
+ *
+ *   import               fourcc                                 use-fourcc, drop-offset, shorten-pitch
+ *   export               fourcc                                 use-fourcc */
 #pragma once
 
 #include <stdint.h>
@@ -18,12 +22,19 @@
 #include "fault.h"
 #include "gl_calls.h"
 
+enum { EGL_NONE = 0x3038, EGL_LINUX_DMA_BUF = 0x3270 };
+void *eglCreateImageKHR(void *display, void *context, unsigned kind, void *name, const int *settings);
+
 /* vendor.c */
 void *real(const char *name);
 #define REAL(name) ((__typeof__(&name))real(#name))
 
 /* hooks.c: NULL for a function that is left alone. */
 void *hook_for(const char *name);
+
+/* dma_buf.c */
+void *import_dma_buf(void *display, const int *settings);
+unsigned describe_export(void *display, void *image, int *fourcc, int *planes, uint64_t *modifiers);
 
 /* textures.c. One thread at a time may call. */
 struct context {
