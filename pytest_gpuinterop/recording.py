@@ -4,7 +4,7 @@ Driver calls reach the listener through `trace.logged`. The rest is said with `n
 each under the name of a method of `repro.recorded.recorder.Recorder`, or of an API's dialect.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from typing import Any, Protocol, TypeVar, cast
 
@@ -14,6 +14,10 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 class Listener(Protocol):
     """What follows a run."""
 
+    @property
+    def peers(self) -> Sequence[str]:
+        """The prefixes of those that its cases name. An empty one stands for all."""
+
     def call(self, name: str, function: Callable[..., Any], /, *given: Any, **named: Any) -> Any:
         """Make a driver call."""
 
@@ -22,6 +26,11 @@ class Listener(Protocol):
 
 
 listener: Listener | None = None
+
+
+def is_wanted(peer: str) -> bool:
+    """A reproducer must not open an API that its cases do not use."""
+    return not listener or not {peer, ""}.isdisjoint(listener.peers)
 
 
 def note(name: str, *facts: object) -> None:

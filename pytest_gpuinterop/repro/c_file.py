@@ -25,6 +25,8 @@ LIBRARIES = {
     "inflate_into": "-lz",
     "on_other_thread": "-pthread",
 }
+DESKTOP_GL = "-lEGL -lGL -lX11"
+OPENGL_ES = '${EGL_DIR:+-L"$EGL_DIR" -Wl,-rpath,"$EGL_DIR"} -lEGL -lGLESv2'  # ANGLE's has both.
 _HEADER_WIDTH = 128
 
 
@@ -35,7 +37,7 @@ def program_name(source_name: str) -> str:
 def compile_line(source_name: str, libraries: Iterable[str]) -> str:
     """The shell command that builds the program in the source's folder."""
     files = f"-o {_word(program_name(source_name))} {_word(source_name)}"
-    return " ".join(["cc -g -O1 -Wall", files, *libraries, "-lEGL -lGL -lX11 -lm"])
+    return " ".join(["cc -g -O1 -Wall", files, *libraries, "-lm"])
 
 
 def render(
@@ -47,7 +49,12 @@ def render(
     **facts: Any,
 ) -> str:
     """`source_name` is the file's name without its folder. `about` goes into its first comment."""
-    run = f"./{shlex.quote(program_name(source_name))} [egl|glx [part of the renderer's name]]"
+    usage = (
+        "[egl|glx [part of the renderer's name]]"
+        if facts["has_gl"]
+        else "[part of the device's name]"
+    )
+    run = f"./{shlex.quote(program_name(source_name))} {usage}"
     lines = [
         f"{SIGNATURE} {VERSION}. Start reading at the end.",
         "SPDX-License-Identifier: MIT",

@@ -15,6 +15,7 @@ from pytest_gpuinterop.repro.promise import promise_of
 from pytest_gpuinterop.repro.recorded import program
 from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.gl.cuda_gl import PYCUDA
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
@@ -51,10 +52,19 @@ def _recorded(
     promise = promise_of(route, case, result.cause)
     told = {name: clean(text) for name, text in _driver_facts(found.route).items()}
     about = {**told, "Expected": promise["Expected"], "Seen": f"{clean(seen)}.", **promise}
+    if getattr(route, "peer_is_elsewhere", False):
+        about["Limit"] = "The suite imports in another process. This program is a single one."
     facts = program.facts(found.transcript, found.last)
-    libraries = (options for word, options in c_file.LIBRARIES.items() if facts["uses"](word))
+    uses, setup = facts["uses"], found.route.window
+    facts |= {"has_gl": uses("open_context"), "desktop": uses("CORE", "COMPATIBILITY")}
+    facts |= {"window": "glx" if setup == "glfw" else "egl", "setup": setup}
+    facts |= {"angle": "ANGLE" in str(found.route.drivers)}
+    facts |= {"by_uuid": facts["has_gl"] and issubclass(route, ExternalMemoryRoute)}
+    libraries = [options for word, options in c_file.LIBRARIES.items() if uses(word)]
+    libraries += ["-lgbm"] * (setup == "gbm" and uses("new_dma_buf"))
+    if facts["has_gl"]:
+        libraries += [c_file.DESKTOP_GL if facts["desktop"] else c_file.OPENGL_ES]
     build = c_file.compile_line(name, libraries)
-    facts |= {"window": "glx" if found.route.window == "glfw" else "egl"}
     facts |= {"repeats": result.status == "pass" and not facts["uses"]("WHILE_GROWING")}
     title = ", ".join(case.id for case in cases[: cases.index(case) + 1])
     source = c_file.render("recorded/main.c.j2", title, about, name, build, **facts)
@@ -69,7 +79,7 @@ def _on_emulator(
         variables = {**drivers.environment, **emulation_environment(os.environ)}
     except Unavailable:
         return None
-    found = record(route, [case.id for case in cases], replace(drivers, environment=variables))
+    found = record(route, cases, replace(drivers, environment=variables))
     return found if isinstance(found, Recording) else None
 
 
@@ -91,7 +101,7 @@ def write_reproducer(
         written = write_reproducer(route, plain, name, drivers, clean)
         said = "C cannot call pycuda, so this is the same case without it."
         return written._replace(origin=f"{said} {written.origin}")
-    found = drivers and record(route, [case.id for case in cases], drivers)
+    found = drivers and record(route, cases, drivers)
     templated = not cases[1:] and has_template(cases[0])
     if drivers and isinstance(found, RouteRecord) and not templated:
         found = _on_emulator(route, cases, drivers) or found

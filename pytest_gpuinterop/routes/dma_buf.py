@@ -87,7 +87,7 @@ class DmaBufRoute(SequencedRoute):
         )
 
     def _open_importers(self) -> Iterator[_Importer]:
-        for peer in self.peers:
+        for peer in (each for each in self.peers if recording.is_wanted(each.prefix)):
             with suppress(Unsupported):
                 yield self.importer(peer.prefix)
 

@@ -14,6 +14,8 @@ from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from tests.cli.running import gpuinterop
 from tests.drivers.stand_in import stand_in_environment, stand_in_folder
 
+EMULATED = ("cl-gl", "vk-cl", "vk-cuda")
+
 
 def _installed(distribution, name):
     return next(file.locate() for file in files(distribution) if file.name.startswith(name))
@@ -48,7 +50,7 @@ class Workshop:
         source = self.folder / f"{sha256(f'{case_id} {fault}'.encode()).hexdigest()[:16]}.c"
         if not source.exists():
             options = [*self._options, f"--fault={fault}", f"--file={source}"]
-            options += ["--emulate"] * case_id.startswith("cl-gl")
+            options += ["--emulate"] * case_id.startswith(EMULATED)
             options += ["--timeout=3"] * bool(fault and FAULTS[fault].status == "timeout")
             with mock.patch.dict(os.environ, stand_in_environment()):
                 ran = gpuinterop(self.folder, "repro", *case_id.split(), *options)

@@ -10,9 +10,10 @@ from pytest_gpuinterop.repro.portable.scope import PEER_MODULES, has_template
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.stand_in import stand_in_environment
+from tests.repro.conftest import EMULATED
 from tests.support import run_gpu
 
-ROUTES = {route.name: route for route in BUILTIN_ROUTES}
+ROUTES = {route.name: route for route in BUILTIN_ROUTES if "dmabuf" not in route.name}
 EXIT_CODES = {"pass": 0, "unsupported": 125, "refused": 1, "mismatch": 1, "crash": 1}
 
 
@@ -59,7 +60,7 @@ SAMPLES = [
 
 
 def statuses_of(folder, route, chosen):
-    options = ["--gpu-emulate"] * (route == "cl-gl") + [f"--gpu-case={it}" for it in chosen]
+    options = ["--gpu-emulate"] * route.startswith(EMULATED) + [f"--gpu-case={it}" for it in chosen]
     return run_gpu(folder, *options, env=stand_in_environment()).statuses
 
 

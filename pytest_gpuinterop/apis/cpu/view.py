@@ -1,6 +1,5 @@
 """A linear image in mapped dma-bufs."""
 
-import ctypes
 from collections.abc import Sequence
 
 import numpy as np
@@ -68,8 +67,7 @@ class MappedView(View):
         mapped = self._mappings[plane.descriptor]
         rows: Array = np.ndarray(host.shape, np.uint8, mapped, start, (0, plane.pitch, 1))
         linux.sync(plane.descriptor, write, False)
-        pitches = (ctypes.c_size_t(plane.pitch), ctypes.c_size_t(0))
-        recording.note("moving_rows", rows.ctypes.data, pitches, host, write)
+        recording.note("moving_rows", rows.ctypes.data, (plane.pitch, 0), host, write)
         np.copyto(*((rows, host) if write else (host, rows)))
         linux.sync(plane.descriptor, write, True)
 

@@ -106,7 +106,7 @@ class CUDAImporter(Importer[CUDAView, Any]):
         found = {device: devices.describe(device) for device in devices.all_devices()}
         for device, described in found.items():
             if described.uuid in other.uuids:
-                recording.note("cu.beside_vulkan")
+                recording.note("cu.choosing_device")
                 return CUDASide(device, private=apart)
         problem = no_such_device(CUDA.title, found.values(), other)
         raise (

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis import linux
 from pytest_gpuinterop.apis.dma_buf import IMPLICIT, NO_FENCE, DmaBuf, MemoryPlane, fourcc
 from pytest_gpuinterop.apis.gl.calls import gl
@@ -101,13 +100,11 @@ class Display:
         finally:
             egl("eglDestroySyncKHR", self._handle, fence)
 
-    @recording.step("gl.new_fence")
     def new_fence(self) -> int:
         with self._native_fence(NO_FENCE) as fence:
             gl.glFlush()  # Only then does it get its sync file.
             return int(egl("eglDupNativeFenceFDANDROID", self._handle, fence))
 
-    @recording.step("gl.wait_for_fence")
     def wait_for(self, descriptor: int) -> None:
         if descriptor != NO_FENCE:
             with self._native_fence(descriptor) as fence:

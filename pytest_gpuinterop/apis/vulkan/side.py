@@ -1,7 +1,9 @@
 """Vulkan on one device."""
 
 from collections.abc import Sequence
+from contextlib import closing
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side
@@ -39,10 +41,12 @@ def open_side(opening: Opening, emulating: bool = False) -> VulkanSide:
     return side
 
 
+@recording.step("left_out")
+def _is_lavapipe(opening: Opening) -> bool:
+    with closing(open_side(opening)) as side:
+        return side.driver.device.startswith("llvmpipe")
+
+
 def open_for_emulated_peer(opening: Opening) -> VulkanSide:
     """As `open_side`. On lavapipe, the emulator adds what a stand-in of another API needs."""
-    side = open_side(opening)
-    if side.driver.device.startswith("llvmpipe") and can_emulate():
-        side.close()
-        return open_side(opening, emulating=True)
-    return side
+    return open_side(opening, emulating=can_emulate() and _is_lavapipe(opening))

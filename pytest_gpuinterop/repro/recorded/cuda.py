@@ -34,6 +34,11 @@ _OUTPUTS: dict[str, Sequence[tuple[str, str]]] = {
     "cuSurfObjectCreate": (("surface", "CUsurfObject"),),
     "cuTexObjectCreate": (("fetcher", "CUtexObject"),),
     "cuStreamCreate": (("stream", "CUstream"),),
+    "cuImportExternalMemory": (("imported", "CUexternalMemory"),),
+    "cuImportExternalSemaphore": (("cu_semaphore", "CUexternalSemaphore"),),
+    "cuExternalMemoryGetMappedBuffer": (_MEMORY,),
+    "cuExternalMemoryGetMappedMipmappedArray": (("chain", "CUmipmappedArray"),),
+    "cuMipmappedArrayGetLevel": (_ARRAY,),
     "cuEventCreate": (("event", "CUevent"),),
 }
 _MUST_NOT_BE_NULL = re.compile("cuGraphics")
@@ -52,6 +57,9 @@ class CUDA(Dialect):
     """Kernels are compiled again at run time, by a helper."""
 
     _source = _parameters = ""
+
+    def choosing_device(self) -> None:
+        self.script.add("open_cuda();")
 
     def compiling(self, path: Path) -> None:
         self._source = path.read_text("utf-8")
@@ -100,7 +108,8 @@ class CUDA(Dialect):
             return
         script.bind(_key(made), variable)
         if isinstance(made, driver.CUdeviceptr):
-            script.bind_memory(int(made), outputs[1] if outputs[1:] else given[0], variable)
+            size = outputs[1] if outputs[1:] else getattr(given[-1], "size", given[0])
+            script.bind_memory(int(made), size, variable)
             script.answers += map(Answer, variables[1:], outputs[1:])
 
     def _arguments(self, name: str, given: Any) -> list[str]:
@@ -119,6 +128,17 @@ class CUDA(Dialect):
                 return [self._argument(device), script.data(_host(host, size)), str(size)]
             case "cuMemcpyDtoH", (_, device, size):
                 return [script.room(size), self._argument(device), str(size)]
+            case "cuImportExternalMemory" | "cuImportExternalSemaphore", (wanted,):
+                fields = (
+                    f".type = {int(wanted.type)}, .handle.fd = {self.descriptor(wanted.handle.fd)}"
+                )
+                if name == "cuImportExternalMemory":
+                    fields += f", .size = {self.handle(('allocation', wanted.size))}"
+                return [f"&({type(wanted).__name__}){{ {fields}, .flags = {wanted.flags} }}"]
+            case _, ([semaphore], [settings], count, stream):  # A signal or a wait.
+                field = f".params.fence.value = {settings.params.fence.value}"
+                value = f"&({type(settings).__name__}){{ {field} }}"
+                return [f"&{self._argument(semaphore)}", value, str(count), self._argument(stream)]
             case "cuLaunchKernel", _:
                 return [*map(self._argument, given[:-2]), self._parameters, "NULL"]
         words = [self._argument(value) for value in given]
@@ -155,6 +175,8 @@ class CUDA(Dialect):
                 fields.append(
                     f".{name} = {self.script.host(_host(value, size), name == 'srcHost')}"
                 )
+            elif name == "arrayDesc":
+                fields.append(f".{name} = {{ {', '.join(self._fields(value))} }}")
             elif value and (text := self._argument(value)) != "0":
                 fields.append(f".{name} = {text}")
         return fields

@@ -25,6 +25,7 @@ _MADE = {
     "clCreateProgramWithSource": ("cl_program", "cl_program", "Program"),
     "clCreateKernel": ("kernel", "cl_kernel", "Kernel"),
     "clCreateEventFromGLsyncKHR": ("event", "cl_event", "Event"),
+    "clCreateSemaphoreWithPropertiesKHR": ("cl_semaphore", "void *", ""),
     **dict.fromkeys(("clEnqueueMapBuffer", "clEnqueueMapImage"), ("mapped", "bytes *", "")),
 }
 _NO_EVENTS = "0, NULL, NULL"
@@ -94,7 +95,7 @@ class OpenCL(Dialect):
 
     def _context(self, gl_context: int | None, make: _Make) -> Any:
         if not self.script.bound("cl_device"):
-            self.script.add(f"open_opencl({self.handle(gl_context)});")
+            self.script.add(f"open_opencl({self.handle(gl_context) if gl_context else ''});")
             self.script.bind("cl_device", "cl_device")
         properties = f"SHARING_WITH({self.handle(gl_context)})" if gl_context else "NULL"
         return self._create("clCreateContext", f"{properties}, 1, &cl_device, NULL, NULL", make)
@@ -105,6 +106,13 @@ class OpenCL(Dialect):
         creates = name.startswith(("clCreate", "clEnqueueMap"))
         given = given[:-1] if creates else given
         words = [self._argument(name, value) for value in given]
+        if "WithProperties" in name:  # The last is a descriptor.
+            *start, descriptor, _ = given[1]
+            words[1] = (
+                f"(cl_ulong[]){{ {', '.join(map(hex, start))}, {self.descriptor(descriptor)}, 0 }}"
+            )
+        if name == "clCreateBufferWithProperties":
+            words[3] = self.handle(("allocation", given[3]))
         if name.startswith("clCreateFromGL"):
             words[1] = _flags(cl.mem_flags, "CL_MEM_", given[1])
             words[-1] = name_of(self.script, _GL_KINDS[name.partition("GL")[2]], given[-1])
@@ -136,10 +144,12 @@ class OpenCL(Dialect):
             return f"&{variable}"
         if not isinstance(value, ctypes.Array):
             return script.bound(value) or str(int(value))
-        if function == "clCreateImage":  # Its two structures were filled as arrays.
+        if function.startswith("clCreateImage"):  # Its two structures were filled as arrays.
             kind = "cl_uint" if isinstance(value, ctypes.c_uint * 2) else "size_t"
             return f"(void *)({kind}[]){{ {', '.join(map(str, value))} }}"
-        if function.endswith("GLObjects"):
+        if function.endswith("SemaphoresKHR"):
+            return f"&{self.handle(value[0])}"
+        if function.endswith(("GLObjects", "MemObjectsKHR")):
             names = [self.handle(item) for item in value]
             return f"(cl_mem[]){{ {', '.join(names)} }}" if names[1:] else f"&{names[0]}"
         return _sizes(value)

@@ -1,4 +1,4 @@
-"""OpenGL and EGL in C. A context is opened by a helper, so that one program suits EGL and GLX."""
+"""OpenGL in C. A context is opened by a helper, so that one program suits EGL and GLX."""
 
 import ctypes
 import re
@@ -21,19 +21,14 @@ _KINDS = {
     "memoryObject": "memory",
 }
 _ASKS_NOTHING_NEEDED = re.compile(r"glGet(String|Unsigned|Sync|\w+InfoLog)")
-_FILLS_MEMORY = ("glGetTexImage", "glGetTextureSubImage", "glGetBufferSubData", "glReadPixels")
+_FILLS_MEMORY = (
+    "glGetTexImage",
+    "glGetTextureSubImage",
+    "glGetBufferSubData",
+    "glReadPixels",
+    "glGetCompressedTexImage",
+)
 _ENUMERATED = re.compile(r"(src|dst)?[tT]ex\w*target|(src|dst)?[tT]arget|internalformat")
-_EGL_NAMES = {
-    0x3038: "EGL_NONE",
-    0x30B1: "EGL_GL_TEXTURE_2D_KHR",
-    0x30B2: "EGL_GL_TEXTURE_3D_KHR",
-    0x30B3: "EGL_GL_TEXTURE_CUBE_MAP_POSITIVE_X_KHR",
-    0x30B9: "EGL_GL_RENDERBUFFER_KHR",
-    0x30BC: "EGL_GL_TEXTURE_LEVEL_KHR",
-    0x30BD: "EGL_GL_TEXTURE_ZOFFSET_KHR",
-    0x30D2: "EGL_IMAGE_PRESERVED_KHR",
-    0x30F9: "EGL_SYNC_FENCE_KHR",
-}
 _LEAST_ENUM = 0x200
 
 
@@ -63,15 +58,13 @@ def _kind(parameter: str, given: dict[str, Any]) -> str | None:
 
 
 class OpenGL(Dialect):
-    """GL's calls are said from PyOpenGL's declarations, and EGL's few by hand."""
+    """The calls are said from PyOpenGL's declarations."""
 
     _program = ""
 
     def call(
         self, name: str, make: Callable[[], Any], function: Any, given: Any, named: Any
     ) -> Any:
-        if name.startswith("egl"):
-            return self._egl(name, make, given)
         if _ASKS_NOTHING_NEEDED.match(name):
             return make()
         script = self.script
@@ -194,34 +187,6 @@ class OpenGL(Dialect):
             return symbol
         is_constant = hasattr(value, "name") or _ENUMERATED.fullmatch(parameter)
         return enumerated(value) if is_constant else str(int(value))
-
-    def _egl(self, name: str, make: Callable[[], Any], given: Any) -> Any:
-        def constants(values: Any) -> str:
-            return ", ".join(_EGL_NAMES.get(value, str(value)) for value in values)
-
-        script = self.script
-        if name == "eglCreateImageKHR":
-            _, context, target, source, settings = given
-            kind = "renderbuffer" if "RENDERBUFFER" in constants([target]) else "texture"
-            buffer = f"(EGLClientBuffer)(uintptr_t){name_of(script, kind, source)}"
-            rest = f"{constants([target])}, {buffer}, (EGLint[]){{ {constants(settings)} }}"
-            variable, arguments = (
-                script.variable("egl_image", "EGLImageKHR"),
-                f"{self.handle(context)}, {rest}",
-            )
-        elif name == "eglCreateSyncKHR":
-            variable, arguments = (
-                script.variable("egl_sync", "EGLSyncKHR"),
-                f"{constants(given[1:2])}, NULL",
-            )
-        elif name in ("eglDestroyImageKHR", "eglDestroySyncKHR", "eglWaitSyncKHR"):
-            arguments = ", ".join([self.handle(given[1]), *map(str, given[2:])])
-            return script.make(f"EGL({name}(egl_display, {arguments}));", make)
-        else:
-            return make()
-        result = script.make(f"EGL({variable} = {name}(egl_display, {arguments}));", make, variable)
-        script.bind(result, variable)
-        return result
 
     def open_context(
         self, run: Callable[[], None], context: Context, *_: Any, **named: Any

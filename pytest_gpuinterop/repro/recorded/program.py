@@ -14,12 +14,10 @@ WIDTH = 140
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _UNBROKEN = re.compile(r'"(?:\\.|[^"\\])*"| = ')
 _HEX_IN_A_LINE = 128
-_EXTENSION = re.compile(r"\be?gl[A-Z]\w+(EXT|OES|KHR)(?=\()")
+_EXTENSION = re.compile(r"\be?gl[A-Z]\w+(EXT|OES|KHR|MESA|ANDROID)(?=\()")
 _VULKAN_CALL = re.compile(r"(VK|CALL)\(vk")
 _COMMANDS = re.compile(r"commands\d+\[\d+\]")
 _LONGEST_RUN = 8  # Statements.
-# Vulkan extensions that are enabled where they are offered, and the function that needs each.
-_ONLY_FOR = {"VK_KHR_external_semaphore_fd": "vkGetSemaphoreFdKHR"}
 
 
 def _words(text: str) -> set[str]:
@@ -46,13 +44,6 @@ def _needed(statements: Sequence[Statement], last: int | None) -> list[Statement
 def _is_about(verdict: Statement, assumption: Statement) -> bool:
     question = assumption.text.partition("(")[2].rpartition(",")[0]
     return verdict.text.startswith(f"expect_other_answer({question},")
-
-
-def _less_demanding(text: str, used: set[str]) -> str:
-    """A device is made without the extensions that go unused, so that more drivers can judge."""
-    for extension in (name for name, function in _ONLY_FOR.items() if function not in used):
-        text = text.replace(f', "{extension}"', "")
-    return re.sub(r"(?<=enabledExtensionCount = )\d+", str(text.count('"VK_')), text)
 
 
 def _wrapped(text: str, indent: int) -> Iterator[str]:
@@ -163,7 +154,7 @@ def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
     routines = _take_out_repeats(test)
     used = used.union(*map(_words, fillings), *map(_words, test))
     used |= {word.removesuffix("_CREATE") for word in used}
-    opening = [_less_demanding(it.text, used) for it in statements if it.opening]
+    opening = [it.text for it in statements if it.opening]
     return {
         "uses": lambda *words: not used.isdisjoint(words),
         "routines": routines,

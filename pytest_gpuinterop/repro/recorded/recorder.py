@@ -30,7 +30,8 @@ from pytest_gpuinterop.suite.verdict import run_once
 PERIOD = 29  # Texels. It is a prime that divides no size of any case.
 
 # By the prefix of an API's functions. Each module has a `DIALECT`.
-_DIALECTS = {"gl": "opengl", "egl": "opengl", "cl": "opencl", "vk": "vulkan", "cu": "cuda"}
+_DIALECTS = {"gl": "opengl", "egl": "egl", "cl": "opencl", "vk": "vulkan", "cu": "cuda"}
+_DIALECTS["linux"] = "linux"  # It has only steps.
 _PREFIX = re.compile("[a-z]*")
 _GAUGES = {
     Cause.MEMORY_LEAK: "heap_bytes resident_bytes",
@@ -47,8 +48,8 @@ def _place(box: Box) -> str:
 class Recorder:
     """The listener. Apart from `call` and `handler`, its methods hear the notes of that name."""
 
-    def __init__(self, script: Script) -> None:
-        self.script = script
+    def __init__(self, script: Script, peers: Sequence[str]) -> None:
+        self.script, self.peers = script, peers
         self.failures: list[tuple[DriverError, int]] = []  # Each with its statement.
         self._dialects: dict[str, Dialect] = {}
         self._last_call: tuple[str, int | None] = "", None
@@ -125,6 +126,14 @@ class Recorder:
         for text in reversed(checks):
             script.check(text, right)
 
+    def bounded(self, limits: Callable[[], tuple[Array, Array]], right: bool) -> None:
+        """The last array that the driver filled has four floats a texel. Three have `limits`."""
+        script = self.script
+        low, high = (np.pad(it, ((0, 0), (0, 0), (0, 1))).astype(np.float32) for it in limits())
+        arrays = f"{script.outputs.pop()[0]}, {script.data(low)}, {script.data(high)}"
+        layout = f"{low.size // 4}, 16, {{0,32,'f'}}, {{32,32,'f'}}, {{64,32,'f'}}"
+        script.check(f'EXPECT_TEXELS("the converted image", {arrays}, {layout});', right)
+
     def answers(self, *wanted: int) -> None:
         """The latest queries must have given these."""
         for answer, value in zip(self.script.answers[-len(wanted) :], wanted, strict=True):
@@ -148,7 +157,7 @@ class Recorder:
 
     def moving_rows(self, mapped: int, pitches: Any, host: Array, write: bool) -> None:
         script, (layers, rows) = self.script, host.shape[:2]
-        row, layer = (script.bound(id(pitch)) for pitch in pitches)
+        row, layer = (it if isinstance(it, int) else script.bound(id(it)) for it in pitches)
         theirs = f"{script.address(mapped)}, {row}, {layer}"
         ours = f"{script.host(host, write)}, {host[0, 0].nbytes}, {rows}, {layers}"
         script.add(f"CALL(move_rows({theirs}, {ours}, {'true' if write else 'false'}));")
@@ -191,11 +200,11 @@ class Recorder:
 _recorder: Recorder
 
 
-def start(path: str) -> None:
+def start(path: str, peers: Sequence[str]) -> None:
     """Call it before the route is opened."""
     global _recorder
     patterns.period = PERIOD
-    _recorder = Recorder(Script(Path(path)))
+    _recorder = Recorder(Script(Path(path)), peers)
     trace.send_to(_recorder)
 
 

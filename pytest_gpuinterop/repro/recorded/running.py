@@ -17,6 +17,7 @@ from pytest_gpuinterop.repro.recorded import recorder
 from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import one_explanation, setups_to_try
+from pytest_gpuinterop.suite.case import Case
 
 _OPENING_SECONDS = 120
 _MAY_DECLINE = (
@@ -67,10 +68,11 @@ def _run(child: Child, case_ids: Sequence[str], drivers: Drivers) -> tuple[CaseR
 
 
 def record(
-    route: type[BaseRoute], case_ids: Sequence[str], drivers: Drivers
+    route: type[BaseRoute], cases: Sequence[Case], drivers: Drivers
 ) -> Recording | RouteRecord:
     """Or else why the route does not open."""
-    failures = {}
+    failures, case_ids = {}, [case.id for case in cases]
+    peers = ["" if case.scenario else case.spec.peer for case in cases]
     for setup in setups_to_try(route, drivers.opening.setup):
         with TemporaryDirectory() as folder, closing(Child(drivers.environment)) as child:
             path, opening = (
@@ -78,7 +80,7 @@ def record(
                 (reference_to(route), setup, drivers.opening.device),
             )
             try:
-                child.call(recorder.start, str(path), timeout=_OPENING_SECONDS)
+                child.call(recorder.start, str(path), peers, timeout=_OPENING_SECONDS)
                 opened = RouteRecord(
                     **child.call(route_calls.open_on, *opening, timeout=_OPENING_SECONDS)
                 )

@@ -199,3 +199,6 @@ class Dialect:
         if name := self.script.bound(value):
             return name
         raise LookupError(f"no recorded call gave the handle {value!r}")
+
+    def descriptor(self, number: int) -> str:
+        return "-1" if number == -1 else self.handle(("descriptor", number))

@@ -22,6 +22,7 @@ _FLAGS = {
     r".*Semaphore\w*\.handleTypes": "VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_",
     r"memory properties": "VK_MEMORY_PROPERTY_",
 }
+_OTHER_ANSWERS = {"vkGetImageSubresourceLayout": "layout", "vkGetMemoryFdPropertiesKHR": "fitting"}
 _LAST_NUMBERS = 0xFFFFFFF0  # They stand for "all", "ignored" and "external".
 _TAGGED = r"{ \.sType = VK_STRUCTURE_TYPE_(.*) }"
 _OF_A_UNION = ("color", "uint32")  # These cover all of one.
@@ -88,20 +89,25 @@ class Vulkan(Dialect):
             return make()
         script, prototype = self.script, vk.ffi.typeof(f"PFN_{name}")
         if name == "vkCreateDevice":
-            script.add(f"choose_gpu({self._instance});")
-            script.bind(("VkPhysicalDevice", _address(given[0])), "gpu")
+            return self._open_device(make, given)
         gives = bool(_GIVES_SOMETHING.match(name))
         pairs = list(zip(prototype.args, given, strict=True))[: -1 if gives else None]
         words = [
             self._value(*pair, "stages" if name == "vkCmdPipelineBarrier" else "") for pair in pairs
         ]
+        if name == "vkGetMemoryFdPropertiesKHR":
+            words[2] = self.descriptor(given[2])
         variable = self._variable(name, prototype.args[-1].item, given[-1]) if gives else ""
+        if name == "vkGetMemoryFdPropertiesKHR":
+            script.add(f"{variable}.sType = VK_STRUCTURE_TYPE_MEMORY_FD_PROPERTIES_KHR;")
         if gives:
             words.append(
                 {"commands": "", "mapped": "(void **)&"}.get(variable.rstrip("0123456789"), "&")
                 + variable
             )
-        if "MemoryRequirements" in name:  # The older form says the same in fewer words.
+        if "MemoryRequirements" in name and given[1].pNext:
+            name = "plane_requirements"
+        elif "MemoryRequirements" in name:  # The older form says the same in fewer words.
             kind = name.removeprefix("vkGet").partition("Memory")[0]
             name, words[1] = (
                 name[:-1],
@@ -116,6 +122,17 @@ class Vulkan(Dialect):
             self._bind(name, variable, given)
         return result
 
+    def _open_device(self, make: Callable[[], Any], given: Any) -> Any:
+        """The helper enables only the extensions that are used, so that more drivers can judge."""
+        variable, family = (
+            self.script.variable("device", "VkDevice"),
+            given[1].pQueueCreateInfos.queueFamilyIndex,
+        )
+        text = f"VK(open_device({self._instance}, {family}, &{variable}));"
+        result = self.script.make(text, make, variable)
+        self._bind("vkCreateDevice", variable, given)
+        return result
+
     def _variable(self, name: str, kind: Any, output: Any) -> str:
         if name == "vkAllocateCommandBuffers":
             return self.script.variable("commands", "VkCommandBuffer", f"[{len(output)}]")
@@ -124,6 +141,8 @@ class Vulkan(Dialect):
             return self.script.variable(stem, _type_name(kind))
         if name == "vkMapMemory":
             return self.script.variable("mapped", "bytes *")
+        if name in _OTHER_ANSWERS:
+            return self.script.variable(_OTHER_ANSWERS[name], _type_name(kind))
         if kind.kind == "struct":
             return self.script.variable("needs", "VkMemoryRequirements")
         return self.script.variable("fd", "int")
@@ -139,11 +158,13 @@ class Vulkan(Dialect):
             self._instance = variable if name == "vkCreateInstance" else self._instance
         elif name == "vkMapMemory":
             script.bind_memory(_address(output[0]), given[3], variable)
+        elif name == "vkGetImageSubresourceLayout":  # The importer is given these as numbers.
+            for field in ("offset", "rowPitch"):
+                script.add(f"assume_answer({variable}.{field}, {getattr(output, field)});")
+        elif name == "vkGetMemoryFdPropertiesKHR":
+            script.add(f"{self._needs}.memoryTypeBits &= {variable}.memoryTypeBits;")
         elif kind.kind == "struct":
-            self._needs, self._size = (
-                variable,
-                output.memoryRequirements.size,
-            )
+            self._needs, self._size = variable, output.memoryRequirements.size
         else:
             script.bind(("descriptor", output[0]), variable)
 
@@ -181,7 +202,9 @@ class Vulkan(Dialect):
             self.script.bind(("allocation", value), size)
             return size
         if place.endswith(".fd"):
-            return self.handle(("descriptor", value))
+            return self.descriptor(value)
+        if place.endswith(".enabledLayerCount"):
+            return "has_emulator()"
         return _number(value, place)
 
     def _structure(self, ctype: Any, value: Any) -> str:
