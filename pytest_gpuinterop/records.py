@@ -167,3 +167,7 @@ class Results:
     @property
     def notes(self) -> list[str]:
         return self.end.notes if self.end else []
+
+
+def route_of(case_id: str) -> str:
+    return OWN_TESTS if is_own_test(case_id) else case_id.partition("/")[0]

@@ -12,9 +12,10 @@ from pytest_gpuinterop.records import (
     RunRecord,
     is_own_route,
     is_own_test,
+    route_of,
 )
 from pytest_gpuinterop.reports.text import counted, printable
-from pytest_gpuinterop.results.flakes_and_skips import route_of, some
+from pytest_gpuinterop.results.flakes_and_skips import some
 
 _LATER_SETUPS = [setup for api in APIS.values() for setup in api.setups[1:]]
 _EXCUSES = {"new": "failing new case", "corrected": "newly detected failure"}

@@ -5,10 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pytest_gpuinterop.records import OWN_TESTS, CaseRecord, Results, is_own_route, is_own_test
+from pytest_gpuinterop.records import (
+    OWN_TESTS,
+    CaseRecord,
+    Results,
+    is_own_route,
+    is_own_test,
+    route_of,
+)
 from pytest_gpuinterop.results.baseline_file import Line, is_empty, read_baseline_lines
 from pytest_gpuinterop.results.baseline_header import Identity
-from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.results.releases import (
     FIRST_RELEASE,
     case_came_after,

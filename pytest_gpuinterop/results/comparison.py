@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_gpuinterop.records import TESTED, CaseRecord, is_own_test
+from pytest_gpuinterop.records import TESTED, CaseRecord, is_own_test, route_of
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE
 from pytest_gpuinterop.results.corrections import as_recorded, correction_of
 from pytest_gpuinterop.results.differences import (
@@ -13,7 +13,7 @@ from pytest_gpuinterop.results.differences import (
     UPGRADES,
     difference,
 )
-from pytest_gpuinterop.results.flakes_and_skips import route_of, some
+from pytest_gpuinterop.results.flakes_and_skips import some
 from pytest_gpuinterop.results.snapshot import Snapshot
 
 WORSE = (*REGRESSIONS, "not-run", "error")

@@ -9,8 +9,9 @@ from typing import BinaryIO, NamedTuple
 
 from pytest_gpuinterop.atomic import opened
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import OWN_TESTS, is_own_test
+from pytest_gpuinterop.records import is_own_test
 from pytest_gpuinterop.results import node_ids
+from pytest_gpuinterop.results.releases import arrivals
 
 LARGEST_FILE = 32 * 2**20
 
@@ -31,10 +32,6 @@ def pasted_id(text: str) -> str | None:
     """The case id that `text` starts with, if it has the shape of a whole one."""
     match = ".py::" not in text and _PASTED_ID.match(text)
     return match["id"].lower() if match else None
-
-
-def route_of(case_id: str) -> str:
-    return OWN_TESTS if is_own_test(case_id) else case_id.partition("/")[0]
 
 
 def some(names: Sequence[str], noun: str, most: int = 3) -> str:
@@ -108,6 +105,13 @@ class CaseList:
         return bool(self.patterns) and any(each.search(case_id) for each in self._compiled)
 
 
+def _is_whole(case_id: str) -> bool:
+    """A scenario's id may be only a beginning, and a whole one may begin another."""
+    if "/scenario/" not in case_id or _WHOLE_SEQUENCE.search(case_id):
+        return True
+    return case_id in arrivals()
+
+
 def load_case_list(paths: Iterable[Path]) -> CaseList:
     """Read unanchored regular expressions. A whole case id means that case, not its variants."""
     cases = CaseList()
@@ -117,8 +121,7 @@ def load_case_list(paths: Iterable[Path]) -> CaseList:
         for number, line in enumerate(lines, 1):
             text = re.split(r"(?:^|\s)#", without_stray_bytes(line), maxsplit=1)[0].strip()
             case_id = pasted_id(text.strip("\"'"))
-            # A scenario's id may be only a beginning. A sequence's is whole, as many begin others.
-            if case_id and ("/scenario/" not in case_id or _WHOLE_SEQUENCE.search(case_id)):
+            if case_id and _is_whole(case_id):
                 cases.ids.append(case_id)
             elif not case_id and node_ids.is_whole(test := node_ids.as_pasted(text.strip("\"'"))):
                 cases.tests += dict.fromkeys([node_ids.unescaped(test), test])

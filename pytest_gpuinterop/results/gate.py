@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_gpuinterop.causes import SYNCHRONISATION
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord
+from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord, route_of
 from pytest_gpuinterop.results.baseline import Baseline, load_baseline
 from pytest_gpuinterop.results.corrections import correction_of, hid_fault
 from pytest_gpuinterop.results.differences import (
@@ -19,7 +19,7 @@ from pytest_gpuinterop.results.differences import (
     change,
     difference,
 )
-from pytest_gpuinterop.results.flakes_and_skips import CaseList, load_case_list, route_of
+from pytest_gpuinterop.results.flakes_and_skips import CaseList, load_case_list
 
 _NO_BASELINE = Baseline()
 

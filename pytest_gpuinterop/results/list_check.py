@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import is_own_test
+from pytest_gpuinterop.records import is_own_test, route_of
 from pytest_gpuinterop.results import matcher, node_ids
-from pytest_gpuinterop.results.flakes_and_skips import CaseList, Source, route_of, some
+from pytest_gpuinterop.results.flakes_and_skips import CaseList, Source, some
 
 FAULTS_OUTSIDE_A_CASE = ("opening", "teardown", "crash-after-others", "synchronisation")
 _LEAST_SECONDS, _SECONDS_AN_ID = 2, 1e-4  # An ordinary expression takes a hundredth of that.

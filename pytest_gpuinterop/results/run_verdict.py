@@ -13,11 +13,12 @@ from pytest_gpuinterop.records import (
     RunRecord,
     is_own_route,
     is_own_test,
+    route_of,
 )
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.corrections import as_recorded
-from pytest_gpuinterop.results.flakes_and_skips import route_of, some
+from pytest_gpuinterop.results.flakes_and_skips import some
 from pytest_gpuinterop.results.gate import Gate, how_to_allow
 from pytest_gpuinterop.results.notes import notes_on_cases, notes_on_routes
 

@@ -8,10 +8,9 @@ import pytest
 
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.options import SUITE, SWITCHES, is_typed, typed
-from pytest_gpuinterop.records import FAILING, EndRecord, is_own_test
+from pytest_gpuinterop.records import FAILING, EndRecord, is_own_test, route_of
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results import last_run
-from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.results.run_verdict import NOTHING_TESTED, close_run
 from pytest_gpuinterop.session import resume
 from pytest_gpuinterop.session.last_failed import LastRun, builds_on_last_run

@@ -9,11 +9,11 @@ from pytest_gpuinterop.records import (
     RouteRecord,
     RunRecord,
     is_own_test,
+    route_of,
 )
 from pytest_gpuinterop.reports.summary import driver_lines, route_marks
 from pytest_gpuinterop.results.claims import is_given_up, running_note
 from pytest_gpuinterop.results.file import read_results
-from pytest_gpuinterop.results.flakes_and_skips import route_of
 from pytest_gpuinterop.results.journal import cases_left_running
 from pytest_gpuinterop.results.node_ids import unescaped
 from pytest_gpuinterop.session.settings import Settings

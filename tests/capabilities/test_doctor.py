@@ -28,12 +28,14 @@ def test_a_machine_with_no_gpu_and_no_display():
     assert ran.code == 0
     for words in (
         "vk-gl on egl: ready (software)",
-        "cl-gl on egl: not ready Why: no OpenCL device has cl_khr_gl_sharing",
+        "cl-gl on egl, cl-gles on egl: not ready Why: no OpenCL device has cl_khr_gl_sharing",
         "Remedy: Set DISPLAY, or run under xvfb-run.",
         "CUDA: not available Why: no CUDA driver library",
         "is a software renderer",
         "Built without GL",
-        "The same GPU: devices 1, 3 (UUID",
+        "The same GPU: devices 1, 2, 4 (UUID",
+        "vk-vk: ready (software)",
+        "Remedy: Run `modprobe udmabuf`",
         "LP_NUM_THREADS=1",
     ):
         assert words in text

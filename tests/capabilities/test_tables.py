@@ -56,6 +56,7 @@ def test_the_map_has_a_format_that_gl_lacks(tmp_path, glob):
         {
             "format": "bgra8",
             "opengl": None,
+            "opengl-es": "GL_BGRA8_EXT",
             "opencl": BGRA8,
             "cuda": None,
             "vulkan": "VK_FORMAT_B8G8R8A8_UNORM",

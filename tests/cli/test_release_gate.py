@@ -9,7 +9,7 @@ from tests.other_drivers import newer_mesa
 from tests.support import RESULTS, Run, run_gpu
 
 SELECTION = (
-    *("--gpu-format=r16f,rgba4,rgba16", "--gpu-target=2d", "-k", "vk-gl or cl-gl/rgba16"),
+    *("--gpu-format=r16f,rgba4,rgba16", "--gpu-target=2d", "-k", "vk-gl/ or cl-gl/rgba16"),
     *("--gpu-emulate", "--gpu-fault=cl-swap-red-blue"),  # So that some fail on any driver.
 )
 NO_SHARING = {"MESA_EXTENSION_OVERRIDE": "-GL_EXT_memory_object -GL_EXT_memory_object_fd"}

@@ -6,7 +6,7 @@ from pytest_gpuinterop import Opening
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
 from pytest_gpuinterop.isolation.process import call_in_child
-from pytest_gpuinterop.routes import CLGLRoute
+from pytest_gpuinterop.routes import CLGLRoute, VKCLRoute
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
@@ -33,6 +33,7 @@ def quirks_noticed():
         "rounded-sizes": shared.peer.native.size % 4096 == 0,
         "bgra": shared.peer.described[0] == "BGRA",
         "other-vendor-first": cl.get_platforms()[0] != route.cl.device.platform,
+        "linear-imports": open_route(VKCLRoute, Opening("")).make(CASE.spec).spec.linear,
     }
     route.cl.finish = lambda: None
     noticed["async-release"] = any(run_case(route, CASE, n).status != "pass" for n in range(20))

@@ -1,19 +1,37 @@
 """Running the suite on a faulty driver, and comparing what it said with the catalogue."""
 
+import os
+from dataclasses import replace
+from unittest import mock
+
 from pytest_gpuinterop.emulator.fault import UNAVAILABLE
+from pytest_gpuinterop.emulator.faults import fault_environment
 from pytest_gpuinterop.records import FAILING
 from pytest_gpuinterop.suite.variants import COMPRESSIBLE
 from pytest_gpuinterop.suite.verdict import INTERMITTENT
 from tests.drivers.stand_in import stand_in_environment
+from tests.rigs.known_faults import files_of
+from tests.rigs.stacks import DMA_BUF
 from tests.support import run_gpu
 
 _HANG_SECONDS = 20  # Long enough for a sound case with cold caches on a busy machine.
 
 
+def _run_on_rig(folder, route, *options, fault=None):
+    """The rig has no compiler. So the fault's library is built here, in a folder that it sees."""
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder)):
+        variables = fault_environment(fault.name) if fault else {}
+    rig = replace(DMA_BUF, variables=DMA_BUF.variables | variables)
+    skips = f"--gpu-skips={files_of(rig)['skips']}"
+    return rig.run_gpu(folder, f"--gpu-route={route}", skips, *options)
+
+
 def run_emulated(folder, route, *options, fault=None):
     """With no display, so that a route which EGL cannot open has nowhere else to go."""
+    if route.startswith("dmabuf"):
+        return _run_on_rig(folder, route, *options, fault=fault)
     variables = {"DISPLAY": None, "WAYLAND_DISPLAY": None}
-    if route == "cuda-gl":
+    if "cuda" in route:
         variables |= stand_in_environment()
     if fault:
         options = (f"--gpu-fault={fault.name}", *options)

@@ -1,10 +1,12 @@
 """Stacks of other people's drivers that run with no GPU."""
 
 import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.rigs.tree import BACKPORTS, CHROMIUM, STABLE, Tree
+from tests.support import RESULTS, Run
 
 HERE = Path(__file__).parent
 SWIFTSHADER = str(CHROMIUM / "vk_swiftshader_icd.json")
@@ -37,6 +39,16 @@ class Rig:
             library.with_suffix(".new").replace(library)
         settings = [f"{name}={value}" for name, value in variables.items()]
         return [*entry, "env", "-i", *settings, *map(str, words)]
+
+    def python(self, folder, *arguments):
+        command = self.command(sys.executable, *arguments)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        return Run(folder, done.returncode, done.stdout + done.stderr * bool(done.returncode))
+
+    def run_gpu(self, folder, *options):
+        return self.python(
+            folder, "-m", "pytest", "--gpu", "-q", f"--gpu-results={RESULTS}", *options
+        )
 
 
 DEBIAN_12 = Rig("debian-12", None)

@@ -20,7 +20,6 @@ from tests.rigs.stacks import (
     ZINK_SWIFTSHADER,
 )
 from tests.rigs.tree import CHROMIUM, PROJECT
-from tests.support import RESULTS, Run
 
 ON_GL = ("--gpu-route=vk-gl,egl-image",)
 
@@ -39,12 +38,6 @@ def assert_reads_as_its_documented_faults(run, baseline):
     names = [mode(name_of[case.id] for case in fault.cases) for fault in faults]
     assert set(names) == documented.keys()
     assert len(names) <= len(documented) + 1  # Which stray accesses crash differs from run to run.
-
-
-def python_on(rig, folder, *arguments):
-    command = rig.command(sys.executable, *arguments)
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    return Run(folder, done.returncode, done.stdout + done.stderr * bool(done.returncode))
 
 
 @pytest.mark.parametrize(
@@ -66,8 +59,7 @@ def test_the_default_level_fails_only_for_known_faults(
 ):
     flags = {"fails": "--gpu-baseline", "flakes": "--gpu-flakes", "skips": "--gpu-skips"}
     gate = [f"{flags[kind]}={path}" for kind, path in files_of(rig).items()]
-    words = ("-m", "pytest", "--gpu", "-q", f"--gpu-results={RESULTS}", *options, *gate)
-    run = python_on(rig, tmp_path, *words)
+    run = rig.run_gpu(tmp_path, *options, *gate)
     print(run.output.rpartition(" GPU interop ")[2].lstrip("="))
 
     assert run.code == 0, run.output[-20_000:]
@@ -86,7 +78,7 @@ def test_the_default_level_fails_only_for_known_faults(
 @pytest.mark.parametrize("rig", [on(ZINK_LAVAPIPE)])
 def test_a_format_that_gl_pads_is_no_refusal(tmp_path, rig):
     cases = "--gpu-case=vk-gl/rgb32f/*/gl.upload-to-vk.copy"
-    run = python_on(rig, tmp_path, "-m", "pytest", "--gpu", f"--gpu-results={RESULTS}", cases)
+    run = rig.run_gpu(tmp_path, cases)
     assert run.code == 0, run.output
     assert "OpenGL pads rgb32f" in run.cases["vk-gl/rgb32f/2d/gl.upload-to-vk.copy"].diagnosis
     assert run.statuses["vk-gl/rgb32f/texture-buffer/gl.upload-to-vk.copy"] == "pass"
@@ -131,7 +123,7 @@ def test_a_recent_validation_layer_has_no_objection_on_swiftshader(tmp_path):
 
 @pytest.mark.parametrize("rig", [on(DRM_SHIM)])
 def test_doctor_finds_three_apis_on_one_gpu_and_says_that_it_is_not_there(tmp_path, rig):
-    run = python_on(rig, tmp_path, "-m", "pytest_gpuinterop", "doctor", "--output=json")
+    run = rig.python(tmp_path, "-m", "pytest_gpuinterop", "doctor", "--output=json")
     report = json.loads(run.output)
     radeons = [device for device in report["devices"] if "Radeon" in device["device"]]
     assert [device["api"] for device in radeons] == ["opengl", "opencl", "vulkan"]
@@ -146,9 +138,9 @@ def test_doctor_finds_three_apis_on_one_gpu_and_says_that_it_is_not_there(tmp_pa
 @pytest.mark.parametrize("rig", [on(DRM_SHIM)])
 def test_formats_lists_a_gpus_tables_and_they_meet_the_minimums(tmp_path, rig):
     formats = ("-m", "pytest_gpuinterop", "formats")
-    listing = json.loads(python_on(rig, tmp_path, *formats, "--output=json").output)
+    listing = json.loads(rig.python(tmp_path, *formats, "--output=json").output)
     sizes = {it["api"]: len(it["formats"]) for it in listing["devices"] if "Radeon" in it["device"]}
     assert sizes.keys() == {"opengl", "opencl", "vulkan"}
     assert min(sizes.values()) > 40
-    against = python_on(rig, tmp_path, *formats, "--against=minimum")
+    against = rig.python(tmp_path, *formats, "--against=minimum")
     assert against.code == 0, against.output

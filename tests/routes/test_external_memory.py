@@ -6,7 +6,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from pytest_gpuinterop.routes import VKGLRoute
+from pytest_gpuinterop.apis.external import BINARY
+from pytest_gpuinterop.routes.semaphores import Semaphores
 from tests.apis.vulkan.driving import VALIDATION, complaints
 from tests.rigs.stacks import SWIFTSHADER
 from tests.support import run_gpu
@@ -31,7 +32,7 @@ def test_vulkan_shares_bgra8_with_itself(tmp_path, driver, semaphores):
         for name in (
             "bgra8/2d/vk.copy-to-vk2.sample",
             "bgra8/2d/vk2.blit-to-vk.copy",
-            "bgra8/3d/vk2.copy-to-vk.copy",
+            "bgra8/2d/vk2.copy-to-vk.copy",
             "rgba8/2d/vk.copy-to-vk2.copy/linear",
             "scenario/delete-vk-first.2d.vk2",
         ):
@@ -40,11 +41,14 @@ def test_vulkan_shares_bgra8_with_itself(tmp_path, driver, semaphores):
 
 
 def test_the_host_waits_between_two_signals_of_one_semaphore():
-    route, calls = object.__new__(VKGLRoute), Mock()
-    route._last_giver = None
-    route._semaphores = {calls.gl: (1, 2), calls.vk: (3, 4)}
+    calls = Mock()
+    calls.vk.semaphores = calls.gl.semaphores = [BINARY]
+    calls.vk.export_semaphore.return_value = ("a semaphore", 3)
+    semaphores = Semaphores(calls.vk, calls.gl)
+    semaphores.share()
+    calls.reset_mock()
     for giver, taker in ((calls.gl, calls.vk), (calls.vk, calls.gl), (calls.vk, calls.gl)):
-        route._hand_over(giver, [], taker, [], wait=False)
+        semaphores.hand_over(giver, [], taker, [], BINARY)
     assert [name for name, _, _ in calls.mock_calls] == [
         *("gl.release", "vk.acquire", "vk.release", "gl.acquire"),
         *("gl.side.finish", "vk.release", "gl.acquire"),

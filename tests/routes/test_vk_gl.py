@@ -227,9 +227,13 @@ def test_a_missing_part_gets_one_message_with_the_remedy(set_up, environment, wo
 
 def test_the_rounds_would_notice_a_missing_wait_for_gl():
     no_wait = (
-        "hand_over = VKGLRoute._hand_over\n"
-        "VKGLRoute._hand_over = lambda route, giver, given, taker, taken, wait: hand_over(\n"
-        "    route, giver, given, taker, taken, wait and giver.side is not route.gl)\n"
+        "from pytest_gpuinterop.routes.semaphores import Semaphores\n"
+        "def hand_over(self, giver, given, taker, taken, sync):\n"
+        "    giver.release(given, None)\n"
+        "    if giver is self._exporter:\n"
+        "        giver.side.finish()\n"
+        "    taker.acquire(taken, None)\n"
+        "Semaphores.hand_over = hand_over\n"
     )
     found = statuses(drive(r"rounds\.finish\.2d\.gl-to-vk", no_wait))
     assert list(found.values()) == ["mismatch"]

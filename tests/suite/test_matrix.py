@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import shares
@@ -49,7 +48,8 @@ def test_default_has_every_format_on_every_target_both_ways(route, levels):
     seen = {(case.format, case.target, case.writer.at_home) for case in levels["default"]}
     for fmt in FORMATS.values():
         for target in (TARGETS[name] for name in route.targets if name != "2d-ms"):
-            if shares(route, route.peers[0], fmt, target):
+            left_to_full = route.lean and target.name != "2d" and fmt.name != "rgba8"
+            if shares(route, route.peers[0], fmt, target) and not left_to_full:
                 assert (fmt.name, target.name, True) in seen
                 # OpenCL can only read depth-stencil images.
                 assert (fmt.name, target.name, False) in seen or fmt.has_stencil
@@ -57,14 +57,13 @@ def test_default_has_every_format_on_every_target_both_ways(route, levels):
 
 def test_default_has_every_method_and_variant(route, levels):
     default = levels["default"]
-    for api in (GL, *route.peers):
+    resources = [(FORMATS["rgba8"], TARGETS[name]) for name in route.targets if name != "2d-ms"]
+    resources += [(FORMATS["depth_component32f"], TARGETS["2d"])]
+    resources = [each for each in resources if shares(route, route.peers[0], *each)]
+    for api in (route.home, *route.peers):
         for role, methods in (("writer", api.writers), ("reader", api.readers)):
             ends = [getattr(case, role) for case in default]
             unused = set(methods) - {end.method for end in ends if end.api is api}
-            resources = [
-                (FORMATS["rgba8"], TARGETS[name]) for name in route.targets if name != "2d-ms"
-            ]
-            resources += [(FORMATS["depth_component32f"], TARGETS["2d"])]
             assert not [m.name for m in unused if any(m.reaches(*each) for each in resources)]
     declared = {name for target in route.targets for name in variants_of(route, target)}
     assert {case.spec.variant for case in default} == declared - {HUGE} | {""}
@@ -79,3 +78,7 @@ assert all(cases(route, "default") for route in BUILTIN_ROUTES)
 print(*{"OpenGL", "glfw", "pyopencl", "vulkan", "cuda", "pycuda"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+def test_a_lean_route_has_few_default_cases(route, levels):
+    assert len(levels["default"]) <= (3000 if route.lean else 8000)

@@ -36,8 +36,8 @@ _EXTENSIONS = (
     "GL.KHR.texture_compression_astc_ldr",
     "GLES2.EXT.copy_image",
     "GLES2.EXT.texture_storage",
-    "GLES2.OES.EGL_image",
     "GLES2.OES.EGL_image_external",
+    "GLES2.OES.EGL_image",  # Last, so that the function that both declare is this one's.
 )
 _ERRORS = {
     0x500: "GL_INVALID_ENUM",

@@ -3,7 +3,6 @@
  *   step              facts         effects, beside those of fault_interrupt
  *   import            bytes, width  tight-rows
  *   acquire, release  the same      skip
- *   wait, signal                    no-wait
  *
  * The numbers are here because older headers have provisional ones. */
 #pragma once

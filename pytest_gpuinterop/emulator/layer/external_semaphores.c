@@ -61,8 +61,7 @@ cl_int wait_for_semaphores(cl_command_queue queue, cl_uint count,
         uint64_t turn = semaphore_claim(listed[i]->shared, 0);
         if (!turn)
             return CL_INVALID_OPERATION;
-        if (!fault_is(fault_at(EXTERNAL_ROUTE, "wait", "%s", ""), "no-wait"))
-            semaphore_wait(listed[i]->shared, turn);
+        semaphore_wait(listed[i]->shared, turn);
     }
     return count ? next.clEnqueueBarrierWithWaitList(queue, wait_count, waits, event) : CL_INVALID_VALUE;
 }
@@ -91,10 +90,7 @@ cl_int signal_semaphores(cl_command_queue queue, cl_uint count,
         }
         *signal = (struct signal){listed[i], turn};
         registry_retain(&semaphores, listed[i]);
-        if (fault_is(fault_at(EXTERNAL_ROUTE, "signal", "%s", ""), "no-wait"))
-            deliver(reached, CL_COMPLETE, signal);
-        else
-            code = next.clSetEventCallback(reached, CL_COMPLETE, deliver, signal);
+        code = next.clSetEventCallback(reached, CL_COMPLETE, deliver, signal);
     }
     if (!code && event)
         *event = reached;

@@ -5,8 +5,7 @@
  *
  *   step           facts                 effects
  *   conversion     format, model, range  use-model, use-range
- *   vulkan-import  bytes                 those of fault_interrupt
- *   vulkan-wait    (its own semaphores)  no-wait */
+ *   vulkan-import  bytes                 those of fault_interrupt */
 #pragma once
 
 #include <vulkan/vk_layer.h>

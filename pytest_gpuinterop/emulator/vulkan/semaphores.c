@@ -96,8 +96,7 @@ static VkResult submit_one(VkQueue queue, const VkSubmitInfo *batch)
         uint64_t turn = semaphore_claim(own->shared, has_value ? values->pWaitSemaphoreValues[i] : 0);
         if (!turn)
             return VK_ERROR_UNKNOWN;
-        if (!fault_is(fault_at(NULL, "vulkan-wait", "%s", ""), "no-wait"))
-            semaphore_wait(own->shared, turn);
+        semaphore_wait(own->shared, turn);
     }
     VkSubmitInfo work = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = batch->commandBufferCount,
                          .pCommandBuffers = batch->pCommandBuffers};

@@ -35,7 +35,7 @@ def test_the_device_is_described_as_the_stand_in_that_it_is():
     assert (driver.device, driver.version) == ("Stand-in CUDA device", "CUDA 13.0")
     assert driver.software
     assert "NVIDIA" not in driver.vendor
-    assert bytes.fromhex(driver.uuid) == b"stand-in-libcuda"
+    assert bytes.fromhex(driver.uuid) == b"emulated-sharing"
     assert route().emulated
 
 

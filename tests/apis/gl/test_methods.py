@@ -17,7 +17,7 @@ from tests.support import raising
 def write_and_read_every_way(side, spec):
     """Each writer against the first reader, and the last write through each reader."""
     writers, readers = (
-        [method for method in methods if method.applies(spec.format, spec.target)]
+        [method for method in methods if method.reaches(spec.format, spec.target)]
         for methods in (GL.writers, GL.readers)
     )
     with owning(side.create(spec)) as view:

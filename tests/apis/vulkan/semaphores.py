@@ -7,8 +7,9 @@ the route's own queue, where the validation layers see whether each wait has its
 import ctypes
 import os
 
+from pytest_gpuinterop.apis.external import BINARY
 from pytest_gpuinterop.apis.gl.calls import gl
-from pytest_gpuinterop.apis.gl.side import GLSide
+from pytest_gpuinterop.apis.gl.external import SHARER
 from pytest_gpuinterop.apis.vulkan.calls import array, struct, vk
 from pytest_gpuinterop.apis.vulkan.external import VulkanSharer
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
@@ -20,17 +21,22 @@ class Pretence:
         self.by_name = []
 
     def install(self):
-        has = GLSide.has
-        GLSide.has = lambda side, name: name.startswith("GL_EXT_semaphore") or has(side, name)
-        PhysicalDevice.exports_semaphores = lambda device: True
-        VulkanSharer.export_semaphore = lambda sharer, cleanup: self.export(sharer, cleanup)
+        open_sharer = SHARER.__init__
+
+        def with_semaphores(importer, side):
+            side.extensions = {*side.extensions, "GL_EXT_semaphore", "GL_EXT_semaphore_fd"}
+            open_sharer(importer, side)
+
+        SHARER.__init__ = with_semaphores
+        PhysicalDevice.shares_semaphores = lambda device, handle_type, timeline=False: not timeline
+        VulkanSharer.export_semaphore = lambda sharer, kind, cleanup: self.export(sharer, cleanup)
         for name in dir(self):
             if name.startswith("gl"):
                 setattr(gl, name, getattr(self, name))
 
     def export(self, sharer, cleanup):
         self.side = sharer.side
-        semaphore, descriptor = sharer.new_semaphore(cleanup, vk.NULL), os.dup(0)
+        semaphore, descriptor = sharer._new_semaphore(BINARY, False, cleanup).handle, os.dup(0)
         self.by_descriptor[descriptor] = semaphore
         return semaphore, descriptor
 

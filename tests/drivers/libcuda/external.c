@@ -2,7 +2,7 @@
  *
  *   step of vk-cuda  facts          effects of its own
  *   import           bytes
- *   map-array        offset, level  ignore-offset, tight-rows
+ *   map-array        offset, level  ignore-offset
  *   wait, signal     kind           no-wait */
 #include <stdlib.h>
 #include <unistd.h>
@@ -93,8 +93,6 @@ static struct array level_of(const struct import *import, const struct chain_pla
         &import->memory, fault_is(fault, "ignore-offset") ? 0 : place->offset, texel_format(&whole),
         (struct extent){whole.width, MAX(whole.height, 1), MAX(whole.depth, 1)},
         volume ? IMAGE_VOLUME : whole.height ? IMAGE_PLANES : IMAGE_LINES, level);
-    if (fault_is(fault, "tight-rows"))
-        texels = texels_packed(texels.data, texels.format, texels.size);
     struct descriptor own = {texels.size.width, whole.height ? texels.size.height : 0,
                              whole.depth ? texels.size.depth : 0, whole.format, whole.channels, whole.flags};
     return (struct array){own, texels, .is_imported = true};
