@@ -2,10 +2,11 @@
 
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.rigs.tree import BACKPORTS, CHROMIUM, STABLE, Tree
+from tests.rigs.tree import ANGLE_FOLDER, BACKPORTS, CHROMIUM, STABLE, Tree, unpack_angle
 from tests.support import RESULTS, Run
 
 HERE = Path(__file__).parent
@@ -24,11 +25,14 @@ class Rig:
     tree: Tree | None
     variables: dict[str, str] = field(default_factory=dict)
     preload: Path | None = None  # The source of a library.
+    prepare: Callable[[], None] | None = None  # Gets what a rig with no tree needs.
 
     def command(self, *words):
         """A command line that runs `words` on these drivers."""
         if self.tree is None:
-            return [*map(str, words)]
+            if self.prepare:
+                self.prepare()
+            return ["env", *map("=".join, self.variables.items()), *map(str, words)]
         entry = self.tree.entry()
         variables = {"PATH": "/usr/bin", "XDG_CACHE_HOME": "/var/cache", **self.variables}
         if self.preload:
@@ -43,7 +47,8 @@ class Rig:
     def python(self, folder, *arguments):
         command = self.command(sys.executable, *arguments)
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        return Run(folder, done.returncode, done.stdout + done.stderr * bool(done.returncode))
+        shows_all = done.returncode or "-s" in arguments
+        return Run(folder, done.returncode, done.stdout + done.stderr * bool(shows_all))
 
     def run_gpu(self, folder, *options):
         return self.python(
@@ -66,6 +71,13 @@ DMA_BUF = Rig(
     _LAVAPIPE | {"GPUINTEROP_STAND_IN": "a library stands in for the kernel's udmabuf"},
     preload=HERE / "kernel_devices.c",
 )
+ANGLE = Rig(
+    "angle",
+    None,
+    {"GPUINTEROP_EGL_LIBRARY": str(ANGLE_FOLDER / "libEGL.so"), "EGL_DIR": str(ANGLE_FOLDER)}
+    | {"VK_ICD_FILENAMES": SWIFTSHADER},
+    prepare=unpack_angle,
+)
 ZINK_LAVAPIPE = Rig("zink-lavapipe", BACKPORTS, _ZINK | _LAVAPIPE)
 ZINK_SWIFTSHADER = Rig(
     "zink-swiftshader",
@@ -86,5 +98,5 @@ DRM_SHIM = Rig(
 )
 RIGS = {
     rig.name: rig
-    for rig in (DEBIAN_12, RUSTICL, DMA_BUF, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, DRM_SHIM)
+    for rig in (DEBIAN_12, RUSTICL, DMA_BUF, ANGLE, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, DRM_SHIM)
 }

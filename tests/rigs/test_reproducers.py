@@ -1,5 +1,6 @@
 """Each documented fault has a reproducer that fails on its driver, and passes on a sound one."""
 
+import os
 import re
 import subprocess
 import sys
@@ -9,7 +10,15 @@ import pytest
 
 from pytest_gpuinterop.emulator import emulation_environment
 from tests.rigs.known_faults import documented
-from tests.rigs.stacks import DEBIAN_12, RUSTICL, ZINK_LAVAPIPE, ZINK_SWIFTSHADER, Rig
+from tests.rigs.stacks import (
+    ANGLE,
+    DEBIAN_12,
+    DMA_BUF,
+    RUSTICL,
+    ZINK_LAVAPIPE,
+    ZINK_SWIFTSHADER,
+    Rig,
+)
 
 OLD_ZINK = Rig(DEBIAN_12.name, None, ZINK_SWIFTSHADER.variables)
 SCRIBBLING = "MALLOC_PERTURB_=165"  # Freed memory is overwritten, so using it crashes.
@@ -58,6 +67,10 @@ SHOWN = {
     **each("cube-resampled linear-refused", ZINK_SWIFTSHADER, DEBIAN_12),
     **each("cube-layers wait-not-submitted no-transform-feedback", ZINK_SWIFTSHADER),
     **each("upload-does-not-wait rg32-sampling", ZINK_SWIFTSHADER, by_chance=True),
+    **each("memory-planes-confused unaligned-rows", DMA_BUF),
+    **each("angle-no-storage angle-offset-ignored angle-storage-unchecked angle-no-uuids", ANGLE),
+    **each("angle-image-respecified angle-cube-image angle-base-level", ANGLE),
+    **each("angle-level-code angle-context-leak", ANGLE),
     "context-freed": Shown(ZINK_SWIFTSHADER, DEBIAN_12, (SCRIBBLING, "REPEAT=50"), by_chance=True),
     "freed-barrier": Shown(
         ZINK_SWIFTSHADER, DEBIAN_12, (SCRIBBLING,), BEFORE_A_FREED_BARRIER, by_chance=True
@@ -73,7 +86,7 @@ def test_every_documented_fault_is_here():
 
 
 def start_on(rig, folder, *words):
-    variables = emulation_environment({}) if rig is DEBIAN_12 else rig.variables
+    variables = emulation_environment({}) if rig is DEBIAN_12 else {}
     command = rig.command("env", *map("=".join, variables.items()), *words)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(command, cwd=folder, **pipes)
@@ -100,7 +113,13 @@ def record_and_run(folder, name):
     if "Recorded on this machine" not in written:
         return {written: None}
     [build] = re.findall(r"(?m)^  cc .*", written)
-    subprocess.run(f"{build} -DTIMEOUT=10", shell=True, cwd=folder, check=True)
+    subprocess.run(
+        f"{build} -DTIMEOUT=10",
+        shell=True,
+        cwd=folder,
+        check=True,
+        env=os.environ | {"EGL_DIR": shown.faulty.variables.get("EGL_DIR", "")},
+    )
     return verdicts(shown.faulty, folder, shown)
 
 

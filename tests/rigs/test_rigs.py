@@ -12,7 +12,9 @@ import pytest
 from pytest_gpuinterop.reports.faults import faults_of
 from tests.rigs.known_faults import files_of, lines_by_fault
 from tests.rigs.stacks import (
+    ANGLE,
     DEBIAN_12,
+    DMA_BUF,
     DRM_SHIM,
     RUSTICL,
     SWIFTSHADER,
@@ -22,6 +24,20 @@ from tests.rigs.stacks import (
 from tests.rigs.tree import CHROMIUM, PROJECT
 
 ON_GL = ("--gpu-route=vk-gl,egl-image",)
+VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
+
+
+def recent_validation(folder):
+    """The variables that switch on Chromium's copy of the layer."""
+    layer = {"name": VALIDATION_LAYER, "type": "GLOBAL", "description": "Chromium's"}
+    layer |= {"api_version": "1.3.0", "implementation_version": "1"}
+    layer["library_path"] = str(CHROMIUM / "libVkLayer_khronos_validation.so")
+    (folder / "layer.json").write_text(json.dumps({"file_format_version": "1.1.0", "layer": layer}))
+    return {
+        "VK_LAYER_PATH": str(folder),
+        "VK_INSTANCE_LAYERS": VALIDATION_LAYER,
+        "VK_LOADER_DEBUG": "layer",
+    }
 
 
 def on(rig, *more):
@@ -45,13 +61,30 @@ def assert_reads_as_its_documented_faults(run, baseline):
     [
         on(
             DEBIAN_12,
-            ("--gpu-route=vk-gl,egl-image,cl-gl", "--gpu-emulate"),
-            14_450,
+            ("--gpu-route=vk-gl*,egl-image*,cl-gl*,vk-vk,vk-cl", "--gpu-emulate"),
+            20_400,
             "cl-gl/scenario/rounds.gl-event.2d.gl-to-cl",
         ),
-        on(RUSTICL, ("--gpu-route=cl-gl",), 3500, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
+        on(RUSTICL, ("--gpu-route=cl-gl*",), 4500, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
         on(ZINK_LAVAPIPE, ON_GL, 10_300, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
-        on(ZINK_SWIFTSHADER, ON_GL, 7650, "vk-gl/scenario/rounds.semaphore.2d.vk-to-gl"),
+        on(
+            ZINK_SWIFTSHADER,
+            (*ON_GL, "--gpu-route=vk-vk"),
+            9300,
+            "vk-gl/scenario/rounds.semaphore.2d.vk-to-gl",
+        ),
+        on(
+            DMA_BUF,
+            ("--gpu-route=dmabuf*",),
+            3550,
+            "dmabuf-cpu/p010/2d/cpu.map-to-vk.yuv/bt2020-full",
+        ),
+        on(
+            ANGLE,
+            ("--gpu-route=vk-gles,egl-image-es",),
+            1950,
+            "vk-gles/scenario/rounds.semaphore.2d.vk-to-gles",
+        ),
     ],
 )
 def test_the_default_level_fails_only_for_known_faults(
@@ -66,9 +99,10 @@ def test_the_default_level_fails_only_for_known_faults(
     # The baselines list no passes, so this is what notices those that become skips.
     assert [*run.statuses.values()].count("pass") >= least_passes
     assert run.statuses[must_pass] == "pass"
-    for route in run.results.run.routes.values():
+    for name, route in run.results.run.routes.items():
+        assert [case.status for case in run.results.cases if case.route == name].count("pass") > 700
         assert all(driver["software"] for driver in route.drivers)
-        assert bool(route.stand_ins) == (rig in (RUSTICL, ZINK_SWIFTSHADER))
+        assert bool(route.stand_ins) == (rig in (RUSTICL, ZINK_SWIFTSHADER, DMA_BUF))
     assert run.results.run.emulated == (rig is DEBIAN_12)
     assert len(run.output.splitlines()) < 200
     if rig in (DEBIAN_12, RUSTICL):
@@ -82,6 +116,20 @@ def test_a_format_that_gl_pads_is_no_refusal(tmp_path, rig):
     assert run.code == 0, run.output
     assert "OpenGL pads rgb32f" in run.cases["vk-gl/rgb32f/2d/gl.upload-to-vk.copy"].diagnosis
     assert run.statuses["vk-gl/rgb32f/texture-buffer/gl.upload-to-vk.copy"] == "pass"
+
+
+@pytest.mark.parametrize("rig", [on(DMA_BUF)])
+def test_the_dma_buf_routes_are_clean_under_a_recent_validation_layer(tmp_path, rig):
+    validated = replace(rig, variables=rig.variables | recent_validation(tmp_path))
+    formats = ("bgrx8", "rgba8", "rgba16f", "nv12", "yuyv")
+    wanted = [f"dmabuf*/{name}/2d/*vk*" for name in formats] + ["dmabuf*/scenario/rounds*vk*"]
+    known = f"--gpu-baseline={files_of(rig)['fails']}", f"--gpu-skips={files_of(rig)['skips']}"
+    run = validated.run_gpu(
+        tmp_path, "-s", "--gpu-route=dmabuf*", f"--gpu-case={','.join(wanted)}", *known
+    )
+    assert f'Insert instance layer "{VALIDATION_LAYER}"' in run.output
+    assert [*run.statuses.values()].count("pass") > 300
+    assert [line for line in run.output.splitlines() if "VUID" in line] == []
 
 
 VULKAN_ALONE = """
@@ -102,13 +150,7 @@ vulkan.close()
 @pytest.mark.slow_setup(ZINK_SWIFTSHADER.name)
 def test_a_recent_validation_layer_has_no_objection_on_swiftshader(tmp_path):
     """Vulkan alone, since the layer would also judge zink's own calls."""
-    layer = {"name": "VK_LAYER_KHRONOS_validation", "type": "GLOBAL", "description": "Chromium's"}
-    layer |= {"api_version": "1.3.0", "implementation_version": "1"}
-    layer["library_path"] = str(CHROMIUM / "libVkLayer_khronos_validation.so")
-    manifest = {"file_format_version": "1.1.0", "layer": layer}
-    (tmp_path / "layer.json").write_text(json.dumps(manifest))
-    variables = {"VK_ICD_FILENAMES": SWIFTSHADER, "VK_LAYER_PATH": str(tmp_path)}
-    variables |= {"VK_INSTANCE_LAYERS": layer["name"], "VK_LOADER_DEBUG": "layer"}
+    variables = {"VK_ICD_FILENAMES": SWIFTSHADER, **recent_validation(tmp_path)}
     output = subprocess.check_output(
         [sys.executable, "-c", VULKAN_ALONE],
         cwd=PROJECT,
@@ -116,7 +158,7 @@ def test_a_recent_validation_layer_has_no_objection_on_swiftshader(tmp_path):
         stderr=subprocess.STDOUT,
         text=True,
     )
-    assert f'Insert instance layer "{layer["name"]}"' in output
+    assert f'Insert instance layer "{VALIDATION_LAYER}"' in output
     assert output.count(" True") > 200
     assert [line for line in output.splitlines() if "VUID" in line] == []
 
@@ -126,10 +168,10 @@ def test_doctor_finds_three_apis_on_one_gpu_and_says_that_it_is_not_there(tmp_pa
     run = rig.python(tmp_path, "-m", "pytest_gpuinterop", "doctor", "--output=json")
     report = json.loads(run.output)
     radeons = [device for device in report["devices"] if "Radeon" in device["device"]]
-    assert [device["api"] for device in radeons] == ["opengl", "opencl", "vulkan"]
+    assert [device["api"] for device in radeons] == ["opengl", "opengl-es", "opencl", "vulkan"]
     assert all(device["emulated"] and not device["software"] for device in radeons)
     ready = {it["route"]: it["outcome"] for it in report["routes"] if it["outcome"]["available"]}
-    assert ready.keys() == {"cl-gl", "vk-gl", "egl-image"}
+    assert ready.keys() >= {"cl-gl", "vk-gl", "egl-image", "vk-gles", "vk-vk"}
     for outcome in ready.values():
         assert all("Radeon" in driver["device"] for driver in outcome["drivers"])
         assert "drm-shim" in outcome["stand_ins"][0]
@@ -140,7 +182,7 @@ def test_formats_lists_a_gpus_tables_and_they_meet_the_minimums(tmp_path, rig):
     formats = ("-m", "pytest_gpuinterop", "formats")
     listing = json.loads(rig.python(tmp_path, *formats, "--output=json").output)
     sizes = {it["api"]: len(it["formats"]) for it in listing["devices"] if "Radeon" in it["device"]}
-    assert sizes.keys() == {"opengl", "opencl", "vulkan"}
+    assert sizes.keys() == {"opengl", "opengl-es", "opencl", "vulkan"}
     assert min(sizes.values()) > 40
     against = rig.python(tmp_path, *formats, "--against=minimum")
     assert against.code == 0, against.output

@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 PROJECT = Path(__file__).parents[2]
 CHROMIUM = Path("/usr/lib/chromium")  # It brings SwiftShader and a recent validation layer.
 
+ANGLE_FOLDER = user_cache_path("pytest-gpuinterop-rigs") / "angle"
 _MIRROR = os.environ.get("DEBIAN_MIRROR", "http://deb.debian.org/debian")
 _FOR_PYTHON = "libbz2-1.0 libexpat1 libffi8 liblzma5 libsqlite3-0 libssl3t64 libuuid1 zlib1g"
 _LOADERS = "libegl1 libgl1 libgles2 libopengl0 libvulkan1"
@@ -60,6 +61,18 @@ class Tree:
         for path in (tempfile.gettempdir(), PROJECT, sys.prefix, CHROMIUM, *_interpreter()):
             command += ["--bind-try", path, path]
         return [*map(str, command)]
+
+
+def unpack_angle():
+    """From the Chromium of Debian 12's point release. Later ones have it inside the browser."""
+    if ANGLE_FOLDER.exists():
+        return
+    ANGLE_FOLDER.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=ANGLE_FOLDER.parent) as scratch:
+        download = ["apt-get", "download", "-qq", "chromium-common/bookworm"]
+        subprocess.run(download, cwd=scratch, check=True)
+        subprocess.run(["dpkg", "-x", *Path(scratch).glob("*.deb"), scratch], check=True)
+        Path(scratch, *CHROMIUM.parts[1:]).rename(ANGLE_FOLDER)
 
 
 def _interpreter():

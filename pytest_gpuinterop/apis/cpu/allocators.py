@@ -2,9 +2,10 @@
 
 import ctypes
 import fcntl
+import mmap
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from ctypes import c_int, c_uint32, c_void_p
 from glob import glob
 from typing import Any
@@ -42,7 +43,7 @@ def _dma_heap(node: str, cleanup: ExitStack) -> Allocate:
     return lambda size: linux.ioctl("DMA_HEAP_IOCTL_ALLOC", heap, "QIIQ", size, 0, flags, 0)[1][1]
 
 
-def _gbm(node: str, cleanup: ExitStack) -> Allocate:
+def _gbm_on(path: str, cleanup: ExitStack) -> Allocate:
     library = linux.checked("loading libgbm.so.1", ctypes.CDLL, "libgbm.so.1")
 
     def call(name: str, signature: tuple[Any, ...], *arguments: object) -> Any:
@@ -52,8 +53,6 @@ def _gbm(node: str, cleanup: ExitStack) -> Allocate:
             raise DriverError(name, -1, "no result")
         return result
 
-    nodes = [*sorted(glob("/dev/dri/renderD*")), *sorted(glob("/dev/dri/card*")), "/dev/dri/card0"]
-    path = next((each for each in nodes if each.lower() == node.lower()), nodes[0])
     device = call("gbm_create_device", (c_void_p, c_int), _device(path, cleanup))
     cleanup.callback(call, "gbm_device_destroy", (None, c_void_p), device)
 
@@ -67,6 +66,20 @@ def _gbm(node: str, cleanup: ExitStack) -> Allocate:
             call("gbm_bo_destroy", (None, c_void_p), image)
 
     return allocate
+
+
+def _gbm(node: str, cleanup: ExitStack) -> Allocate:
+    """On the first node that allocates. A software driver can only do so on a card's."""
+    nodes = [*sorted(glob("/dev/dri/renderD*")), *sorted(glob("/dev/dri/card*"))]
+    *first, last = (
+        [each for each in nodes if each.lower() == node.lower()] or nodes or ["/dev/dri/card0"]
+    )
+    for path in first:
+        with suppress(DriverError):
+            allocate = _gbm_on(path, cleanup)
+            os.close(allocate(mmap.PAGESIZE))
+            return allocate
+    return _gbm_on(last, cleanup)
 
 
 # Each takes the render node that was asked for, and raises `DriverError` if it cannot be used.

@@ -1,7 +1,7 @@
 /* cl_khr_external_memory and cl_khr_external_semaphore, over what lavapipe exports.
  *
  *   step              facts         effects, beside those of fault_interrupt
- *   import            bytes, width  tight-rows
+ *   import            bytes, height
  *   acquire, release  the same      skip
  *
  * The numbers are here because older headers have provisional ones. */

@@ -19,8 +19,8 @@ static cl_icd_dispatch below;
 
 static const struct fault *import_fault(const struct import *import, const char *step)
 {
-    return fault_at(EXTERNAL_ROUTE, step, "bytes=%u width=%zu", import->texel.texel_size,
-                    import->texels.size.width);
+    return fault_at(EXTERNAL_ROUTE, step, "bytes=%u height=%zu", import->texel.texel_size,
+                    import->texels.size.height);
 }
 
 static void forget(cl_mem memory, void *argument)
@@ -46,7 +46,7 @@ static bool lay_out(struct import *import, cl_mem image, const cl_image_desc *gi
     import->texels = exported_level(&import->memory, 0, &import->texel, size,
                                     lines ? IMAGE_LINES : IMAGE_PLANES, 0);
     struct texels *texels = &import->texels;
-    if (has_quirk("linear-imports") || fault_is(import_fault(import, "import"), "tight-rows")) {
+    if (has_quirk("linear-imports")) {
         texels->row_pitch = given->image_row_pitch ?: size.width * texel;
         texels->slice_pitch = given->image_slice_pitch ?: texels->row_pitch * size.height;
     }

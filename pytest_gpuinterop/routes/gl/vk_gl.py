@@ -96,3 +96,5 @@ class VKGLESRoute(VKGLRoute):
     home = GLES
     windows = GLES.setups
     lean = True
+    # ES lets the query name no 2D texture, and the extension does not say that it adds one.
+    scenarios = tuple(name for name in VKGLRoute.scenarios if name != "tiling-query")

@@ -2,7 +2,7 @@
  *
  *   step of vk-cuda  facts          effects of its own
  *   import           bytes
- *   map-array        offset, level  ignore-offset
+ *   map-array        format, offset ignore-offset
  *   wait, signal     kind           no-wait */
 #include <stdlib.h>
 #include <unistd.h>
@@ -87,7 +87,8 @@ API cuExternalMemoryGetMappedBuffer(handle *address, handle source, const struct
 static struct array level_of(const struct import *import, const struct chain_place *place, int level)
 {
     struct descriptor whole = place->descriptor;
-    const struct fault *fault = fault_at(EXTERNAL_ROUTE, "map-array", "offset=%llu level=%d", place->offset, level);
+    const struct fault *fault = fault_at(EXTERNAL_ROUTE, "map-array", "format=%s offset=%llu",
+                                         texel_format(&whole)->name, place->offset);
     bool volume = whole.depth && !(whole.flags & (ARRAY_LAYERED | ARRAY_CUBE));
     struct texels texels = exported_level(
         &import->memory, fault_is(fault, "ignore-offset") ? 0 : place->offset, texel_format(&whole),
