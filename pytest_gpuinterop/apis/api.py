@@ -30,6 +30,7 @@ class Method:
     extra: bool = False  # It meets only the other side's plainest method, and on few resources.
     draws: bool = False  # A shader or a kernel writes: a GPU compresses that, and may not a copy.
     converts: bool = False  # It reads all planes at once, as RGB. Only a variant asks for it.
+    only_shared: bool = False  # No unshared object has it, so its faults are those of the sharing.
 
     def reaches(self, fmt: Format, target: Target) -> bool:
         """`applies`, except that only raw methods reach a compressed format's blocks."""

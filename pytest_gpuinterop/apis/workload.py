@@ -1,5 +1,6 @@
 """Work that keeps a device busy for a few milliseconds, however fast it is."""
 
+import math
 import time
 from collections.abc import Callable
 
@@ -12,6 +13,7 @@ MOST_STEPS = 1 << 15  # In one command. Some drivers end longer loops.
 _FEWEST_STEPS = 16
 _MOST_COMMANDS = 1 << 10
 _TIMINGS = 6
+_LEAST_GROWTH = 1.4
 
 _steps_needed: dict[Driver, int] = {}
 
@@ -32,14 +34,21 @@ def queue_work(driver: Driver, command: Callable[[int], None], finish: Callable[
 
 @recording.step("left_out")
 def _enough_steps(queue: Callable[[int], None], finish: Callable[[], None]) -> int:
-    def is_quick(steps: int) -> bool:
-        start = time.perf_counter()
-        queue(steps)
-        finish()
-        return time.perf_counter() - start < BUSY_SECONDS
+    def least_time(steps: int, enough: float) -> float:
+        """Another process can make light work seem heavy, but not every time."""
+        least = math.inf
+        for _ in range(_TIMINGS):
+            start = time.perf_counter()
+            queue(steps)
+            finish()
+            if (least := min(least, time.perf_counter() - start)) < enough:
+                break
+        return least
 
-    steps = _FEWEST_STEPS
-    # Another process can make light work seem heavy, but not every time.
-    while steps < MOST_STEPS * _MOST_COMMANDS and any(is_quick(steps) for _ in range(_TIMINGS)):
-        steps *= 2
+    steps, seconds = _FEWEST_STEPS, least_time(_FEWEST_STEPS, BUSY_SECONDS)
+    while steps < MOST_STEPS * _MOST_COMMANDS:
+        # Unless the time grows with the steps, it is that of waiting for a turn, and not of work.
+        steps, enough = steps * 2, max(BUSY_SECONDS, _LEAST_GROWTH * seconds)
+        if (seconds := least_time(steps, enough)) >= enough:
+            break
     return steps

@@ -45,7 +45,7 @@ def run_control(route: BaseRoute, case: Case, api_name: str, seed: int) -> bool 
     control = (case.scenario and case.scenario.control) or _write_and_read_alone
     try:
         for end in (case.writer, case.reader):
-            if end.api.name == api_name:
+            if end.api.name == api_name and not end.method.only_shared:
                 control(route, case, end, derive_seed(seed, case.id))
     except (Mismatch, Refused, Unsupported) as error:
         if is_sticky(error):

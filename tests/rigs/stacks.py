@@ -1,5 +1,6 @@
 """Stacks of other people's drivers that run with no GPU."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -39,8 +40,9 @@ class Rig:
             variables["LD_PRELOAD"] = f"/opt/{self.preload.stem}.so"
             library = self.tree.root / variables["LD_PRELOAD"][1:]
             compile_it = ["cc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", self.preload]
-            subprocess.run([*compile_it, "-o", library.with_suffix(".new")], check=True)
-            library.with_suffix(".new").replace(library)
+            built = library.with_suffix(f".{os.getpid()}")
+            subprocess.run([*compile_it, "-o", built], check=True)
+            built.replace(library)
         settings = [f"{name}={value}" for name, value in variables.items()]
         return [*entry, "env", "-i", *settings, *map(str, words)]
 

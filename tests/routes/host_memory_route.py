@@ -19,11 +19,13 @@ from pytest_gpuinterop import (
     Side,
     StatefulSide,
     Tolerance,
+    Variant,
     View,
 )
 from pytest_gpuinterop.formats import codecs
 
 FAULT = os.environ.get("HOST_FAULT")
+MODIFIERS = os.environ.get("HOST_MODIFIERS", "linear").split()
 COPY = Method("copy")
 VALUES = Method("values", typed=True, tolerance=lambda fmt: Tolerance(codes=0.5))
 
@@ -102,6 +104,7 @@ class HostRoute(BaseRoute):
     peers = (CURSOR,)
     targets = ("2d", "2d-mip1", "3d", "buffer")
     outlives_home = True
+    variants = (Variant("modifiers", ("2d",), {"each_modifier": True}),)
 
     @classmethod
     def open_home(cls, opening):
@@ -118,6 +121,9 @@ class HostRoute(BaseRoute):
     def side(self, peer=""):
         return self.cursors
 
+    def modifiers(self, spec):
+        return {name: n for n, name in enumerate(MODIFIERS)} if spec.each_modifier else {}
+
     def share(self, spec, before=None):
         home = self.home_side.create(spec)
         if before:
@@ -125,6 +131,8 @@ class HostRoute(BaseRoute):
         peer = MemoryView(spec, home.memory)
         if FAULT == "order-ignored" and spec.format.order:
             peer.format = replace(spec.format, order="")
+        if FAULT == "second-modifier" and spec.modifier == 1:
+            peer.memory = allocate(spec)
         if FAULT == "one-plane":
             peer.memory = [home.memory[0], *allocate(spec)[1:]]
         return BasePair(self, home, peer, ExitStack())

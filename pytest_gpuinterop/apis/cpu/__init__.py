@@ -2,7 +2,7 @@
 
 from pytest_gpuinterop.apis.api import Api, Method
 
-_MAP = Method("map")
+_MAP = Method("map", only_shared=True)
 CPU = Api(
     "cpu",
     "cpu",

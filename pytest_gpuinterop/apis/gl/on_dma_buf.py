@@ -36,6 +36,12 @@ GLES_ON_DMA_BUF = _as_guest(
     GLES,
     (DRAW, CLEAR),
     (SAMPLE,),
-    replace(SAMPLE, name="external", applies=lambda fmt, target: not fmt.planes),
-    Method("yuv", typed=True, applies=lambda fmt, target: bool(fmt.planes), converts=True),
+    replace(SAMPLE, name="external", applies=lambda fmt, target: not fmt.planes, only_shared=True),
+    Method(
+        "yuv",
+        typed=True,
+        applies=lambda fmt, target: bool(fmt.planes),
+        converts=True,
+        only_shared=True,
+    ),
 )

@@ -5,7 +5,7 @@ static VkResult create_conversion(VkDevice device, const VkSamplerYcbcrConversio
                                   const VkAllocationCallbacks *memory, VkSamplerYcbcrConversion *made)
 {
     VkSamplerYcbcrConversionCreateInfo used = *info;
-    const struct fault *fault = fault_at(NULL, "conversion", "format=%d model=%d range=%d",
+    const struct fault *fault = fault_at(NULL, "conversion", "number=%d model=%d range=%d",
                                          info->format, info->ycbcrModel, info->ycbcrRange);
     if (fault_is(fault, "use-model"))
         used.ycbcrModel = fault->value;

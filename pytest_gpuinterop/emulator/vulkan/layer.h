@@ -4,8 +4,10 @@
  * UUID that those have. One that has it from VK_INSTANCE_LAYERS gets only the faults:
  *
  *   step           facts                 effects
- *   conversion     format, model, range  use-model, use-range
- *   vulkan-import  bytes                 those of fault_interrupt */
+ *   conversion     number, model, range  use-model, use-range
+ *   vulkan-import  bytes                 those of fault_interrupt
+ *
+ * Those three facts are Vulkan's own values, and the number is the format's. */
 #pragma once
 
 #include <vulkan/vk_layer.h>

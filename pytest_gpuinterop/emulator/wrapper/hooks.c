@@ -202,7 +202,6 @@ void *hook_for(const char *name)
         {"eglMakeCurrent", make_current},
         {"eglCreateImageKHR", create_image},
         {"eglDestroyImageKHR", destroy_image},
-        {"eglExportDMABUFImageQueryMESA", describe_export},
         {"eglCreateSyncKHR", create_sync},
         {"glEGLImageTargetTexture2DOES", image_target},
         {"glTexStorageMem2DEXT", storage_in_memory},

@@ -13,8 +13,7 @@
  *
  * A role is source, target or import. Effects on data need OpenGL 4.5. On any dma-buf route:
  *
- *   import               fourcc                                 use-fourcc, drop-offset, shorten-pitch
- *   export               fourcc                                 use-fourcc */
+ *   import               fourcc                                 use-fourcc, drop-offset */
 #pragma once
 
 #include <stdint.h>
@@ -34,7 +33,6 @@ void *hook_for(const char *name);
 
 /* dma_buf.c */
 void *import_dma_buf(void *display, const int *settings);
-unsigned describe_export(void *display, void *image, int *fourcc, int *planes, uint64_t *modifiers);
 
 /* textures.c. One thread at a time may call. */
 struct context {

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Spec
@@ -44,7 +44,7 @@ class VKGLRoute(ExternalMemoryRoute, Route):
         "memory object", outlives_original=True, has_views=True, in_any_context=True
     )
     importer: Any
-    scenarios = (
+    scenarios: ClassVar[tuple[str, ...]] = (
         "tiling-query",
         "uuid-query",
         "misuse.null-memory",
