@@ -92,7 +92,7 @@ def test_it_gets_cases_scenarios_reports_and_a_baseline_that_holds(run, tmp_path
     [
         ("order-ignored", "rgba8/2d/*y,bgra8/2d/*y", [f"bgra8/2d/{OUT}", f"bgra8/2d/{BACK}"],
          "sharing", "red and blue are swapped"),
-        ("halved-values", "rgba8/2d/*y,rgba8/2d/*s", ["rgba8/2d/array.copy-to-cursor.values"],
+        ("halved-values", "rgba8/2d/*y,rgba8/2d/*es", ["rgba8/2d/array.copy-to-cursor.values"],
          "cursors", ""),
         ("one-plane", "rgba8/2d/*y,nv12/2d/*y", [f"nv12/2d/{OUT}", f"nv12/2d/{BACK}"],
          "sharing", "in plane 1, "),

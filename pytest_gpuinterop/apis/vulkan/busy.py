@@ -1,6 +1,6 @@
 """Keeping a queue busy, by filling a buffer over and over."""
 
-from pytest_gpuinterop.apis.vulkan.calls import Handle, create, vk
+from pytest_gpuinterop.apis.vulkan.calls import create, vk
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.queue import Queue
 from pytest_gpuinterop.apis.workload import MOST_STEPS, queue_work
@@ -16,7 +16,7 @@ class Busywork:
         self._queue, self._device = queue, queue.device.handle
         size, usage = MOST_STEPS * _BYTES_A_STEP, vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
         self._buffer = Allocation(queue.device, "Buffer", Placement(), size=size, usage=usage)
-        self._fence = vk.NULL
+        self._is_queued = False
 
     def start(self) -> None:
         queue = self._queue
@@ -35,16 +35,19 @@ class Busywork:
 
         queue_work(queue.device.physical.driver, steps.append, finish)
         record()
-        fence = self._fence = create("Fence", self._device)
-        queue.when_idle(lambda: self._forget(fence))
-        queue.submit(fence)
+        self._is_queued = True
+        queue.when_idle(lambda: setattr(self, "_is_queued", False))
 
     def is_running(self) -> bool:
-        return bool(self._fence and vk.vkGetFenceStatus(self._device, self._fence) != vk.VK_SUCCESS)
-
-    def _forget(self, fence: Handle) -> None:
-        vk.vkDestroyFence(self._device, fence, vk.NULL)
-        self._fence = vk.NULL
+        """Only now is it submitted, with what follows it. While lavapipe 26 runs any commands, it
+        makes no image view, so the write that is to follow would have waited for their end.
+        """
+        if not self._is_queued:
+            return False
+        fence = create("Fence", self._device)
+        self._queue.when_idle(lambda: vk.vkDestroyFence(self._device, fence, vk.NULL))
+        self._queue.submit(fence)
+        return bool(vk.vkGetFenceStatus(self._device, fence) != vk.VK_SUCCESS)
 
     def close(self) -> None:
         self._buffer.close()
