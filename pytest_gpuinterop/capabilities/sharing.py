@@ -1,5 +1,6 @@
 """Adding what a results file says about sharing to the devices that it was run on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -16,24 +17,26 @@ from pytest_gpuinterop.capabilities.listing import (
     Sharing,
 )
 from pytest_gpuinterop.formats import ALL_FORMATS
-from pytest_gpuinterop.records import FAILING, CaseRecord, Results
+from pytest_gpuinterop.records import FAILING, CaseRecord, Results, RouteRecord
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
+
+_SEVERAL_PEERS = {route.name: route.peers for route in BUILTIN_ROUTES if route.peers[1:]}
 
 
 def add_sharing(listing: Listing, results: Results, source: str) -> bool:
-    """A route's results go to its last driver, which is its peer's if it has two.
-
-    Returns whether any route was run on one of the listing's drivers.
-    """
-    by_route: dict[str, dict[str, list[CaseRecord]]] = defaultdict(lambda: defaultdict(list))
+    """Each case goes to the device of its peer. Returns whether any is in the listing."""
+    by_driver: dict[tuple[str, int], dict[str, list[CaseRecord]]] = {}
     for case in results.cases:
+        route = results.run.routes.get(case.route)
         # A buffer is bytes, and says nothing about a format.
-        if case.format in ALL_FORMATS and case.target != "buffer":
-            by_route[case.route][case.format].append(case)
+        is_image = case.format in ALL_FORMATS and case.target != "buffer"
+        if is_image and route and route.available and route.drivers:
+            key = (case.route, _peer_of(case, route))
+            by_driver.setdefault(key, defaultdict(list))[case.format].append(case)
     matched = False
-    for name, route in results.run.routes.items():
-        if not (route.available and route.drivers and by_route[name]):
-            continue
-        driver = route.drivers[-1]
+    for (name, index), by_format in by_driver.items():
+        route = results.run.routes[name]
+        driver = route.drivers[index]
         device = next((each for each in listing.devices if _is(each, driver)), None)
         if device is None:
             listing.notes.append(
@@ -43,7 +46,7 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
             continue
         matched = True
         device.sharing_emulated |= route.emulated
-        for format_name, cases in by_route[name].items():
+        for format_name, cases in by_format.items():
             _attach(device, Sharing(name, format_name, *_verdict(cases)))
     if not matched:
         return False
@@ -53,6 +56,15 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
     if results.run.shard:
         listing.notes.append(f"{source} is only one shard of a run, so it may lack failures.")
     return True
+
+
+def _peer_of(case: CaseRecord, route: RouteRecord) -> int:
+    """Its place among the route's drivers. Where it has none, as the CPU, the home's is taken."""
+    if case.route not in _SEVERAL_PEERS:
+        return len(route.drivers) - 1
+    prefixes = re.findall(r"(?:/|-to-)(\w+)\.", case.id)
+    apis = [peer.name for peer in _SEVERAL_PEERS[case.route] if peer.prefix in prefixes]
+    return max((n for n, it in enumerate(route.drivers) if it["api"] in apis), default=0)
 
 
 def _is(device: Device, driver: Mapping[str, object]) -> bool:

@@ -94,7 +94,7 @@ def _routes(out: Outline, routes: list[Readiness]) -> None:
     out.table(
         ["Route", *(setup or "no set-up" for setup in setups)],
         [
-            [name, *(states.get((name, setup), "does not apply") for setup in setups)]
+            [name, *(states.get((name, setup), "-") for setup in setups)]
             for name in dict.fromkeys(each.route for each in routes)
         ],
     )

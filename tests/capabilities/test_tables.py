@@ -5,7 +5,7 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -137,6 +137,20 @@ def test_sharing_comes_from_a_results_file(tmp_path, outcomes, works):
     rows = list(csv.DictReader(io.StringIO(gpuinterop(tmp_path, "formats", *options).out)))
     shared = [(row["device"], row["format"], row["works_shared"]) for row in rows]
     assert [row for row in shared if row[2]] == [("Radeon 780M", R8, works)]
+
+
+def test_a_dma_buf_fault_is_shown_under_the_importer_that_has_it(tmp_path):
+    ends = {"vk.copy-to-cpu.map": "vulkan A", "gles.draw-to-vk.copy": "opengl-es B"}
+    ends |= {"vk.copy-to-gl.sample": "opengl B", "vk2.copy-to-vk.copy": "vulkan B"}
+    drivers = [Driver(it.split()[0], "AMD", it, "3.0", False) for it in ends.values()]
+    route = RouteRecord(True, "", [asdict(driver) for driver in drivers])
+    cases = [CaseRecord.named(f"dmabuf-vk/nv12/2d/{name}", "mismatch") for name in ends]
+    run = Results(RunRecord("", "", "", "default", 0, {"dmabuf-vk": route}), cases)
+    source = saved(tmp_path / "a.json", *(replace(device(it.device), api=it.api) for it in drivers))
+    ran = gpuinterop(tmp_path, "formats", "--from", source, "--results", run, "--output=csv")
+    rows = [row for row in csv.DictReader(io.StringIO(ran.out)) if row["works_shared"]]
+    shown = [(name, row["device"]) for row in rows for name in ends if name in row["detail"]]
+    assert shown == list(ends.items())
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from tests.cli.running import gpuinterop
 from tests.drivers.stand_in import stand_in_environment, stand_in_folder
+from tests.rigs.stacks import DMA_BUF
 
 EMULATED = ("cl-gl", "vk-cl", "vk-cuda")
 
@@ -52,10 +53,13 @@ class Workshop:
             options = [*self._options, f"--fault={fault}", f"--file={source}"]
             options += ["--emulate"] * case_id.startswith(EMULATED)
             options += ["--timeout=3"] * bool(fault and FAULTS[fault].status == "timeout")
-            with mock.patch.dict(os.environ, stand_in_environment()):
-                ran = gpuinterop(self.folder, "repro", *case_id.split(), *options)
-            assert ran.code == 0, ran.err
+            self._repro(*case_id.split(), *options)
         return source
+
+    def _repro(self, *arguments):
+        with mock.patch.dict(os.environ, stand_in_environment()):
+            ran = gpuinterop(self.folder, "repro", *arguments)
+        assert ran.code == 0, ran.err
 
     def build(self, case_id, options="", fault=""):
         """Build with the compile line in the file's own head, and with warnings as errors."""
@@ -85,6 +89,17 @@ class Workshop:
             stderr=subprocess.STDOUT,
             text=True,
         )
+
+
+class DmaBufWorkshop(Workshop):
+    """It records and runs on the rig that has dma-bufs."""
+
+    def _repro(self, *arguments):
+        ran = DMA_BUF.python(self.folder, "-m", "pytest_gpuinterop", "repro", *arguments)
+        assert ran.code == 0, ran.output
+
+    def run(self, case):
+        return super().run(case, under=DMA_BUF.command())
 
 
 def assert_ends(run, code, words):

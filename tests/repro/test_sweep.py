@@ -8,12 +8,14 @@ import pytest
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.repro.portable.scope import PEER_MODULES, has_template
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.stand_in import stand_in_environment
-from tests.repro.conftest import EMULATED
+from tests.faults.proof import run_emulated
+from tests.repro.conftest import EMULATED, DmaBufWorkshop
 from tests.support import run_gpu
 
-ROUTES = {route.name: route for route in BUILTIN_ROUTES if "dmabuf" not in route.name}
+ROUTES = {route.name: route for route in BUILTIN_ROUTES if not issubclass(route, DmaBufRoute)}
 EXIT_CODES = {"pass": 0, "unsupported": 125, "refused": 1, "mismatch": 1, "crash": 1}
 
 
@@ -83,6 +85,15 @@ def test_recorded_verdicts_are_the_suites(recorded, tmp_path, route, traits):
     assert_agree(recorded, {name: it for name, it in statuses.items() if it != "unsupported"})
 
 
+@pytest.mark.slow_setup("repro-wide")
+@pytest.mark.parametrize("route", [it for it in BUILTIN_ROUTES if it.name not in ROUTES])
+def test_recorded_verdicts_are_the_suites_over_dma_buf(tmp_path, route):
+    chosen = covering_sample(cases(route, "default"), single_traits)
+    statuses = run_emulated(tmp_path, route.name, f"--gpu-case={','.join(chosen)}").statuses
+    supported = {name: it for name, it in statuses.items() if it != "unsupported"}
+    assert_agree(DmaBufWorkshop(tmp_path), supported)
+
+
 @pytest.mark.parametrize("traits", SAMPLES)
 @pytest.mark.parametrize("route", PEER_MODULES)
 def test_portable_verdicts_are_the_suites(portable, tmp_path, route, traits):
@@ -96,7 +107,9 @@ def default_ids(route):
 
 
 @pytest.mark.slow_setup("repro-wide")
-@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault.cases])
+@pytest.mark.parametrize(
+    "name", [name for name, fault in FAULTS.items() if fault.cases and fault.route in ROUTES]
+)
 def test_a_fault_of_the_catalogue_is_reproduced(recorded, tmp_path, name):
     fault = FAULTS[name]
     affected = [case_id for case_id in default_ids(fault.route) if fault.cause_in(case_id)][:40]
