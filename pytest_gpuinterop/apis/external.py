@@ -62,7 +62,8 @@ class ExternalMemory(NamedTuple):
     dedicated: bool
     format_name: str  # The exporter's.
     unfit_for: Mapping[str, str]  # Why not, for each use that it was not made for.
-    pitches: tuple[int, int] = (0, 0)  # Of a linear image's rows, and of its layers or slices.
+    # Of a linear colour image's rows and layers. Asking ties a reproducer to this driver's answer.
+    pitches: Callable[[], tuple[int, int]]
 
 
 class Sharer(ABC, Generic[_View, _Semaphore]):

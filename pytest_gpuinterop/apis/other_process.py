@@ -133,7 +133,7 @@ class ImporterElsewhere(Importer[_ViewElsewhere, Held]):
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> _ViewElsewhere:
         theirs, descriptor = self._their_cleanup(cleanup), memory.new_descriptor()
-        described = memory._replace(new_descriptor=int)
+        described = memory._replace(new_descriptor=None, pitches=None)  # type: ignore[arg-type]
         try:
             held = self._remote.hold(
                 _adopt, self._held, spec, described, Descriptor(descriptor), theirs

@@ -9,7 +9,9 @@ from statistics import mode
 
 import pytest
 
+from pytest_gpuinterop.records import route_of
 from pytest_gpuinterop.reports.faults import faults_of
+from pytest_gpuinterop.results.flakes_and_skips import load_case_list
 from tests.rigs.known_faults import files_of, lines_by_fault
 from tests.rigs.stacks import (
     ANGLE,
@@ -44,16 +46,20 @@ def on(rig, *more):
     return pytest.param(rig, *more, id=rig.name, marks=pytest.mark.slow_setup(rig.name))
 
 
-def assert_reads_as_its_documented_faults(run, baseline):
-    """Each fault that the baseline names is most of one fault of the report."""
-    documented = lines_by_fault(baseline)
-    name_of = {line.split(",")[0]: name for name, lines in documented.items() for line in lines}
+def assert_reads_as_its_documented_faults(run, files):
+    """On each route, each fault that the baseline names is most of one fault of the report."""
+    by_fault = lines_by_fault(files["fails"])
+    name_of = {line.split(",")[0]: name for name, lines in by_fault.items() for line in lines}
+    documented = {(route_of(case_id), name) for case_id, name in name_of.items()}
     # Flakes are left out, since whether they fail differs from run to run.
     steady = [case for case in run.results.cases if case.id in name_of or case.status == "pass"]
     faults = faults_of(replace(case, gate=None) for case in steady)
-    names = [mode(name_of[case.id] for case in fault.cases) for fault in faults]
-    assert set(names) == documented.keys()
-    assert len(names) <= len(documented) + 1  # Which stray accesses crash differs from run to run.
+    names = [(fault.route, mode(name_of[case.id] for case in fault.cases)) for fault in faults]
+    assert set(names) == documented
+    # A fault that strikes by chance may come apart, as it happens to spare cases in its midst.
+    flakes = load_case_list([files["flakes"]])
+    by_chance = {name for case_id, name in name_of.items() if case_id in flakes}
+    assert [it for it in documented if names.count(it) > 1 and it[1] not in by_chance] == []
 
 
 @pytest.mark.parametrize(
@@ -106,7 +112,7 @@ def test_the_default_level_fails_only_for_known_faults(
     assert run.results.run.emulated == (rig is DEBIAN_12)
     assert len(run.output.splitlines()) < 200
     if rig in (DEBIAN_12, RUSTICL):
-        assert_reads_as_its_documented_faults(run, files_of(rig)["fails"])
+        assert_reads_as_its_documented_faults(run, files_of(rig))
 
 
 @pytest.mark.parametrize("rig", [on(ZINK_LAVAPIPE)])

@@ -99,7 +99,7 @@ class CLImporter(Importer[CLView, int]):
         if spec.target.is_buffer:
             handle = _import("clCreateBufferWithProperties", *start, memory.size, None)
         else:
-            described = image_description(spec, memory.pitches)
+            described = image_description(spec, memory.pitches() if spec.linear else (0, 0))
             handle = _import("clCreateImageWithProperties", *start, *described, None)
         return cleanup.enter_context(closing(side.adopt(spec, spec.format, [side.wrap(handle)])))
 

@@ -21,6 +21,7 @@ from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, vk
 from pytest_gpuinterop.apis.vulkan.image import why_not
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
+from pytest_gpuinterop.apis.vulkan.memory import Allocation
 from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
@@ -39,6 +40,11 @@ def usage_flags(fmt: Format) -> dict[str, str]:
 def _unfit_for(fmt: Format, usage: int) -> dict[str, str]:
     reasons = {use: why_not(flag, usage, fmt.vk) for use, flag in usage_flags(fmt).items()}
     return {use: reason for use, reason in reasons.items() if reason}
+
+
+def _pitches(spec: Spec, held: Allocation) -> tuple[int, int]:
+    found, target = held.layout_of(vk.VK_IMAGE_ASPECT_COLOR_BIT), spec.target
+    return found.rowPitch, found.arrayPitch * target.arrayed + found.depthPitch * target.is_volume
 
 
 def matching_device(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) -> PhysicalDevice:
@@ -96,17 +102,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         unfit = _unfit_for(spec.format, view.usage) if spec.target.is_image else {}
         held = view.allocation
         place = (held.size, held.offset, held.dedicated)
-        pitches = (0, 0)
-        if (
-            spec.linear
-            and spec.target.is_image
-            and not (spec.format.is_depth or spec.format.planes)
-        ):
-            found, target = held.layout_of(vk.VK_IMAGE_ASPECT_COLOR_BIT), spec.target
-            pitches = (
-                found.rowPitch,
-                found.arrayPitch * target.arrayed + found.depthPitch * target.is_volume,
-            )
+        pitches = partial(_pitches, spec, held)
         return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit, pitches)
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> VulkanView:
