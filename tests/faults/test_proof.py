@@ -5,29 +5,44 @@ import shutil
 from functools import cache
 
 import pytest
+from filelock import FileLock
 
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.reports.faults import faults_of
+from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.suite.matrix import cases
 from tests.faults.proof import objections, run_emulated
+from tests.support import RESULTS
 
 
 @pytest.fixture(scope="session")
-def sound_cases(tmp_path_factory):
-    """A route's results with no fault switched on."""
+def sound_cases(tmp_path_factory, worker_id):
+    """A route's results with no fault switched on. One worker runs it for all."""
+    own = tmp_path_factory.getbasetemp()
 
     @cache
     def of_route(route):
-        run = run_emulated(tmp_path_factory.mktemp("sound"), route)
-        assert run.results.complete, run.output
-        return run.cases
+        folder = (own if worker_id == "master" else own.parent) / f"sound-{route}"
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                folder.mkdir()
+                run_emulated(folder, route)
+        results = read_results(folder / RESULTS)
+        assert results.complete
+        return {case.id: case for case in results.cases}
 
     return of_route
 
 
 def within_reach(fault):
     """How the ids begin. A driver tests a fault's format itself, so other formats cannot change."""
-    named = re.search(r"format=(\S+)", fault.when)
-    return tuple(f"{fault.route}/{it}" for it in ([f"{named[1]}/", "scenario/"] if named else [""]))
+    if not (named := re.search(r"format=(\S+)", fault.when)):
+        return (f"{fault.route}/",)
+    (route,) = (route for route in BUILTIN_ROUTES if route.name == fault.route)
+    in_scenarios = {case.spec.format.name for case in cases(route, "default") if case.scenario}
+    scenarios = [""] if named[1] in in_scenarios else route.scenarios  # Its own may use any.
+    return (f"{route.name}/{named[1]}/", *(f"{route.name}/scenario/{it}" for it in scenarios))
 
 
 def assert_reads_as_one(sound, faulty):

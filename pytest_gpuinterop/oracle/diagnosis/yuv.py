@@ -48,6 +48,8 @@ def _misplaced_chroma(fmt: Format, image: Components) -> Iterator[tuple[str, Arr
     if len(fmt.planes) == 3:
         yield "the start of the luma plane", y[:height, :width], y[:height, :width]
         yield "the U plane alone", u, u
+    if fmt.planes[1:]:
+        yield "memory that holds only zeros", 0 * u, 0 * v
     for rows in range(1, min(_FARTHEST_SHIFT, height // 2) + 1) if fmt.planes[1:] else ():
         for sign, way in ((1, "late"), (-1, "early")):
             yield f"too {way} in its plane", _moved(u, sign * rows), _moved(v, sign * rows)
