@@ -14,6 +14,7 @@ from measure import checks, gpu_run
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 PACKAGE = "pytest_gpuinterop"
+USUAL_ROUTES = "cl-gl,vk-gl,egl-image"
 
 
 class Copy:
@@ -25,9 +26,10 @@ class Copy:
 
     def run(self):
         environment = {"PYTHONPATH": str(self.root), "PYTHONPYCACHEPREFIX": str(self.bytecode)}
-        run, results = gpu_run(f"--gpu-route={self.routes}", environment=environment)
-        tested = {case.route for case in results.cases if case.status == "pass"}
-        if missing := set(self.routes.split(",")) - tested:
+        chosen = [f"--gpu-route={self.routes}"] if self.routes else []
+        run, results = gpu_run(*chosen, environment=environment)
+        self.tested = {case.route for case in results.cases if case.status == "pass"}
+        if missing := set((self.routes or USUAL_ROUTES).split(",")) - self.tested:
             sys.exit(f"{self.name}: nothing passed on {', '.join(sorted(missing))}")
         self._check_imports()
         return run, checks(results)
@@ -37,7 +39,7 @@ class Copy:
         self.costs.append(run.cpu_seconds / count)
         self.seconds.append(run.seconds)
         took = f"{run.seconds:.1f} s, {run.cpu_seconds:.1f} s of CPU"
-        print(f"{self.name}: {count} checks, {took}", flush=True)
+        print(f"{self.name}: {count} checks on {len(self.tested)} routes, {took}", flush=True)
 
     def _check_imports(self):
         """Each process leaves the bytecode of what it imports under the path of the source."""
@@ -62,7 +64,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("revision", nargs="?", default="dd440e5")
     parser.add_argument("--runs", type=int, default=3, help="of each copy, after one to warm up")
-    parser.add_argument("--routes", default="cl-gl,vk-gl,egl-image")
+    parser.add_argument("--routes", default=USUAL_ROUTES, help="empty for all that open")
     arguments = parser.parse_args()
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")

@@ -58,3 +58,8 @@ def test_every_other_encoding_is_noticed_and_named(asked, used):
 def test_swapped_chroma_is_named():
     values = sampled(IMAGE._replace(u=IMAGE.v, v=IMAGE.u), "bt709-full")
     assert diagnose(NV12, IMAGE, None, "bt709-full", values).cause is Cause.UV_SWAPPED
+
+
+def test_chroma_from_unwritten_memory_is_a_wrong_offset():
+    values = sampled(IMAGE._replace(u=0 * IMAGE.u, v=0 * IMAGE.v), "bt709-full")
+    assert diagnose(NV12, IMAGE, None, "bt709-full", values).cause is Cause.PLANE_OFFSET
