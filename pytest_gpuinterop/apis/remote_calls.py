@@ -15,9 +15,9 @@ from multiprocessing import reduction
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from pytest_gpuinterop import last_call, trace
+from pytest_gpuinterop import formats, last_call, trace
 from pytest_gpuinterop.errors import Crashed
-from pytest_gpuinterop.formats import TARGETS, Target
+from pytest_gpuinterop.formats import ALL_FORMATS, Format, Target
 
 _BOOTSTRAP = (
     f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve;"
@@ -37,6 +37,23 @@ class Descriptor(NamedTuple):
     number: int
 
 
+# In the other process:
+_held: dict[int, object] = {}
+_served: list[Connection] = []
+
+
+def _held_object(number: int) -> object:
+    return _held[number]
+
+
+def _next_descriptor() -> int:
+    return reduction.recv_handle(_served[0])
+
+
+def _table_row(table: str, name: str) -> object:
+    return getattr(formats, table)[name]
+
+
 class _Pickler(pickle.Pickler):
     """It leaves out what must not be copied, and gathers the descriptors to send afterwards."""
 
@@ -44,14 +61,18 @@ class _Pickler(pickle.Pickler):
         super().__init__(file)
         self.descriptors: list[int] = []
 
-    def persistent_id(self, value: object) -> tuple[str, object] | None:
-        if isinstance(value, Descriptor):
-            self.descriptors.append(value.number)
-        if isinstance(value, Target):  # Targets are told apart by identity.
-            return "Target", value.name
-        return (
-            (type(value).__name__, value.number) if isinstance(value, Held | Descriptor) else None
-        )
+    def reducer_override(self, value: object) -> Any:
+        match value:
+            case Held(number):
+                return _held_object, (number,)
+            case Descriptor(number):
+                self.descriptors.append(number)
+                return _next_descriptor, ()
+            case Target(name=name):  # Targets are told apart by identity.
+                return _table_row, ("TARGETS", name)
+            case Format(name=name) if ALL_FORMATS.get(name) is value:
+                return _table_row, ("ALL_FORMATS", name)
+        return NotImplemented
 
 
 class RemoteProcess:
@@ -67,6 +88,7 @@ class RemoteProcess:
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=passed)
         self._connection = Connection(ours.detach())
         self.pid = self._process.pid
+        self._dropped: list[int] = []
 
     @property
     def is_alive(self) -> bool:
@@ -81,11 +103,13 @@ class RemoteProcess:
         return Held(self._ask(function, arguments, keep=True))
 
     def drop(self, held: Held) -> None:
-        self.call(_drop, held.number)
+        """It goes with the next call."""
+        self._dropped.append(held.number)
 
     def _ask(self, function: Callable[..., Any], arguments: tuple[object, ...], keep: bool) -> Any:
         pickler = _Pickler(message := io.BytesIO())
-        pickler.dump((function, arguments, keep))
+        pickler.dump((function, arguments, keep, self._dropped))
+        self._dropped = []
         last_call.note("one in the other process")
         try:
             self._connection.send_bytes(message.getbuffer())
@@ -103,38 +127,22 @@ class RemoteProcess:
         return result
 
 
-_held: dict[int, object] = {}
-
-
-def _drop(number: int) -> None:
-    del _held[number]
-
-
 def serve(connection_descriptor: int, slot_descriptor: int) -> None:
     """The other process's main loop."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It would look like a crash.
     connection, numbers = Connection(connection_descriptor), count()
     last_call.keep_in(mmap.mmap(slot_descriptor, last_call.SIZE))
     trace.start()
-    finders: dict[str, Callable[[Any], object]] = {
-        "Held": _held.__getitem__,
-        "Target": TARGETS.__getitem__,
-        "Descriptor": lambda _: reduction.recv_handle(connection),
-    }
-
-    class Unpickler(pickle.Unpickler):
-        """It puts back what `_Pickler` left out."""
-
-        def persistent_load(self, found: tuple[str, object]) -> object:
-            return finders[found[0]](found[1])
-
+    _served.append(connection)
     while True:
         try:
-            message = io.BytesIO(connection.recv_bytes())
+            message = connection.recv_bytes()
         except (EOFError, OSError):
             os._exit(0)  # Drivers' exit handlers can crash or hang, and nobody is left to tell.
         try:
-            function, arguments, keep = Unpickler(message).load()
+            function, arguments, keep, dropped = pickle.loads(message)
+            for number in dropped:
+                del _held[number]
             result = function(*arguments)
             if keep:
                 _held[number := next(numbers)] = result

@@ -20,6 +20,7 @@ from pytest_gpuinterop.suite.variants import HUGE, ODD, PARTIAL, variants_of
 _FEW_FORMATS = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
 _COMMONEST_FORMAT = "rgba8"
 _EXTRA_FORMATS = ("rg16i", "rgba8", "depth_component32f")
+_LEAN_FORMATS = ("rgba8", "depth_component32f")  # With each method on every target of a lean route.
 _SMOKE_FORMATS = ("r8", "rgba8", "rgba16f", "rgba32ui")
 _SMOKE_TARGETS = ("2d", "renderbuffer", "buffer")
 _MAIN_TARGETS = ("2d", "buffer")
@@ -133,7 +134,8 @@ def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
             if lean and _is_left_to_full(route, fmt, target, variant):
                 continue
             if breadth := _breadth(level, fmt, target, variant):
-                if lean and route.targets[1:] and fmt.name not in _FEW_FORMATS:
+                thorough = _FEW_FORMATS if target.name in _MAIN_TARGETS else _LEAN_FORMATS
+                if lean and route.targets[1:] and fmt.name not in thorough:
                     breadth = Breadth.BASIC
                 resource = _Resource(route, fmt, target, variant)
                 for peer in peers:

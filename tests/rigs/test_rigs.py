@@ -68,15 +68,15 @@ def assert_reads_as_its_documented_faults(run, files):
         on(
             DEBIAN_12,
             ("--gpu-route=vk-gl*,egl-image*,cl-gl*,vk-vk,vk-cl", "--gpu-emulate"),
-            20_400,
+            19_700,
             "cl-gl/scenario/rounds.gl-event.2d.gl-to-cl",
         ),
-        on(RUSTICL, ("--gpu-route=cl-gl*",), 4500, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
+        on(RUSTICL, ("--gpu-route=cl-gl*",), 4400, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
         on(ZINK_LAVAPIPE, ON_GL, 10_300, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
         on(
             ZINK_SWIFTSHADER,
             (*ON_GL, "--gpu-route=vk-vk"),
-            9300,
+            9000,
             "vk-gl/scenario/rounds.semaphore.2d.vk-to-gl",
         ),
         on(
@@ -88,7 +88,7 @@ def assert_reads_as_its_documented_faults(run, files):
         on(
             ANGLE,
             ("--gpu-route=vk-gles,egl-image-es",),
-            1950,
+            1650,
             "vk-gles/scenario/rounds.semaphore.2d.vk-to-gles",
         ),
     ],
@@ -106,7 +106,7 @@ def test_the_default_level_fails_only_for_known_faults(
     assert [*run.statuses.values()].count("pass") >= least_passes
     assert run.statuses[must_pass] == "pass"
     for name, route in run.results.run.routes.items():
-        assert [case.status for case in run.results.cases if case.route == name].count("pass") > 700
+        assert [case.status for case in run.results.cases if case.route == name].count("pass") > 600
         assert all(driver["software"] for driver in route.drivers)
         assert bool(route.stand_ins) == (rig in (RUSTICL, ZINK_SWIFTSHADER, DMA_BUF))
     assert run.results.run.emulated == (rig is DEBIAN_12)

@@ -31,7 +31,7 @@ def test_the_routes_that_can_run_do(tmp_path, variables, working, remedy):
 def test_vk_cuda_passes_on_the_stand_in_and_says_that_it_is_emulated(tmp_path):
     run = run_gpu(tmp_path, "--gpu-emulate", "--gpu-route=vk-cuda", env=stand_in_environment())
     assert run.code == 0, run.output
-    assert [*run.statuses.values()].count("pass") > 900
+    assert [*run.statuses.values()].count("pass") > 750
     assert run.statuses["vk-cuda/scenario/rounds.timeline.2d.cuda-to-vk"] == "pass"
     assert all(case.emulated for case in run.results.cases)
 
