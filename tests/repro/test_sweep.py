@@ -26,6 +26,13 @@ def single_traits(case):
     return {family, case.target, case.spec.variant, f"{case.writer}-to", f"to-{case.reader}"}
 
 
+def plainest_traits(case):
+    """For a lean route. Most of its calls are those that the other routes make too."""
+    if case.scenario:
+        return {case.sync} if case.target.startswith("rounds") else set()
+    return {f"{case.writer}-to", f"to-{case.reader}"} if case.target == "2d" else set()
+
+
 def paired_traits(case):
     if case.scenario:
         return set(case.target.split("."))
@@ -80,6 +87,8 @@ def assert_agree(workshop, statuses):
 @pytest.mark.parametrize("traits", SAMPLES)
 @pytest.mark.parametrize("route", ROUTES)
 def test_recorded_verdicts_are_the_suites(recorded, tmp_path, route, traits):
+    if ROUTES[route].lean and traits is single_traits:
+        traits = plainest_traits
     chosen = covering_sample(cases(ROUTES[route], "default"), traits)
     statuses = statuses_of(tmp_path, route, chosen)
     assert_agree(recorded, {name: it for name, it in statuses.items() if it != "unsupported"})

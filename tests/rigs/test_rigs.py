@@ -46,13 +46,13 @@ def on(rig, *more):
     return pytest.param(rig, *more, id=rig.name, marks=pytest.mark.slow_setup(rig.name))
 
 
-def assert_reads_as_its_documented_faults(run, files):
+def assert_reads_as_its_documented_faults(cases, files):
     """On each route, each fault that the baseline names is most of one fault of the report."""
     by_fault = lines_by_fault(files["fails"])
     name_of = {line.split(",")[0]: name for name, lines in by_fault.items() for line in lines}
     documented = {(route_of(case_id), name) for case_id, name in name_of.items()}
     # Flakes are left out, since whether they fail differs from run to run.
-    steady = [case for case in run.results.cases if case.id in name_of or case.status == "pass"]
+    steady = [case for case in cases if case.id in name_of or case.status == "pass"]
     faults = faults_of(replace(case, gate=None) for case in steady)
     names = [(fault.route, mode(name_of[case.id] for case in fault.cases)) for fault in faults]
     assert set(names) == documented
@@ -103,16 +103,18 @@ def test_the_default_level_fails_only_for_known_faults(
 
     assert run.code == 0, run.output[-20_000:]
     # The baselines list no passes, so this is what notices those that become skips.
-    assert [*run.statuses.values()].count("pass") >= least_passes
-    assert run.statuses[must_pass] == "pass"
-    for name, route in run.results.run.routes.items():
-        assert [case.status for case in run.results.cases if case.route == name].count("pass") > 600
+    results = run.results
+    passes = {case.id: case.route for case in results.cases if case.status == "pass"}
+    assert len(passes) >= least_passes
+    assert must_pass in passes
+    for name, route in results.run.routes.items():
+        assert [*passes.values()].count(name) > 600
         assert all(driver["software"] for driver in route.drivers)
         assert bool(route.stand_ins) == (rig in (RUSTICL, ZINK_SWIFTSHADER, DMA_BUF))
-    assert run.results.run.emulated == (rig is DEBIAN_12)
+    assert results.run.emulated == (rig is DEBIAN_12)
     assert len(run.output.splitlines()) < 200
     if rig in (DEBIAN_12, RUSTICL):
-        assert_reads_as_its_documented_faults(run, files_of(rig))
+        assert_reads_as_its_documented_faults(results.cases, files_of(rig))
 
 
 @pytest.mark.parametrize("rig", [on(ZINK_LAVAPIPE)])
