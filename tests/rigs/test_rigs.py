@@ -88,7 +88,7 @@ def assert_reads_as_its_documented_faults(cases, files):
         on(
             ANGLE,
             ("--gpu-route=vk-gles,egl-image-es",),
-            1650,
+            1800,
             "vk-gles/scenario/rounds.semaphore.2d.vk-to-gles",
         ),
     ],
