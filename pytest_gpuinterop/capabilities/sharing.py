@@ -1,6 +1,5 @@
 """Adding what a results file says about sharing to the devices that it was run on."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -19,6 +18,7 @@ from pytest_gpuinterop.capabilities.listing import (
 from pytest_gpuinterop.formats import ALL_FORMATS
 from pytest_gpuinterop.records import FAILING, CaseRecord, Results, RouteRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.triage.traits import apis_of
 
 _SEVERAL_PEERS = {route.name: route.peers for route in BUILTIN_ROUTES if route.peers[1:]}
 
@@ -62,7 +62,7 @@ def _peer_of(case: CaseRecord, route: RouteRecord) -> int:
     """Its place among the route's drivers. Where it has none, as the CPU, the home's is taken."""
     if case.route not in _SEVERAL_PEERS:
         return len(route.drivers) - 1
-    prefixes = re.findall(r"(?:/|-to-)(\w+)\.", case.id)
+    prefixes = apis_of(case.id)
     apis = [peer.name for peer in _SEVERAL_PEERS[case.route] if peer.prefix in prefixes]
     return max((n for n, it in enumerate(route.drivers) if it["api"] in apis), default=0)
 

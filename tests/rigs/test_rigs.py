@@ -71,7 +71,7 @@ def assert_reads_as_its_documented_faults(cases, files):
             19_700,
             "cl-gl/scenario/rounds.gl-event.2d.gl-to-cl",
         ),
-        on(RUSTICL, ("--gpu-route=cl-gl*",), 4400, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
+        on(RUSTICL, ("--gpu-route=cl-gl*",), 4500, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
         on(ZINK_LAVAPIPE, ON_GL, 10_300, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
         on(
             ZINK_SWIFTSHADER,
