@@ -3,6 +3,7 @@
 Any other exception is a fault in this product, and gives the status `error`.
 """
 
+import sys
 from functools import partial
 
 from pytest_gpuinterop import recording
@@ -27,6 +28,11 @@ class Unavailable(InteropError):
 
     def __reduce__(self) -> tuple[object, ...]:
         return Unavailable, (self.reason, self.remedy, self.cause)
+
+
+def debian_packages(names: str) -> str:
+    """For the end of a remedy. It is empty on a system that has no such packages."""
+    return f" (Debian: apt-get install {names})" if sys.platform == "linux" else ""
 
 
 class Unsupported(InteropError):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Generic, NamedTuple, TypeVar
 
+from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.resource import GENERAL, Spec
 from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.causes import Cause
@@ -21,6 +22,8 @@ LAYOUTS = {
 }
 
 BINARY, TIMELINE = "semaphore", "timeline"  # The kinds of semaphore, named as their syncs are.
+# A keyed mutex passes with one key to the exporter, and with another to the importer.
+EXPORTER_KEY, IMPORTER_KEY, MUTEX_MILLISECONDS = 0, 1, 20_000
 _View = TypeVar("_View", bound=View)
 _Semaphore = TypeVar("_Semaphore")
 
@@ -39,6 +42,7 @@ class DeviceIdentity(NamedTuple):
     name: str
     uuids: Sequence[str]  # A context may span several devices.
     driver_uuid: str
+    luid: str = ""  # Direct3D has only this, and so it is what counts where it is given.
 
 
 def no_such_device(title: str, found: Iterable[Driver], other: DeviceIdentity) -> Unavailable:
@@ -53,17 +57,32 @@ def no_such_device(title: str, found: Iterable[Driver], other: DeviceIdentity) -
     )
 
 
+def no_such_adapter(
+    title: str, found: Iterable[tuple[str, str]], other: DeviceIdentity
+) -> Unavailable:
+    """For an API whose devices, each a name and a LUID, do not include the other's adapter."""
+    listed = ", ".join(f"{name} (LUID {luid or 'unknown'})" for name, luid in found)
+    return Unavailable(
+        f"{other.api_title} runs on {other.name} (LUID {other.luid}), "
+        f"but {title} has only {listed}",
+        f"Install that GPU's {title} driver, or choose another GPU with --gpu-device",
+        Cause.OTHER_DEVICE,
+    )
+
+
 class ExternalMemory(NamedTuple):
     """The memory of an exported object, and what an importer must be told of it."""
 
-    new_descriptor: Callable[[], int]  # Gives an opaque file descriptor, which the caller owns.
-    size: int
+    new_handle: Callable[[], int]  # The caller owns it: see `handles.importing`.
+    size: int  # 0 where the exporter does not tell.
     offset: int
     dedicated: bool
     format_name: str  # The exporter's.
     unfit_for: Mapping[str, str]  # Why not, for each use that it was not made for.
     # Of a linear colour image's rows and layers. Asking ties a reproducer to this driver's answer.
     pitches: Callable[[], tuple[int, int]]
+    handle_type: str = OPAQUE
+    keyed_mutex: bool = False  # An importer's `acquire` and `release` must take it and give it up.
 
 
 class Sharer(ABC, Generic[_View, _Semaphore]):
@@ -75,6 +94,7 @@ class Sharer(ABC, Generic[_View, _Semaphore]):
     side: Side
     semaphores: Collection[str]  # The kinds that it shares.
     emulated = False
+    has_keyed_mutexes = False
 
     def identity(self) -> DeviceIdentity:
         """An API without this cannot be a route's home."""
@@ -107,9 +127,9 @@ class Exporter(Sharer[_View, _Semaphore]):
     def export(self, spec: Spec, cleanup: ExitStack) -> tuple[_View, ExternalMemory]:
         """Make an object that can be imported, or raise `Unsupported`."""
 
-    @abstractmethod
     def export_semaphore(self, kind: str, cleanup: ExitStack) -> tuple[_Semaphore, int]:
-        """A new semaphore, and a file descriptor of it that the caller owns."""
+        """A new one of a kind in `semaphores`, and a handle of it that the caller owns."""
+        raise NotImplementedError(kind)
 
 
 class Importer(Sharer[_View, _Semaphore]):
@@ -126,6 +146,6 @@ class Importer(Sharer[_View, _Semaphore]):
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> _View:
         """Make an object on the memory, or raise `Unsupported` if it does not claim such a one."""
 
-    @abstractmethod
-    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> _Semaphore:
-        """Import a semaphore. It takes the descriptor over, whether or not that succeeds."""
+    def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> _Semaphore:
+        """Import one of a kind in `semaphores`. It takes the handle over, even if that fails."""
+        raise NotImplementedError(kind)

@@ -1,7 +1,6 @@
 """An importer of external memory in a second process, behind the contracts of one in this."""
 
 import gc
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -9,8 +8,9 @@ from importlib import import_module
 from operator import attrgetter, methodcaller
 from typing import Any
 
+from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import DeviceIdentity, ExternalMemory, Importer
-from pytest_gpuinterop.apis.remote_calls import Descriptor, Held, RemoteProcess
+from pytest_gpuinterop.apis.remote_calls import Held, Passed, RemoteProcess
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Side, View
 from pytest_gpuinterop.formats.codecs import Array
@@ -41,15 +41,15 @@ def _adopt(
     importer: Importer[Any, Any],
     spec: Spec,
     memory: ExternalMemory,
-    descriptor: int,
+    handle: int,
     cleanup: ExitStack,
 ) -> Any:
     try:
         return importer.adopt(
-            spec, memory._replace(new_descriptor=partial(os.dup, descriptor)), cleanup
+            spec, memory._replace(new_handle=partial(handles.duplicate, handle)), cleanup
         )
     finally:
-        os.close(descriptor)
+        handles.close(handle)
 
 
 def _use(view: View, plane: int | None, method: str, *arguments: object) -> Any:
@@ -132,22 +132,20 @@ class ImporterElsewhere(Importer[_ViewElsewhere, Held]):
         return theirs
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> _ViewElsewhere:
-        theirs, descriptor = self._their_cleanup(cleanup), memory.new_descriptor()
-        described = memory._replace(new_descriptor=None, pitches=None)  # type: ignore[arg-type]
+        theirs, handle = self._their_cleanup(cleanup), memory.new_handle()
+        described = memory._replace(new_handle=None, pitches=None)  # type: ignore[arg-type]
         try:
-            held = self._remote.hold(
-                _adopt, self._held, spec, described, Descriptor(descriptor), theirs
-            )
+            held = self._remote.hold(_adopt, self._held, spec, described, Passed(handle), theirs)
         finally:
-            os.close(descriptor)
+            handles.close(handle)
         return cleanup.enter_context(closing(_ViewElsewhere(self._remote, held, spec)))
 
-    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> Held:
+    def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Held:
         try:
-            given = (kind, Descriptor(descriptor), self._their_cleanup(cleanup))
+            given = (kind, Passed(handle), self._their_cleanup(cleanup))
             held = self._remote.hold(_invoke, self._held, "adopt_semaphore", *given)
         finally:
-            os.close(descriptor)
+            handles.close(handle)
         cleanup.callback(self._remote.drop, held)
         return held
 

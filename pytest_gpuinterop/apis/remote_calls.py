@@ -1,27 +1,24 @@
-"""A second Python process that holds objects and calls their methods, with descriptors passed."""
+"""A second Python process that holds objects and calls their methods, with handles passed."""
 
 import io
-import mmap
 import os
 import pickle
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from itertools import count
-from multiprocessing import reduction
-from multiprocessing.connection import Connection
+from multiprocessing import connection, reduction
 from typing import Any, NamedTuple
 
 from pytest_gpuinterop import formats, last_call, trace
+from pytest_gpuinterop.apis import windows
 from pytest_gpuinterop.errors import Crashed
 from pytest_gpuinterop.formats import ALL_FORMATS, Format, Target
 
 _BOOTSTRAP = (
     f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve;"
-    "serve(int(sys.argv[1]), int(sys.argv[2]))"
+    "serve(int(sys.argv[1]), sys.argv[2])"
 )
 
 
@@ -31,15 +28,15 @@ class Held(NamedTuple):
     number: int
 
 
-class Descriptor(NamedTuple):
-    """A file descriptor. As an argument it arrives as a new one, which the callee owns."""
+class Passed(NamedTuple):
+    """A handle of the system. As an argument it arrives as a new one, which the callee owns."""
 
     number: int
 
 
 # In the other process:
 _held: dict[int, object] = {}
-_served: list[Connection] = []
+_served: list[Any] = []
 
 
 def _held_object(number: int) -> object:
@@ -65,7 +62,9 @@ class _Pickler(pickle.Pickler):
         match value:
             case Held(number):
                 return _held_object, (number,)
-            case Descriptor(number):
+            case Passed(number) if windows.IS_WINDOWS:
+                return windows.duplicate, (number, os.getpid())
+            case Passed(number):
                 self.descriptors.append(number)
                 return _next_descriptor, ()
             case Target(name=name):  # Targets are told apart by identity.
@@ -79,16 +78,22 @@ class RemoteProcess:
     """It ends when this process does, since its connection then closes."""
 
     def __init__(self) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs, tempfile.TemporaryFile(buffering=0) as slot:
-            slot.write(bytes(last_call.SIZE))
-            self._last_call = mmap.mmap(slot.fileno(), last_call.SIZE)
-            passed = [theirs.fileno(), slot.fileno()]
-            command = [sys.executable, "-c", _BOOTSTRAP, *map(str, [*passed, *sys.path])]
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=passed)
-        self._connection = Connection(ours.detach())
-        self.pid = self._process.pid
+        self._connection, theirs = connection.Pipe()
+        self._last_call, pipe = last_call.SharedSlot(), theirs.fileno()
+        passed: dict[str, Any]
+        if sys.platform == "win32":
+            os.set_handle_inheritable(pipe, True)
+            passed = {
+                "startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": [pipe]})
+            }
+        else:
+            passed = {"pass_fds": [pipe, *self._last_call.descriptors]}
+        words = map(str, [pipe, self._last_call.name, *sys.path])
+        with theirs:
+            command = [sys.executable, "-c", _BOOTSTRAP, *words]
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **passed)
         self._dropped: list[int] = []
+        self.pid: int = self.call(os.getpid)  # On Windows, a launcher may stand between.
 
     @property
     def is_alive(self) -> bool:
@@ -117,26 +122,23 @@ class RemoteProcess:
                 reduction.send_handle(self._connection, descriptor, self.pid)
             result, error = self._connection.recv()
         except (EOFError, OSError):
-            code = self._process.wait()
-            ending = (
-                f"crashed with {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
-            )
-            raise Crashed(self._last_call[:].decode().strip("\0 "), ending) from None
+            ending = last_call.how_it_ended(self._process.wait())
+            raise Crashed(self._last_call.read(), ending) from None
         if error:
             raise error
         return result
 
 
-def serve(connection_descriptor: int, slot_descriptor: int) -> None:
+def serve(pipe: int, slot_name: str) -> None:
     """The other process's main loop."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It would look like a crash.
-    connection, numbers = Connection(connection_descriptor), count()
-    last_call.keep_in(mmap.mmap(slot_descriptor, last_call.SIZE))
+    parent, numbers = getattr(connection, "PipeConnection", connection.Connection)(pipe), count()
+    last_call.keep_in(slot_name)
     trace.start()
-    _served.append(connection)
+    _served.append(parent)
     while True:
         try:
-            message = connection.recv_bytes()
+            message = parent.recv_bytes()
         except (EOFError, OSError):
             os._exit(0)  # Drivers' exit handlers can crash or hang, and nobody is left to tell.
         try:
@@ -146,6 +148,6 @@ def serve(connection_descriptor: int, slot_descriptor: int) -> None:
             result = function(*arguments)
             if keep:
                 _held[number := next(numbers)] = result
-            connection.send((number if keep else result, None))
+            parent.send((number if keep else result, None))
         except Exception as error:
-            connection.send((None, error))
+            parent.send((None, error))

@@ -64,6 +64,9 @@ class Spec:
     dedicated: bool = False  # The memory is for this object alone, even if it need not be.
     padded: bool = True  # A buffer has spare room after its end.
     layout: str = GENERAL  # That in which an image is handed over: a key of `external.LAYOUTS`.
+    # For a Direct3D resource that another API imports:
+    handle: str = ""  # Its type in `apis.handles`. Empty is an NT handle.
+    keyed_mutex: bool = True  # Where the importer has those.
     # For a dma-buf:
     pitch: str = ""  # "padded" far beyond the row, or "tight". Usually it is only aligned.
     disjoint: bool = False  # Each plane has a descriptor of its own.

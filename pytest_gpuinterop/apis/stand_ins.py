@@ -6,6 +6,8 @@ These only label a result. They never change a verdict.
 import os
 import re
 
+from pytest_gpuinterop.apis.windows import is_wine
+
 # GL has no query for this, and a driver that is layered on a CPU device may call itself a GPU.
 _SOFTWARE = re.compile(
     r"llvmpipe|softpipe|swrast|\bswr\b|lavapipe|swiftshader|software|basic render|gdi generic", re.I
@@ -27,6 +29,8 @@ def stand_ins() -> list[str]:
     found = [_DRM_SHIM] if has_no_gpu_behind() else []
     if os.environ.get("MESA_GL_VERSION_OVERRIDE"):
         found.append("MESA_GL_VERSION_OVERRIDE stands in for OpenGL's own version")
+    if is_wine():
+        found.append("Wine stands in for Windows")
     if declared := os.environ.get("GPUINTEROP_STAND_IN"):
         found.append(declared)
     return found

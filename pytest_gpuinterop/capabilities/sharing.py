@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.capabilities.crossmap import entry_name
 from pytest_gpuinterop.capabilities.listing import (
     DECLINED,
@@ -31,8 +32,11 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
         # A buffer is bytes, and says nothing about a format.
         is_image = case.format in ALL_FORMATS and case.target != "buffer"
         if is_image and route and route.available and route.drivers:
-            key = (case.route, _peer_of(case, route))
-            by_driver.setdefault(key, defaultdict(list))[case.format].append(case)
+            # Direct3D claims what it can share, so the answers belong beside that claim too.
+            homes = [0] * (route.drivers[0]["api"] == D3D11.name)
+            for index in (_peer_of(case, route), *homes):
+                by_format = by_driver.setdefault((case.route, index), defaultdict(list))
+                by_format[case.format].append(case)
     matched = False
     for (name, index), by_format in by_driver.items():
         route = results.run.routes[name]

@@ -13,7 +13,7 @@ from pytest_gpuinterop.isolation.reference import reference_to
 from pytest_gpuinterop.isolation.route_process import record_of_lost_child
 from pytest_gpuinterop.records import RouteRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.base import BaseRoute, is_native
 
 _REPORT_IT = "Send this page to the driver's vendor"
 
@@ -57,7 +57,7 @@ def try_routes(survey: Survey, device: str) -> tuple[list[Readiness], list[str]]
         added, problems = [], [f"Other packages' routes are left out: the search {error}."]
     jobs = [
         partial(_open, survey, name, reference, setup, device)
-        for name, reference, setups in [*map(_described, BUILTIN_ROUTES), *added]
+        for name, reference, setups in [*map(_described, filter(is_native, BUILTIN_ROUTES)), *added]
         for setup in setups
     ]
     return side_by_side(jobs), problems

@@ -198,7 +198,8 @@ def _special() -> Iterator[Format]:
         )
     for name, bits, drm, vk, *rows in _PLANAR:
         planes = tuple(Plane(FORMATS[plane], *rest) for plane, *rest in rows)  # type: ignore[arg-type]
-        yield Format(name, "yuv", Kind.UNORM, (bits,) * 3, gl=None, planes=planes, drm=drm, vk=vk)
+        names = {"gl": None, "drm": drm, "vk": vk, "dxgi": drm if len(planes) == 2 else None}
+        yield Format(name, "yuv", Kind.UNORM, (bits,) * 3, planes=planes, **names)  # type: ignore[arg-type]
     for name, size, block, gl, vk in _COMPRESSED:
         words = size // 4
         names = {"gl": f"GL_COMPRESSED_{gl}", "vk": f"{vk}_BLOCK"}

@@ -4,9 +4,7 @@ An answer is the result, the traceback if the call raised, and how much has been
 """
 
 import json
-import mmap
 import os
-import sys
 import traceback
 from typing import NoReturn
 
@@ -22,13 +20,7 @@ def serve(slot_name: str) -> NoReturn:
     # Drivers print freely, and must reach neither pipe.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    if sys.platform == "win32":
-        import ctypes
-
-        ctypes.windll.kernel32.SetErrorMode(0x8003)  # A crash must not wait in a dialog.
-        last_call.keep_in(mmap.mmap(-1, last_call.SIZE, tagname=slot_name))
-    else:
-        last_call.keep_in(mmap.mmap(int(slot_name), last_call.SIZE))
+    last_call.keep_in(slot_name)
     trace.start()
 
     for line in requests:

@@ -3,22 +3,19 @@
 import contextlib
 import io
 import json
-import mmap
 import os
 import queue
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any
 
 from pytest_gpuinterop import last_call
 from pytest_gpuinterop.isolation.child_main import REPLY_MARK
-from pytest_gpuinterop.isolation.process_cleanup import ProcessGroup
+from pytest_gpuinterop.isolation.process_cleanup import APART, ProcessGroup
 from pytest_gpuinterop.isolation.reference import reference_to
 
 _BOOTSTRAP = (
@@ -90,26 +87,16 @@ class Child:
         if sys.platform == "linux" and not variables.get("XDG_RUNTIME_DIR"):
             # Else Mesa makes one for all, and of two children that race to, the loser crashes.
             variables["XDG_RUNTIME_DIR"] = self._files.enter_context(tempfile.TemporaryDirectory())
-        apart: dict[str, Any]
-        if sys.platform == "win32":
-            name = f"gpuinterop-{uuid.uuid4().hex}"
-            self._last_call = mmap.mmap(-1, last_call.SIZE, tagname=name)
-            apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-        else:
-            slot = self._files.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
-            slot.write(bytes(last_call.SIZE))
-            name = str(slot.fileno())
-            self._last_call = mmap.mmap(slot.fileno(), last_call.SIZE)
-            apart = {"start_new_session": True, "pass_fds": [slot.fileno()]}
-        self._files.enter_context(self._last_call)
+        self._last_call = self._files.enter_context(contextlib.closing(last_call.SharedSlot()))
         # In a group of its own, Ctrl-C does not reach it and so cannot look like a crash.
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-c", _BOOTSTRAP, name, *map(str, sys.path)],
+            [sys.executable, "-u", "-c", _BOOTSTRAP, self._last_call.name, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output if capture else None,
             env=variables,
-            **apart,
+            pass_fds=self._last_call.descriptors,
+            **APART,
         )
         self._group: ProcessGroup | None = ProcessGroup(self._process.pid)
         # Threads, because a pipe to a hung child blocks, and Windows cannot poll one.
@@ -174,10 +161,11 @@ class Child:
         size = self._output.seek(0, os.SEEK_END)
         self._output.seek(max(self._output_seen, size - _TAIL_BYTES))
         lines = self._output.read().decode(errors="replace").splitlines()
+        ending = last_call.how_it_ended(self._process.returncode)
         death = ChildDied(
-            _ending(self._process.returncode, hung_for),
+            ending if hung_for is None else f"gave no answer in {hung_for:g} s",
             hung=hung_for is not None,
-            last_call=self._last_call[:].decode(errors="replace").strip("\0 "),
+            last_call=self._last_call.read(),
             output=[line for line in lines if line.strip()][-_TAIL_LINES:],
         )
         self.close()
@@ -203,14 +191,3 @@ class Child:
                 if backlog > _LONG_BACKLOG and len(chunk) < _READ_BYTES // 2:
                     time.sleep(min(_GATHERING_SECONDS, backlog * _LEAST_SECONDS_A_CALL))
         self._replies.put(b"")
-
-
-def _ending(exit_code: int | None, hung_for: float | None) -> str:
-    if hung_for is not None:
-        return f"gave no answer in {hung_for:g} s"
-    if exit_code is not None and exit_code < 0:
-        names = {member.value: member.name for member in signal.Signals}
-        return f"crashed with {names.get(-exit_code, f'signal {-exit_code}')}"
-    if exit_code is not None and exit_code > 0xFF:
-        return f"crashed with exception 0x{exit_code:08X}"  # Windows.
-    return f"exited with status {exit_code}"

@@ -5,14 +5,19 @@ import os
 import signal
 import subprocess
 import sys
+from typing import Any
 
 if sys.platform == "win32":
     import ctypes
     from ctypes import wintypes
 
     _EXTENDED_LIMIT_INFORMATION = 9
-    _KILL_ON_JOB_CLOSE = 0x2000
-    _PROCESS_SET_QUOTA_AND_TERMINATE = 0x0101
+    _KILL_ON_JOB_CLOSE, _NO_CRASH_DIALOG = 0x2000, 0x400
+    _PROCESS_SET_QUOTA_TERMINATE_AND_RESUME = 0x0901
+    _SUSPENDED = 4
+
+    # For `Popen`. It waits for its job, or a venv's launcher could start Python outside that.
+    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | _SUSPENDED}
 
     class _JobLimits(ctypes.Structure):
         """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which only the flags matter."""
@@ -35,18 +40,21 @@ if sys.platform == "win32":
             kernel = self._kernel = ctypes.WinDLL("kernel32")
             kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = wintypes.HANDLE
             self._job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
-            limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE)
+            limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE | _NO_CRASH_DIALOG)
             kernel.SetInformationJobObject(
                 self._job, _EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
             )
-            process = wintypes.HANDLE(kernel.OpenProcess(_PROCESS_SET_QUOTA_AND_TERMINATE, 0, pid))
+            rights = _PROCESS_SET_QUOTA_TERMINATE_AND_RESUME
+            process = wintypes.HANDLE(kernel.OpenProcess(rights, 0, pid))
             kernel.AssignProcessToJobObject(self._job, process)
+            ctypes.WinDLL("ntdll").NtResumeProcess(process)
             kernel.CloseHandle(process)
 
         def kill_all(self) -> None:
             self._kernel.CloseHandle(self._job)
 
 else:
+    APART: dict[str, Any] = {"start_new_session": True}
 
     class ProcessGroup:
         """A shell that kills the child's process group when its pipe from this process closes.

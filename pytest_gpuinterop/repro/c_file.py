@@ -25,6 +25,17 @@ LIBRARIES = {
     "inflate_into": "-lz",
     "on_other_thread": "-pthread",
 }
+# The same for MinGW in a POSIX shell, as MSYS2 has. It links straight to a DLL, with no SDK's help.
+_SYSTEM = '"$SYSTEMROOT/system32/{}.dll"'.format
+WINDOWS_LIBRARIES = LIBRARIES | {
+    "CL": _SYSTEM("opencl"),
+    "VK": _SYSTEM("vulkan-1"),
+    "CU": f'-I"$CUDA_PATH/include" {_SYSTEM("nvcuda")}',
+    "load_module": """"$(find "$CUDA_PATH/bin" -name 'nvrtc64_*_0.dll')\"""",
+    "open_direct3d": "-ld3d11 -ldxgi",
+    "open_context": "-lopengl32 -lgdi32",
+    "WHILE_GROWING": "-lntdll",
+}
 DESKTOP_GL = "-lEGL -lGL -lX11"
 OPENGL_ES = '${EGL_DIR:+-L"$EGL_DIR" -Wl,-rpath,"$EGL_DIR"} -lEGL -lGLESv2'  # ANGLE's has both.
 _HEADER_WIDTH = 128
@@ -34,10 +45,11 @@ def program_name(source_name: str) -> str:
     return source_name.removesuffix(".c")
 
 
-def compile_line(source_name: str, libraries: Iterable[str]) -> str:
+def compile_line(source_name: str, libraries: Iterable[str], windows: bool = False) -> str:
     """The shell command that builds the program in the source's folder."""
     files = f"-o {_word(program_name(source_name))} {_word(source_name)}"
-    return " ".join(["cc -g -O1 -Wall", files, *libraries, "-lm"])
+    compiler = "x86_64-w64-mingw32-gcc -static" if windows else "cc"
+    return " ".join([compiler, "-g -O1 -Wall", files, *libraries, "-lm"])
 
 
 def render(
@@ -51,7 +63,7 @@ def render(
     """`source_name` is the file's name without its folder. `about` goes into its first comment."""
     usage = (
         "[egl|glx [part of the renderer's name]]"
-        if facts["has_gl"]
+        if facts["has_gl"] and not facts["windows"]
         else "[part of the device's name]"
     )
     run = f"./{shlex.quote(program_name(source_name))} {usage}"

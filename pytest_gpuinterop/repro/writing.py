@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.registry import api_title
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.errors import BadInput, Unavailable
 from pytest_gpuinterop.records import FAILING, CaseRecord, RouteRecord
@@ -60,11 +61,13 @@ def _recorded(
     facts |= {"window": "glx" if setup == "glfw" else "egl", "setup": setup}
     facts |= {"angle": "ANGLE" in str(found.route.drivers)}
     facts |= {"by_uuid": facts["has_gl"] and issubclass(route, ExternalMemoryRoute)}
-    libraries = [options for word, options in c_file.LIBRARIES.items() if uses(word)]
+    facts |= {"windows": IS_WINDOWS, "direct3d": uses("open_direct3d")}
+    known = c_file.WINDOWS_LIBRARIES if IS_WINDOWS else c_file.LIBRARIES
+    libraries = [options for word, options in known.items() if uses(word)]
     libraries += ["-lgbm"] * (setup == "gbm" and uses("new_dma_buf"))
-    if facts["has_gl"]:
+    if facts["has_gl"] and not IS_WINDOWS:
         libraries += [c_file.DESKTOP_GL if facts["desktop"] else c_file.OPENGL_ES]
-    build = c_file.compile_line(name, libraries)
+    build = c_file.compile_line(name, libraries, IS_WINDOWS)
     facts |= {"repeats": result.status == "pass" and not facts["uses"]("WHILE_GROWING")}
     title = ", ".join(case.id for case in cases[: cases.index(case) + 1])
     source = c_file.render("recorded/main.c.j2", title, about, name, build, **facts)

@@ -1,9 +1,13 @@
 """The ways to share between two APIs."""
 
 from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.d3d11.cl import D3D11CLRoute
+from pytest_gpuinterop.routes.d3d11.cuda import D3D11CUDARoute
+from pytest_gpuinterop.routes.d3d11.vk import D3D11VKRoute
 from pytest_gpuinterop.routes.dma_buf_routes import DmaBufCPURoute, DmaBufGLRoute, DmaBufVKRoute
 from pytest_gpuinterop.routes.gl.cl_gl import CLGLESRoute, CLGLRoute
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
+from pytest_gpuinterop.routes.gl.d3d11_gl import D3D11GLRoute
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageESRoute, EGLImageRoute
 from pytest_gpuinterop.routes.gl.vk_gl import VKGLESRoute, VKGLRoute
 from pytest_gpuinterop.routes.vk_compute import VKCLRoute, VKCUDARoute
@@ -14,4 +18,5 @@ BUILTIN_ROUTES: tuple[type[BaseRoute], ...] = (
     *(CLGLESRoute, VKGLESRoute, EGLImageESRoute),
     *(DmaBufCPURoute, DmaBufVKRoute, DmaBufGLRoute),
     *(VKVKRoute, VKCUDARoute, VKCLRoute),
+    *(D3D11CLRoute, D3D11CUDARoute, D3D11GLRoute, D3D11VKRoute),
 )

@@ -1,5 +1,6 @@
 """The contract of a route: how two sides come to hold one resource, and how ownership passes."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -79,6 +80,9 @@ class BaseRoute(ABC):
     outlives_home: ClassVar[bool] = False  # Storage must survive closing the home's object.
     tolerates_deletion: ClassVar[bool] = False  # Less than that: using it then must not crash.
     scenarios: ClassVar[tuple[str, ...]] = ()  # Its own, such as misuse: see `run_scenario`.
+    # For a sync that only some resources have, the changes to the `Spec` of its scenarios.
+    sync_needs: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    platform: ClassVar[str] = ""  # If set, on another `sys.platform` it runs only by its full name.
     setups: ClassVar[tuple[str, ...]] = ("",)  # The ways to open the home, in the order to try.
 
     emulated: bool = False  # Whether the sharing comes from a layer or a stand-in.
@@ -146,6 +150,10 @@ def shares(route: type[BaseRoute], peer: Api, fmt: Format, target: Target) -> bo
     """Whether the route is meant to share such objects with this peer."""
     held = route.home.holds(fmt, target) and peer.holds(fmt, target)
     return target.name in route.targets and held and route.covers(fmt, target)
+
+
+def is_native(route: type[BaseRoute]) -> bool:
+    return route.platform in ("", sys.platform)
 
 
 def has_mutable_storage(route: type[BaseRoute]) -> bool:

@@ -55,6 +55,7 @@ class DmaBufRoute(SequencedRoute):
     specification = "the dma-buf extensions of EGL and Vulkan, and Linux's drm_fourcc.h"
     clause = "a format, a modifier and each plane's offset and pitch tell where every texel lies"
     targets = ("2d",)
+    platform = "linux"
     variants: ClassVar[tuple[Variant, ...]] = (
         # Some drivers compress only an image of this size or more.
         Variant(

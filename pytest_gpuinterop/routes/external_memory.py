@@ -6,6 +6,7 @@ from typing import Any, ClassVar, cast
 from weakref import WeakKeyDictionary
 
 from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import BINARY, LAYOUTS, Exporter, ExternalMemory, Importer
 from pytest_gpuinterop.apis.other_process import ImporterElsewhere
 from pytest_gpuinterop.apis.resource import GENERAL, Spec
@@ -40,7 +41,7 @@ class ExternalMemoryRoute(SequencedRoute):
     syncs: ClassVar[tuple[str, ...]] = ("finish", BINARY)
     outlives_home = lean = True
     shares_mutable = False
-    promises = Promises("import", outlives_original=True)  # A file descriptor holds the memory.
+    promises = Promises("import", outlives_original=True)  # An import holds the memory.
     peer_is_elsewhere: ClassVar[bool] = False  # It imports in a process of its own.
     # For every route, since another on the same home may import what this one made.
     _memories: ClassVar[WeakKeyDictionary[View, ExternalMemory]] = WeakKeyDictionary()
@@ -126,7 +127,7 @@ class ExternalMemoryRoute(SequencedRoute):
         if sync not in ("finish", *self._semaphores.kinds):
             apis = " and ".join(dict.fromkeys((self.home.title, self.peers[0].title)))
             kind = "semaphores" if sync == BINARY else f"{sync} semaphores"
-            raise Unsupported(f"the two sides, {apis}, do not both have {kind} as file descriptors")
+            raise Unsupported(f"the two sides, {apis}, do not both have {kind} as {handles.PLURAL}")
         homes, peers = [pair.home for pair in resources], [pair.peer for pair in resources]
         self._semaphores.hand_over(self._home, homes, self._peer, peers, sync)
         try:

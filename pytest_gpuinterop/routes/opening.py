@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 
 from pytest_gpuinterop.apis.side import Driver, Opening, Side
 from pytest_gpuinterop.apis.stand_ins import stand_ins
+from pytest_gpuinterop.apis.windows import is_wine
 from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.errors import InteropError, Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.records import RouteRecord
@@ -30,9 +31,11 @@ def open_route(route_class: type[BaseRoute], opening: Opening) -> BaseRoute:
 def open_beside(route_class: type[BaseRoute], home_side: Side) -> BaseRoute:
     """Open a route on a home that is open. Every refusal becomes `Unavailable`."""
     try:
-        return route_class(home_side)
+        route = route_class(home_side)
     except (Mismatch, Refused, Unsupported) as error:
         raise _as_unavailable(error) from None
+    route.emulated = route.emulated or is_wine()  # No Windows driver shares there.
+    return route
 
 
 def _as_unavailable(error: InteropError) -> Unavailable:

@@ -30,8 +30,8 @@ class Semaphores:
     def share(self) -> None:
         for kind in self.kinds:
             for giver in (self._importer, self._exporter):
-                exported, descriptor = self._exporter.export_semaphore(kind, self._cleanup)
-                ends = (exported, self._importer.adopt_semaphore(kind, descriptor, self._cleanup))
+                exported, handle = self._exporter.export_semaphore(kind, self._cleanup)
+                ends = (exported, self._importer.adopt_semaphore(kind, handle, self._cleanup))
                 self._ends[kind, giver] = ends if giver is self._exporter else (ends[1], ends[0])
 
     def hand_over(

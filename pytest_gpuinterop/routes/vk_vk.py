@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.external import TIMELINE
+from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.formats import TARGETS
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
@@ -13,7 +14,7 @@ class VKVKRoute(ExternalMemoryRoute):
     """`vk-vk`: one process exports memory and semaphores, and another imports them."""
 
     name = "vk-vk"
-    specification = "VK_KHR_external_memory_fd"
+    specification = f"VK_KHR_external_memory_{SUFFIX}"
     clause = "objects that are made alike on one payload, at one offset, have the same contents"
     home = VULKAN
     peers = (replace(VULKAN, prefix="vk2"),)

@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.session.names import is_glob, matching, unknown
 from pytest_gpuinterop.session.settings import Settings
 from pytest_gpuinterop.suite.case import Case
@@ -44,8 +44,15 @@ def _check_added(route: object) -> None:
     raise BadInput(f"pytest_gpuinterop_routes: {route!r} {fault}")
 
 
+def _in_reach(settings: Settings, routes: Routes) -> Routes:
+    """Without those of another system, unless they are spelt out: a glob does not mean them."""
+    spelt = {*settings.routes, *(pattern.partition("/")[0] for pattern in settings.cases)}
+    return {name: route for name, route in routes.items() if is_native(route) or name in spelt}
+
+
 def named_routes(settings: Settings, routes: Routes) -> list[str]:
     """The routes that the user asked for, and that must therefore test something."""
+    routes = _in_reach(settings, routes)
     by_option = matching("--gpu-route", settings.routes, routes)
     by_case = {pattern.partition("/")[0] for pattern in settings.cases}
     # Ids that all spell out their route narrow a wider `gpu_route`, as in the ini file.
@@ -55,6 +62,7 @@ def named_routes(settings: Settings, routes: Routes) -> list[str]:
 
 
 def select_cases(settings: Settings, routes: Routes) -> list[Case]:
+    routes = _in_reach(settings, routes)
     wanted = matching("--gpu-route", settings.routes, routes) or list(routes)
     format_names = [*ALL_FORMATS, "scenario"]
     formats = set(matching("--gpu-format", settings.formats, format_names))

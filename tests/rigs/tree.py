@@ -26,11 +26,11 @@ class Tree:
     """Debian 13 with Mesa from `suite`. It is made on first use, in the user's cache."""
 
     suite: str
-    more_mesa: str = ""
+    more: str = ""  # Further packages.
 
     @property
     def packages(self):
-        mesa = [f"{name}/{self.suite}" for name in f"{_MESA} {self.more_mesa}".split()]
+        mesa = [f"{name}/{self.suite}" for name in f"{_MESA} {self.more}".split()]
         return [*_FOR_PYTHON.split(), *_LOADERS.split(), *mesa]
 
     @property
@@ -85,3 +85,4 @@ def _interpreter():
 
 STABLE = Tree("trixie")
 BACKPORTS = Tree("trixie-backports", "mesa-opencl-icd mesa-drm-shim")
+WINE = Tree("trixie", "wine wine64 dxvk-wine64 xvfb xauth")

@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from tests.wine.set_up import wine_environment
 
 pytestmark = pytest.mark.slow_setup("wine")

@@ -28,7 +28,13 @@ _RAW = (
     Method("kernel", applies=_is_buffer, draws=True),
     Method("device-copy", extra=True),
 )
-_TEXTURE = Method("texture", typed=True, applies=_is_image, tolerance=_fetch_tolerance)
+_TEXTURE = Method(
+    "texture",
+    typed=True,
+    # No document says in which order a fetch gives the channels of BGRA.
+    applies=lambda fmt, target: target.is_image and not fmt.order,
+    tolerance=_fetch_tolerance,
+)
 
 CUDA = Api(
     "cuda",

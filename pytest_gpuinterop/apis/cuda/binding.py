@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, not_null, obtain
+from pytest_gpuinterop import last_call
+from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, error_of, not_null, obtain
+from pytest_gpuinterop.apis.cuda.devices import library
 from pytest_gpuinterop.apis.cuda.layout import Descriptor
 from pytest_gpuinterop.apis.resource import Access, Box
 from pytest_gpuinterop.formats.codecs import Array
@@ -36,7 +38,19 @@ class Binding:
         flags = SURFACE_LDST if surface else ACCESS_FLAGS[access]
         resource = obtain("cuGraphicsGLRegisterImage", name, target, flags)
         # The header does not say that register flags combine, so map flags carry the access.
-        if surface and access is not Access.READ_WRITE:
+        return self._with_map_flags(resource, access) if surface else resource
+
+    def register_direct3d(self, pointer: ctypes.c_void_p, access: Access, surface: bool) -> Any:
+        """cuda-bindings lacks this call, and its header has no flags for the access."""
+        name, made = "cuGraphicsD3D11RegisterResource", ctypes.c_void_p()
+        given = (ctypes.byref(made), pointer, SURFACE_LDST * surface)
+        if code := last_call.make(name, getattr(library(), name), *given):
+            raise error_of(name, code)
+        resource = not_null(name, driver.CUgraphicsResource(made.value or 0))
+        return self._with_map_flags(resource, access)
+
+    def _with_map_flags(self, resource: Any, access: Access) -> Any:
+        if access is not Access.READ_WRITE:
             try:
                 call("cuGraphicsResourceSetMapFlags", resource, ACCESS_FLAGS[access])
             except BaseException:

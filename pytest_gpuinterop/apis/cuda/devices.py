@@ -1,11 +1,13 @@
 """Starting the driver, and finding its devices."""
 
 import ctypes
-import sys
+from functools import cache
 
+from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.calls import call, driver
 from pytest_gpuinterop.apis.side import Driver
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
 _MOST_GL_DEVICES = 16
@@ -21,16 +23,22 @@ def start() -> None:
             "Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES does not hide it",
         ) from None
     except RuntimeError:  # What cuda-bindings raises when it cannot load the library.
+        container = "; start a container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=all"
         raise Unavailable(
             "no CUDA driver library (libcuda.so.1 or nvcuda.dll) of CUDA 12 or later can be loaded",
-            "Install NVIDIA's driver; start a container with --gpus all and "
-            "NVIDIA_DRIVER_CAPABILITIES=all",
+            "Install NVIDIA's driver" + container * (not IS_WINDOWS),
         ) from None
+
+
+@cache
+def library() -> ctypes.CDLL:
+    """The started driver, for what cuda-bindings lacks."""
+    return ctypes.CDLL("nvcuda.dll" if IS_WINDOWS else "libcuda.so.1")
 
 
 def is_stand_in() -> bool:
     """Whether the started driver is an imitation that runs on the CPU."""
-    return sys.platform == "linux" and hasattr(ctypes.CDLL("libcuda.so.1"), "gpuinterop_stand_in")
+    return hasattr(library(), "gpuinterop_stand_in")
 
 
 def all_devices() -> list[int]:
@@ -44,6 +52,15 @@ def graphics_devices() -> list[int]:
     every = driver.CUGLDeviceList.CU_GL_DEVICE_LIST_ALL
     count, devices = call("cuGLGetDevices", _MOST_GL_DEVICES, every)
     return [int(device) for device in devices[:count]]
+
+
+def luid(device: int) -> str:
+    """In hex. It is empty for a device that Windows does not drive as a display adapter."""
+    found, nodes = ctypes.create_string_buffer(8), ctypes.c_uint()
+    # cuda-bindings gives it as a string, which ends at its first zero.
+    asked = (found, ctypes.byref(nodes), device)
+    failed = last_call.make("cuDeviceGetLuid", library().cuDeviceGetLuid, *asked)
+    return "" if failed else found.raw.hex()
 
 
 def cuda_version() -> tuple[int, int]:

@@ -1,6 +1,5 @@
-"""CUDA as an importer of memory and semaphores, as opaque file descriptors."""
+"""CUDA as an importer of memory and semaphores, by opaque handles."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import Any
@@ -22,19 +21,21 @@ from pytest_gpuinterop.apis.external import (
     Importer,
     no_such_device,
 )
+from pytest_gpuinterop.apis.handles import OPAQUE, SUFFIX, importing
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
+from pytest_gpuinterop.errors import Unavailable, Unsupported
 
 _EMULATE = "The stand-in shares only with lavapipe under --gpu-emulate, which needs libvulkan-dev"
 
 
-def _import(function: str, description: Any, descriptor: int) -> Any:
-    description.handle.fd = descriptor
-    try:
+def _import(function: str, description: Any, handle: int) -> Any:
+    if IS_WINDOWS:
+        description.handle.win32.handle = handle
+    else:
+        description.handle.fd = handle
+    with importing(handle):
         return obtain(function, description)
-    except DriverError:
-        os.close(descriptor)  # Only a successful import takes it.
-        raise
 
 
 def _array_of(spec: Spec, memory: ExternalMemory) -> layout.Descriptor:
@@ -54,11 +55,12 @@ class _Import(Storage):
     def __init__(self, binding: Binding, spec: Spec, memory: ExternalMemory) -> None:
         self.binding, self._size = binding, buffer_bytes(spec)
         wanted = driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC()
-        wanted.type = driver.CUexternalMemoryHandleType.CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD
+        types = driver.CUexternalMemoryHandleType
+        wanted.type = getattr(types, f"CU_EXTERNAL_MEMORY_HANDLE_TYPE_{OPAQUE}")
         wanted.size = memory.size
         wanted.flags = driver.CUDA_EXTERNAL_MEMORY_DEDICATED * memory.dedicated
         with ExitStack() as release:
-            imported = _import("cuImportExternalMemory", wanted, memory.new_descriptor())
+            imported = _import("cuImportExternalMemory", wanted, memory.new_handle())
             release.callback(call, "cuDestroyExternalMemory", imported)
             if spec.target.is_image:
                 chain = driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC()
@@ -120,13 +122,13 @@ class CUDAImporter(Importer[CUDAView, Any]):
         view = self.side.view(spec, spec.format, _Import(self.side.bindings, spec, memory))
         return cleanup.enter_context(closing(view))
 
-    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> Any:
+    def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Any:
         wanted = driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC()
-        name = "TIMELINE_SEMAPHORE_FD" if kind == TIMELINE else "OPAQUE_FD"
+        name = f"TIMELINE_SEMAPHORE_{SUFFIX.upper()}" if kind == TIMELINE else OPAQUE
         types = driver.CUexternalSemaphoreHandleType
         wanted.type = getattr(types, f"CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_{name}")
         self.side.make_current()
-        semaphore = _import("cuImportExternalSemaphore", wanted, descriptor)
+        semaphore = _import("cuImportExternalSemaphore", wanted, handle)
         cleanup.callback(call, "cuDestroyExternalSemaphore", semaphore)
         cleanup.callback(self.side.finish)
         cleanup.callback(self.side.make_current)

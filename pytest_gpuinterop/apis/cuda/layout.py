@@ -14,7 +14,7 @@ from pytest_gpuinterop.formats.codecs import Array
 
 LAYERED, SURFACE_LDST, CUBEMAP, COLOR_ATTACHMENT = 0x1, 0x2, 0x4, 0x20  # CUDA_ARRAY3D_*
 
-_WHAT_IS_STORED = ("channels", "kind", "bits", "order", "planes", "block")
+_WHAT_IS_STORED = ("channels", "kind", "bits", "planes", "block")  # An array has no order.
 
 
 class Shape(IntEnum):

@@ -1,8 +1,32 @@
-"""Direct3D 11, through ctypes. No route shares with it: it is here to be surveyed."""
+"""Direct3D 11, through ctypes."""
 
 from pytest_gpuinterop.apis.api import Api, Method
-from pytest_gpuinterop.formats import Format
+from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
+
+TARGETS = ("2d", "2d-mip0", "2d-mip1", "2d-array", "3d", "buffer")
+
+
+def _holds(fmt: Format, target: Target) -> bool:
+    if fmt.dxgi is None or target.name not in TARGETS:
+        return False
+    if fmt.planes:
+        return target.name == "2d"
+    if target.is_buffer:  # Its bytes have no order of channels, and no encoding.
+        return fmt.is_plain and not fmt.order and fmt.kind is not Kind.SRGB
+    return (fmt.is_plain and not fmt.is_plain_rgb) or fmt.name == "rgb10_a2"
+
+
+def _is_image(fmt: Format, target: Target) -> bool:
+    return target.is_image
+
+
+def _is_buffer(fmt: Format, target: Target) -> bool:
+    return target.is_buffer
+
+
+def _stores(fmt: Format, target: Target) -> bool:
+    return target.is_image and fmt.kind is not Kind.SRGB
 
 
 def _to_float(fmt: Format) -> Tolerance:
@@ -10,14 +34,25 @@ def _to_float(fmt: Format) -> Tolerance:
     return Tolerance(codes=0.5)
 
 
-COPY = Method("copy")
-
+# A write may be 0.6 of a code off, so a value that stands for a code gives that code.
 D3D11 = Api(
     "d3d11",
     "d3d11",
     "Direct3D 11",
-    writers=(COPY, Method("draw", typed=True, partial=False, draws=True)),
-    readers=(COPY, Method("load", typed=True, tolerance=_to_float)),
+    writers=(
+        # An update cannot reach one plane alone.
+        Method("update", applies=lambda fmt, target: not fmt.planes),
+        Method("draw", typed=True, applies=_is_image, draws=True),
+        Method("compute", typed=True, applies=_stores, draws=True),
+        Method("compute", applies=_is_buffer, draws=True),
+        Method("clear", typed=True, applies=_is_image, constant=True, partial=False),
+    ),
+    readers=(
+        Method("copy"),
+        Method("load", typed=True, applies=_is_image, tolerance=_to_float),
+        Method("load", applies=_is_buffer),
+    ),
+    holds=_holds,
     format_name=lambda fmt: fmt.dxgi and f"DXGI_FORMAT_{fmt.dxgi}",
     package=__name__,
 )

@@ -1,4 +1,4 @@
-"""The names of DXGI formats and of their capabilities, without prefixes."""
+"""The names of DXGI formats, of their capabilities, and of Direct3D's constants."""
 
 _TYPED_32 = ("TYPELESS", "FLOAT", "UINT", "SINT")
 _TYPED_16 = ("TYPELESS", "FLOAT", "UNORM", "UINT", "SNORM", "SINT")
@@ -53,3 +53,42 @@ UAV_TYPED_STORE OUTPUT_MERGER_LOGIC_OP TILED SHAREABLE
 # D3D11_FORMAT_SUPPORT and D3D11_FORMAT_SUPPORT2, by bit number.
 SUPPORT = dict(enumerate(_SUPPORT.split()))
 SUPPORT2 = dict(enumerate(_SUPPORT2.split())) | {14: "MULTIPLANE_OVERLAY", 16: "DISPLAYABLE"}
+
+_NUMBERS = {
+    **{f"DXGI_FORMAT_{name}": number for name, number in DXGI_FORMATS.items()},
+    "D3D11_BIND_VERTEX_BUFFER": 0x1,
+    "D3D11_BIND_CONSTANT_BUFFER": 0x4,
+    "D3D11_BIND_SHADER_RESOURCE": 0x8,
+    "D3D11_BIND_RENDER_TARGET": 0x20,
+    "D3D11_BIND_UNORDERED_ACCESS": 0x80,
+    "D3D11_CPU_ACCESS_READ": 0x20000,
+    "D3D11_MAP_READ": 1,
+    "D3D11_PRIMITIVE_TOPOLOGY_TRIANGLELIST": 4,
+    "D3D11_QUERY_EVENT": 0,
+    "D3D11_RESOURCE_MISC_SHARED": 0x2,
+    "D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX": 0x100,
+    "D3D11_RESOURCE_MISC_SHARED_NTHANDLE": 0x800,
+    "D3D11_USAGE_STAGING": 3,
+    "DXGI_SHARED_RESOURCE_READ": 0x80000000,
+    "DXGI_SHARED_RESOURCE_WRITE": 0x1,
+    **{
+        f"D3D11_{view}_DIMENSION_{shape}": number
+        for view in ("SRV", "RTV", "UAV")
+        for shape, number in {"BUFFER": 1, "TEXTURE2DARRAY": 5, "TEXTURE3D": 8}.items()
+    },
+}
+
+
+class Constant(int):
+    """Direct3D's constants of these names, combined. The trace and reproducers show the names."""
+
+    name: str
+
+    def __new__(cls, prefix: str, *endings: str) -> "Constant":
+        names = [f"{prefix}_{ending}" for ending in endings]
+        made = super().__new__(cls, sum(_NUMBERS[name] for name in names))
+        made.name = " | ".join(names) or "0"
+        return made
+
+    def __repr__(self) -> str:
+        return self.name

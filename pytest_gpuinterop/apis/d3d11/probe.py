@@ -1,33 +1,29 @@
 """CheckFormatSupport and its second word, for every DXGI format."""
 
-import ctypes
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.d3d11.device import adapters
-from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
-from pytest_gpuinterop.apis.d3d11.side import D3D11Side
+from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS
+from pytest_gpuinterop.apis.d3d11.side import open_side
 from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered, spelled
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
+from pytest_gpuinterop.apis.windows import is_wine
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.formats.derived import derive_format
 
 # Their names do not say how small floats are encoded, so the table's rows are used.
 _ROWS = {FORMATS[name].dxgi: FORMATS[name] for name in ("r11f_g11f_b10f", "rgb9_e5")}
-_METHODS = {"shader-load": "read load", "render-target": "write draw"}
-
-
-def capabilities(word: int, names: dict[int, str]) -> list[str]:
-    return [spelled(names.get(bit, hex(1 << bit))) for bit in range(32) if word >> bit & 1]
-
-
-def _is_wine() -> bool:
-    return sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+_METHODS = {
+    "shader-load": ["read load"],
+    "render-target": ["write draw", "write clear"],
+    "typed-unordered-access-view": ["write compute"],
+}
+_PLACES = {"texture2d": "2d", "texture3d": "3d"}
 
 
 class D3D11Probe(Probe):
@@ -38,8 +34,8 @@ class D3D11Probe(Probe):
         return numbered(len(adapters()))
 
     def __init__(self, opening: Opening) -> None:
-        self._side = D3D11Side(adapters()[int(opening.device)])
-        self.identity = Identity(self._side.driver, emulated=_is_wine())
+        self._side = open_side(opening)
+        self.identity = Identity(self._side.driver, emulated=is_wine())
         if self.identity.emulated:
             self.identity.notes.append("Wine answered, and it may name a GPU that is not there.")
 
@@ -47,10 +43,7 @@ class D3D11Probe(Probe):
         claims = {}
         for name in DXGI_FORMATS:
             first, second = self._side.format_support(name)
-            words = {
-                "support": capabilities(first, SUPPORT),
-                "support2": capabilities(second, SUPPORT2),
-            }
+            words = {"support": [*map(spelled, first)], "support2": [*map(spelled, second)]}
             claims[f"DXGI_FORMAT_{name}"] = without_blanks(words.items())
         shareable = sum("shareable" in each.get("support2", ()) for each in claims.values())
         self.identity.notes.append(f"{shareable} formats have the shareable bit.")
@@ -62,10 +55,16 @@ class D3D11Probe(Probe):
         fmt = replace(derived, dxgi=short) if derived else _ROWS.get(short)
         if fmt is None:
             raise Unsupported("no codec for typeless, depth, compressed or video formats")
-        without = [method for need, method in _METHODS.items() if need not in claimed]
-        if "texture2d" in claimed:
-            spec = Spec.default(fmt, TARGETS["2d"])
-            yield Trial.of("2d", D3D11, spec, self._side.create, without, colour=fmt)
+        without = [
+            it for need, methods in _METHODS.items() if need not in claimed for it in methods
+        ]
+        if (
+            fmt.is_integer and "write compute" in without
+        ):  # An integer is cleared through that view.
+            without.append("write clear")
+        for place in (place for claim, place in _PLACES.items() if claim in claimed):
+            spec = Spec.default(fmt, TARGETS[place])
+            yield Trial.of(place, D3D11, spec, self._side.create, without, colour=fmt)
 
 
 PROBE = D3D11Probe

@@ -1,101 +1,143 @@
-"""A 2D colour texture, written and read whole."""
+"""2D textures, arrays of them and 3D textures, with their levels and planes."""
 
-import ctypes
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from ctypes import byref, c_uint, c_void_p
+from copy import copy
 
 import numpy as np
 
 from pytest_gpuinterop.apis.d3d11.com import Interface
-from pytest_gpuinterop.apis.d3d11.device import D3D11Device
-from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT
+from pytest_gpuinterop.apis.d3d11.resources import (
+    BINDS,
+    RTV,
+    SRV,
+    UAV,
+    mapped,
+    new_texture,
+    region,
+    texture_view,
+)
+from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
+from pytest_gpuinterop.apis.host_memory import move_rows
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 
-_BINDS = {"SHADER_LOAD": 0x8, "RENDER_TARGET": 0x20}
-_TRIANGLE_LIST = 4
-_USAGE_STAGING, _CPU_READ, _MAP_READ = 3, 0x20000, 1
-_VALUES = {"f": ("float4", "FLOAT"), "i": ("int4", "SINT"), "u": ("uint4", "UINT")}
+_CLAIMS = {SRV: "SHADER_LOAD", RTV: "RENDER_TARGET", UAV: "TYPED_UNORDERED_ACCESS_VIEW"}
+_VALUE_TYPES = {"f": "FLOAT", "i": "SINT", "u": "UINT"}
 
 
-class _Mapped(ctypes.Structure):
-    """D3D11_MAPPED_SUBRESOURCE."""
+class D3D11Texture(D3D11View):
+    """A texture that can have each kind of view in `views`: all that its format is claimed for."""
 
-    _fields_ = (("data", c_void_p), ("row_pitch", c_uint), ("depth_pitch", c_uint))
+    _first_row = 0  # Of a plane, in a mapping of the whole.
 
+    def __init__(self, side: Workspace, spec: Spec, sharing: Sequence[str] = ()) -> None:
+        super().__init__(side, spec)
+        self._whole, self._is_volume = spec, spec.target.is_volume
+        claimed = side.format_support(str(spec.format.dxgi))[0]
+        needed = ["TEXTURE3D" if self._is_volume else "TEXTURE2D", *["MIP"] * (spec.levels > 1)]
+        self.views = [kind for kind, claim in _CLAIMS.items() if claim in claimed]
+        if not (self.views and set(needed) <= set(claimed)):
+            raise Unsupported(
+                f"Direct3D does not claim {spec.target} textures of {spec.format.dxgi}"
+            )
+        try:
+            self.resource = self._allocate(sharing)
+        except DriverError as error:
+            if error.sticky or not sharing or UAV not in self.views:
+                raise
+            self.views.remove(UAV)  # Only the other two are promised for a shared texture.
+            self.resource = self._allocate(sharing)
+        self.cleanup.callback(self.resource.close)
 
-class D3D11Texture(View):
-    """An ID3D11Texture2D with one level."""
+    def _allocate(self, sharing: Sequence[str]) -> Interface:
+        spec, binds = self.spec, [BINDS[kind] for kind in self.views]
+        shape = (spec.size, self._is_volume, spec.levels)
+        return new_texture(self.side.device, str(spec.format.dxgi), *shape, binds, sharing)
 
-    def __init__(self, side: D3D11Device, spec: Spec, dxgi: str) -> None:
-        self.side, self.spec, self.format, self._dxgi = side, spec, spec.format, dxgi
-        claimed = side.format_support(dxgi)[0]
-        binds = sum(_BINDS.get(name, 0) for bit, name in SUPPORT.items() if claimed >> bit & 1)
-        self._texture = self._allocate(dxgi, binds=binds)
+    def plane(self, index: int) -> "D3D11Texture":
+        plane = copy(self)
+        plane.spec, plane._first_row = self.spec.plane(index), index * self.spec.size[1]
+        plane.format = plane.spec.format
+        return plane
+
+    def why_not(self, kind: str) -> str:
+        """Empty if it can have such a view."""
+        reason = f"Direct3D does not give such a texture of {self._whole.format.dxgi} a {kind}"
+        return "" if kind in self.views else reason
+
+    def _view(self, kind: str, slices: Box) -> "closing[Interface]":
+        if reason := self.why_not(kind):
+            raise Unsupported(reason)
+        return texture_view(self.side.device, kind, self.resource, str(self.format.dxgi), slices)
+
+    def _subresources(self, box: Box, memory: Array) -> Iterator[tuple[int, Box, Array]]:
+        """Each layer is one. It gets its part of the box, and of the memory."""
+        if self._is_volume:
+            yield box.level, box, memory
+            return
+        for n in range(box.depth):
+            subresource = (box.z + n) * self.spec.levels + box.level
+            yield subresource, box._replace(z=0, depth=1), memory[n : n + 1]
+
+    def _as_values(self, box: Box) -> tuple[str, int]:
+        """The format that holds values unconverted, and how many the box has."""
+        kind = _VALUE_TYPES[codecs.value_dtype(self.format).kind]
+        return f"R32G32B32A32_{kind}", box.width * box.height * box.depth
 
     @property
-    def native(self) -> Interface:
-        return self._texture
+    def _shape(self) -> str:
+        return "Texture3D" if self._is_volume else "Texture2DArray"
 
-    def _allocate(self, dxgi: str, usage: int = 0, binds: int = 0, cpu: int = 0) -> Interface:
-        # D3D11_TEXTURE2D_DESC, with one level, one layer and one sample.
-        fields = [*self.spec.size[:2], 1, 1, DXGI_FORMATS[dxgi], 1, 0, usage, binds, cpu, 0]
-        return self.side.device.create("CreateTexture2D", np.array(fields, np.uint32), None)
+    def _write_update(self, box: Box, codes: Array) -> None:
+        for subresource, part, memory in self._subresources(box, codecs.pack(self.format, codes)):
+            given = (region(part), memory, memory[0, 0].nbytes, memory[0].nbytes)
+            self.side.context.call("UpdateSubresource", self.resource, subresource, *given)
 
-    def _values(self) -> tuple[str, str]:
-        """The type of a texel's value in HLSL, and the format that holds it unconverted."""
-        hlsl, suffix = _VALUES[codecs.value_dtype(self.format).kind]
-        return hlsl, f"R32G32B32A32_{suffix}"
+    def _write_draw(self, box: Box, values: Array) -> None:
+        with self._given(values, *self._as_values(box)) as source:
+            for n in range(box.depth):
+                with self._view(RTV, box._replace(z=box.z + n, depth=1)) as target:
+                    self.side.shaders.draw(self.format, source, target, box, n)
 
-    def write(self, method: str, box: Box, data: Array) -> None:
-        if method == "copy":
-            self._upload(self._texture, codecs.pack(self.format, data))
-            return
-        with closing(self._allocate(self._values()[1], binds=_BINDS["SHADER_LOAD"])) as values:
-            self._upload(values, np.ascontiguousarray(data))
-            self._draw(values, self._texture)
-
-    def read(self, method: str, box: Box) -> Array:
-        if method == "copy":
-            memory = codecs.empty_memory(self.format, box.shape)
-            return codecs.unpack(self.format, self._download(self._texture, self._dxgi, memory))
-        dxgi, memory = self._values()[1], np.zeros((*box.shape, 4), codecs.value_dtype(self.format))
-        with closing(self._allocate(dxgi, binds=_BINDS["RENDER_TARGET"])) as values:
-            self._draw(self._texture, values)
-            return self._download(values, dxgi, memory)
-
-    def _draw(self, source: Interface, goal: Interface) -> None:
-        side, context, value_type = self.side, self.side.context, self._values()[0]
+    def _write_compute(self, box: Box, values: Array) -> None:
         with (
-            closing(side.device.create("CreateShaderResourceView", source, None)) as texels,
-            closing(side.device.create("CreateRenderTargetView", goal, None)) as target,
+            self._view(UAV, self.spec.box(box.level)) as target,
+            self._given(values, *self._as_values(box)) as source,
         ):
-            context.call("VSSetShader", side.shader("Vertex", value_type), None, 0)
-            context.call("PSSetShader", side.shader("Pixel", value_type), None, 0)
-            context.call("PSSetShaderResources", 0, 1, byref(texels))
-            context.call("OMSetRenderTargets", 1, byref(target), None)
-            viewport = np.array([0, 0, *self.spec.size[:2], 0, 1], np.float32)
-            context.call("RSSetViewports", 1, viewport)
-            context.call("IASetPrimitiveTopology", _TRIANGLE_LIST)
-            context.call("Draw", 3, 0)
-            context.call("ClearState")
+            self.side.shaders.compute("STORE", self.format, f"RW{self._shape}", source, target, box)
 
-    def _upload(self, texture: Interface, memory: Array) -> None:
-        self.side.context.call(
-            "UpdateSubresource", texture, 0, None, memory, memory[0, 0].nbytes, 0
+    def _write_clear(self, box: Box, values: Array) -> None:
+        """A render target's clear takes floats, which cannot hold every integer."""
+        kind, call = (
+            (UAV, "ClearUnorderedAccessViewUint")
+            if self.format.is_integer
+            else (RTV, "ClearRenderTargetView")
         )
+        with self._view(kind, box) as target:
+            self.side.context.call(call, target, np.ascontiguousarray(values[0, 0, 0]))
 
-    def _download(self, texture: Interface, dxgi: str, memory: Array) -> Array:
-        context, mapped = self.side.context, _Mapped()
-        with closing(self._allocate(dxgi, usage=_USAGE_STAGING, cpu=_CPU_READ)) as staging:
-            context.call("CopyResource", staging, texture)
-            context.check("Map", staging, 0, _MAP_READ, 0, byref(mapped))
-            for y, row in enumerate(memory[0]):
-                ctypes.memmove(row.ctypes.data, mapped.data + y * mapped.row_pitch, row.nbytes)
-            context.call("Unmap", staging, 0)
-        return memory
+    def _read_copy(self, box: Box) -> Array:
+        memory, context = codecs.empty_memory(self.format, box.shape), self.side.context
+        whole = self._whole
+        for subresource, part, rows in self._subresources(box, memory):
+            planar = bool(whole.format.planes)  # A copy takes both planes.
+            size = whole.size if planar else (part.width, part.height, part.depth)
+            shape = (str(whole.format.dxgi), size, self._is_volume)
+            with closing(new_texture(self.side.device, *shape)) as staging:
+                source = (self.resource, subresource, None if planar else region(part))
+                context.call("CopySubresourceRegion", staging, 0, 0, 0, 0, *source)
+                with mapped(context, staging, 0, self._first_row + part.y * planar) as place:
+                    move_rows(*place, rows.reshape(part.depth, part.height, -1), write=False)
+        return codecs.unpack(self.format, memory)
 
-    def close(self) -> None:
-        self._texture.close()
+    def _read_load(self, box: Box) -> Array:
+        values = np.empty((*box.shape, 4), codecs.value_dtype(self.format))
+        with (
+            self._view(SRV, self.spec.box(box.level)) as source,
+            self._collected(values, *self._as_values(box)) as target,
+        ):
+            self.side.shaders.compute("LOAD", self.format, self._shape, source, target, box)
+        return values

@@ -19,16 +19,19 @@ from OpenGL.platform import PLATFORM
 from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.apis.gl import egl_calls
 from pytest_gpuinterop.apis.gl.es import GLES
+from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.host_memory import Pointer
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Format, Target
 
 _MINOR_VERSIONS = {1: 6, 2: 2, 3: 4, 4: 7}
 _EXTENSIONS = (
     "GL.EXT.memory_object",
-    "GL.EXT.memory_object_fd",
+    f"GL.EXT.memory_object_{SUFFIX}",
     "GL.EXT.semaphore",
-    "GL.EXT.semaphore_fd",
+    f"GL.EXT.semaphore_{SUFFIX}",
+    *["GL.EXT.win32_keyed_mutex"] * IS_WINDOWS,
     "GL.EXT.EGL_image_storage",
     "GL.EXT.texture_integer",
     "GL.ARB.texture_float",

@@ -11,7 +11,7 @@ from OpenGL.platform import PLATFORM
 
 from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.apis.gl import EGL_LIBRARY_VARIABLE
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
 
 NONE = 0x3038
 EXTENSIONS = 0x3055
@@ -65,7 +65,7 @@ def _library() -> Any:
     if library is None:
         raise Unavailable(
             "there is no EGL library",
-            "Install one (Debian: apt-get install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri)",
+            "Install one" + debian_packages("libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"),
         )
     return library
 

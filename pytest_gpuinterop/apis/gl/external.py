@@ -9,6 +9,9 @@ import numpy as np
 
 from pytest_gpuinterop.apis.external import (
     BINARY,
+    EXPORTER_KEY,
+    IMPORTER_KEY,
+    MUTEX_MILLISECONDS,
     RENDER,
     SAMPLE,
     STORE,
@@ -21,6 +24,7 @@ from pytest_gpuinterop.apis.gl import memory_objects
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, query
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
+from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Refused, Unavailable, Unsupported, is_sticky
@@ -34,7 +38,14 @@ USES = dict.fromkeys(_RENDERING.split(), RENDER) | {
     "image": STORE,
 }
 
+EXTENSIONS = ("GL_EXT_memory_object", f"GL_EXT_memory_object_{SUFFIX}")
+
 _Export = Callable[[Spec, ExitStack], ExternalMemory]
+
+
+def rule_out(view: GLView, memory: ExternalMemory) -> None:
+    unfit = memory.unfit_for
+    view.ruled_out = {method: unfit[use] for method, use in USES.items() if use in unfit}
 
 
 class GLImporter(Importer[GLView, int]):
@@ -43,17 +54,17 @@ class GLImporter(Importer[GLView, int]):
     side: GLSide
 
     def __init__(self, side: GLSide) -> None:
-        for extension in ("GL_EXT_memory_object", "GL_EXT_memory_object_fd"):
+        for extension in EXTENSIONS:
             if not side.has(extension):
                 raise Unavailable(
                     f"{side.api.title} on {side.driver.device} lacks {extension}",
-                    "Use a Linux driver that has it, and check that MESA_EXTENSION_OVERRIDE is "
-                    "unset",
+                    "Use a driver that has it, and check that MESA_EXTENSION_OVERRIDE is unset",
                 )
         self.side = side
         self.semaphores = [BINARY] * (
-            side.extensions >= {"GL_EXT_semaphore", "GL_EXT_semaphore_fd"}
+            side.extensions >= {"GL_EXT_semaphore", f"GL_EXT_semaphore_{SUFFIX}"}
         )
+        self.has_keyed_mutexes = side.has("GL_EXT_win32_keyed_mutex")
         self._pads: dict[Format, bool] = {}
 
     def identity(self) -> DeviceIdentity:
@@ -132,25 +143,33 @@ class GLImporter(Importer[GLView, int]):
                 f"so it has no layout in common with {memory.format_name}"
             )
         view.memory_object, view.storage_name = name, stored[0]
-        unfit = memory.unfit_for
-        view.ruled_out = {method: unfit[use] for method, use in USES.items() if use in unfit}
+        view.has_keyed_mutex = memory.keyed_mutex
+        rule_out(view, memory)
         return view
 
-    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> int:
+    def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> int:
         name = generate(gl.glGenSemaphoresEXT)
         cleanup.callback(delete, gl.glDeleteSemaphoresEXT, name)
         cleanup.callback(gl.glFinish)
-        memory_objects.import_descriptor(gl.glImportSemaphoreFdEXT, name, descriptor=descriptor)
+        memory_objects.import_handle("Semaphore", name, handle=handle)
         return name
 
     def release(self, views: Sequence[GLView], signal: int | None, value: int = 0) -> None:
         if signal:
             gl.glSignalSemaphoreEXT(signal, *_barriers(views))
             gl.glFlush()  # The other API may wait only for a signal that has been submitted.
+        _pass_mutexes("glReleaseKeyedMutexWin32EXT", views, EXPORTER_KEY)
 
     def acquire(self, views: Sequence[GLView], wait: int | None, value: int = 0) -> None:
         if wait:
             gl.glWaitSemaphoreEXT(wait, *_barriers(views))
+        _pass_mutexes("glAcquireKeyedMutexWin32EXT", views, IMPORTER_KEY, MUTEX_MILLISECONDS)
+
+
+def _pass_mutexes(function: str, views: Sequence[GLView], *arguments: int) -> None:
+    for view in views:
+        if view.has_keyed_mutex and not getattr(gl, function)(view.memory_object, *arguments):
+            raise DriverError(function, 0, "GL_FALSE")
 
 
 def _device_count() -> int:

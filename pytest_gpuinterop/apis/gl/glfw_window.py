@@ -9,7 +9,7 @@ from typing import Any
 from pytest_gpuinterop import last_call, recording
 from pytest_gpuinterop.apis.gl.context import Context, NativeHandles
 from pytest_gpuinterop.apis.gl.current import current
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.errors import Unavailable, debian_packages
 
 _VARIANT = "PYGLFW_LIBRARY_VARIANT"
 
@@ -55,13 +55,16 @@ class GLFWContext(Context):
     ) -> None:
         self.profile = profile
         reporting, glfw.ERROR_REPORTING = glfw.ERROR_REPORTING, "raise"
-        remedy = "Set DISPLAY, or run under xvfb-run"
+        remedy = "Run where there is a desktop"
+        if sys.platform == "linux":
+            remedy = "Set DISPLAY, or run under xvfb-run"
         try:
             # A system's GLFW 3.4 has both platforms in one library.
             if _wants_x11() and _has_x11():
                 glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_X11)
             last_call.make("glfwInit", glfw.init)
-            remedy = "Install the GPU's OpenGL driver (Debian: libgl1 libglx-mesa0 libgl1-mesa-dri)"
+            remedy = "Install the GPU's OpenGL driver"
+            remedy += debian_packages("libgl1 libglx-mesa0 libgl1-mesa-dri")
             glfw.default_window_hints()
             glfw.window_hint(glfw.VISIBLE, False)
             glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, version[0])

@@ -58,7 +58,33 @@ class GuestTextures(View):
                 layer.close()
 
 
-class GuestContext(Side):
+class GuestView(View):
+    """An object of a guest, whose context is current for each call."""
+
+    def __init__(self, side: "Guest", view: GLView) -> None:
+        self.side, self.view, self.spec, self.format = side, view, view.spec, view.format
+
+    @property
+    def native(self) -> int:
+        return self.view.name
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        with self.side:
+            self.view.write(method, box, data)
+
+    def read(self, method: str, box: Box) -> Array:
+        with self.side:
+            return self.view.read(method, box)
+
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        return self.view.as_read(method, typed, data)
+
+    def close(self) -> None:
+        with self.side:
+            self.view.close()
+
+
+class Guest(Side):
     """A context that shares no names with any other, and is current only in a `with` block.
 
     Afterwards `home` is current again if it is OpenGL, or else whichever context was before.
@@ -97,18 +123,9 @@ class GuestContext(Side):
         if not self._depth:
             self._step_out()
 
-    def create(self, spec: Spec, images: Sequence[int] = ()) -> GuestTextures:
-        """Textures on the given EGL images, or with storage of their own."""
-        box = spec.box()
-        flat = _flat_spec(spec.format, box.width, box.height)
-        with self, ExitStack() as on_failure:
-            textures = GuestTextures(self, spec, [])
-            on_failure.callback(textures.close)
-            for n in range(box.depth):
-                storage = texture_storage(self.gl, images[n]) if images else None
-                textures.layers.append(self.gl.create(flat, storage))
-            on_failure.pop_all()
-        return textures
+    def create(self, spec: Spec) -> View:
+        with self:
+            return GuestView(self, self.gl.create(spec))
 
     def finish(self) -> None:
         with self:
@@ -125,3 +142,20 @@ class GuestContext(Side):
     def close(self) -> None:
         with self:
             self.gl.close()
+
+
+class GuestContext(Guest):
+    """A guest that has a 2D texture for each layer or face, as it gets them from EGL."""
+
+    def create(self, spec: Spec, images: Sequence[int] = ()) -> GuestTextures:
+        """Textures on the given EGL images, or with storage of their own."""
+        box = spec.box()
+        flat = _flat_spec(spec.format, box.width, box.height)
+        with self, ExitStack() as on_failure:
+            textures = GuestTextures(self, spec, [])
+            on_failure.callback(textures.close)
+            for n in range(box.depth):
+                storage = texture_storage(self.gl, images[n]) if images else None
+                textures.layers.append(self.gl.create(flat, storage))
+            on_failure.pop_all()
+        return textures

@@ -1,31 +1,29 @@
 """The calls of GL_EXT_memory_object: importing memory, and putting an object in it."""
 
 import ctypes
-import os
-from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 
 from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
+from pytest_gpuinterop.apis.handles import D3D11_LEGACY, D3D11_NT, OPAQUE, importing
 from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
 
 PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 
+_HANDLE_TYPES = {OPAQUE: OPAQUE, D3D11_NT: "D3D11_IMAGE", D3D11_LEGACY: "D3D11_IMAGE_KMT"}
 
-def import_descriptor(function: Callable[..., None], *arguments: int, descriptor: int) -> None:
-    """A successful import takes the descriptor over. After a failed one it is still ours."""
-    try:
-        function(*arguments, gl.GL_HANDLE_TYPE_OPAQUE_FD_EXT, descriptor)
-    except DriverError:
-        with suppress(OSError):
-            os.close(descriptor)
-        raise
+
+def import_handle(what: str, *arguments: int, handle: int, handle_type: str = OPAQUE) -> None:
+    """Of some "Memory" or a "Semaphore". It takes the handle over, even if that fails."""
+    with importing(handle, handle_type):
+        function = getattr(gl, f"glImport{what}{'Win32Handle' if IS_WINDOWS else 'Fd'}EXT")
+        function(*arguments, constant(f"GL_HANDLE_TYPE_{_HANDLE_TYPES[handle_type]}_EXT"), handle)
 
 
 def set_dedicated(memory: int, dedicated: bool) -> None:
@@ -35,8 +33,8 @@ def set_dedicated(memory: int, dedicated: bool) -> None:
 
 def import_memory(memory: int, source: ExternalMemory) -> None:
     set_dedicated(memory, source.dedicated)
-    descriptor = source.new_descriptor()
-    import_descriptor(gl.glImportMemoryFdEXT, memory, source.size, descriptor=descriptor)
+    handle = source.new_handle()
+    import_handle("Memory", memory, source.size, handle=handle, handle_type=source.handle_type)
 
 
 def _tiling(spec: Spec) -> str:

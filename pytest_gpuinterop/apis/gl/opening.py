@@ -13,11 +13,10 @@ from pytest_gpuinterop.apis.gl.context import ES, MINIMUM_VERSION, Context, Fram
 from pytest_gpuinterop.apis.gl.egl_calls import chosen_library
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
 
-_INSTALL = (
-    "Install the GPU's OpenGL driver "
-    "(Debian: apt-get install libegl1 libegl-mesa0 libgl1 libglx-mesa0 libgl1-mesa-dri)"
+_INSTALL = "Install the GPU's OpenGL driver" + debian_packages(
+    "libegl1 libegl-mesa0 libgl1 libglx-mesa0 libgl1-mesa-dri"
 )
 
 
@@ -54,7 +53,7 @@ def _remedy(profile: str) -> str:
     if os.environ.get(override):
         return f"Unset {override}, which is {os.environ[override]}"
     if profile == ES:
-        return "Install the GPU's EGL driver (Debian: apt-get install libegl1 libegl-mesa0)"
+        return "Install the GPU's EGL driver" + debian_packages("libegl1 libegl-mesa0")
     return f"{_INSTALL}. A device with only OpenGL ES has routes of its own, such as vk-gles"
 
 

@@ -12,9 +12,11 @@ from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.catalogue import opengl_minimum
 from pytest_gpuinterop.apis.gl.egl import displays
 from pytest_gpuinterop.apis.gl.side import GLSide
+from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.errors import DriverError, InteropError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target, codecs
 
@@ -36,10 +38,10 @@ _METHODS = {
 _RENDERING = ("draw", "clear", "readpixels")
 _SHARING = (
     "GL_EXT_memory_object",
-    "GL_EXT_memory_object_fd",
+    f"GL_EXT_memory_object_{SUFFIX}",
     "GL_EXT_semaphore",
-    "GL_EXT_semaphore_fd",
-    "GL_OES_EGL_image",
+    f"GL_EXT_semaphore_{SUFFIX}",
+    "GL_EXT_win32_keyed_mutex" if IS_WINDOWS else "GL_OES_EGL_image",
 )
 
 

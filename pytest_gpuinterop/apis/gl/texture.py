@@ -63,6 +63,11 @@ class GLTexture(ReachedByTwin):
         finally:
             gl.glBindTexture(self.target, 0)
 
+    def make_usable(self) -> None:
+        self.bind()
+        self._make_complete()
+        self.unbind()
+
     def _has_texture_storage(self) -> bool:
         return self.side.es or self.side.has("GL_ARB_texture_storage")
 

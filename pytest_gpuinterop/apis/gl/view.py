@@ -40,6 +40,7 @@ class GLView(View):
     name = 0
     # Of one in imported memory: the memory object, and the texture or buffer that is put in it.
     memory_object = storage_name = 0
+    has_keyed_mutex = False
     renders_as_others = True  # Whether it must be as fit for a framebuffer as a new object is.
 
     def __init__(
@@ -101,6 +102,9 @@ class GLView(View):
         kind = self.spec.target
         bind = gl.glBindBuffer if kind.is_buffer else gl.glBindTexture
         (gl.glBindRenderbuffer if kind.is_renderbuffer else bind)(self.target, name)
+
+    def make_usable(self) -> None:
+        """Give an object that another API has made the settings that a new one gets."""
 
     def respecify(self, spec: Spec) -> None:
         """Give it new storage under the same name."""

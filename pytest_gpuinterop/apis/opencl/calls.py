@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from ctypes import c_int, c_size_t, c_uint, c_uint64, c_void_p
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pyopencl as cl
@@ -48,12 +49,28 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "clGetGLContextInfoKHR": (c_void_p, c_uint, *_ANSWER),
     "clGetGLObjectInfo": (c_void_p, c_void_p, c_void_p),
     "clGetGLTextureInfo": (c_void_p, c_uint, *_ANSWER),
+    "clGetImageInfo": (c_void_p, c_uint, *_ANSWER),
     "clReleaseEvent": (c_void_p,),
     "clReleaseSemaphoreKHR": (c_void_p,),
 }
+for _suffix in ("KHR", "NV"):
+    _ARGUMENTS |= {
+        f"clCreateFromD3D11Buffer{_suffix}": (c_void_p, c_uint64, c_void_p),
+        f"clCreateFromD3D11Texture2D{_suffix}": (c_void_p, c_uint64, c_void_p, c_uint),
+        f"clCreateFromD3D11Texture3D{_suffix}": (c_void_p, c_uint64, c_void_p, c_uint),
+        f"clEnqueueAcquireD3D11Objects{_suffix}": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
+        f"clEnqueueReleaseD3D11Objects{_suffix}": (c_void_p, c_uint, c_void_p, *_ENQUEUE),
+        f"clGetDeviceIDsFromD3D11{_suffix}": (*(c_void_p, c_uint) * 2, *_ENQUEUE),
+    }
 _ERRORS = {code: name for name, code in vars(cl.status_code).items() if name.isupper()}
-_ERRORS[-1000] = "INVALID_GL_SHAREGROUP_REFERENCE_KHR"
-_ERRORS[-1142] = "INVALID_SEMAPHORE_KHR"
+_ERRORS |= {
+    -1000: "INVALID_GL_SHAREGROUP_REFERENCE_KHR",
+    -1006: "INVALID_D3D11_DEVICE_KHR",
+    -1007: "INVALID_D3D11_RESOURCE_KHR",
+    -1008: "D3D11_RESOURCE_ALREADY_ACQUIRED_KHR",
+    -1009: "D3D11_RESOURCE_NOT_ACQUIRED_KHR",
+    -1142: "INVALID_SEMAPHORE_KHR",
+}
 
 
 def _error(name: str, code: int) -> DriverError:
@@ -74,9 +91,10 @@ def checked(name: str, function: Callable[..., Any], *arguments: Any, **keywords
 
 @cache
 def _loader() -> Any:
-    if sys.platform == "win32":
-        return ctypes.WinDLL("OpenCL.dll")
-    # A wheel brings its own loader, and handles are good only with the loader that made them.
+    """A wheel brings its own, and handles are good only with the loader that made them."""
+    if sys.platform == "win32":  # There a module does not give what its libraries have.
+        own = Path(cl.__file__).parents[1].glob("pyopencl.libs/opencl*.dll")
+        return ctypes.WinDLL(str(next(own, "OpenCL.dll")))
     return ctypes.CDLL(cl._cl.__file__)
 
 

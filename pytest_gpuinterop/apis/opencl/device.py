@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.stand_ins import is_software_name
 from pytest_gpuinterop.apis.workload import queue_work
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
 
 _DEVICE_UUID = 0x106A
 
@@ -32,7 +32,8 @@ def devices() -> list[cl.Device]:
     if not found:
         raise Unavailable(
             "there is no OpenCL device",
-            "Install the GPU's OpenCL driver, or without a GPU: apt-get install pocl-opencl-icd",
+            "Install the GPU's OpenCL driver, or one for the CPU"
+            + debian_packages("pocl-opencl-icd"),
         )
     return found
 

@@ -1,4 +1,4 @@
-"""OpenCL as an importer of memory and binary semaphores, as opaque file descriptors."""
+"""OpenCL as an importer of memory and binary semaphores, by opaque handles."""
 
 import ctypes
 import os
@@ -14,31 +14,31 @@ from pytest_gpuinterop.apis.external import (
     Importer,
     no_such_device,
 )
+from pytest_gpuinterop.apis.handles import importing
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.opencl.calls import call, checked, create, words
 from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.side import CLSide, image_description
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.errors import DriverError, Unavailable
 
-MEMORY_HANDLE, SEMAPHORE_HANDLE = 0x2060, 0x2055  # Each as an opaque file descriptor.
+MEMORY_HANDLE, SEMAPHORE_HANDLE = (0x2061, 0x2056) if IS_WINDOWS else (0x2060, 0x2055)
 _BINARY_TYPE = (0x203D, 1)
 _ASSUMED_LINEAR = 0x2052  # The types of handle whose images the device takes for linear.
-_EXTENSION = "cl_khr_external_memory_opaque_fd"
-_EMULATE = "add --gpu-emulate, which needs lavapipe and libvulkan-dev"
+_SUFFIX = "win32" if IS_WINDOWS else "opaque_fd"
+_EXTENSION = f"cl_khr_external_memory_{_SUFFIX}"
+_EMULATE = "" if IS_WINDOWS else ", or add --gpu-emulate, which needs lavapipe and libvulkan-dev"
 _NO_EVENTS = (0, None, None)
 
 
 def _import(
     function: str, context: int, properties: Sequence[int], *rest: Any, platform: int = 0
 ) -> int:
-    """The last of `properties` is the descriptor."""
-    try:
+    """The last of `properties` is the handle."""
+    with importing(properties[-1]):
         return create(function, context, words([*properties, 0]), *rest, platform=platform)
-    except DriverError:
-        os.close(properties[-1])  # Only a successful import takes it.
-        raise
 
 
 class CLImporter(Importer[CLView, int]):
@@ -50,7 +50,7 @@ class CLImporter(Importer[CLView, int]):
         self.side, self._platform = side, side.device.platform.int_ptr
         # A layer stands between us and the driver, and nothing tells what it does there.
         self.emulated = bool(os.environ.get("OPENCL_LAYERS"))
-        self.semaphores = [BINARY] * ("cl_khr_external_semaphore_opaque_fd" in side.extensions)
+        self.semaphores = [BINARY] * (f"cl_khr_external_semaphore_{_SUFFIX}" in side.extensions)
         self._assumes_linear = MEMORY_HANDLE in self._linear_handle_types()
 
     def _linear_handle_types(self) -> list[int]:
@@ -75,7 +75,7 @@ class CLImporter(Importer[CLView, int]):
         able = {each: driver_of(each) for each in every if _EXTENSION in each.extensions.split()}
         if not able:
             names = ", ".join(device.name.strip() for device in every)
-            remedy = f"Install an OpenCL driver that has it, or {_EMULATE}"
+            remedy = f"Install an OpenCL driver that has it{_EMULATE}"
             raise Unavailable(f"no OpenCL device has {_EXTENSION} ({names})", remedy)
         for device, described in able.items():
             if described.uuid in other.uuids:
@@ -95,7 +95,7 @@ class CLImporter(Importer[CLView, int]):
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> CLView:
         side = self.side
-        start = (side.context.int_ptr, (MEMORY_HANDLE, memory.new_descriptor()), side.flags(spec))
+        start = (side.context.int_ptr, (MEMORY_HANDLE, memory.new_handle()), side.flags(spec))
         if spec.target.is_buffer:
             handle = _import("clCreateBufferWithProperties", *start, memory.size, None)
         else:
@@ -103,8 +103,8 @@ class CLImporter(Importer[CLView, int]):
             handle = _import("clCreateImageWithProperties", *start, *described, None)
         return cleanup.enter_context(closing(side.adopt(spec, spec.format, [side.wrap(handle)])))
 
-    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> int:
-        given = (self.side.context.int_ptr, (*_BINARY_TYPE, SEMAPHORE_HANDLE, descriptor))
+    def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> int:
+        given = (self.side.context.int_ptr, (*_BINARY_TYPE, SEMAPHORE_HANDLE, handle))
         semaphore = _import("clCreateSemaphoreWithPropertiesKHR", *given, platform=self._platform)
         cleanup.callback(call, "clReleaseSemaphoreKHR", semaphore, platform=self._platform)
         cleanup.callback(self.side.finish)

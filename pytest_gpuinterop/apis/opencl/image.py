@@ -54,11 +54,13 @@ def image_count(spec: Spec) -> int:
 
 
 class CLImage(CLView):
-    """An image, or the six of a cube map, followed as the driver describes it."""
+    """An image, or one for each face or layer, followed as the driver describes it."""
 
-    def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
+    def __init__(
+        self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any], shape: str = ""
+    ) -> None:
         super().__init__(side, spec, fmt, memories)
-        self._shape = shape_of(spec.target)
+        self._shape = shape or shape_of(spec.target)
         for image in memories:
             self._check_size(image)
         described = {self._format_of(image) for image in memories}
@@ -130,7 +132,7 @@ class CLImage(CLView):
     def _kernel(self, verb: str, access: int) -> str:
         fmt, side = self.format, self.side
         multisample = self.spec.target.samples > 1
-        listed = side.lists(self.described, access, object_type(self.spec))
+        listed = side.lists(self.described, access, _OBJECT_TYPES[self._shape])
         if not (listed or multisample or fmt.has_stencil):  # Only sharing can make those two.
             raise Unsupported(f"the OpenCL device's kernels cannot {verb} this format")
         if verb == "write":

@@ -18,6 +18,7 @@ from pytest_gpuinterop.apis.opencl.side import CLSide
 from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import Opening
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
 
@@ -28,6 +29,7 @@ _SHARING = (
     "cl_khr_gl_event",
     "cl_khr_gl_depth_images",
     "cl_khr_gl_msaa_sharing",
+    *("cl_khr_d3d11_sharing", "cl_nv_d3d11_sharing") * IS_WINDOWS,
 )
 _WRITES_3D = "cl_khr_3d_image_writes"
 

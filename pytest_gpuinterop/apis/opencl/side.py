@@ -8,11 +8,12 @@ import pyopencl as cl
 from pytest_gpuinterop.apis.opencl.buffer import CLBuffer
 from pytest_gpuinterop.apis.opencl.calls import checked, create, words
 from pytest_gpuinterop.apis.opencl.device import CLDevice
-from pytest_gpuinterop.apis.opencl.image import CLImage, image_count, object_type
+from pytest_gpuinterop.apis.opencl.image import CLImage, image_count, object_type, shape_of
 from pytest_gpuinterop.apis.opencl.layouts import ORDERS, TYPES
 from pytest_gpuinterop.apis.opencl.view import CLView
+from pytest_gpuinterop.apis.planes import PlanarView
 from pytest_gpuinterop.apis.resource import Access, Spec
-from pytest_gpuinterop.apis.side import Side
+from pytest_gpuinterop.apis.side import Side, View
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 
@@ -55,8 +56,10 @@ class CLSide(CLDevice, Side):
         if height > 1 and max(width, height) > self.device.image2d_max_width:
             raise Unsupported("the image is larger than the OpenCL device allows")
 
-    def create(self, spec: Spec) -> CLView:
+    def create(self, spec: Spec) -> View:
         fmt = spec.format
+        if fmt.planes:
+            return PlanarView(spec, [self.create(spec.plane(n)) for n in range(len(fmt.planes))])
         if spec.target.is_buffer:
             return self.adopt(spec, fmt, [self._buffer(spec)])
         if fmt.cl is None or fmt.has_stencil or spec.target.samples > 1:
@@ -82,3 +85,9 @@ class CLSide(CLDevice, Side):
     def adopt(self, spec: Spec, fmt: Format, memories: list[Any]) -> CLView:
         """A view that owns `memories`, once they are seen to be what `spec` describes."""
         return (CLBuffer if spec.target.is_buffer else CLImage)(self, spec, fmt, memories)
+
+    def adopt_layers(self, spec: Spec, images: list[Any]) -> CLImage:
+        """The same, where each layer of an array is an image of its own."""
+        return CLImage(
+            self, spec, spec.format, images, shape_of(spec.target).removesuffix("_array")
+        )

@@ -14,7 +14,7 @@ from pytest_gpuinterop.formats import Format
 
 
 class CLView(View):
-    """A view that owns `memories`: one object, or the six faces of a cube map."""
+    """A view that owns `memories`: one object, or one for each face or layer."""
 
     storage: Any = None  # The buffer under an unshared buffer image.
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_gpuinterop import last_call, recording, trace
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.errors import DriverError, Unavailable, debian_packages
 
 Handle = Any  # A cffi pointer.
 
@@ -32,7 +32,8 @@ def _binding() -> Any:
     except OSError:
         raise Unavailable(
             "The Vulkan loader is not installed",
-            "Install it and your GPU's Vulkan driver (Debian: libvulkan1 mesa-vulkan-drivers)",
+            "Install it and your GPU's Vulkan driver"
+            + debian_packages("libvulkan1 mesa-vulkan-drivers"),
         ) from None
     return vulkan
 
@@ -120,7 +121,7 @@ def _layout(name: str) -> tuple[Any, dict[str, int], set[str]]:
     borrowing = {field for field in names if re.match("p+[A-Z]", field)}
     if names[0] != "sType":
         return pointer, {}, borrowing
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z][a-z]+|\d+", name)[1:]
+    words = re.findall(r"Win32|[A-Z]+(?![a-z])|[A-Z][a-z]+|\d+", name)[1:]
     tag = getattr(vk, "VK_STRUCTURE_TYPE_" + "_".join(words).upper())
     _TAGGED[tag] = pointer
     return pointer, {"sType": tag}, borrowing

@@ -3,6 +3,7 @@
 from functools import cache, partial
 
 from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.vulkan.calls import (
     Handle,
     array,
@@ -12,7 +13,13 @@ from pytest_gpuinterop.apis.vulkan.calls import (
     struct,
     vk,
 )
-from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
+from pytest_gpuinterop.apis.vulkan.instance import (
+    EXTERNAL_MEMORY,
+    EXTERNAL_SEMAPHORES,
+    KEYED_MUTEXES,
+    PhysicalDevice,
+)
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.errors import Unavailable
 
 _FEATURES = (
@@ -21,8 +28,9 @@ _FEATURES = (
     *(f"textureCompression{family}" for family in ("BC", "ETC2", "ASTC_LDR")),
 )
 _EXTENSIONS = (
-    "VK_KHR_external_memory_fd",
-    "VK_KHR_external_semaphore_fd",
+    EXTERNAL_MEMORY,
+    EXTERNAL_SEMAPHORES,
+    KEYED_MUTEXES,
     "VK_KHR_timeline_semaphore",
 )
 DMA_BUF_EXTENSIONS = (
@@ -31,6 +39,12 @@ DMA_BUF_EXTENSIONS = (
     "VK_EXT_queue_family_foreign",
     "VK_KHR_image_format_list",
 )
+HANDLE_WORD = "Win32Handle" if IS_WINDOWS else "Fd"  # In the names of functions and structures.
+
+
+def handle_field(handle: int) -> dict[str, Handle]:
+    """Of a structure that imports one."""
+    return {"handle": vk.ffi.cast("void *", handle)} if IS_WINDOWS else {"fd": handle}
 
 
 def _queue_family(physical: PhysicalDevice) -> int:
@@ -61,7 +75,7 @@ class Device:
             chain = struct(
                 "VkPhysicalDeviceSamplerYcbcrConversionFeatures", samplerYcbcrConversion=True
             )
-        if physical.shares_semaphores("OPAQUE_FD", timeline=True):
+        if physical.shares_semaphores(OPAQUE, timeline=True):
             chain = struct(
                 "VkPhysicalDeviceTimelineSemaphoreFeatures", pNext=chain, timelineSemaphore=True
             )
@@ -97,9 +111,12 @@ class Device:
                     return index
         raise RuntimeError(f"no memory type among {allowed:#x} has the properties {choices}")
 
-    def export(self, function: str, info: Handle) -> int:
-        """A new file descriptor from vkGetMemoryFdKHR or its like. The caller owns it."""
-        return int(output("int", self.function(function), self.handle, info))
+    def export(self, what: str, **fields: Handle) -> int:
+        """A new handle of some "Memory" or a "Semaphore". The caller owns it."""
+        info = struct(f"Vk{what}Get{HANDLE_WORD}InfoKHR", **fields)
+        function = self.function(f"vkGet{what}{HANDLE_WORD}KHR")
+        made = output("void *" if IS_WINDOWS else "int", function, self.handle, info)
+        return int(vk.ffi.cast("intptr_t", made))
 
     def close(self) -> None:
         vk.vkDestroyDevice(self.handle, vk.NULL)

@@ -1,4 +1,4 @@
-"""Vulkan as an exporter and an importer of memory and semaphores, as opaque file descriptors."""
+"""Vulkan as an exporter and an importer of memory and semaphores, by the system's handles."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -6,6 +6,9 @@ from functools import cache, partial
 
 from pytest_gpuinterop.apis.external import (
     BINARY,
+    EXPORTER_KEY,
+    IMPORTER_KEY,
+    MUTEX_MILLISECONDS,
     RENDER,
     SAMPLE,
     STORE,
@@ -14,13 +17,15 @@ from pytest_gpuinterop.apis.external import (
     Exporter,
     ExternalMemory,
     Importer,
+    no_such_adapter,
     no_such_device,
 )
+from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.apis.vulkan.calls import Handle, vk
+from pytest_gpuinterop.apis.vulkan.calls import Handle, array, struct, vk
 from pytest_gpuinterop.apis.vulkan.image import why_not
-from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice
+from pytest_gpuinterop.apis.vulkan.instance import EXTERNAL_MEMORY, KEYED_MUTEXES, PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.memory import Allocation
 from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
@@ -49,7 +54,9 @@ def _pitches(spec: Spec, held: Allocation) -> tuple[int, int]:
 
 def matching_device(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) -> PhysicalDevice:
     """The device that can share memory with another API's. Raises `Unavailable`."""
-    api, name, uuids, driver_uuid = other
+    api, name, uuids, driver_uuid, luid = other
+    if luid:
+        return _on_adapter(other, devices)
     same_gpu = [device for device in devices if device.driver.uuid in uuids]
     same_driver = [device for device in same_gpu if device.driver_uuid == driver_uuid]
     if not "".join([*uuids, driver_uuid]).strip("0"):
@@ -69,12 +76,34 @@ def matching_device(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) ->
     return same_driver[0]
 
 
+def _on_adapter(other: DeviceIdentity, devices: Sequence[PhysicalDevice]) -> PhysicalDevice:
+    same = [device for device in devices if device.luid == other.luid]
+    if not same:
+        found = ((each.driver.device, each.luid) for each in devices)
+        raise no_such_adapter(VULKAN.title, found, other)
+    # A driver that is layered on Direct3D 12 has the LUID too, and loaders list it last.
+    return max(same, key=lambda device: EXTERNAL_MEMORY in device.extensions)
+
+
 def _require_external_memory(device: PhysicalDevice) -> None:
-    if "VK_KHR_external_memory_fd" not in device.extensions:
-        raise Unavailable(
-            f"Vulkan on {device.driver.device} lacks VK_KHR_external_memory_fd",
-            "Use a Linux driver that has it",
-        )
+    if EXTERNAL_MEMORY not in device.extensions:
+        reason = f"Vulkan on {device.driver.device} lacks {EXTERNAL_MEMORY}"
+        raise Unavailable(reason, "Use a driver that has it")
+
+
+def _mutexes(views: Sequence[VulkanView], taking: bool) -> Handle:
+    memories = [view.allocation.memory for view in views if view.has_keyed_mutex]
+    if not memories:
+        return None
+    count, syncs = len(memories), array("VkDeviceMemory", memories)
+    keys = array("uint64_t", [IMPORTER_KEY if taking else EXPORTER_KEY] * count)
+    described = partial(struct, "VkWin32KeyedMutexAcquireReleaseInfoKHR")
+    if not taking:
+        return described(releaseCount=count, pReleaseSyncs=syncs, pReleaseKeys=keys)
+    limits = array("uint32_t", [MUTEX_MILLISECONDS] * count)
+    return described(
+        acquireCount=count, pAcquireSyncs=syncs, pAcquireKeys=keys, pAcquireTimeouts=limits
+    )
 
 
 class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
@@ -85,7 +114,8 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
     def __init__(self, side: VulkanSide) -> None:
         _require_external_memory(side.device.physical)
         self.side, self.emulated = side, side.instance.is_emulated
-        shares = partial(side.device.physical.shares_semaphores, "OPAQUE_FD")
+        self.has_keyed_mutexes = KEYED_MUTEXES in side.device.physical.extensions
+        shares = partial(side.device.physical.shares_semaphores, OPAQUE)
         self.semaphores = [kind for kind in (BINARY, TIMELINE) if shares(kind == TIMELINE)]
 
     def identity(self) -> DeviceIdentity:
@@ -114,26 +144,24 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         semaphore = self._new_semaphore(kind, True, cleanup)
         return semaphore.handle, semaphore.export()
 
-    def adopt_semaphore(self, kind: str, descriptor: int, cleanup: ExitStack) -> Handle:
+    def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Handle:
         semaphore = self._new_semaphore(kind, False, cleanup)
-        semaphore.adopt(descriptor)
+        semaphore.adopt(handle)
         return semaphore.handle
 
     def _new_semaphore(self, kind: str, exported: bool, cleanup: ExitStack) -> Semaphore:
-        made = Semaphore(
-            self.side.device, "OPAQUE_FD", exported=exported, timeline=kind == TIMELINE
-        )
+        made = Semaphore(self.side.device, OPAQUE, exported=exported, timeline=kind == TIMELINE)
         cleanup.callback(made.close)
         cleanup.callback(self.side.finish)
         return made
 
     def release(self, views: Sequence[VulkanView], signal: Handle | None, value: int = 0) -> None:
-        with self.side.queue.recording(signal=signal, value=value) as commands:
+        with self.side.queue.recording(None, signal, value, _mutexes(views, False)) as commands:
             for view in views:
                 view.change_owner(commands, to_vulkan=False)
 
     def acquire(self, views: Sequence[VulkanView], wait: Handle | None, value: int = 0) -> None:
-        with self.side.queue.recording(wait=wait, value=value) as commands:
+        with self.side.queue.recording(wait, None, value, _mutexes(views, True)) as commands:
             for view in views:
                 view.change_owner(commands, to_vulkan=True)
 

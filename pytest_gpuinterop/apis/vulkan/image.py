@@ -96,7 +96,7 @@ class VulkanImage(VulkanView):
         self, side: Workspace, spec: Spec, external: bool, memory: ExternalMemory | None
     ) -> None:
         super().__init__(side, spec)
-        plan = plan_image(side.device.physical, spec, external)
+        plan = plan_image(side.device.physical, spec, external, memory)
         placement = self._placement(external, plan.limits.dedicated_only, memory)
         self._make(plan, partial(Allocation, side.device, "Image", placement), bool(memory))
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from pytest_gpuinterop.apis.external import RENDER, SAMPLE, STORE, ExternalMemory
+from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.resource import Box, Spec, whole_samples
 from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.apis.vulkan.instance import (
@@ -17,6 +19,7 @@ from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import Shape, Target
 
 _DIMENSIONS = {Shape.LINE: "1D", Shape.VOLUME: "3D"}
+_FEATURES = {RENDER: "COLOR_ATTACHMENT", SAMPLE: "SAMPLED_IMAGE", STORE: "STORAGE_IMAGE"}
 USES = (
     # A usage flag, and the format features of which it needs one.
     ("TRANSFER_SRC", ("TRANSFER_SRC",)),
@@ -65,7 +68,13 @@ _plans: WeakKeyDictionary[PhysicalDevice, dict[object, ImagePlan | None]] = Weak
 
 
 def _widest_plan(
-    physical: PhysicalDevice, name: str, target: Target, linear: bool, exported: bool
+    physical: PhysicalDevice,
+    name: str,
+    target: Target,
+    linear: bool,
+    exported: bool,
+    handle_type: str,
+    unfit_for: tuple[str, ...],
 ) -> ImagePlan | None:
     """The image with every usage that the driver allows it, which is what an importer assumes."""
     number = format_number(name)
@@ -76,6 +85,10 @@ def _widest_plan(
         flags |= vk.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT
     tiling = vk.VK_IMAGE_TILING_LINEAR if linear else vk.VK_IMAGE_TILING_OPTIMAL
     kind = ImageKind(number, getattr(vk, f"VK_IMAGE_TYPE_{dimensions(target)}"), tiling, 0, flags)
+    if handle_type != OPAQUE:  # It is as Direct3D made it: of one format, and for its own uses.
+        kind = kind._replace(flags=0, imported=True, handle_type=handle_type)
+        for use in unfit_for:
+            features &= ~getattr(vk, f"VK_FORMAT_FEATURE_{_FEATURES[use]}_BIT")
     return widest_usage(physical, kind, features, target.samples, exported)
 
 
@@ -95,19 +108,22 @@ def widest_usage(
     return plan
 
 
-def plan_image(physical: PhysicalDevice, spec: Spec, exported: bool) -> ImagePlan:
+def plan_image(
+    physical: PhysicalDevice, spec: Spec, exported: bool, memory: ExternalMemory | None = None
+) -> ImagePlan:
     """Raises `Unsupported` for an image that the driver does not claim."""
-    linear = spec.linear
-    asked, known = (
-        (str(spec.format.vk), spec.target, linear, exported),
-        _plans.setdefault(physical, {}),
-    )
+    linear, verb = spec.linear, "export" if exported else "make"
+    origin: tuple[str, tuple[str, ...]] = OPAQUE, ()
+    if memory and memory.handle_type != OPAQUE:
+        origin, verb = (memory.handle_type, tuple(memory.unfit_for)), "import Direct3D's"
+    asked = (str(spec.format.vk), spec.target, linear, exported, *origin)
+    known = _plans.setdefault(physical, {})
     if asked not in known:
         known[asked] = _widest_plan(physical, *asked)
     plan = known[asked]
     what = f"{'linear ' if linear else ''}{spec.target.name} images of {spec.format.vk}"
     if plan is None:
-        raise Unsupported(f"Vulkan does not claim to {'export' if exported else 'make'} {what}")
+        raise Unsupported(f"Vulkan does not claim to {verb} {what}")
     return within_limits(plan, spec, what)
 
 

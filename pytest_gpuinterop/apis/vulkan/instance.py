@@ -4,13 +4,18 @@ import os
 from functools import cache
 from typing import Any, NamedTuple
 
+from pytest_gpuinterop.apis.handles import OPAQUE, SUFFIX
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, listed, output, struct, text, vk
 from pytest_gpuinterop.emulator.vulkan_layer import VULKAN_LAYER
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.errors import DriverError, Unavailable, debian_packages
 
 API_VERSION = 1 << 22 | 1 << 12  # 1.1, where external memory became core.
+
+EXTERNAL_MEMORY = f"VK_KHR_external_memory_{SUFFIX}"
+EXTERNAL_SEMAPHORES = f"VK_KHR_external_semaphore_{SUFFIX}"
+KEYED_MUTEXES = "VK_KHR_win32_keyed_mutex"
 
 _STORAGE_WRITE_WITHOUT_FORMAT = 1 << 32  # Of VkFormatFeatureFlags2.
 
@@ -26,7 +31,7 @@ _VENDORS = {
     0x10005: "Mesa",
 }
 _INSTALL_A_DRIVER = (
-    "Install your GPU's Vulkan driver (Debian: mesa-vulkan-drivers), and check that "
+    f"Install your GPU's Vulkan driver{debian_packages('mesa-vulkan-drivers')}, and check that "
     "VK_DRIVER_FILES and VK_ICD_FILENAMES are unset or name it"
 )
 
@@ -48,7 +53,8 @@ class ImageKind(NamedTuple):
     usage: int
     flags: int
     modifier: int | None = None  # Only a dma-buf has one.
-    imported: bool = False  # Of a dma-buf, which a driver may take and not give.
+    imported: bool = False  # A driver may take memory that it cannot give.
+    handle_type: str = OPAQUE  # Of one without a modifier.
 
 
 class ModifierClaim(NamedTuple):
@@ -73,6 +79,11 @@ def format_number(name: str) -> int:
     return int(getattr(vk, f"VK_FORMAT_{name}"))
 
 
+def memory_handle_type(name: str) -> int:
+    """The number of a type in `apis.handles`."""
+    return int(getattr(vk, f"VK_EXTERNAL_MEMORY_HANDLE_TYPE_{name}_BIT"))
+
+
 def _export_features(memory: Any, ability: str = "EXPORTABLE") -> tuple[bool, bool]:
     """Whether such memory has the ability, and whether only from a dedicated allocation."""
     features = memory.externalMemoryFeatures
@@ -87,7 +98,7 @@ def timeline_type() -> Handle:
 
 
 class PhysicalDevice:
-    """One device's identity and claims. Without a modifier, an export is an opaque descriptor."""
+    """One device's identity and claims."""
 
     def __init__(self, handle: Handle) -> None:
         self.handle = handle
@@ -101,7 +112,7 @@ class PhysicalDevice:
         vk.vkGetPhysicalDeviceFeatures(handle, self.features)
         self.properties = struct("VkPhysicalDeviceProperties")
         vk.vkGetPhysicalDeviceProperties(handle, self.properties)
-        self.driver, self.driver_uuid = self._identify()
+        self.driver, self.driver_uuid, self.luid = self._identify()
         self.format_features = cache(self._format_features)
         self.writes_without_format = cache(self._writes_without_format)
         self.image_limits = cache(self._image_limits)
@@ -139,7 +150,7 @@ class PhysicalDevice:
             for it in found
         }
 
-    def _identify(self) -> tuple[Driver, str]:
+    def _identify(self) -> tuple[Driver, str, str]:
         properties = self.properties
         names = struct("VkPhysicalDeviceDriverProperties")
         named = "VK_KHR_driver_properties" in self.extensions
@@ -157,7 +168,8 @@ class PhysicalDevice:
             software=properties.deviceType == vk.VK_PHYSICAL_DEVICE_TYPE_CPU,
             uuid=bytes(ids.deviceUUID).hex(),
         )
-        return driver, bytes(ids.driverUUID).hex()
+        luid = bytes(ids.deviceLUID).hex() if ids.deviceLUIDValid else ""
+        return driver, bytes(ids.driverUUID).hex(), luid
 
     def _format_features(self, number: int) -> FormatFeatures:
         found = struct("VkFormatProperties")
@@ -188,7 +200,7 @@ class PhysicalDevice:
         answer = struct("VkImageFormatProperties2")
         handle_type = struct(
             "VkPhysicalDeviceExternalImageFormatInfo",
-            handleType=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+            handleType=memory_handle_type(kind.handle_type),
         )
         if kind.modifier is not None:
             handle_type = struct(
@@ -225,15 +237,15 @@ class PhysicalDevice:
         question = struct(
             "VkPhysicalDeviceExternalBufferInfo",
             usage=usage,
-            handleType=vk.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+            handleType=memory_handle_type(OPAQUE),
         )
         answer = struct("VkExternalBufferProperties")
         vk.vkGetPhysicalDeviceExternalBufferProperties(self.handle, question, answer)
         return _export_features(answer.externalMemoryProperties)
 
     def shares_semaphores(self, handle_type: str, timeline: bool = False) -> bool:
-        """Whether it exports them as "OPAQUE_FD", or exports and imports them as "SYNC_FD"."""
-        needed = {"VK_KHR_external_semaphore_fd", *["VK_KHR_timeline_semaphore"] * timeline}
+        """Whether it exports them as `OPAQUE`, or exports and imports them as "SYNC_FD"."""
+        needed = {EXTERNAL_SEMAPHORES, *["VK_KHR_timeline_semaphore"] * timeline}
         if not needed <= self.extensions:
             return False
         question = struct(

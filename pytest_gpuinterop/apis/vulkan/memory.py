@@ -1,13 +1,14 @@
 """An image or a buffer together with the allocation behind it."""
 
-import os
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, output, struct, vk
-from pytest_gpuinterop.apis.vulkan.device import Device
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.apis.vulkan.device import HANDLE_WORD, Device, handle_field
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
+from pytest_gpuinterop.errors import Refused, Unsupported
 
 OFFSET = 65536
 
@@ -25,13 +26,18 @@ class Placement(NamedTuple):
 class Allocation:
     """An object bound to memory. `kind` is "Image" or "Buffer", and `fields` fill its info."""
 
-    handle_type = "VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT"
+    handle_type = f"VK_EXTERNAL_MEMORY_HANDLE_TYPE_{handles.OPAQUE}_BIT"
+    _nt_handle = 0  # Vulkan gives only one for an allocation.
 
     def __init__(self, device: Device, kind: str, placement: Placement, **fields: Any) -> None:
         self.device = device
         self.kind = kind
         self.memory = vk.NULL
         self.is_exported = placement.external and not placement.imported
+        if placement.imported:
+            self.handle_type = (
+                f"VK_EXTERNAL_MEMORY_HANDLE_TYPE_{placement.imported.handle_type}_BIT"
+            )
         if placement.external:
             fields["pNext"] = struct(
                 f"VkExternalMemory{kind}CreateInfo",
@@ -73,19 +79,32 @@ class Allocation:
                 vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
             )
             choices = (mapped | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, mapped)
-        self._allocate(placement, chain, self.device.memory_type(needs.memoryTypeBits, *choices))
+        allowed, source = needs.memoryTypeBits, placement.imported
+        if source and source.handle_type != handles.OPAQUE:
+            allowed = self._fitting_types(source, allowed)
+        self._allocate(placement, chain, self.device.memory_type(allowed, *choices))
         getattr(vk, f"vkBind{kind}Memory")(device, self.handle, self.memory, self.offset)
+
+    def _fitting_types(self, source: ExternalMemory, allowed: int) -> int:
+        """Those of the allowed memory types that Direct3D's memory can have."""
+        ask = self.device.function("vkGetMemoryWin32HandlePropertiesKHR")
+        answer = struct("VkMemoryWin32HandlePropertiesKHR")
+        with handles.importing(source.new_handle(), source.handle_type) as handle:
+            asked = getattr(vk, self.handle_type), vk.ffi.cast("void *", handle)
+            ask(self.device.handle, *asked, answer)
+        if not allowed & answer.memoryTypeBits:
+            raise Refused("Vulkan claims to import such an image, and no memory type suits both")
+        return int(allowed & answer.memoryTypeBits)
 
     def _allocate(self, placement: Placement, chain: Handle, memory_type: int) -> None:
         handle_type = getattr(vk, self.handle_type)
-        with ExitStack() as on_failure:
+        with ExitStack() as given:
             if source := placement.imported:
-                self.size, self.offset = source.size, source.offset
-                descriptor = source.new_descriptor()
-                on_failure.callback(os.close, descriptor)  # Only a successful import takes it.
-                chain = struct(
-                    "VkImportMemoryFdInfoKHR", pNext=chain, handleType=handle_type, fd=descriptor
-                )
+                self.size, self.offset = source.size or self.size, source.offset
+                handle = source.new_handle()
+                given.enter_context(handles.importing(handle, source.handle_type))
+                name = f"VkImportMemory{HANDLE_WORD}InfoKHR"
+                chain = struct(name, pNext=chain, handleType=handle_type, **handle_field(handle))
             elif placement.external:
                 chain = struct("VkExportMemoryAllocateInfo", pNext=chain, handleTypes=handle_type)
             info = struct(
@@ -96,7 +115,6 @@ class Allocation:
             )
             device = self.device.handle
             self.memory = output("VkDeviceMemory", vk.vkAllocateMemory, device, info, vk.NULL)
-            on_failure.pop_all()
 
     def layout_of(self, aspect: int) -> Handle:
         """The VkSubresourceLayout of an image's first level."""
@@ -108,15 +126,17 @@ class Allocation:
         return layout
 
     def export(self) -> int:
-        """A new file descriptor for the memory. The caller owns it."""
-        info = struct(
-            "VkMemoryGetFdInfoKHR",
-            memory=self.memory,
-            handleType=getattr(vk, self.handle_type),
-        )
-        return self.device.export("vkGetMemoryFdKHR", info)
+        """A new handle of the memory. The caller owns it."""
+        asked = {"memory": self.memory, "handleType": getattr(vk, self.handle_type)}
+        if not IS_WINDOWS:
+            return self.device.export("Memory", **asked)
+        self._nt_handle = self._nt_handle or self.device.export("Memory", **asked)
+        return handles.duplicate(self._nt_handle)
 
     def close(self) -> None:
+        if self._nt_handle:
+            handles.close(self._nt_handle)
+            self._nt_handle = 0
         getattr(vk, f"vkDestroy{self.kind}")(self.device.handle, self.handle, vk.NULL)
         vk.vkFreeMemory(self.device.handle, self.memory, vk.NULL)
         self.handle = self.memory = vk.NULL

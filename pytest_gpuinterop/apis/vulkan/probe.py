@@ -12,13 +12,19 @@ from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.apis.vulkan.catalogue import vulkan_minimum
-from pytest_gpuinterop.apis.vulkan.instance import ImageKind, Instance
+from pytest_gpuinterop.apis.vulkan.instance import (
+    EXTERNAL_MEMORY,
+    EXTERNAL_SEMAPHORES,
+    KEYED_MUTEXES,
+    ImageKind,
+    Instance,
+)
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
 from pytest_gpuinterop.formats.derived import derive_format
 
-_EXPORT = "VK_KHR_external_memory_fd"
 _FIRST_EXTENSION_VALUE = 1_000_000_000
 # A format's value holds the number of its extension, and only a device with that may be asked.
 _EXTENSIONS = {
@@ -89,7 +95,7 @@ class VulkanProbe(Probe):
     def __init__(self, opening: Opening) -> None:
         self._index = int(opening.device)
         physical = self._physical = Instance().devices[self._index]
-        sharing = (_EXPORT, "VK_KHR_external_semaphore_fd")
+        sharing = (EXTERNAL_MEMORY, EXTERNAL_SEMAPHORES, *[KEYED_MUTEXES] * IS_WINDOWS)
         self.identity = Identity(
             physical.driver,
             sharing_extensions={name: name in physical.extensions for name in sharing},
@@ -110,8 +116,8 @@ class VulkanProbe(Probe):
         exported = sum("export" in each.get("optimal", ()) for each in claims.values())
         self.identity.notes.append(
             f"{exported} formats can be exported as 2D images with optimal tiling."
-            if _EXPORT in self._physical.extensions
-            else f"Nothing can be exported as a file descriptor: the device lacks {_EXPORT}."
+            if EXTERNAL_MEMORY in self._physical.extensions
+            else f"Nothing can be exported: the device lacks {EXTERNAL_MEMORY}."
         )
         return claims
 
@@ -123,7 +129,7 @@ class VulkanProbe(Probe):
         physical = self._physical
         features = _feature_names(getattr(physical.format_features(number), place))
         usage = sum(getattr(vk, f"VK_{_USAGES[name]}_BIT") for name in features if name in _USAGES)
-        if not usage or _EXPORT not in physical.extensions:
+        if not usage or EXTERNAL_MEMORY not in physical.extensions:
             return features
         if place == "buffer":
             exported = physical.buffer_export(usage)[0]

@@ -9,6 +9,7 @@ from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, output, struct, vk
 from pytest_gpuinterop.apis.vulkan.device import Device
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
+from pytest_gpuinterop.errors import DriverError
 from pytest_gpuinterop.formats.codecs import Array
 
 MOST_RECORDINGS = 64  # Between two waits for the queue.
@@ -118,16 +119,19 @@ class Queue:
         self._submit()
         vk.vkQueueSubmit(self.handle, 0, vk.NULL, fence)
 
-    def recording(self, wait: Handle = None, signal: Handle = None, value: int = 0) -> "Queue":
+    def recording(
+        self, wait: Handle = None, signal: Handle = None, value: int = 0, mutexes: Handle = None
+    ) -> "Queue":
         """For a `with` block, which gets a command buffer. Its commands run after all earlier ones,
-        between two optional semaphores. `value` is that of a timeline.
+        between two optional semaphores. `value` is that of a timeline, and `mutexes` a structure
+        that takes keyed mutexes or gives them up.
 
         Submitting costs more than a small case, so they wait for a semaphore or for `finish`.
         """
         self.make_room()
-        if wait:
+        if wait or mutexes:
             self._submit()
-        self._semaphores = wait, signal, value
+        self._semaphores = wait, signal, value, mutexes
         return self
 
     def __enter__(self) -> Handle:
@@ -151,7 +155,9 @@ class Queue:
         self._submit()
         return self.handle
 
-    def _submit(self, wait: Handle = None, signal: Handle = None, value: int = 0) -> None:
+    def _submit(
+        self, wait: Handle = None, signal: Handle = None, value: int = 0, mutexes: Handle = None
+    ) -> None:
         if not self._open:
             return
         slot = self._commands + self._submitted
@@ -164,8 +170,9 @@ class Queue:
         info.waitSemaphoreCount, info.pWaitSemaphores[0] = bool(wait), wait or vk.NULL
         info.signalSemaphoreCount, info.pSignalSemaphores[0] = bool(signal), signal or vk.NULL
         timeline = _timeline_values(value, bool(wait), bool(signal)) if value else vk.NULL
-        info.pNext = timeline
-        vk.vkQueueSubmit(self.handle, 1, info, vk.NULL)
+        info.pNext = mutexes or timeline
+        if vk.vkQueueSubmit(self.handle, 1, info, vk.NULL) == vk.VK_TIMEOUT:  # Of a keyed mutex.
+            raise DriverError("vkQueueSubmit", vk.VK_TIMEOUT, "VK_TIMEOUT")
 
     def _wait(self) -> None:
         self._submit()

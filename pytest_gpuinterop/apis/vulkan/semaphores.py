@@ -1,12 +1,9 @@
-"""Semaphores that leave or enter a device as file descriptors: "OPAQUE_FD" or "SYNC_FD"."""
+"""Semaphores that leave or enter a device by a handle: `handles.OPAQUE`, or "SYNC_FD"."""
 
-import os
-from contextlib import suppress
-
+from pytest_gpuinterop.apis.handles import importing
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, struct, vk
-from pytest_gpuinterop.apis.vulkan.device import Device
+from pytest_gpuinterop.apis.vulkan.device import HANDLE_WORD, Device, handle_field
 from pytest_gpuinterop.apis.vulkan.instance import timeline_type
-from pytest_gpuinterop.errors import DriverError
 
 
 class Semaphore:
@@ -23,25 +20,20 @@ class Semaphore:
         self.handle: Handle = create("Semaphore", device.handle, pNext=chain)
 
     def export(self) -> int:
-        """A new descriptor, which the caller owns. That of a signalled sync file may be -1."""
-        info = struct("VkSemaphoreGetFdInfoKHR", semaphore=self.handle, handleType=self._type)
-        return self._device.export("vkGetSemaphoreFdKHR", info)
+        """A new handle, which the caller owns. That of a signalled sync file may be -1."""
+        return self._device.export("Semaphore", semaphore=self.handle, handleType=self._type)
 
-    def adopt(self, descriptor: int) -> None:
-        """It takes the descriptor over, whether or not that succeeds."""
+    def adopt(self, handle: int) -> None:
+        """It takes the handle over, whether or not that succeeds."""
         info = struct(
-            "VkImportSemaphoreFdInfoKHR",
+            f"VkImportSemaphore{HANDLE_WORD}InfoKHR",
             semaphore=self.handle,
             flags=vk.VK_SEMAPHORE_IMPORT_TEMPORARY_BIT * self._is_sync_file,
             handleType=self._type,
-            fd=descriptor,
+            **handle_field(handle),
         )
-        try:
-            self._device.function("vkImportSemaphoreFdKHR")(self._device.handle, info)
-        except DriverError:
-            with suppress(OSError):
-                os.close(descriptor)
-            raise
+        with importing(handle):
+            self._device.function(f"vkImportSemaphore{HANDLE_WORD}KHR")(self._device.handle, info)
 
     def close(self) -> None:
         vk.vkDestroySemaphore(self._device.handle, self.handle, vk.NULL)

@@ -58,6 +58,7 @@ class VulkanView(View):
     usage: int
     features: int  # VkFormatFeatureFlags for this object's tiling, or for buffers.
     other_family = 2**32 - 2  # VK_QUEUE_FAMILY_EXTERNAL.
+    has_keyed_mutex = False
     _holds_export = False  # Whether this queue owns an object that another may outlast.
 
     def __init__(self, side: Workspace, spec: Spec) -> None:
@@ -74,6 +75,7 @@ class VulkanView(View):
     ) -> Placement:
         dedicated = memory.dedicated if memory else dedicated_only or self.spec.dedicated
         self._holds_export = external and not memory
+        self.has_keyed_mutex = bool(memory and memory.keyed_mutex)
         return Placement(external, dedicated, self.spec.offset, imported=memory)
 
     @property

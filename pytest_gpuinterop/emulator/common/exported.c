@@ -1,33 +1,18 @@
 #include "exported.h"
 
-#include <limits.h>
-#include <linux/futex.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { CACHE_LINE = 64, RASTER_BLOCK = 4, SEMAPHORE_MARK = 0x5E3A0F02 };
 
-static void *map_whole(int descriptor, size_t least, size_t *size)
-{
-    struct stat file;
-    if (fstat(descriptor, &file) || (*size = file.st_size) < least)
-        return NULL;
-    void *mapping = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    return mapping == MAP_FAILED ? NULL : mapping;
-}
-
-bool exported_memory_map(int descriptor, size_t size, struct exported_memory *memory)
+bool exported_memory_map(shared_file file, size_t size, struct exported_memory *memory)
 {
     size_t whole;
     /* Mesa's file begins with its own size, and with where the memory starts. */
-    size_t *header = map_whole(descriptor, 2 * sizeof(size_t), &whole);
+    size_t *header = shared_file_map(file, &whole);
     if (!header)
         return false;
-    if (header[0] != whole || header[1] > whole || size > whole - header[1]) {
-        munmap(header, whole);
+    if (whole < 2 * sizeof *header || header[0] != whole || header[1] > whole || size > whole - header[1]) {
+        shared_file_unmap(header, whole);
         return false;
     }
     size = size == WHOLE_MEMORY ? whole - header[1] : size;
@@ -37,7 +22,7 @@ bool exported_memory_map(int descriptor, size_t size, struct exported_memory *me
 
 void exported_memory_unmap(const struct exported_memory *memory)
 {
-    munmap(memory->mapping, memory->mapping_size);
+    shared_file_unmap(memory->mapping, memory->mapping_size);
 }
 
 struct texels exported_level(const struct exported_memory *memory, size_t offset,
@@ -60,36 +45,35 @@ struct texels exported_level(const struct exported_memory *memory, size_t offset
 struct semaphore {
     unsigned mark;
     bool timeline;
-    _Atomic uint32_t changes; /* For the futex. */
+    _Atomic uint32_t changes;
     _Atomic uint64_t promised, claimed, reached;
 };
 
-struct semaphore *semaphore_new(bool timeline, uint64_t value, int *descriptor)
+struct semaphore *semaphore_new(bool timeline, uint64_t value, shared_file *file)
 {
     size_t size;
-    struct semaphore *semaphore = NULL;
-    *descriptor = memfd_create("emulated semaphore", MFD_CLOEXEC);
-    if (!ftruncate(*descriptor, sizeof *semaphore) && (semaphore = map_whole(*descriptor, 1, &size)))
+    struct semaphore *semaphore = shared_file_map(*file = shared_file_new(sizeof *semaphore), &size);
+    if (semaphore)
         *semaphore = (struct semaphore){SEMAPHORE_MARK, timeline, 0, value, 0, value};
     return semaphore;
 }
 
-struct semaphore *semaphore_open(int descriptor, bool timeline)
+struct semaphore *semaphore_open(shared_file file, bool timeline)
 {
     size_t size;
-    struct semaphore *semaphore = map_whole(descriptor, sizeof *semaphore, &size);
+    struct semaphore *semaphore = shared_file_map(file, &size);
     if (semaphore && (semaphore->mark != SEMAPHORE_MARK || semaphore->timeline != timeline)) {
-        munmap(semaphore, size);
+        shared_file_unmap(semaphore, size);
         return NULL;
     }
     if (semaphore)
-        close(descriptor);
+        shared_file_imported(file);
     return semaphore;
 }
 
 void semaphore_close(struct semaphore *semaphore)
 {
-    munmap(semaphore, sizeof *semaphore);
+    shared_file_unmap(semaphore, sizeof *semaphore);
 }
 
 uint64_t semaphore_promise(struct semaphore *semaphore, uint64_t value)
@@ -111,12 +95,11 @@ void semaphore_signal(struct semaphore *semaphore, uint64_t turn)
     uint64_t before = semaphore->reached;
     while (before < turn && !atomic_compare_exchange_weak(&semaphore->reached, &before, turn))
         continue;
-    semaphore->changes++;
-    syscall(SYS_futex, &semaphore->changes, FUTEX_WAKE, INT_MAX);
+    announce_change(&semaphore->changes);
 }
 
 void semaphore_wait(struct semaphore *semaphore, uint64_t turn)
 {
     for (uint32_t seen = semaphore->changes; semaphore->reached < turn; seen = semaphore->changes)
-        syscall(SYS_futex, &semaphore->changes, FUTEX_WAIT, seen, NULL);
+        await_change(&semaphore->changes, seen);
 }

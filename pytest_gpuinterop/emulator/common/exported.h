@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "shared_file.h"
 #include "texels.h"
 
 /* The layer gives lavapipe this UUID, and each emulated importer has it too. */
@@ -18,8 +19,8 @@ struct exported_memory {
 
 enum { WHOLE_MEMORY = 0 };
 
-/* False unless the descriptor is lavapipe's and has so many bytes. It stays open. */
-bool exported_memory_map(int descriptor, size_t size, struct exported_memory *memory);
+/* False unless the file is lavapipe's and has so many bytes. It stays open. */
+bool exported_memory_map(shared_file file, size_t size, struct exported_memory *memory);
 void exported_memory_unmap(const struct exported_memory *memory);
 
 enum image_shape { IMAGE_LINES, IMAGE_PLANES, IMAGE_VOLUME };
@@ -33,9 +34,9 @@ struct texels exported_level(const struct exported_memory *memory, size_t offset
 /* It lies in a file that each API maps. A binary one counts its signals. */
 struct semaphore;
 
-struct semaphore *semaphore_new(bool timeline, uint64_t value, int *descriptor);
-/* NULL unless the descriptor is one of that kind. Success closes it. */
-struct semaphore *semaphore_open(int descriptor, bool timeline);
+struct semaphore *semaphore_new(bool timeline, uint64_t value, shared_file *file);
+/* NULL unless the file is one of that kind. Success imports it. */
+struct semaphore *semaphore_open(shared_file file, bool timeline);
 void semaphore_close(struct semaphore *semaphore);
 
 /* These are for the moment at which a signal or a wait is submitted, and give what to pass to the

@@ -88,9 +88,8 @@ bool fault_is(const struct fault *fault, const char *effect)
 
 static void *sleep_for_ever(void *unused)
 {
-    while (pause())
-        continue;
-    return NULL;
+    for (;;)
+        sleep(1000);
 }
 
 int fault_interrupt(const struct fault *fault)
@@ -99,8 +98,8 @@ int fault_interrupt(const struct fault *fault)
     static int *volatile nowhere;
     if (fault_is(fault, "crash"))
         *nowhere = 0; /* Not raise(): LLVM's signal handler returns, and expects a second fault. */
-    while (fault_is(fault, "hang"))
-        pause();
+    if (fault_is(fault, "hang"))
+        sleep_for_ever(NULL);
     if (fault_is(fault, "leak-memory") && (leaked = malloc(fault->value)))
         memset(leaked, 0xA5, fault->value);
     if (fault_is(fault, "leak-descriptor"))

@@ -14,17 +14,22 @@
 
 enum {
     DEVICE_UUID = 0x106A, DRIVER_UUID = 0x106B,
-    SEMAPHORE_TYPE = 0x203D, SEMAPHORE_BINARY = 1, SEMAPHORE_OPAQUE_FD = 0x2055,
-    MEMORY_OPAQUE_FD = 0x2060,
+    SEMAPHORE_TYPE = 0x203D, SEMAPHORE_BINARY = 1,
+#ifdef _WIN32 /* The tests build these two extensions for Wine too. */
+    SEMAPHORE_HANDLE = 0x2056, MEMORY_HANDLE = 0x2061,
+#else
+    SEMAPHORE_HANDLE = 0x2055, MEMORY_HANDLE = 0x2060,
+#endif
     SEMAPHORE_IMPORT_TYPES = 0x204D, MEMORY_IMPORT_TYPES = 0x204F, LINEAR_IMPORT_TYPES = 0x2052,
     INVALID_SEMAPHORE = -1142,
 };
 
+#define OFFER_AS(function, text)     \
+    if (name && !strcmp(name, text)) \
+    return function
+
 /* external_memory.c */
-cl_int acquire_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
-                        cl_uint wait_count, const cl_event *waits, cl_event *event);
-cl_int release_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
-                        cl_uint wait_count, const cl_event *waits, cl_event *event);
+void *external_function(const char *name); /* Of either extension, or NULL. */
 
 /* external_semaphores.c */
 struct imported_semaphore;

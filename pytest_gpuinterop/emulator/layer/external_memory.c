@@ -1,7 +1,6 @@
 /* An import is an ordinary OpenCL object. An acquire copies Vulkan's memory into it, and a release
  * copies it back. Both are only enqueued, so a missing wait shows. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "external.h"
 
@@ -74,14 +73,14 @@ static cl_mem adopt(cl_mem made, const cl_mem_properties *properties, size_t siz
         next.clReleaseMemObject(made);
         return fail(code, error);
     }
-    close(properties[1]);
+    shared_file_imported(properties[1]);
     return made;
 }
 
 static cl_mem create_buffer(cl_context context, const cl_mem_properties *properties,
                             cl_mem_flags flags, size_t size, void *host, cl_int *error)
 {
-    if (!properties || *properties != MEMORY_OPAQUE_FD)
+    if (!properties || *properties != MEMORY_HANDLE)
         return below.clCreateBufferWithProperties(context, properties, flags, size, host, error);
     if (host)
         return fail(CL_INVALID_HOST_PTR, error);
@@ -92,7 +91,7 @@ static cl_mem create_image(cl_context context, const cl_mem_properties *properti
                            const cl_image_format *format, const cl_image_desc *description, void *host,
                            cl_int *error)
 {
-    if (!properties || *properties != MEMORY_OPAQUE_FD)
+    if (!properties || *properties != MEMORY_HANDLE)
         return below.clCreateImageWithProperties(context, properties, flags, format, description, host, error);
     if (host || !description)
         return fail(host ? CL_INVALID_HOST_PTR : CL_INVALID_IMAGE_DESCRIPTOR, error);
@@ -140,14 +139,14 @@ static cl_int pass(bool inwards, cl_command_queue queue, cl_uint count, const cl
     return code ?: next.clEnqueueBarrierWithWaitList(queue, 0, NULL, event);
 }
 
-cl_int acquire_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
-                        cl_uint wait_count, const cl_event *waits, cl_event *event)
+static cl_int acquire_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                               cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
     return pass(true, queue, count, objects, wait_count, waits, event);
 }
 
-cl_int release_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
-                        cl_uint wait_count, const cl_event *waits, cl_event *event)
+static cl_int release_external(cl_command_queue queue, cl_uint count, const cl_mem *objects,
+                               cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
     return pass(false, queue, count, objects, wait_count, waits, event);
 }
@@ -157,4 +156,15 @@ void install_external_memory(cl_icd_dispatch *table)
     below = *table;
     table->clCreateBufferWithProperties = create_buffer;
     table->clCreateImageWithProperties = create_image;
+}
+
+void *external_function(const char *name)
+{
+    OFFER_AS(acquire_external, "clEnqueueAcquireExternalMemObjectsKHR");
+    OFFER_AS(release_external, "clEnqueueReleaseExternalMemObjectsKHR");
+    OFFER_AS(import_semaphore, "clCreateSemaphoreWithPropertiesKHR");
+    OFFER_AS(release_semaphore, "clReleaseSemaphoreKHR");
+    OFFER_AS(wait_for_semaphores, "clEnqueueWaitSemaphoresKHR");
+    OFFER_AS(signal_semaphores, "clEnqueueSignalSemaphoresKHR");
+    return NULL;
 }

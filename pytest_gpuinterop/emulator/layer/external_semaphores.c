@@ -20,18 +20,18 @@ struct imported_semaphore *import_semaphore(cl_context context, const cl_propert
                                             cl_int *error)
 {
     cl_properties type = 0;
-    int descriptor = -1;
+    shared_file file = -1;
     for (; properties && *properties; properties += 2)
         if (*properties == SEMAPHORE_TYPE)
             type = properties[1];
-        else if (*properties == SEMAPHORE_OPAQUE_FD)
-            descriptor = properties[1];
+        else if (*properties == SEMAPHORE_HANDLE)
+            file = properties[1];
         else
             return fail(CL_INVALID_PROPERTY, error);
     if (type != SEMAPHORE_BINARY)
         return fail(CL_INVALID_VALUE, error);
     struct imported_semaphore *made = malloc(sizeof *made);
-    if (!made || !(made->shared = semaphore_open(descriptor, false))) {
+    if (!made || !(made->shared = semaphore_open(file, false))) {
         free(made);
         return fail(CL_INVALID_PROPERTY, error);
     }

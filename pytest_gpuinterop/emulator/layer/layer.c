@@ -41,18 +41,7 @@ EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uin
     if (!next.clGetPlatformIDs) {
         memcpy(&next, target, MIN(sizeof next, entries * sizeof(void *)));
         own = next;
-        install_platform(&own);
-        install_contexts(&own);
-        install_creation(&own);
-        install_objects(&own);
-        install_external_memory(&own);
-        install_handover(&own);
-        install_events(&own);
-        install_kernels(&own);
-        install_commands(&own);
-        install_waits(&own);
-        if (has_quirk("other-vendor-first"))
-            install_other_vendor(&own);
+        install_all(&own);
     }
     *entries_out = MIN(sizeof own / sizeof(void *), entries);
     *table = &own;

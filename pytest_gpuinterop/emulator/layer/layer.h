@@ -15,6 +15,7 @@ typedef void (*notify_function)(const char *, const void *, size_t, void *);
 extern cl_icd_dispatch next;
 
 /* Each file puts its own functions into the layer's table. */
+void install_all(cl_icd_dispatch *table);
 void install_platform(cl_icd_dispatch *table);
 void install_contexts(cl_icd_dispatch *table);
 void install_creation(cl_icd_dispatch *table);

@@ -136,19 +136,16 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t c
     if (name == DEVICE_UUID || name == DRIVER_UUID)
         return answer(EMULATED_UUID, strlen(EMULATED_UUID), capacity, out, size);
     if (name == SEMAPHORE_IMPORT_TYPES)
-        return answer(&(cl_uint){SEMAPHORE_OPAQUE_FD}, sizeof(cl_uint), capacity, out, size);
+        return answer(&(cl_uint){SEMAPHORE_HANDLE}, sizeof(cl_uint), capacity, out, size);
     if (name == MEMORY_IMPORT_TYPES || name == LINEAR_IMPORT_TYPES) {
         bool listed = name == MEMORY_IMPORT_TYPES || has_quirk("linear-imports");
-        return answer(&(cl_uint){MEMORY_OPAQUE_FD}, listed * sizeof(cl_uint), capacity, out, size);
+        return answer(&(cl_uint){MEMORY_HANDLE}, listed * sizeof(cl_uint), capacity, out, size);
     }
     return next.clGetDeviceInfo(device, name, capacity, out, size);
 }
 
 static void *own_function(const char *name)
 {
-#define OFFER_AS(function, text)     \
-    if (name && !strcmp(name, text)) \
-    return function
 #define OFFER(function) OFFER_AS(own.function, #function)
     OFFER(clGetGLContextInfoKHR);
     OFFER(clCreateFromGLBuffer);
@@ -161,13 +158,7 @@ static void *own_function(const char *name)
     OFFER(clEnqueueAcquireGLObjects);
     OFFER(clEnqueueReleaseGLObjects);
     OFFER(clCreateEventFromGLsyncKHR);
-    OFFER_AS(acquire_external, "clEnqueueAcquireExternalMemObjectsKHR");
-    OFFER_AS(release_external, "clEnqueueReleaseExternalMemObjectsKHR");
-    OFFER_AS(import_semaphore, "clCreateSemaphoreWithPropertiesKHR");
-    OFFER_AS(release_semaphore, "clReleaseSemaphoreKHR");
-    OFFER_AS(wait_for_semaphores, "clEnqueueWaitSemaphoresKHR");
-    OFFER_AS(signal_semaphores, "clEnqueueSignalSemaphoresKHR");
-    return NULL;
+    return external_function(name);
 }
 
 static void *get_function(const char *name)

@@ -9,7 +9,7 @@
 
 struct exported_semaphore {
     struct semaphore *shared;
-    int descriptor;
+    shared_file descriptor;
     VkDevice device;
     VkFence fence; /* Of the signal under way, if there is one. */
     uint64_t turn;

@@ -19,5 +19,5 @@ def c_source(case: Case, about: Mapping[str, str], source_name: str) -> tuple[st
     common, peer = exchange.facts(case), PEERS[case.route]
     build = c_file.compile_line(source_name, [c_file.LIBRARIES[peer.MACRO], c_file.DESKTOP_GL])
     facts = {**common, **opengl.facts(case, common["gl_methods"]), "peer": peer.facts(case)}
-    facts |= {"has_gl": True, "desktop": True, "angle": False}
+    facts |= {"has_gl": True, "desktop": True, "angle": False, "windows": False}
     return c_file.render("portable/main.c.j2", case.id, about, source_name, build, **facts), build

@@ -3,12 +3,14 @@
 import ctypes
 import re
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pytest_gpuinterop.apis.cuda.calls import driver
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.repro.recorded.opengl import enumerated, name_of
 from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, string
@@ -23,6 +25,7 @@ _MEMORY = ("pointer", "CUdeviceptr")
 # The stem and the type of each variable that a call fills.
 _OUTPUTS: dict[str, Sequence[tuple[str, str]]] = {
     **dict.fromkeys(("cuGraphicsGLRegisterBuffer", "cuGraphicsGLRegisterImage"), (_RESOURCE,)),
+    "cuGraphicsD3D11RegisterResource": (_RESOURCE,),
     **dict.fromkeys(("cuCtxCreate", "cuCtxGetCurrent", "cuCtxPopCurrent"), (_CONTEXT,)),
     "cuDevicePrimaryCtxRetain": (_CONTEXT,),
     "cuGraphicsSubResourceGetMappedArray": (_ARRAY,),
@@ -93,7 +96,11 @@ class CUDA(Dialect):
                 text = f"CU_CREATE({variables[0]}, {text[3:]}"
         defines = [] if name == "cuCtxPopCurrent" else variables
         script.add(text, *defines, optional=name == "cuCtxGetCurrent")
-        status, *outputs = result = make()
+        result = make()
+        if isinstance(result, int):  # It came through ctypes.
+            status, outputs = result, [driver.CUgraphicsResource(given[0]._obj.value or 0)]
+        else:
+            status, *outputs = result
         if variables and not status:
             self._bind(variables, outputs, given)
         return result
@@ -120,6 +127,8 @@ class CUDA(Dialect):
             case "cuGraphicsGLRegisterImage", (image, target, flags):
                 kind = "renderbuffer" if enumerated(target) == "GL_RENDERBUFFER" else "texture"
                 return [name_of(script, kind, image), enumerated(target), str(flags)]
+            case "cuGraphicsD3D11RegisterResource", (_, resource, flags):
+                return [f"(void *){self.handle(resource.value)}", str(flags)]
             case "cuGraphicsMapResources" | "cuGraphicsUnmapResources", (count, first, stream):
                 row = (ctypes.c_void_p * count).from_address(first.getPtr())
                 names = ", ".join(self.handle((_RESOURCE[1], each)) for each in row)
@@ -129,9 +138,9 @@ class CUDA(Dialect):
             case "cuMemcpyDtoH", (_, device, size):
                 return [script.room(size), self._argument(device), str(size)]
             case "cuImportExternalMemory" | "cuImportExternalSemaphore", (wanted,):
-                fields = (
-                    f".type = {int(wanted.type)}, .handle.fd = {self.descriptor(wanted.handle.fd)}"
-                )
+                place = "handle.win32.handle" if IS_WINDOWS else "handle.fd"
+                handle = self.descriptor(attrgetter(place)(wanted))
+                fields = f".type = {int(wanted.type)}, .{place} = {handle}"
                 if name == "cuImportExternalMemory":
                     fields += f", .size = {self.handle(('allocation', wanted.size))}"
                 return [f"&({type(wanted).__name__}){{ {fields}, .flags = {wanted.flags} }}"]

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.repro.recorded.opengl import enumerated, name_of
 from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, Script, string
 
 _Make = Callable[[], Any]
 
 _LEFT_OUT = "clGetPlatformIDs clGetDeviceIDs clGetDeviceInfo clGetGLContextInfoKHR clGetEventInfo"
-_LEFT_OUT += " clGetSupportedImageFormats"
+_LEFT_OUT += " clGetSupportedImageFormats clGetDeviceIDsFromD3D11KHR clGetDeviceIDsFromD3D11NV"
 _GL_KINDS = {"Buffer": "buffer", "Renderbuffer": "renderbuffer", "Texture": "texture"}
 # By what a call makes: its variable's stem and type, and how it is released.
 _MEMORY = "mem", "cl_mem", "MemObject"
@@ -93,11 +94,12 @@ class OpenCL(Dialect):
             self.script.bind_memory(made, int(stem == "mapped"), variable)
         return made
 
-    def _context(self, gl_context: int | None, make: _Make) -> Any:
+    def _context(self, home: int | None, make: _Make) -> Any:
+        """`home` is the GL context or the Direct3D device that it shares with."""
         if not self.script.bound("cl_device"):
-            self.script.add(f"open_opencl({self.handle(gl_context) if gl_context else ''});")
+            self.script.add(f"open_opencl({self.handle(home) if home else ''});")
             self.script.bind("cl_device", "cl_device")
-        properties = f"SHARING_WITH({self.handle(gl_context)})" if gl_context else "NULL"
+        properties = f"SHARING_WITH({self.handle(home)})" if home else "NULL"
         return self._create("clCreateContext", f"{properties}, 1, &cl_device, NULL, NULL", make)
 
     def _direct(self, name: str, make: _Make, given: list[Any]) -> Any:
@@ -108,13 +110,13 @@ class OpenCL(Dialect):
         words = [self._argument(name, value) for value in given]
         if "WithProperties" in name:  # The last is a descriptor.
             *start, descriptor, _ = given[1]
-            words[1] = (
-                f"(cl_ulong[]){{ {', '.join(map(hex, start))}, {self.descriptor(descriptor)}, 0 }}"
-            )
+            last = "(cl_ulong)" * IS_WINDOWS + self.descriptor(descriptor)
+            words[1] = f"(cl_ulong[]){{ {', '.join(map(hex, start))}, {last}, 0 }}"
         if name == "clCreateBufferWithProperties":
             words[3] = self.handle(("allocation", given[3]))
-        if name.startswith("clCreateFromGL"):
+        if name.startswith("clCreateFrom"):
             words[1] = _flags(cl.mem_flags, "CL_MEM_", given[1])
+        if name.startswith("clCreateFromGL"):
             words[-1] = name_of(self.script, _GL_KINDS[name.partition("GL")[2]], given[-1])
             words[2:-2] = map(enumerated, given[2:-2])
         if name.startswith("clEnqueueMap"):
@@ -142,6 +144,8 @@ class OpenCL(Dialect):
             )
             script.bind(id(value), variable)
             return f"&{variable}"
+        if isinstance(value, ctypes.c_void_p):
+            return self.handle(value.value)
         if not isinstance(value, ctypes.Array):
             return script.bound(value) or str(int(value))
         if function.startswith("clCreateImage"):  # Its two structures were filled as arrays.
@@ -149,7 +153,7 @@ class OpenCL(Dialect):
             return f"(void *)({kind}[]){{ {', '.join(map(str, value))} }}"
         if function.endswith("SemaphoresKHR"):
             return f"&{self.handle(value[0])}"
-        if function.endswith(("GLObjects", "MemObjectsKHR")):
+        if "Objects" in function:
             names = [self.handle(item) for item in value]
             return f"(cl_mem[]){{ {', '.join(names)} }}" if names[1:] else f"&{names[0]}"
         return _sizes(value)

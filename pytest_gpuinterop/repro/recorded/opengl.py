@@ -81,7 +81,9 @@ class OpenGL(Dialect):
         if name.startswith("glGet") and name not in _FILLS_MEMORY:
             return self._ask(name, make, parameters)
         text = f"{name}({self._arguments(name, parameters)})"
-        if name == "glImportSemaphoreFdEXT":  # It is needed only if the semaphore is.
+        if "KeyedMutex" in name:  # It fails with no GL error.
+            return script.make(f"WGL({text});", make)
+        if name.startswith("glImportSemaphore"):  # It is needed only if the semaphore is.
             return script.make(f"GL({text});", make, name_of(script, "semaphore", given[0]))
         if name == "glUseProgram":
             self._program = name_of(script, "program", given[0])
@@ -176,12 +178,16 @@ class OpenGL(Dialect):
             return f"(GLuint[]){{ {', '.join(items)} }}" if value.size else "NULL"
         if parameter in ("sync", "image"):
             return self.handle(value)
+        if parameter in ("fd", "handle"):
+            return (
+                script.bound(("descriptor", value)) or f"{'(HANDLE)' * (parameter != 'fd')}{value}"
+            )
         if getattr(ctype, "_type_", "P") in ("P", "z") or not hasattr(ctype, "value"):
             return f"(void *){value}"  # An offset into a bound buffer.
         if kind and not hasattr(value, "name"):
             return name_of(script, kind, value)
-        symbols = {"location": ("location", self._program, value), "fd": ("descriptor", value)}
-        if function == "glImportMemoryFdEXT":
+        symbols: dict[str, Any] = {"location": ("location", self._program, value)}
+        if function.startswith("glImportMemory"):
             symbols["size"] = ("allocation", value)
         if parameter in symbols and (symbol := script.bound(symbols[parameter])):
             return symbol

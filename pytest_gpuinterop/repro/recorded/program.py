@@ -14,7 +14,8 @@ WIDTH = 140
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _UNBROKEN = re.compile(r'"(?:\\.|[^"\\])*"| = ')
 _HEX_IN_A_LINE = 128
-_EXTENSION = re.compile(r"\be?gl[A-Z]\w+(EXT|OES|KHR|MESA|ANDROID)(?=\()")
+_EXTENSION = re.compile(r"\b[ew]?gl[A-Z]\w+(EXT|OES|KHR|MESA|ANDROID|NV)(?=\()")
+_CORE_GL = re.compile(r"gl[A-Z]\w+(?<!EXT)")
 _VULKAN_CALL = re.compile(r"(VK|CALL)\(vk")
 _COMMANDS = re.compile(r"commands\d+\[\d+\]")
 _LONGEST_RUN = 8  # Statements.
@@ -157,6 +158,7 @@ def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
     opening = [it.text for it in statements if it.opening]
     return {
         "uses": lambda *words: not used.isdisjoint(words),
+        "core_gl": sorted(filter(_CORE_GL.fullmatch, used)),
         "routines": routines,
         "declarations": _declarations(transcript, used),
         "set_up": _body([*fillings, *opening]),

@@ -13,6 +13,7 @@ from pytest_gpuinterop import trace
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch
 from pytest_gpuinterop.formats.codecs import Array
@@ -31,11 +32,11 @@ PERIOD = 29  # Texels. It is a prime that divides no size of any case.
 
 # By the prefix of an API's functions. Each module has a `DIALECT`.
 _DIALECTS = {"gl": "opengl", "egl": "egl", "cl": "opencl", "vk": "vulkan", "cu": "cuda"}
-_DIALECTS["linux"] = "linux"  # It has only steps.
+_DIALECTS |= {"wgl": "windows", **{name: name for name in ("linux", "windows", "d3d11")}}
 _PREFIX = re.compile("[a-z]*")
 _GAUGES = {
-    Cause.MEMORY_LEAK: "heap_bytes resident_bytes",
-    Cause.DESCRIPTOR_LEAK: "open_files",
+    Cause.MEMORY_LEAK: "resident_bytes" if IS_WINDOWS else "heap_bytes resident_bytes",
+    Cause.DESCRIPTOR_LEAK: "open_handles" if IS_WINDOWS else "open_files",
     Cause.THREAD_LEAK: "threads",
 }
 
@@ -67,11 +68,12 @@ class Recorder:
             dialect.catch_up()
 
     def call(self, name: str, function: Callable[..., Any], /, *given: Any, **named: Any) -> Any:
-        make, prefix = partial(function, *given, **named), _PREFIX.findall(name)[0]
+        make = partial(function, *given, **named)
+        prefix = "d3d11" if "::" in name else _PREFIX.findall(name)[0]
         if self.script.paused or prefix not in _DIALECTS:
             return make()
         self._catch_up()
-        self._last_call = name, len(self.script.statements)
+        self._last_call = name.replace("::", "_"), len(self.script.statements)
         return self._dialect(prefix).call(name, make, function, given, named)
 
     def handler(self, name: str) -> Callable[..., Any] | None:

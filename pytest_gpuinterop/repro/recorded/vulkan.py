@@ -22,7 +22,12 @@ _FLAGS = {
     r".*Semaphore\w*\.handleTypes": "VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_",
     r"memory properties": "VK_MEMORY_PROPERTY_",
 }
-_OTHER_ANSWERS = {"vkGetImageSubresourceLayout": "layout", "vkGetMemoryFdPropertiesKHR": "fitting"}
+# They tell which memory types suit a handle. Each has the tag of its answer.
+_FITTING = {
+    "vkGetMemoryFdPropertiesKHR": "MEMORY_FD_PROPERTIES_KHR",
+    "vkGetMemoryWin32HandlePropertiesKHR": "MEMORY_WIN32_HANDLE_PROPERTIES_KHR",
+}
+_OTHER_ANSWERS = {"vkGetImageSubresourceLayout": "layout", **dict.fromkeys(_FITTING, "fitting")}
 _LAST_NUMBERS = 0xFFFFFFF0  # They stand for "all", "ignored" and "external".
 _TAGGED = r"{ \.sType = VK_STRUCTURE_TYPE_(.*) }"
 _OF_A_UNION = ("color", "uint32")  # These cover all of one.
@@ -50,6 +55,11 @@ def _number(value: int, place: str = "") -> str:
 
 def _address(pointer: Any) -> int:
     return int(vk.ffi.cast("uintptr_t", pointer))
+
+
+def _signed(handle: Any) -> int:
+    """Of a file descriptor or a Win32 handle."""
+    return int(vk.ffi.cast("intptr_t", handle))
 
 
 def _is_handle(ctype: Any) -> bool:
@@ -92,14 +102,13 @@ class Vulkan(Dialect):
             return self._open_device(make, given)
         gives = bool(_GIVES_SOMETHING.match(name))
         pairs = list(zip(prototype.args, given, strict=True))[: -1 if gives else None]
-        words = [
-            self._value(*pair, "stages" if name == "vkCmdPipelineBarrier" else "") for pair in pairs
-        ]
-        if name == "vkGetMemoryFdPropertiesKHR":
-            words[2] = self.descriptor(given[2])
+        places = ["stages" if name == "vkCmdPipelineBarrier" else ""] * len(pairs)
+        if name in _FITTING:
+            places[2] = ".handle"
+        words = [self._value(*pair, place) for pair, place in zip(pairs, places, strict=True)]
         variable = self._variable(name, prototype.args[-1].item, given[-1]) if gives else ""
-        if name == "vkGetMemoryFdPropertiesKHR":
-            script.add(f"{variable}.sType = VK_STRUCTURE_TYPE_MEMORY_FD_PROPERTIES_KHR;")
+        if name in _FITTING:
+            script.add(f"{variable}.sType = VK_STRUCTURE_TYPE_{_FITTING[name]};")
         if gives:
             words.append(
                 {"commands": "", "mapped": "(void **)&"}.get(variable.rstrip("0123456789"), "&")
@@ -145,7 +154,7 @@ class Vulkan(Dialect):
             return self.script.variable(_OTHER_ANSWERS[name], _type_name(kind))
         if kind.kind == "struct":
             return self.script.variable("needs", "VkMemoryRequirements")
-        return self.script.variable("fd", "int")
+        return self.script.variable(*(("handle", "HANDLE") if "Win32" in name else ("fd", "int")))
 
     def _bind(self, name: str, variable: str, given: Any) -> None:
         script, output = self.script, given[-1]
@@ -161,14 +170,16 @@ class Vulkan(Dialect):
         elif name == "vkGetImageSubresourceLayout":  # The importer is given these as numbers.
             for field in ("offset", "rowPitch"):
                 script.add(f"assume_answer({variable}.{field}, {getattr(output, field)});")
-        elif name == "vkGetMemoryFdPropertiesKHR":
+        elif name in _FITTING:
             script.add(f"{self._needs}.memoryTypeBits &= {variable}.memoryTypeBits;")
         elif kind.kind == "struct":
             self._needs, self._size = variable, output.memoryRequirements.size
         else:
-            script.bind(("descriptor", output[0]), variable)
+            script.bind(("descriptor", _signed(output[0])), variable)
 
     def _value(self, ctype: Any, value: Any, place: str = "", count: int | None = None) -> str:
+        if place.endswith((".fd", ".handle")):
+            return self.descriptor(_signed(value))
         if ctype.kind == "enum":
             return str(vk.ffi.string(vk.ffi.cast(ctype, value)))
         if ctype.kind == "primitive":
@@ -201,8 +212,6 @@ class Vulkan(Dialect):
             size = f"{value - self._size} + {self._needs}.size".removeprefix("0 + ")
             self.script.bind(("allocation", value), size)
             return size
-        if place.endswith(".fd"):
-            return self.descriptor(value)
         if place.endswith(".enabledLayerCount"):
             return "has_emulator()"
         return _number(value, place)

@@ -212,7 +212,7 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
 
         sharing, side = self._sharing, self.cl
         if misuse == "acquire-unshared":
-            plain = cleanup.enter_context(closing(side.create(spec)))
+            plain: Any = cleanup.enter_context(closing(side.create(spec)))
             return lambda: sharing.acquire(side, plain.memories)
         if misuse == "empty-buffer":
             nothing = Spec.default(spec.format, TARGETS["buffer"])

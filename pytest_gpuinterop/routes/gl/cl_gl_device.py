@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.side import CLSide
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
 from pytest_gpuinterop.routes.gl import cl_gl_calls
 
 _OTHER_GPU = "CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR"
@@ -97,7 +97,8 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
         names = ", ".join(device.name.strip() for device in every_device)
         raise Unavailable(
             f"no OpenCL device has {cl_gl_calls.EXTENSION} ({names})",
-            "Install the GPU's OpenCL driver, or add --gpu-emulate to emulate the sharing",
+            "Install the GPU's OpenCL driver"
+            + ", or add --gpu-emulate to emulate the sharing" * (sys.platform == "linux"),
         )
     _publish_mesas_symbols(handles.binding)
     claims = [_claim(device, handles) for device in able]
@@ -147,7 +148,7 @@ def why_not(
     needed = _ROCM_OPENS.get(binding, ()) if _maker(gl) == "amd" else ()
     if missing := [library for library in needed if not _loads(library)]:
         packages = " ".join(_DEBIAN_PACKAGES[library] for library in missing)
-        remedy = f"ROCm may need {' and '.join(missing)} (Debian: apt-get install {packages})"
+        remedy = f"ROCm may need {' and '.join(missing)}{debian_packages(packages)}"
     else:
         remedy = "Try the other --gpu-window. If these are two GPUs, choose GL's with --gpu-device"
     return Unavailable(reason, remedy)

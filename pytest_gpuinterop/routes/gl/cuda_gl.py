@@ -1,7 +1,7 @@
 """CUDA and OpenGL, through the driver API's graphics resources."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from pytest_gpuinterop.apis.cuda import CUDA
@@ -13,7 +13,8 @@ from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import Variant
-from pytest_gpuinterop.routes.gl.cuda_gl_misuse import MISUSES
+from pytest_gpuinterop.routes.cuda_mapping import mapped
+from pytest_gpuinterop.routes.cuda_misuse import MISUSES
 from pytest_gpuinterop.routes.gl.route import SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 
@@ -47,7 +48,7 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
     # cuda.h does not say whether mip levels count from a texture's base level.
     variants = (Variant(PYCUDA, targets, peer_method="copy", every_format=True), SWIZZLE)
     access_flags = True
-    syncs = ("implicit", "finish")  # cuda.h promises that map and unmap order the two APIs.
+    syncs = ("implicit", "finish")
     scenarios = tuple(f"misuse.{name}" for name in MISUSES)
     promises = Promises("graphics resource")
     gl_profile = "compatibility"
@@ -107,28 +108,10 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
         pair.resource = resource
         return pair
 
-    @contextmanager
-    def acquired(self, resources: Sequence[CUDAGLPair], sync: str = "") -> Iterator[list[View]]:
-        self.cuda.make_current()
-        views = [shared.peer for shared in resources]
-        if any(view.attached for view in views):
-            raise RuntimeError("this object is acquired already")
-        for view in views:
-            view.release_temporaries()
-        if sync == "finish":
-            self.gl.finish()
-        with ExitStack() as give_back:
-            with may_decline_undocumented(*(view.spec for view in views)):
-                for binding in dict.fromkeys(view.binding for view in views):
-                    batch = [s.resource for s in resources if s.peer.binding is binding]
-                    binding.map(batch)
-                    give_back.callback(binding.unmap, batch)
-                for view in views:
-                    give_back.callback(view.detach)
-                    view.attach()
-            yield list(views)
-        if sync == "finish":
-            self.cuda.finish()
+    def acquired(
+        self, resources: Sequence[CUDAGLPair], sync: str = ""
+    ) -> AbstractContextManager[list[View]]:
+        return mapped(self.gl, self.cuda, [shared.peer for shared in resources], sync)
 
     def run_scenario(self, name: str) -> None:
         misuse = MISUSES[name.removeprefix("misuse.")]

@@ -39,7 +39,7 @@ class VKGLRoute(ExternalMemoryRoute, Route):
     owner = "peer"
     lean = False
     variants = (*ExternalMemoryRoute.variants, SWIZZLE, BASE_LEVEL)
-    # A file descriptor holds the memory. Nothing says that a texture outlives its memory object.
+    # An import holds the memory. Nothing says that a texture outlives its memory object.
     promises = Promises(
         "memory object", outlives_original=True, has_views=True, in_any_context=True
     )

@@ -59,11 +59,12 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
             yield _case(route, f"{name}.{target}.{direction}", ends, scenario)
 
     for sync in route.syncs if target in _ROUNDS_SIZE else ():
-        sized = replace(spec, size=_ROUNDS_SIZE[target])
+        fit = replace(spec, **route.sync_needs.get(sync, {}))
+        sized = replace(fit, size=_ROUNDS_SIZE[target])
         for case in both_ways(f"rounds.{sync}", sized, Scenario(rounds.run), True):
             yield case._replace(sync=sync)
         if sync != HOST_WAITS:
-            for case in both_ways(f"overwritten.{sync}", spec, Scenario(rounds.overwritten), True):
+            for case in both_ways(f"overwritten.{sync}", fit, Scenario(rounds.overwritten), True):
                 yield case._replace(sync=sync)
         if peer.queues and sync == "implicit":
             second = Scenario(rounds.on_second_queue)

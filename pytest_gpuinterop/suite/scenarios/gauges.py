@@ -6,6 +6,7 @@ import mmap
 import os
 from pathlib import Path
 
+from pytest_gpuinterop.apis import windows
 from pytest_gpuinterop.routes.base import BaseRoute
 
 
@@ -22,12 +23,23 @@ class _MallocInfo(ctypes.Structure):
 
 
 def _processes(route: BaseRoute) -> dict[str, str]:
-    """By their folders in /proc, with what to add to a gauge's name."""
+    """By their ids, as /proc has them, with what to add to a gauge's name."""
     return {route.side().process: " in the other process", "self": ""}
+
+
+def _on_windows(route: BaseRoute, what: str, name: str) -> dict[str, int]:
+    found = {
+        name + where: getattr(windows.holdings(int(process) if where else os.getpid()), what)
+        for process, where in _processes(route).items()
+    }
+    return {name: reading for name, reading in found.items() if reading}
 
 
 def memory(route: BaseRoute) -> dict[str, int]:
     gc.collect(1)
+    on_devices = route.home_side.memory_in_use() | route.side().memory_in_use()
+    if windows.IS_WINDOWS:
+        return _on_windows(route, "resident_bytes", "resident memory") | on_devices
     readings = {}
     for process, where in _processes(route).items():
         if (statistics := Path("/proc", process, "statm")).exists():
@@ -38,7 +50,7 @@ def memory(route: BaseRoute) -> dict[str, int]:
         ask_malloc.restype = _MallocInfo
         heap = ask_malloc()
         readings["the heap"] = heap.in_use + heap.mapped
-    return readings | route.home_side.memory_in_use() | route.side().memory_in_use()
+    return readings | on_devices
 
 
 def _entries(folder: str, name: str) -> dict[str, int]:
@@ -46,6 +58,8 @@ def _entries(folder: str, name: str) -> dict[str, int]:
 
 
 def descriptors(route: BaseRoute) -> dict[str, int]:
+    if windows.IS_WINDOWS:
+        return _on_windows(route, "handles", "the count of handles")
     readings: dict[str, int] = {}
     for process, where in _processes(route).items():
         folder = f"/proc/{process}/fd" if where else "/dev/fd"
@@ -54,4 +68,6 @@ def descriptors(route: BaseRoute) -> dict[str, int]:
 
 
 def threads(route: BaseRoute) -> dict[str, int]:
+    if windows.IS_WINDOWS:
+        return _on_windows(route, "threads", "the count of threads")
     return _entries("/proc/self/task", "the count of threads")

@@ -10,7 +10,7 @@ enum array_format array_format_of(const struct gl_format *format)
     if (format->family == FAMILY_PACKED)
         return UNORM_INT_101010_2;
     switch (format->kind) {
-    case KIND_FLOAT: return size == 2 ? HALF : FLOAT;
+    case KIND_FLOAT: return size == 2 ? HALF : SINGLE;
     case KIND_SNORM: return (size == 1 ? SNORM_INT8X1 : SNORM_INT16X1) + format->channels / 2;
     case KIND_INT: return SIGNED_INT8 + size / 2;
     default: return UNSIGNED_INT8 + size / 2;

@@ -51,7 +51,7 @@ API cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t
     static void *self;
     char versioned[128];
     if (!self)
-        self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+        self = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
     snprintf(versioned, sizeof versioned, "%s_v%d", name, strcmp(name, "cuCtxCreate") ? 2 : 4);
     *function = dlsym(self, versioned) ?: dlsym(self, name);
     if (status)

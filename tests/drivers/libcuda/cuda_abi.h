@@ -28,7 +28,7 @@ typedef uint64_t handle; /* Every opaque type, and a device pointer. */
 
 enum { READ_ONLY = 1, WRITE_DISCARD = 2, REGISTER_SURFACE = 4, REGISTER_GATHER = 8 };
 enum { ARRAY_LAYERED = 1, ARRAY_SURFACE = 2, ARRAY_CUBE = 4, ARRAY_ATTACHMENT = 0x20 };
-enum { OPAQUE_FD = 1, TIMELINE_FD = 9, DEDICATED = 1 };
+enum { DEDICATED = 1 };
 enum { READ_AS_INTEGER = 1, DECODE_SRGB = 0x10 };
 enum { MEMORY_HOST = 1, MEMORY_DEVICE, MEMORY_ARRAY };
 enum { ADDRESS_CLAMP = 1 };
@@ -36,7 +36,7 @@ enum { ADDRESS_CLAMP = 1 };
 enum array_format {
     UNSIGNED_INT8 = 1, UNSIGNED_INT16, UNSIGNED_INT32,
     SIGNED_INT8 = 8, SIGNED_INT16, SIGNED_INT32,
-    HALF = 0x10, FLOAT = 0x20, UNORM_INT_101010_2 = 0x50,
+    HALF = 0x10, SINGLE = 0x20, UNORM_INT_101010_2 = 0x50,
     SNORM_INT8X1 = 0xc6, SNORM_INT16X1 = 0xc9, /* Each is followed by X2 and X4. */
 };
 
@@ -93,10 +93,13 @@ struct sampler {
     unsigned flags;
 };
 
-union os_handle {
-    int descriptor;
-    void *windows[2];
-};
+#ifdef _WIN32
+enum { OPAQUE_HANDLE = 2, TIMELINE_HANDLE = 10 };
+union os_handle { intptr_t file; void *handle_and_name[2]; };
+#else
+enum { OPAQUE_HANDLE = 1, TIMELINE_HANDLE = 9 };
+union os_handle { int file; void *room[2]; };
+#endif
 
 struct memory_handle {
     int type;

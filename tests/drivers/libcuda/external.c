@@ -5,7 +5,6 @@
  *   map-array        format, offset ignore-offset
  *   wait, signal     kind           no-wait */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "exported.h"
 #include "stand_in.h"
@@ -47,12 +46,12 @@ void import_release(struct import *import)
 API cuImportExternalMemory(handle *made, const struct memory_handle *given)
 {
     TRY(ready());
-    REQUIRE(given->type == OPAQUE_FD, NOT_SUPPORTED);
+    REQUIRE(given->type == OPAQUE_HANDLE, NOT_SUPPORTED);
     REQUIRE(given->size && !(given->flags & ~DEDICATED) && is_zero(given->reserved, 16), INVALID_VALUE);
     TRY(interrupt(fault_at(EXTERNAL_ROUTE, "import", "bytes=%llu", given->size)));
     struct exported_memory memory;
-    REQUIRE(exported_memory_map(given->handle.descriptor, given->size, &memory), OPERATING_SYSTEM);
-    close(given->handle.descriptor);
+    REQUIRE(exported_memory_map(given->handle.file, given->size, &memory), OPERATING_SYSTEM);
+    shared_file_imported(given->handle.file);
     struct import *import = malloc(sizeof *import);
     *import = (struct import){memory, given->flags & DEDICATED, 1};
     *made = handle_add(IMPORT, import);
@@ -149,10 +148,10 @@ API cuMipmappedArrayDestroy(handle doomed)
 API cuImportExternalSemaphore(handle *made, const struct semaphore_handle *given)
 {
     TRY(ready());
-    REQUIRE(given->type == OPAQUE_FD || given->type == TIMELINE_FD, NOT_SUPPORTED);
+    REQUIRE(given->type == OPAQUE_HANDLE || given->type == TIMELINE_HANDLE, NOT_SUPPORTED);
     REQUIRE(!given->flags && is_zero(given->reserved, 16), INVALID_VALUE);
-    bool timeline = given->type == TIMELINE_FD;
-    struct semaphore *shared = semaphore_open(given->handle.descriptor, timeline);
+    bool timeline = given->type == TIMELINE_HANDLE;
+    struct semaphore *shared = semaphore_open(given->handle.file, timeline);
     REQUIRE(shared, OPERATING_SYSTEM);
     struct imported_semaphore *semaphore = malloc(sizeof *semaphore);
     *semaphore = (struct imported_semaphore){shared, timeline};

@@ -1,11 +1,11 @@
-/* Graphics resources. Mapping copies from GL, and unmapping copies back what CUDA wrote. */
+/* Graphics resources. Mapping copies from the original, and unmapping copies back what CUDA wrote. */
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "stand_in.h"
 
 struct resource {
-    struct gl_object *object;
+    struct original original;
     unsigned register_flags, access;
     unsigned uses; /* How often it has been mapped. */
     bool mapped;
@@ -15,20 +15,15 @@ struct resource {
     /* For faults. */
     pthread_t thread; /* That registered it. */
     handle stream; /* Of its last map. */
-    bool on_other_stream, by_device_copy, owed_to_gl;
+    bool on_other_stream, by_device_copy, is_owed;
     unsigned long kernels; /* That had not ended when it was last handed over. */
 };
-
-static bool is_buffer(const struct resource *resource)
-{
-    return resource->object->target == GL_ARRAY_BUFFER;
-}
 
 const struct fault *resource_fault(const struct resource *resource, const char *step, int level)
 {
     static const char *const accesses[] = {"read-write", "read-only", "write-only"};
     return fault_at(ROUTE, step, "%s access=%s surface=%d use=%u thread=%s stream=%s kernels=%lu by=%s",
-                    transfer_facts(resource->object, level).text, accesses[resource->access],
+                    original_facts(&resource->original, level).text, accesses[resource->access],
                     (resource->register_flags & REGISTER_SURFACE) != 0, resource->uses,
                     pthread_equal(resource->thread, pthread_self()) ? "same" : "other",
                     resource->on_other_stream ? "other" : "same", resource->kernels,
@@ -51,7 +46,7 @@ bool resources_before_kernel(void)
     EACH(entry, RESOURCE) {
         struct resource *resource = entry->object;
         any |= resource->mapped;
-        if (resource->mapped && is_buffer(resource)) /* Its stores cannot be seen. */
+        if (resource->mapped && resource->original.is_buffer) /* Its stores cannot be seen. */
             resource_allow_write(resource, 0);
     }
     return any;
@@ -65,79 +60,33 @@ static result misuse(result error)
     return fault_is(fault, "accept") ? SUCCESS : interrupt(fault) ?: error;
 }
 
-API cuGLGetDevices_v2(unsigned *count, int *devices, unsigned room, int list)
-{
-    TRY(started());
-    REQUIRE(list >= 1 && list <= 3, INVALID_VALUE);
-    REQUIRE(gl_group_current(), INVALID_GRAPHICS_CONTEXT);
-    TRY(interrupt(fault_at(ROUTE, "get-devices", " ")));
-    *count = 1;
-    if (room)
-        devices[0] = 0;
-    return SUCCESS;
-}
-
 static void destroy(struct resource *resource)
 {
     for (int level = 0; level < GL_MAX_LEVELS; level++)
         free(resource->levels[level].data);
-    gl_object_drop(resource->object);
+    original_drop(&resource->original);
     free(resource);
 }
 
-/* Beside the documented formats it takes RGB, snorm, sRGB and RGB10_A2, but no depth. */
-static result check_format(const struct gl_object *object)
+result resource_register(handle *registered, struct original original, unsigned flags, result verdict)
 {
-    const struct gl_format *format = object->format;
-    REQUIRE(!object->samples && !object->has_border && format, INVALID_VALUE);
-    return format->family == FAMILY_DEPTH || format->family == FAMILY_DEPTH_STENCIL ? INVALID_VALUE
-                                                                                    : SUCCESS;
-}
-
-static result register_object(handle *registered, GLenum target, GLuint name, unsigned flags)
-{
-    TRY(ready());
-    /* The header does not say that flags combine. */
-    REQUIRE(flags <= REGISTER_GATHER && !(flags & (flags - 1)), INVALID_VALUE);
-    struct gl_group *group = gl_group_current();
-    REQUIRE(group, INVALID_GRAPHICS_CONTEXT);
-    gl_finish_current();
-    struct gl_object *object = gl_object_hold(group, target, name);
-    REQUIRE(object, INVALID_VALUE);
     struct resource *resource = calloc(1, sizeof *resource);
-    *resource = (struct resource){object, flags, flags & (READ_ONLY | WRITE_DISCARD), .thread = pthread_self()};
+    *resource = (struct resource){original, flags, flags & (READ_ONLY | WRITE_DISCARD), .thread = pthread_self()};
     static handle newest_context;
     if (current_context() > newest_context) {
         newest_context = current_context();
         fault_interrupt(fault_at(ROUTE, "first-register", " "));
     }
     const struct fault *fault = resource_fault(resource, "register", 0);
-    result error = interrupt(fault) ?: check_format(object);
+    result error = interrupt(fault) ?: verdict;
     *registered = 0;
     if (error || fault_is(fault, "null-handle")) {
         destroy(resource);
         return error;
     }
-    resource->object = transfer_misbind(fault, object);
+    original_registered(fault, &resource->original);
     *registered = handle_add(RESOURCE, resource);
     return SUCCESS;
-}
-
-API cuGraphicsGLRegisterBuffer(handle *registered, GLuint name, unsigned flags)
-{
-    REQUIRE(flags <= WRITE_DISCARD, INVALID_VALUE);
-    return register_object(registered, GL_ARRAY_BUFFER, name, flags);
-}
-
-API cuGraphicsGLRegisterImage(handle *registered, GLuint name, GLenum target, unsigned flags)
-{
-    switch (target) {
-    case GL_TEXTURE_2D: case GL_TEXTURE_RECTANGLE: case GL_TEXTURE_CUBE_MAP:
-    case GL_TEXTURE_3D: case GL_TEXTURE_2D_ARRAY: case GL_RENDERBUFFER:
-        return register_object(registered, target, name, flags);
-    default:
-        return INVALID_VALUE;
-    }
 }
 
 static result find(handle asked, struct resource **resource)
@@ -170,31 +119,17 @@ API cuGraphicsResourceSetMapFlags_v2(handle asked, unsigned flags)
 static bool allocate(struct resource *resource, int level)
 {
     struct texels *texels = &resource->levels[level], old = *texels;
-    if (old.data && !is_buffer(resource))
+    if (old.data && !resource->original.is_buffer)
         return true;
-    const struct gl_format *format = resource->object->format;
+    const struct gl_format *format = resource->original.format;
     if (format->channels == 3)
         format = gl_format_colour(format->kind, 4, format->texel_size / 3);
-    *texels = texels_packed(NULL, format, resource->object->levels[level]);
+    *texels = texels_packed(NULL, format, resource->original.levels[level]);
     texels->data = calloc(texels->size.depth, texels->slice_pitch);
     if (old.data && texels->data)
         texels_copy(texels, &old);
     free(old.data);
     return texels->data;
-}
-
-typedef bool transfer(const struct fault *, struct gl_object *, int, int, const struct texels *);
-
-static bool move_level(transfer *move, const struct fault *fault, struct resource *resource, int level)
-{
-    struct texels texels = resource->levels[level];
-    if (!fault_is(fault, "other-face") || resource->object->target != GL_TEXTURE_CUBE_MAP)
-        return move(fault, resource->object, level, 0, &texels);
-    bool moved = true;
-    texels.size.depth = 1;
-    for (int face = 0; face < 6; face++, texels.data += texels.slice_pitch)
-        moved &= move(fault, resource->object, level, face, &texels);
-    return moved;
 }
 
 static result map(struct resource *resource)
@@ -203,7 +138,7 @@ static result map(struct resource *resource)
     resources_catch_up();
     resource->uses++;
     resource->by_device_copy = false;
-    for (int level = 0; level < resource->object->level_count; level++) {
+    for (int level = 0; level < resource->original.level_count; level++) {
         const struct fault *fault = resource_fault(resource, "map", level);
         const struct texels *texels = &resource->levels[level];
         TRY(interrupt(fault));
@@ -211,9 +146,9 @@ static result map(struct resource *resource)
         if ((resource->written[level] = resource->access == WRITE_DISCARD))
             memset(texels->data, 0xCD, texels->size.depth * texels->slice_pitch);
         else
-            REQUIRE(move_level(transfer_from_gl, fault, resource, level), MAP_FAILED);
+            REQUIRE(original_move(fault, &resource->original, level, *texels, true), MAP_FAILED);
     }
-    if (is_buffer(resource)) {
+    if (resource->original.is_buffer) {
         resource->memory = (struct memory){resource->levels->data, resource->levels->row_pitch, resource};
         handle_add(MEMORY, &resource->memory);
     }
@@ -232,13 +167,13 @@ static void forget_handles(struct resource *resource)
     }
 }
 
-static result give_to_gl(struct resource *resource)
+static result give_back(struct resource *resource)
 {
-    for (int level = 0; level < resource->object->level_count; level++) {
+    for (int level = 0; level < resource->original.level_count; level++) {
         const struct fault *fault = resource_fault(resource, "unmap", level);
         TRY(interrupt(fault));
         if (resource->written[level])
-            REQUIRE(move_level(transfer_to_gl, fault, resource, level), UNMAP_FAILED);
+            REQUIRE(original_move(fault, &resource->original, level, resource->levels[level], false), UNMAP_FAILED);
     }
     return SUCCESS;
 }
@@ -247,19 +182,19 @@ void resources_catch_up(void)
 {
     EACH(entry, RESOURCE) {
         struct resource *resource = entry->object;
-        if (resource->owed_to_gl)
-            give_to_gl(resource);
-        resource->owed_to_gl = false;
+        if (resource->is_owed)
+            give_back(resource);
+        resource->is_owed = false;
     }
 }
 
 /* A kernel's error is left for a later call, as a real unmap does not wait on the host. */
 static result unmap(struct resource *resource)
 {
-    resource->owed_to_gl = fault_is(resource_fault(resource, "unmap", 0), "no-wait");
-    if (!resource->owed_to_gl)
+    resource->is_owed = fault_is(resource_fault(resource, "unmap", 0), "no-wait");
+    if (!resource->is_owed)
         work_wait();
-    result error = give_to_gl(resource);
+    result error = give_back(resource);
     resource->mapped = false;
     forget_handles(resource);
     return error;
@@ -270,14 +205,13 @@ static result hand_over(unsigned count, const handle *handles, handle stream, bo
     struct resource *resource;
     unsigned long kernels = work_pending();
     REQUIRE(count && handles, INVALID_VALUE);
-    REQUIRE(gl_group_current(), INVALID_GRAPHICS_CONTEXT);
+    TRY(originals_settle());
     for (unsigned i = 0; i < count; i++) {
         TRY(find(handles[i], &resource));
         for (unsigned earlier = 0; earlier < i; earlier++)
             REQUIRE(handles[earlier] != handles[i], misuse(INVALID_HANDLE));
         REQUIRE(resource->mapped != to_cuda, misuse(to_cuda ? ALREADY_MAPPED : NOT_MAPPED));
     }
-    gl_finish_current();
     for (unsigned i = 0; i < count; i++) {
         resource = handle_find(RESOURCE, handles[i]);
         resource->on_other_stream = !to_cuda && stream != resource->stream;
@@ -303,7 +237,7 @@ API cuGraphicsResourceGetMappedPointer_v2(handle *address, size_t *size, handle 
     struct resource *resource;
     TRY(find(asked, &resource));
     REQUIRE(resource->mapped, misuse(NOT_MAPPED));
-    REQUIRE(is_buffer(resource), misuse(NOT_MAPPED_AS_POINTER));
+    REQUIRE(resource->original.is_buffer, misuse(NOT_MAPPED_AS_POINTER));
     *address = (handle)resource->memory.data;
     *size = resource->memory.size;
     return SUCCESS;
@@ -314,11 +248,11 @@ API cuGraphicsSubResourceGetMappedArray(handle *found, handle asked, unsigned in
     struct resource *resource;
     TRY(find(asked, &resource));
     REQUIRE(resource->mapped, misuse(NOT_MAPPED));
-    REQUIRE(!is_buffer(resource), misuse(NOT_MAPPED_AS_ARRAY));
-    REQUIRE(level < (unsigned)resource->object->level_count, misuse(INVALID_VALUE));
+    REQUIRE(!resource->original.is_buffer, misuse(NOT_MAPPED_AS_ARRAY));
+    REQUIRE(level < (unsigned)resource->original.level_count, misuse(INVALID_VALUE));
     struct texels texels = resource->levels[level];
     bool layers = fault_is(resource_fault(resource, "descriptor", level), "as-layers");
-    bool whole = layers || resource->object->target == GL_TEXTURE_3D;
+    bool whole = layers || resource->original.is_volume;
     REQUIRE(index < (whole ? 1 : texels.size.depth), misuse(INVALID_VALUE));
     if (!whole) {
         texels.data += index * texels.slice_pitch;

@@ -41,11 +41,16 @@ def source_file(cubin):
         files = files[3:]
 
 
+def unit_of(source, kernel):
+    """C++ with one kernel of a file, and what the stand-in calls."""
+    unit = b"\n".join([(HERE / "device.hpp").read_bytes(), b"#line 1", source, b""])
+    return unit + ENTRY.replace("KERNEL", kernel).encode()
+
+
 def main(stand_in, kernel):
     path = source_file(sys.stdin.buffer.read())
-    source, includes = path.read_bytes(), path.with_suffix(".includes")  # From ../nvcc.py.
-    unit = b"\n".join([(HERE / "device.hpp").read_bytes(), b"#line 1", source, b""])
-    unit += ENTRY.replace("KERNEL", kernel).encode()
+    unit = unit_of(path.read_bytes(), kernel)
+    includes = path.with_suffix(".includes")  # From ../nvcc.py.
     library = Path(stand_in).with_name(f"{kernel}-{hashlib.sha256(unit).hexdigest()[:16]}.so")
     if not library.exists():
         unfinished = library.with_suffix(f".{os.getpid()}")

@@ -2,14 +2,8 @@
  * CPU. So the kernels that run here are the ones that NVRTC compiled. */
 #include <dlfcn.h>
 #include <elf.h>
-#include <errno.h>
-#include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "stand_in.h"
 
@@ -69,29 +63,6 @@ API cuModuleUnload(handle doomed)
     return SUCCESS;
 }
 
-/* Gives the script the cubin, and reads from it the path of a library. NULL if that failed. */
-static void *compile_for_host(const struct module *module, const char *kernel)
-{
-    Dl_info self;
-    dladdr((void *)&entries, &self);
-    char *arguments[] = {PYTHON, "-I", "-S", HOST_KERNEL_SCRIPT, (char *)self.dli_fname, (char *)kernel, NULL};
-    char path[PATH_MAX] = "";
-    int input = memfd_create("cubin", MFD_CLOEXEC), output = memfd_create("path", MFD_CLOEXEC);
-    posix_spawn_file_actions_t streams;
-    posix_spawn_file_actions_init(&streams);
-    posix_spawn_file_actions_adddup2(&streams, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&streams, output, STDOUT_FILENO);
-    pid_t child;
-    bool built = pwrite(input, module->image, module->size, 0) > 0 &&
-                 !posix_spawn(&child, PYTHON, &streams, NULL, arguments, environ) &&
-                 TEMP_FAILURE_RETRY(waitpid(child, NULL, 0)) == child &&
-                 pread(output, path, sizeof path - 1, 0) > 0;
-    posix_spawn_file_actions_destroy(&streams);
-    close(input);
-    close(output);
-    return built ? dlopen(path, RTLD_NOW) : NULL;
-}
-
 API cuModuleGetFunction(handle *found, handle asked, const char *name)
 {
     TRY(ready());
@@ -101,7 +72,8 @@ API cuModuleGetFunction(handle *found, handle asked, const char *name)
     size_t length = snprintf(section, sizeof section, ".text.%s", name) + 1;
     REQUIRE(length <= sizeof section, NOT_FOUND);
     REQUIRE(memmem(function.module->image, function.module->size, section, length), NOT_FOUND);
-    REQUIRE(function.library = compile_for_host(function.module, name), NOT_SUPPORTED);
+    REQUIRE(function.library = compile_for_host(function.module->image, function.module->size, name),
+            NOT_SUPPORTED);
     function.run = dlsym(function.library, "stand_in_run");
     strcpy(function.name, name);
     *found = handle_add(FUNCTION, memcpy(malloc(sizeof function), &function, sizeof function));

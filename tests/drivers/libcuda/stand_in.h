@@ -29,7 +29,13 @@
 #include "transfer.h"
 
 #define API __attribute__((visibility("default"))) result
+#ifdef _WIN32 /* There tests/wine/cuda takes the place of gl.c and host_kernel.c. */
+#define ROUTE "d3d11-cuda"
+#define LIBRARY "nvcuda.dll"
+#else
 #define ROUTE "cuda-gl"
+#define LIBRARY "libcuda.so.1"
+#endif
 #define TRY(call) do { result failure = (call); if (failure) return failure; } while (0)
 #define REQUIRE(condition, error) do { if (!(condition)) return (error); } while (0)
 
@@ -73,12 +79,33 @@ handle handle_add(enum kind kind, void *object);
 void *handle_find(enum kind kind, handle handle);
 void *handle_remove(enum kind kind, handle handle); /* Returns the object, or NULL. */
 
+/* gl.c: what a graphics resource was registered from. */
+struct original {
+    void *object;
+    const struct gl_format *format;
+    bool is_buffer, is_volume;
+    int level_count;
+    struct extent levels[GL_MAX_LEVELS];
+};
+
+void original_registered(const struct fault *fault, struct original *original);
+struct facts original_facts(const struct original *original, int level);
+result originals_settle(void); /* Before a hand-over. */
+bool original_move(const struct fault *fault, const struct original *original, int level,
+                   struct texels texels, bool to_cuda);
+void original_drop(const struct original *original);
+
+/* host_kernel.c: a library with one kernel of a cubin, for dlsym, or NULL. */
+void *compile_for_host(const void *cubin, size_t size, const char *kernel);
+
 /* graphics.c */
 struct resource;
+/* It takes the original over. `verdict` is the error for one that cannot be shared. */
+result resource_register(handle *registered, struct original original, unsigned flags, result verdict);
 bool resource_allow_write(struct resource *resource, int level); /* False if it is read-only. */
 const struct fault *resource_fault(const struct resource *resource, const char *step, int level);
 void resource_note_device_copy(struct resource *resource);
-void resources_catch_up(void); /* Give GL what a faulty unmap did not wait for. */
+void resources_catch_up(void); /* Give the originals what a faulty unmap did not wait for. */
 bool resources_before_kernel(void); /* Whether any is mapped. */
 
 /* external.c */

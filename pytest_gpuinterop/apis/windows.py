@@ -1,0 +1,61 @@
+"""What the APIs and the gauges need of Windows itself."""
+
+import ctypes
+import struct
+import sys
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from pytest_gpuinterop import recording
+
+IS_WINDOWS = sys.platform == "win32"
+
+_PROCESSES, _TOO_SMALL = 5, 0xC0000004 - 2**32  # Of NtQuerySystemInformation.
+# Of a 64-bit SYSTEM_PROCESS_INFORMATION: the next's offset, threads, id, handles and working set.
+_PROCESS = struct.Struct("<II72xQ8xI44xQ")
+
+
+class Holdings(NamedTuple):
+    """What one process holds."""
+
+    threads: int
+    handles: int
+    resident_bytes: int
+
+
+@cache
+def is_wine() -> bool:
+    return IS_WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+
+
+@recording.step("windows.duplicate")
+def duplicate(handle: int, process: int | None = None) -> int:
+    """A new handle here, for one of this process or of the one with that id."""
+    calls = import_module("_winapi")
+    here = calls.GetCurrentProcess()
+    there = calls.OpenProcess(calls.PROCESS_DUP_HANDLE, False, process) if process else here
+    try:
+        return int(calls.DuplicateHandle(there, handle, here, 0, 0, calls.DUPLICATE_SAME_ACCESS))
+    finally:
+        if process:
+            calls.CloseHandle(there)
+
+
+@recording.step("windows.close")
+def close(handle: int) -> None:
+    import_module("_winapi").CloseHandle(handle)
+
+
+def holdings(process: int) -> Holdings:
+    ask, size = ctypes.CDLL("ntdll").NtQuerySystemInformation, 1 << 16
+    while ask(_PROCESSES, table := ctypes.create_string_buffer(size), size, None) == _TOO_SMALL:
+        size *= 4
+    start = 0
+    while True:
+        step, threads, number, handles, resident = _PROCESS.unpack_from(table, start)
+        if number == process:
+            return Holdings(threads, handles, resident)
+        if not step:
+            raise ProcessLookupError(process)
+        start += step
