@@ -53,7 +53,9 @@ _ENVIRONMENT = {
 def _in_wine(command, env=None, **options):
     """The wait keeps the display until Wine's own processes have gone."""
     script = 'wine "$@"; code=$?; wineserver -k; wineserver -w; exit $code'
-    entry = [*WINE.entry(), "--bind", FOLDER, FOLDER, "xvfb-run", "-a", "sh", "-c", script, "sh"]
+    entry = [*WINE.entry(), "--bind", FOLDER, FOLDER]
+    entry += ["--tmpfs", f"/run/user/{os.getuid()}"]  # So each run has a wineserver of its own.
+    entry += ["xvfb-run", "-a", "sh", "-c", script, "sh"]
     # This Python starts only if all three streams are pipes.
     options = {
         "input": "",

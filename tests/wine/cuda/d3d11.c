@@ -14,6 +14,8 @@ API cuDeviceGetLuid(char luid[8], unsigned *nodes, int device)
     return SUCCESS;
 }
 
+API cuGLGetDevices_v2(void) { return NO_DEVICE; } /* Here it shares only with Direct3D. */
+
 API cuGraphicsD3D11RegisterResource(handle *registered, void *resource, unsigned flags)
 {
     TRY(ready());
