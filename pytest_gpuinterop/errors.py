@@ -30,9 +30,13 @@ class Unavailable(InteropError):
         return Unavailable, (self.reason, self.remedy, self.cause)
 
 
+def on_linux(advice: str) -> str:
+    """A part of a remedy that is left out on other systems."""
+    return advice if sys.platform == "linux" else ""
+
+
 def debian_packages(names: str) -> str:
-    """For the end of a remedy. It is empty on a system that has no such packages."""
-    return f" (Debian: apt-get install {names})" if sys.platform == "linux" else ""
+    return on_linux(f" (Debian: apt-get install {names})")
 
 
 class Unsupported(InteropError):

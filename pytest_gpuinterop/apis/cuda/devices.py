@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.calls import call, driver
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.errors import DriverError, Unavailable, on_linux
 
 _MOST_GL_DEVICES = 16
 
@@ -26,7 +26,7 @@ def start() -> None:
         container = "; start a container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=all"
         raise Unavailable(
             "no CUDA driver library (libcuda.so.1 or nvcuda.dll) of CUDA 12 or later can be loaded",
-            "Install NVIDIA's driver" + container * (not IS_WINDOWS),
+            "Install NVIDIA's driver" + on_linux(container),
         ) from None
 
 

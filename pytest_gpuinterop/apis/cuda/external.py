@@ -113,7 +113,7 @@ class CUDAImporter(Importer[CUDAView, Any]):
         problem = no_such_device(CUDA.title, found.values(), other)
         raise (
             Unavailable(problem.reason, _EMULATE, problem.cause)
-            if devices.is_stand_in()
+            if devices.is_stand_in() and not IS_WINDOWS
             else problem
         )
 

@@ -42,6 +42,7 @@ D3D11 = Api(
     writers=(
         # An update cannot reach one plane alone.
         Method("update", applies=lambda fmt, target: not fmt.planes),
+        Method("copy", applies=lambda fmt, target: bool(fmt.planes), partial=False),
         Method("draw", typed=True, applies=_is_image, draws=True),
         Method("compute", typed=True, applies=_stores, draws=True),
         Method("compute", applies=_is_buffer, draws=True),

@@ -27,7 +27,7 @@ def _usage(binds: Sequence[str], sharing: Sequence[str]) -> dict[str, int]:
     return {
         "Usage": Constant("D3D11_USAGE", *["STAGING"] * (not binds)),
         "BindFlags": Constant("D3D11_BIND", *binds),
-        "CPUAccessFlags": Constant("D3D11_CPU_ACCESS", *["READ"] * (not binds)),
+        "CPUAccessFlags": Constant("D3D11_CPU_ACCESS", *["READ", "WRITE"] * (not binds)),
         "MiscFlags": Constant("D3D11_RESOURCE_MISC", *sharing),
     }
 
@@ -98,15 +98,15 @@ def region(box: Box) -> Description:
 
 @contextmanager
 def mapped(
-    context: Interface, staging: Interface, subresource: int = 0, first_row: int = 0
+    context: Interface, staging: Interface, first_row: int = 0, access: str = "READ"
 ) -> Iterator[tuple[int, tuple[c_uint, c_uint]]]:
     """Wait for a staging resource, and give the address of a row, and the pitches."""
-    mapping, reading = Mapping(), Constant("D3D11_MAP", "READ")
-    context.check("Map", staging, subresource, reading, 0, byref(mapping))
+    mapping = Mapping()
+    context.check("Map", staging, 0, Constant("D3D11_MAP", access), 0, byref(mapping))
     try:
         address = mapping.data + first_row * mapping.row_pitch
         pitches = c_uint(mapping.row_pitch), c_uint(mapping.depth_pitch)
         recording.note("d3d11.mapped", address, first_row, pitches)
         yield address, pitches
     finally:
-        context.call("Unmap", staging, subresource)
+        context.call("Unmap", staging, 0)

@@ -96,6 +96,18 @@ class D3D11Texture(D3D11View):
             given = (region(part), memory, memory[0, 0].nbytes, memory[0].nbytes)
             self.side.context.call("UpdateSubresource", self.resource, subresource, *given)
 
+    def _write_copy(self, box: Box, codes: Array) -> None:
+        """Of a plane. A copy takes both, so the other one goes out and comes back."""
+        context, whole = self.side.context, self._whole
+        rows = codecs.pack(self.format, codes).reshape(1, box.height, -1)
+        with closing(
+            new_texture(self.side.device, str(whole.format.dxgi), whole.size, False)
+        ) as staging:
+            context.call("CopyResource", staging, self.resource)
+            with mapped(context, staging, self._first_row, "READ_WRITE") as place:
+                move_rows(*place, rows, write=True)
+            context.call("CopyResource", self.resource, staging)
+
     def _write_draw(self, box: Box, values: Array) -> None:
         with self._given(values, *self._as_values(box)) as source:
             for n in range(box.depth):
@@ -111,13 +123,13 @@ class D3D11Texture(D3D11View):
 
     def _write_clear(self, box: Box, values: Array) -> None:
         """A render target's clear takes floats, which cannot hold every integer."""
-        kind, call = (
-            (UAV, "ClearUnorderedAccessViewUint")
-            if self.format.is_integer
-            else (RTV, "ClearRenderTargetView")
-        )
+        kind, call, colour = RTV, "ClearRenderTargetView", np.ascontiguousarray(values[0, 0, 0])
+        if self.format.is_integer:
+            # It takes a channel's low bits. A negative value's other bits make DXVK saturate.
+            kind, call = UAV, "ClearUnorderedAccessViewUint"
+            colour = colour.view(np.uint32) & np.uint32((1 << max(self.format.bits)) - 1)
         with self._view(kind, box) as target:
-            self.side.context.call(call, target, np.ascontiguousarray(values[0, 0, 0]))
+            self.side.context.call(call, target, colour)
 
     def _read_copy(self, box: Box) -> Array:
         memory, context = codecs.empty_memory(self.format, box.shape), self.side.context
@@ -129,7 +141,7 @@ class D3D11Texture(D3D11View):
             with closing(new_texture(self.side.device, *shape)) as staging:
                 source = (self.resource, subresource, None if planar else region(part))
                 context.call("CopySubresourceRegion", staging, 0, 0, 0, 0, *source)
-                with mapped(context, staging, 0, self._first_row + part.y * planar) as place:
+                with mapped(context, staging, self._first_row + part.y * planar) as place:
                     move_rows(*place, rows.reshape(part.depth, part.height, -1), write=False)
         return codecs.unpack(self.format, memory)
 

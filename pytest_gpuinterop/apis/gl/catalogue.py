@@ -1,6 +1,7 @@
 """What is known of OpenGL without a driver."""
 
 from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList, Reference
+from pytest_gpuinterop.errors import on_linux
 from pytest_gpuinterop.formats import FORMATS, Kind
 
 
@@ -26,6 +27,9 @@ CATALOGUE = Catalogue(
         "opengl-3.3": Reference.specified("OpenGL 3.3", opengl_minimum((3, 3))),
         "opengl-4.2": Reference.specified("OpenGL 4.2", opengl_minimum((4, 2))),
     },
-    software_remedy="For a GPU, install its OpenGL driver, unset LIBGL_ALWAYS_SOFTWARE, check "
-    "access to /dev/dri, and prefer --gpu-window=egl to Xvfb",
+    software_remedy="For a GPU, install its OpenGL driver"
+    + on_linux(
+        ", unset LIBGL_ALWAYS_SOFTWARE, check access to /dev/dri, "
+        "and prefer --gpu-window=egl to Xvfb"
+    ),
 )

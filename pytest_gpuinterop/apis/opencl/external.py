@@ -22,14 +22,14 @@ from pytest_gpuinterop.apis.opencl.side import CLSide, image_description
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.errors import DriverError, Unavailable, on_linux
 
 MEMORY_HANDLE, SEMAPHORE_HANDLE = (0x2061, 0x2056) if IS_WINDOWS else (0x2060, 0x2055)
 _BINARY_TYPE = (0x203D, 1)
 _ASSUMED_LINEAR = 0x2052  # The types of handle whose images the device takes for linear.
 _SUFFIX = "win32" if IS_WINDOWS else "opaque_fd"
 _EXTENSION = f"cl_khr_external_memory_{_SUFFIX}"
-_EMULATE = "" if IS_WINDOWS else ", or add --gpu-emulate, which needs lavapipe and libvulkan-dev"
+_EMULATE = on_linux(", or add --gpu-emulate, which needs lavapipe and libvulkan-dev")
 _NO_EVENTS = (0, None, None)
 
 

@@ -15,7 +15,13 @@ from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.side import CLSide
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
+from pytest_gpuinterop.errors import (
+    DriverError,
+    Unavailable,
+    Unsupported,
+    debian_packages,
+    on_linux,
+)
 from pytest_gpuinterop.routes.gl import cl_gl_calls
 
 _OTHER_GPU = "CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR"
@@ -98,7 +104,7 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
         raise Unavailable(
             f"no OpenCL device has {cl_gl_calls.EXTENSION} ({names})",
             "Install the GPU's OpenCL driver"
-            + ", or add --gpu-emulate to emulate the sharing" * (sys.platform == "linux"),
+            + on_linux(", or add --gpu-emulate to emulate the sharing"),
         )
     _publish_mesas_symbols(handles.binding)
     claims = [_claim(device, handles) for device in able]
@@ -134,7 +140,8 @@ def why_not(
     if declined := [error for error in errors if error.name != _OTHER_GPU]:
         return Unavailable(
             f"OpenCL does not share with {context}: {declined[0]}",
-            "Try the other --gpu-window; GLFW needs a display, such as xvfb-run gives",
+            "Try the other --gpu-window"
+            + on_linux("; GLFW needs a display, such as xvfb-run gives"),
         )
     alike = [driver for driver in drivers if _maker(driver) == _maker(gl) not in ("", "software")]
     if not alike:

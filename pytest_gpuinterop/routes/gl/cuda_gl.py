@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.cuda.storage import Registration, needs_surface
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, on_linux
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.cuda_mapping import mapped
@@ -26,6 +26,12 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.view import GLView
 
 PYCUDA = "pycuda"
+
+_CHOOSE_NVIDIA = (
+    "choose it with --gpu-device, or set __NV_PRIME_RENDER_OFFLOAD=1 and "
+    "__GLX_VENDOR_LIBRARY_NAME=nvidia on a hybrid laptop, or NVIDIA_DRIVER_CAPABILITIES=all in a "
+    "container"
+)
 
 
 class CUDAGLPair(Pair):
@@ -65,9 +71,10 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
         if not found:
             raise Unavailable(
                 f"OpenGL runs on {gl.driver.device}, which is not a CUDA device ({answer})",
-                "Put OpenGL on the NVIDIA GPU: choose it with --gpu-device, or set "
-                "__NV_PRIME_RENDER_OFFLOAD=1 and __GLX_VENDOR_LIBRARY_NAME=nvidia on a hybrid "
-                "laptop, or NVIDIA_DRIVER_CAPABILITIES=all in a container",
+                "Put OpenGL on the NVIDIA GPU: "
+                + (
+                    on_linux(_CHOOSE_NVIDIA) or "choose it for this Python in the graphics settings"
+                ),
                 Cause.OTHER_DEVICE,
             )
         self.cuda = CUDASide(found[0], private_context)

@@ -2,6 +2,7 @@
 
 from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList, Reference
 from pytest_gpuinterop.apis.gl import is_in_es
+from pytest_gpuinterop.errors import on_linux
 from pytest_gpuinterop.formats import FORMATS, Kind
 
 
@@ -21,6 +22,6 @@ def es_minimum() -> FormatList:
 CATALOGUE = Catalogue(
     format_prefix="GL_",
     references={"opengl-es-3.0": Reference.specified("OpenGL ES 3.0", es_minimum())},
-    software_remedy="For a GPU, install its EGL and OpenGL ES driver, unset LIBGL_ALWAYS_SOFTWARE, "
-    "and check access to /dev/dri",
+    software_remedy="For a GPU, install its EGL and OpenGL ES driver"
+    + on_linux(", unset LIBGL_ALWAYS_SOFTWARE, and check access to /dev/dri"),
 )
