@@ -22,7 +22,7 @@ def _run_on_rig(folder, route, *options, fault=None):
     with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(folder)):
         variables = fault_environment(fault.name) if fault else {}
     rig = replace(DMA_BUF, variables=DMA_BUF.variables | variables)
-    skips = f"--gpu-skips={files_of(rig)['skips']}"
+    skips = f"--gpu-skips={files_of(rig.name)['skips']}"
     return rig.run_gpu(folder, f"--gpu-route={route}", skips, *options)
 
 

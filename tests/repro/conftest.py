@@ -30,7 +30,7 @@ class Workshop:
         self._toolkit = self._make_toolkit()
 
     def _make_toolkit(self):
-        """What a CUDA toolkit has for a reproducer, from NVIDIA's wheels and the stand-in."""
+        """The variable that names a CUDA toolkit, made of NVIDIA's wheels and the stand-in."""
         toolkit = self.folder / "cuda toolkit"
         nvrtc = _installed("nvidia-cuda-nvrtc", "libnvrtc.so")
         parts = {
@@ -44,13 +44,13 @@ class Workshop:
         for name, source in parts.items():
             (toolkit / name).parent.mkdir(parents=True, exist_ok=True)
             (toolkit / name).symlink_to(source)
-        return toolkit
+        return {"CUDA_HOME": str(toolkit)}
 
     def write(self, case_id, fault=""):
         """`case_id` may be several, with spaces between. `fault` is on while they are recorded."""
         source = self.folder / f"{sha256(f'{case_id} {fault}'.encode()).hexdigest()[:16]}.c"
         if not source.exists():
-            options = [*self._options, f"--fault={fault}", f"--file={source}"]
+            options = [*self._options, f"--fault={fault}", f"--file={source.name}"]
             options += ["--emulate"] * case_id.startswith(EMULATED)
             options += ["--timeout=3"] * bool(fault and FAULTS[fault].status == "timeout")
             self._repro(*case_id.split(), *options)
@@ -70,7 +70,7 @@ class Workshop:
                 f"{line} -Wextra -Werror {options}",
                 shell=True,
                 cwd=self.folder,
-                env=os.environ | {"CUDA_HOME": str(self._toolkit)},
+                env=os.environ | self._toolkit,
                 capture_output=True,
                 text=True,
             )

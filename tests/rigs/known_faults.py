@@ -7,9 +7,9 @@ FOLDER = Path(__file__).with_name("expected")
 PAGE = Path(__file__).parents[2] / "docs" / "driver-faults.md"
 
 
-def files_of(rig):
+def files_of(rig_name):
     """Its baseline, and its flakes and skips files if it has them."""
-    return {path.stem.rpartition("-")[2]: path for path in FOLDER.glob(f"{rig.name}-*.txt")}
+    return {path.stem.rpartition("-")[2]: path for path in FOLDER.glob(f"{rig_name}-*.txt")}
 
 
 def lines_by_fault(path):

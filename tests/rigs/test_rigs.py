@@ -97,7 +97,7 @@ def test_the_default_level_fails_only_for_known_faults(
     tmp_path, rig, options, least_passes, must_pass
 ):
     flags = {"fails": "--gpu-baseline", "flakes": "--gpu-flakes", "skips": "--gpu-skips"}
-    gate = [f"{flags[kind]}={path}" for kind, path in files_of(rig).items()]
+    gate = [f"{flags[kind]}={path}" for kind, path in files_of(rig.name).items()]
     run = rig.run_gpu(tmp_path, *options, *gate)
     print(run.output.rpartition(" GPU interop ")[2].lstrip("="))
 
@@ -114,7 +114,7 @@ def test_the_default_level_fails_only_for_known_faults(
     assert results.run.emulated == (rig is DEBIAN_12)
     assert len(run.output.splitlines()) < 200
     if rig in (DEBIAN_12, RUSTICL):
-        assert_reads_as_its_documented_faults(results.cases, files_of(rig))
+        assert_reads_as_its_documented_faults(results.cases, files_of(rig.name))
 
 
 @pytest.mark.parametrize("rig", [on(ZINK_LAVAPIPE)])
@@ -131,7 +131,7 @@ def test_the_dma_buf_routes_are_clean_under_a_recent_validation_layer(tmp_path, 
     validated = replace(rig, variables=rig.variables | recent_validation(tmp_path))
     formats = ("bgrx8", "rgba8", "rgba16f", "nv12", "yuyv")
     wanted = [f"dmabuf*/{name}/2d/*vk*" for name in formats] + ["dmabuf*/scenario/rounds*vk*"]
-    known = f"--gpu-baseline={files_of(rig)['fails']}", f"--gpu-skips={files_of(rig)['skips']}"
+    known = f"--gpu-baseline={files_of(rig.name)['fails']}", f"--gpu-skips={files_of(rig.name)['skips']}"
     run = validated.run_gpu(
         tmp_path, "-s", "--gpu-route=dmabuf*", f"--gpu-case={','.join(wanted)}", *known
     )

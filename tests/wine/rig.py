@@ -16,12 +16,14 @@ from packaging.requirements import Requirement
 from platformdirs import user_cache_path
 
 from tests.rigs.tree import PROJECT, WINE
+from tests.support import RESULTS, Run
 from tests.wine import stand_ins
 
 FOLDER = user_cache_path("pytest-gpuinterop-rigs") / "wine"
 PYTHON = FOLDER / "python" / "python.exe"
 PACKAGES = PYTHON.parent / "Lib" / "site-packages"
 SYSTEM = FOLDER / "prefix" / "drive_c" / "windows" / "system32"
+TOOLKIT = PACKAGES / "nvidia" / "cu13"  # CUDA's headers and NVRTC.
 
 _VERSION = "3.11"
 _WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"}
@@ -35,7 +37,8 @@ def windows_path(path):
 
 _ENVIRONMENT = {
     "WINEPREFIX": str(FOLDER / "prefix"),
-    "WINEPATH": windows_path(_INTEL),
+    "WINEPATH": ";".join(map(windows_path, [_INTEL, TOOLKIT / "bin" / "x86_64"])),
+    "COLUMNS": "200",
     "WINEDEBUG": "-all",
     # No Mono or Gecko prompts, and no debugger to hold a crashed process. numpy needs functions
     # that Wine's own C runtime lacks.
@@ -96,8 +99,8 @@ def _install_packages():
     (PACKAGES / "rig.pth").write_text(f"{windows_path(PROJECT)}\n{load}\n")
     installed, info = distribution("pytest-gpuinterop"), PACKAGES / "pytest_gpuinterop-0.dist-info"
     info.mkdir(exist_ok=True)
-    for name in ("METADATA", "entry_points.txt"):
-        (info / name).write_text(installed.read_text(name))
+    for file in ("METADATA", "entry_points.txt"):
+        (info / file).write_text(installed.read_text(file))
 
 
 def _make_prefix():
@@ -108,8 +111,8 @@ def _make_prefix():
     ):
         value = ["/v", windows_path(library), "/t", "REG_DWORD", "/d", "0", "/f"]
         _in_wine(["reg", "add", rf"HKLM\SOFTWARE\Khronos\OpenCL\{key}", *value], check=True)
-    for name in ("d3d11.dll", "dxgi.dll"):
-        shutil.copy(WINE.root / "usr/lib/dxvk/wine64" / f"{name}.so", SYSTEM / name)
+    for dll in ("d3d11.dll", "dxgi.dll"):
+        shutil.copy(WINE.root / "usr/lib/dxvk/wine64" / f"{dll}.so", SYSTEM / dll)
     shutil.copy(_INTEL / "OpenCL.dll", SYSTEM / "opencl.dll")
 
 
@@ -135,6 +138,17 @@ def run(*command, **options):
     """Run a Windows program. `options` are those of `subprocess.run`, and `env` only adds."""
     set_up()
     return _in_wine(command, **options)
+
+
+def python(folder, *arguments, env=None):
+    """What it wrote to stderr is in the output only if it failed."""
+    done = run(PYTHON, *arguments, cwd=folder, env=env)
+    return Run(folder, done.returncode, done.stdout + done.stderr * bool(done.returncode))
+
+
+def run_gpu(folder, *options, env=None):
+    gpu = ("--gpu", "-q", f"--gpu-results={RESULTS}")
+    return python(folder, "-m", "pytest", *gpu, *options, env=env)
 
 
 if __name__ == "__main__":

@@ -113,6 +113,7 @@ class D3D11Device:
 
     @recording.step("d3d11.finish")
     def finish(self) -> None:
+        self.context.call("Flush")  # Or DXVK may put off a clear until after the event.
         self.context.call("End", self._finished)
         self.context.call("Flush")  # It also destroys what has been released.
         while not self.has_reached(self._finished):

@@ -65,7 +65,8 @@ def _library() -> Any:
     if library is None:
         raise Unavailable(
             "there is no EGL library",
-            "Install one" + debian_packages("libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"),
+            "Install one, or name ANGLE's with --gpu-egl-library"
+            + debian_packages("libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"),
         )
     return library
 

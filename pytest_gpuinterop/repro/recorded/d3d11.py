@@ -100,7 +100,8 @@ class Direct3D(Dialect):
             return cast + self.handle(value.value)
         if isinstance(value, Description):
             fields = (f".{name} = {it!r}" for name, it in value.fields.items() if it)
-            return f"&({value.kind}){{ {', '.join(fields).replace('__', '.') or 0} }}"
+            listed = ", ".join(fields).replace("__", ".") or 0
+            return f"(&({value.kind}){{ {listed} }})"  # Or a macro would split it at its commas.
         if isinstance(value, np.ndarray):
             return f"(void *){self.script.data(value)}"
         if isinstance(value, bytes):
