@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_gpuinterop.apis.d3d11 import probe
-from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT
+from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS
 from pytest_gpuinterop.apis.side import Driver, View
 from pytest_gpuinterop.capabilities.verify import run_trials
 from pytest_gpuinterop.errors import Unsupported
@@ -47,7 +47,7 @@ class HostTexture(View):
         self.components = ["rgba".index(channel) for channel in spec.format.channels]
 
     def write(self, method, box, data):
-        if method == "draw":
+        if method in ("draw", "clear"):
             assert data.dtype == codecs.value_dtype(self.format)
             data = codecs.to_fractional_codes(self.format, data[..., self.components])
             data = np.rint(data) if self.format.is_normalised else data
@@ -71,12 +71,11 @@ class HostSide:
 
     driver = Driver("d3d11", "Nobody", "host memory", "1", software=True)
 
-    def __init__(self, adapter):
+    def __init__(self, opening):
         pass
 
     def format_support(self, name):
-        claimed = ("TEXTURE2D", "SHADER_LOAD", "RENDER_TARGET")
-        return sum(1 << bit for bit in SUPPORT if SUPPORT[bit] in claimed), 0
+        return ["TEXTURE2D", "SHADER_LOAD", "RENDER_TARGET"], []
 
     def create(self, spec):
         assert spec.format.dxgi in DXGI_FORMATS
@@ -86,7 +85,7 @@ class HostSide:
 @pytest.fixture
 def verify(monkeypatch):
     monkeypatch.setattr(probe, "adapters", lambda: [None])
-    monkeypatch.setattr(probe, "D3D11Side", HostSide)
+    monkeypatch.setattr(probe, "open_side", HostSide)
     [opening] = probe.PROBE.openings()
     opened = probe.PROBE(opening)
     claims = opened.claims()
@@ -103,7 +102,8 @@ def verify(monkeypatch):
 
 def test_direct3d_verifies_every_colour_format(verify):
     outcomes = {name: outcome for name in DXGI_FORMATS if (outcome := verify(name))}
-    assert set(outcomes.values()) == {("yes", "3 checks on 2d", "")}
+    assert set(outcomes.values()) == {("yes", f"{n} checks on 2d", "") for n in (3, 4)}
+    assert outcomes["R8_UINT"].detail == "3 checks on 2d"  # It claims no view to clear it through.
     assert {"A8_UNORM", "B8G8R8X8_UNORM_SRGB", "B5G6R5_UNORM", "R11G11B10_FLOAT"} <= set(outcomes)
     assert len(outcomes) == 53
 

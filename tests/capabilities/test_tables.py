@@ -9,8 +9,8 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from pytest_gpuinterop.apis.d3d11.device import named_bits
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
-from pytest_gpuinterop.apis.d3d11.probe import capabilities
 from pytest_gpuinterop.apis.opencl.catalogue import opencl_minimum
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.capabilities.references import REFERENCES
@@ -95,9 +95,9 @@ def test_every_documented_dxgi_format_is_asked_about():
 
 
 def test_direct3d_capabilities_are_named():
-    assert capabilities(0x40002020, SUPPORT) == ["texture2d", "mip-autogen", "video-encoder"]
-    assert capabilities(0x4C80, SUPPORT2) == [
-        *("uav-typed-store", "shareable", "0x800", "multiplane-overlay")
+    assert named_bits(0x40002020, SUPPORT) == ["TEXTURE2D", "MIP_AUTOGEN", "VIDEO_ENCODER"]
+    assert named_bits(0x4C80, SUPPORT2) == [
+        *("UAV_TYPED_STORE", "SHAREABLE", "0x800", "MULTIPLANE_OVERLAY")
     ]
 
 

@@ -68,3 +68,7 @@ def test_several_cases_run_in_turn(recorded):
     assert program.with_suffix(".c").read_text().count("clCreateFromGLTexture(") == 2
     assert_ends(recorded.run(program, fault="cl-swap-red-blue"), 1, "are wrong")
     assert_ends(recorded.run(program, REPEAT="3"), 0, "PASS")
+
+
+def test_compressed_blocks_are_read_back(recorded):
+    assert_ends(recorded.run("vk-gl/bc5/2d/vk.copy-to-gl.download"), 0, "PASS")

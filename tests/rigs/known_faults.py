@@ -27,3 +27,8 @@ def documented():
     """The row of each fault on the manual's page, by name."""
     rows = re.finditer(r"^\| `([\w-]+)` \|.*", PAGE.read_text(), re.MULTILINE)
     return {row[1]: row[0] for row in rows}
+
+
+def example_of(fault):
+    """The first case in its row."""
+    return re.findall(r"`([\w-]+/[^`]+)`", documented()[fault])[0]

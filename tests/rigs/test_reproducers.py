@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from pytest_gpuinterop.emulator import emulation_environment
-from tests.rigs.known_faults import documented
+from tests.rigs.known_faults import documented, example_of
 from tests.rigs.stacks import (
     ANGLE,
     DEBIAN_12,
@@ -82,7 +82,8 @@ SHOWN = {
 
 
 def test_every_documented_fault_is_here():
-    assert SHOWN.keys() == documented().keys()
+    in_tests_of_wine = {"dxvk-clear-put-off", "chroma-drawn-to-luma", "wine-window-leak"}
+    assert SHOWN.keys() | in_tests_of_wine == documented().keys()
 
 
 def start_on(rig, folder, *words):
@@ -107,7 +108,7 @@ def case_of(name, shown):
 def record_and_run(folder, name):
     """What `verdicts` gives, or what `repro` said if a damaged heap kept it from recording."""
     shown = SHOWN[name]
-    cases = shown.cases or re.findall(r"`([\w-]+/[^`]+)`", documented()[name])[:1]
+    cases = shown.cases or [example_of(name)]
     repro = (sys.executable, "-m", "pytest_gpuinterop", "repro", "--timeout=10", "--file=bug.c")
     written, _ = start_on(shown.faulty, folder, *repro, *cases).communicate()
     if "Recorded on this machine" not in written:

@@ -131,7 +131,10 @@ def test_the_dma_buf_routes_are_clean_under_a_recent_validation_layer(tmp_path, 
     validated = replace(rig, variables=rig.variables | recent_validation(tmp_path))
     formats = ("bgrx8", "rgba8", "rgba16f", "nv12", "yuyv")
     wanted = [f"dmabuf*/{name}/2d/*vk*" for name in formats] + ["dmabuf*/scenario/rounds*vk*"]
-    known = f"--gpu-baseline={files_of(rig.name)['fails']}", f"--gpu-skips={files_of(rig.name)['skips']}"
+    known = (
+        f"--gpu-baseline={files_of(rig.name)['fails']}",
+        f"--gpu-skips={files_of(rig.name)['skips']}",
+    )
     run = validated.run_gpu(
         tmp_path, "-s", "--gpu-route=dmabuf*", f"--gpu-case={','.join(wanted)}", *known
     )

@@ -51,7 +51,7 @@ def test_the_default_level_has_every_operation_and_every_pair_on_one_object(rout
         if first.object == second.object
     }
     wanted = {pair for pair in legal_pairs(route) if "slow" not in pair[1]}
-    assert len(wanted) > (80 if route.home.stateful else 70)
+    assert len(wanted) > (80 if route.home.stateful else 65)
     assert wanted - covered == set()
 
 

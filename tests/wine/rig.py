@@ -24,6 +24,7 @@ PYTHON = FOLDER / "python" / "python.exe"
 PACKAGES = PYTHON.parent / "Lib" / "site-packages"
 SYSTEM = FOLDER / "prefix" / "drive_c" / "windows" / "system32"
 TOOLKIT = PACKAGES / "nvidia" / "cu13"  # CUDA's headers and NVRTC.
+ROUTES = [f"{home}-{peer}" for home in ("d3d11", "vk") for peer in ("cl", "cuda", "gl", "vk")]
 
 _VERSION = "3.11"
 _WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"}

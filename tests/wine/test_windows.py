@@ -1,33 +1,24 @@
-"""A Windows Python under Wine, in the folder that set_up.py made: $GPUINTEROP_TEST_WINE."""
+"""The plugin, its commands and its child processes, on a Windows Python under Wine."""
 
 import json
-import os
-import subprocess
-from pathlib import Path
+import re
 
 import pytest
-from tests.wine.set_up import wine_environment
+
+from tests.wine import rig
 
 pytestmark = pytest.mark.slow_setup("wine")
+
+OF_LINUX = re.compile(r"\bapt\b|Debian:|xvfb|/dev/|PRIME|container|gpu-emulate", re.IGNORECASE)
+NO_DRIVERS = {
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe,d3d11,dxgi,nvcuda,vulkan-1=;ucrtbase=n,b"
+}
 
 
 @pytest.fixture
 def python(tmp_path):
-    def run(*arguments):
-        folder = Path(os.environ["GPUINTEROP_TEST_WINE"]).resolve()
-        done = subprocess.run(
-            # The wait keeps the display until Wine's own processes have gone.
-            [
-                *("xvfb-run", "-a", "sh", "-c", 'wine "$@"; code=$?; wineserver -w; exit $code'),
-                *("sh", folder / "python" / "python.exe", *arguments),
-            ],
-            cwd=tmp_path,
-            env=os.environ | wine_environment(folder) | {"COLUMNS": "200"},
-            input="",  # This Python starts only if all three streams are pipes.
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
+    def run(*arguments, env=None):
+        done = rig.run(rig.PYTHON, *arguments, cwd=tmp_path, env=env)
         assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
         return done
 
@@ -45,13 +36,14 @@ def test_the_plugin_loads_and_changes_nothing(python, tmp_path):
 
 
 def test_a_run_with_no_route_fails_and_says_why(python):
-    done = python("-m", "pytest", "--gpu", "--gpu-level=smoke")
+    done = python("-m", "pytest", "--gpu", "--gpu-level=smoke", env=NO_DRIVERS)
     assert done.returncode == 1
     assert "Nothing was tested" in done.stdout
     assert "INTERNALERROR" not in done.stdout + done.stderr
+    assert OF_LINUX.findall(done.stdout) == []
 
 
-def test_doctor_runs(python):
+def test_doctor_finds_the_routes_and_gives_no_remedy_of_linux(python):
     done = python("-m", "pytest_gpuinterop", "doctor", "--output=json", "--timeout=120")
     report = json.loads(done.stdout)
     assert done.returncode == 0
@@ -59,7 +51,10 @@ def test_doctor_runs(python):
     assert ("opengl", "glfw") in [(each["api"], each["window"]) for each in report["devices"]]
     assert [each["emulated"] for each in report["devices"] if each["api"] == "d3d11"] == [True]
     assert not [absence for absence in report["absent"] if absence["broken"]]
-    assert all(route["outcome"]["remedy"] for route in report["routes"])
+    ready = {it["route"] for it in report["routes"] if it["outcome"]["available"]}
+    assert ready == set(rig.ROUTES)
+    assert all(it["outcome"]["remedy"] for it in report["routes"] if it["route"] not in ready)
+    assert OF_LINUX.findall(done.stdout) == []
 
 
 def test_direct3d_is_listed_and_verified(python):
@@ -106,3 +101,68 @@ def test_a_crash_or_a_hang_costs_one_isolated_test(python, tmp_path):
     done = python("-m", "pytest", "--gpu", "--gpu-timeout=2", "test_it.py")
     for text in ("2 failed, 1 passed", "the process crashed", "no answer in 2 s", "in test_hang"):
         assert text in done.stdout
+
+
+def test_the_fixtures_on_each_direct3d_route(python, tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest\n"
+        "@pytest.mark.parametrize('peer', ['cl', 'cuda', 'gl', 'vk'])\n"
+        "def test_it(interop_route, peer):\n"
+        "    route = interop_route(f'd3d11-{peer}')\n"
+        "    texture = route.texture('rgba16f', size=(9, 5))\n"
+        "    assert route.emulated and route.home.device.value and texture.home.native.value\n"
+        "    there, back = texture.pattern(), texture.pattern()\n"
+        "    texture.home.write(there)\n"
+        "    with texture.acquired():\n"
+        "        assert texture.peer.read().tobytes() == there.tobytes()\n"
+        "        texture.peer.write(back)\n"
+        "    assert texture.home.read().tobytes() == back.tobytes() != there.tobytes()\n"
+    )
+    done = python("-m", "pytest", "--gpu", "test_it.py")
+    assert "4 passed" in done.stdout, done.stdout
+
+
+def test_one_opencl_loader_is_loaded(python, tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import ctypes\n"
+        "def test_it(interop_route):\n"
+        "    with interop_route('d3d11-cl').texture().acquired():\n"
+        "        pass\n"
+        "    modules, name = (ctypes.c_void_p * 1024)(), ctypes.create_unicode_buffer(260)\n"
+        "    me, psapi, names = ctypes.c_void_p(-1), ctypes.windll.psapi, []\n"
+        "    psapi.EnumProcessModules(me, modules, 8192, ctypes.byref(ctypes.c_uint()))\n"
+        "    for module in filter(None, modules):\n"
+        "        psapi.GetModuleBaseNameW(me, ctypes.c_void_p(module), name, 260)\n"
+        "        names.append(name.value.lower())\n"
+        "    assert len([it for it in names if it.startswith('opencl')]) == 1, names\n"
+    )
+    done = python("-m", "pytest", "--gpu", "test_it.py")
+    assert "1 passed" in done.stdout, done.stdout
+
+
+KILLS_THE_RUN = """
+import _winapi, pathlib, subprocess, sys, time
+run = subprocess.Popen([sys.executable, "-m", "pytest", "--gpu", "test_it.py"])
+while not (note := pathlib.Path("pids")).exists() and run.poll() is None:
+    time.sleep(0.1)
+pids = map(int, note.read_text().split())
+handles = [_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid) for pid in pids]
+print("before", [_winapi.WaitForSingleObject(it, 0) != 0 for it in handles])
+run.kill()
+print("after", [_winapi.WaitForSingleObject(it, 60_000) != 0 for it in handles])
+"""
+
+
+def test_no_child_outlives_a_run_that_is_killed(python, tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import os, pathlib, subprocess, sys, time, pytest\n"
+        "@pytest.mark.gpu_interop(isolate=True)\n"
+        "def test_it():\n"
+        "    helper = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])\n"
+        "    pathlib.Path('new').write_text(f'{os.getpid()} {helper.pid}')\n"
+        "    os.rename('new', 'pids')\n"
+        "    time.sleep(600)\n"
+    )
+    output = python("-c", KILLS_THE_RUN).stdout
+    assert "before [True, True]" in output
+    assert "after [False, False]" in output

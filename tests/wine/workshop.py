@@ -7,12 +7,7 @@ from tests.wine import rig, stand_ins
 
 
 class WineWorkshop(Workshop):
-    """`variables` are set while a case is recorded."""
-
-    def __init__(self, folder, **variables):
-        rig.set_up()
-        self._variables = variables
-        super().__init__(folder)
+    """It records, and runs, on the Wine rig."""
 
     def _make_toolkit(self):
         return {"CUDA_PATH": str(rig.TOOLKIT), "SYSTEMROOT": str(rig.SYSTEM.parent)}
@@ -20,7 +15,7 @@ class WineWorkshop(Workshop):
     def _repro(self, *arguments):
         arguments = [it for it in arguments if it != "--emulate"]
         command = ("-m", "pytest_gpuinterop", "repro", *arguments)
-        ran = rig.python(self.folder, *command, env=self._variables)
+        ran = rig.python(self.folder, *command)
         assert ran.code == 0, ran.output
 
     def build(self, case_id):

@@ -90,6 +90,7 @@ static void *sleep_for_ever(void *unused)
 {
     for (;;)
         sleep(1000);
+    return NULL;
 }
 
 int fault_interrupt(const struct fault *fault)

@@ -171,7 +171,7 @@ class OpenGL(Dialect):
                 f"&{name_of(script, kind, value.value)}" if kind else f"&(GLint){{ {value.value} }}"
             )
         if isinstance(value, np.ndarray):
-            if parameter in ("pixels", "data", "value"):
+            if parameter in ("pixels", "data", "value") or function in _FILLS_MEMORY:
                 cast = "(void *)" if parameter == "value" else ""
                 return cast + script.host(value, write=function not in _FILLS_MEMORY)
             items = (name_of(script, kind, it) if kind else enumerated(it) for it in value.tolist())
