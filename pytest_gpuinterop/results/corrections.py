@@ -152,6 +152,13 @@ CORRECTIONS = (
         case=r"[^/]+/scenario/rounds\..*-to-gl$",
         given=lambda baseline, case: case.blame == SYNCHRONISATION,
     ),
+    Correction(
+        "0.5.0",
+        "a mipmap cannot show a partial write, so this is no longer tested",
+        was="mismatch",
+        now="unsupported",
+        case=r".*\.mipmap/partial$",
+    ),
 )
 
 # Before the release, the first API's software driver could pass for a GPU beside the second's.

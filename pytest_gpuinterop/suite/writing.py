@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.api import Method
+from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.oracle import compressible, patterns
 from pytest_gpuinterop.oracle.patterns import Pattern
 from pytest_gpuinterop.suite.case import Case
@@ -54,6 +55,8 @@ def rounds_of(case: Case) -> list[Round]:
         usable = [it for it in case.writer.api.writers if it.reaches(spec.format, spec.target)]
         small = Write(next((it for it in usable if it.draws), usable[0]), speck_of)
         return [_clear(case, mix, small) for mix in _COMMONEST_MIXES]
+    if spec.variant == PARTIAL and case.reader.method.constant:
+        raise Unsupported(f"{case.reader} reads only one colour, and a partial write leaves more")
     where = middle_of if spec.variant == PARTIAL and method.partial else None
     look = patterns.flat if case.reader.method.constant else _LOOKS.get(spec.variant)
     return [Round([Write(method, where, look)])] * (REUSED_ROUNDS if spec.variant == REUSED else 1)

@@ -237,3 +237,9 @@ def test_the_rounds_would_notice_a_missing_wait_for_gl():
     )
     found = statuses(drive(r"rounds\.finish\.2d\.gl-to-vk", no_wait))
     assert list(found.values()) == ["mismatch"]
+
+
+def test_a_reader_of_one_colour_is_not_failed_for_a_partial_write(tmp_path):
+    whole = "vk-gl/rgba8/2d-mip0/vk.copy-to-gl.mipmap"
+    run = run_gpu(tmp_path, f"--gpu-case={whole},{whole}/partial")
+    assert run.statuses == {whole: "pass", f"{whole}/partial": "unsupported"}

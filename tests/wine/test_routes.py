@@ -14,8 +14,9 @@ pytestmark = pytest.mark.slow_setup("wine")
 PEERS = {"d3d11-cl": "cl", "d3d11-cuda": "cuda", "d3d11-gl": "gl", "d3d11-vk": "vk"}
 SURVEY = [row["dxgi_format"] for row in published("nvidia_2010_cl_dxgi.csv")]
 OUR_NAMES = {f"DXGI_FORMAT_{fmt.dxgi}": fmt.name for fmt in ALL_FORMATS.values()}
-LEAST_PASSES = {"d3d11-cl": 1, "d3d11-cuda": 1, "d3d11-gl": 1, "d3d11-vk": 1}
-LEAST_PASSES |= {"vk-gl": 1, "vk-vk": 1, "vk-cuda": 1, "vk-cl": 1}
+# The baseline lists no passes, so this is what notices those that become skips.
+LEAST_PASSES = {"d3d11-cl": 1460, "d3d11-cuda": 1225, "d3d11-gl": 1930, "d3d11-vk": 1175}
+LEAST_PASSES |= {"vk-gl": 5450, "vk-vk": 1340, "vk-cuda": 780, "vk-cl": 775}
 
 
 @pytest.fixture(scope="module", params=LEAST_PASSES)

@@ -36,6 +36,8 @@ class D3D11Texture(D3D11View):
     def __init__(self, side: Workspace, spec: Spec, sharing: Sequence[str] = ()) -> None:
         super().__init__(side, spec)
         self._whole, self._is_volume = spec, spec.target.is_volume
+        if spec.format.planes and spec.levels > 1:
+            raise Unsupported("the planes of a texture with several levels are not tested")
         claimed = side.format_support(str(spec.format.dxgi))[0]
         needed = ["TEXTURE3D" if self._is_volume else "TEXTURE2D", *["MIP"] * (spec.levels > 1)]
         self.views = [kind for kind, claim in _CLAIMS.items() if claim in claimed]
