@@ -22,7 +22,7 @@ from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.apis.vulkan.driving import drive, statuses
-from tests.support import raising
+from tests.support import raising, run_gpu
 
 RGBA8 = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 

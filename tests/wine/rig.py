@@ -5,6 +5,7 @@ It is made on first use, in the user's cache, and always runs the checkout's cod
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -40,6 +41,7 @@ _ENVIRONMENT = {
     "WINEPREFIX": str(FOLDER / "prefix"),
     "WINEPATH": ";".join(map(windows_path, [_INTEL, TOOLKIT / "bin" / "x86_64"])),
     "COLUMNS": "200",
+    "LANG": "C.UTF-8",
     "WINEDEBUG": "-all",
     # No Mono or Gecko prompts, and no debugger to hold a crashed process. numpy needs functions
     # that Wine's own C runtime lacks.
@@ -60,6 +62,8 @@ def _in_wine(command, env=None, **options):
     entry = [*WINE.entry(), "--bind", FOLDER, FOLDER]
     entry += ["--tmpfs", f"/run/user/{os.getuid()}"]  # So each run has a wineserver of its own.
     entry += ["xvfb-run", "-a", "sh", "-c", script, "sh"]
+    # The machine's choice of drivers means nothing in the tree.
+    inherited = {k: v for k, v in os.environ.items() if re.match("PATH$|HOME$|GPUINTEROP_", k)}
     # This Python starts only if all three streams are pipes.
     options = {
         "input": "",
@@ -67,9 +71,7 @@ def _in_wine(command, env=None, **options):
         "encoding": "utf-8",
         "errors": "replace",
     } | options
-    return subprocess.run(
-        [*entry, *command], env=os.environ | _ENVIRONMENT | (env or {}), **options
-    )
+    return subprocess.run([*entry, *command], env=inherited | _ENVIRONMENT | (env or {}), **options)
 
 
 def _requirements():

@@ -35,6 +35,7 @@ def test_the_slots_of_methods():
 
 def test_the_constants_and_errors():
     numbers = names._NUMBERS | {name: code for code, name in com._ERRORS.items()}
+    del numbers["DXGI_FORMAT_A4B4G4R4_UNORM"]  # It is newer than these headers.
     assert_in_c(f"(unsigned){name} == {number}u" for name, number in numbers.items())
 
 

@@ -9,8 +9,8 @@ pytestmark = pytest.mark.slow_setup("wine")
 # The route, the step that hands a texture to the peer, the case that meets it, and the effect
 # that gives it the wrong layer. A stand-in that copies takes another subresource.
 WAYS = {
-    "cl": ("d3d11-cl", "acquire", "d3d11.update-to-cl.copy", "other-layer"),
-    "cuda": ("d3d11-cuda", "map", "d3d11.update-to-cuda.copy", "other-layer"),
+    "cl": ("d3d11-cl", "acquire", "d3d11.update-to-cl.copy", "other-layer value=0"),
+    "cuda": ("d3d11-cuda", "map", "d3d11.update-to-cuda.copy", "other-layer value=0"),
     "gl": ("d3d11-gl", "acquire", "d3d11.update-to-gl.download", "rotate-layers value=1"),
     "vk": ("d3d11-vk", "acquire", "d3d11.update-to-vk.copy", "rotate-layers value=1"),
 }
@@ -19,13 +19,13 @@ FAULTS = {
     "swap": ("permute value=0x2103", "2d/{}", "channels-permuted"),
     "pitch": ("align-rows value=256", "2d/{}", "wrong-pitch"),
     "subresource": ("{} target=2d-array", "2d-array/{}", "other-layer"),
-    "stale": ("skip use=2..", "2d/{}/reused", "stale"),
+    "stale": ("skip value=0 use=2..", "2d/{}/reused", "stale"),
 }
 
 
-def run_with(folder, fault, *case_ids, options=()):
+def run_with(folder, fault, *case_ids):
     cases = f"--gpu-case={','.join(case_ids)}"
-    run = rig.run_gpu(folder, cases, *options, env={"GPUINTEROP_FAULT": fault})
+    run = rig.run_gpu(folder, cases, env={"GPUINTEROP_FAULT": fault})
     assert run.code == 1, run.output
     return run
 
@@ -58,14 +58,14 @@ def test_a_swap_at_each_other_hand_over(tmp_path, route, step, case):
 
 
 def test_a_reference_that_is_never_given_back(tmp_path):
-    words = "route=d3d11-cl step=free effect=keep-reference"
+    words = "route=d3d11-cl step=free effect=keep-reference value=0"
     [found] = run_with(tmp_path, words, "d3d11-cl/scenario/references").cases.values()
     assert found.cause == "memory-leak"
 
 
 def test_a_crash_in_a_call_through_ctypes_is_the_drivers_and_costs_one_case(tmp_path):
     struck, spared = (f"d3d11-cl/{fmt}/2d/d3d11.update-to-cl.copy" for fmt in ("r8", "rgba8"))
-    words = "route=d3d11-cl step=acquire effect=crash format=r8"
+    words = "route=d3d11-cl step=acquire effect=crash value=0 format=r8"
     run = run_with(tmp_path, words, struck, spared)
     assert run.statuses == {struck: "crash", spared: "pass"}
     assert "0xC0000005" in run.cases[struck].diagnosis
@@ -74,7 +74,8 @@ def test_a_crash_in_a_call_through_ctypes_is_the_drivers_and_costs_one_case(tmp_
 
 def test_a_device_reset_is_reported_as_one(tmp_path):
     """Vulkan's VK_ERROR_DEVICE_LOST makes DXVK give up the device, as Windows does in a reset."""
-    case = "d3d11-cl/rgba8/2d/d3d11.update-to-cl.copy"
-    words = "route=d3d11-cl step=submit effect=error value=-4 number=2.."
+    case = "d3d11-vk/rgba8/2d/d3d11.update-to-vk.copy/no-mutex"
+    words = "route=d3d11-vk step=submit effect=error value=-4 number=2.."
     found = run_with(tmp_path, words, case).cases[case]
+    assert (found.status, found.sticky) == ("refused", True)
     assert "the device was reset" in found.diagnosis

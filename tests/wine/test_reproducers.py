@@ -28,7 +28,8 @@ def test_their_verdicts_are_the_suites(tmp_path, route):
 
 
 @pytest.mark.parametrize(
-    ("effect", "words"), [("permute value=0x2103", "texels of level 0"), ("crash", "a crash")]
+    ("effect", "words"),
+    [("permute value=0x2103", "texels of level 0"), ("crash value=0", "a crash")],
 )
 def test_one_fails_on_a_faulty_driver(tmp_path, effect, words):
     fault = f"route=d3d11-cl step=acquire effect={effect}"

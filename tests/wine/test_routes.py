@@ -1,6 +1,7 @@
 """The routes that Windows has, on the Wine rig."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -19,46 +20,37 @@ LEAST_PASSES = {"d3d11-cl": 1460, "d3d11-cuda": 1225, "d3d11-gl": 1930, "d3d11-v
 LEAST_PASSES |= {"vk-gl": 5450, "vk-vk": 1340, "vk-cuda": 780, "vk-cl": 775}
 
 
-@pytest.fixture(scope="module", params=LEAST_PASSES)
-def default_run(request, tmp_path_factory):
+@pytest.mark.parametrize("route", rig.ROUTES)
+def test_the_default_level_fails_only_for_known_faults(tmp_path, route):
     files = files_of("wine")
-    options = [f"--gpu-baseline={files['fails']}", f"--gpu-flakes={files['flakes']}"]
-    options += [f"--gpu-route={request.param}", "--gpu-timeout=300"]  # A process starts slowly.
-    return request.param, rig.run_gpu(tmp_path_factory.mktemp(request.param), *options)
-
-
-def test_the_default_level(default_run):
-    """It fails only for known faults, and every result says that it is emulated."""
-    route, run = default_run
+    gate = [f"--gpu-baseline={files['fails']}", f"--gpu-flakes={files['flakes']}"]
+    slowly = "--gpu-timeout=300"  # One case of vk-vk starts a hundred processes.
+    run = rig.run_gpu(tmp_path, f"--gpu-route={route}", slowly, *gate)
     assert run.code == 0, run.output[-20_000:]
-    results = run.results
-    assert all(case.emulated for case in results.cases)
     assert "EMULATED" in run.output
-    passes = [case.id for case in results.cases if case.status == "pass"]
-    assert len(passes) >= LEAST_PASSES[route]
-    if route in PEERS:
-        assert_answers_the_survey(route, run, passes)
+    assert all(case.emulated for case in run.results.cases)
+    assert [*run.statuses.values()].count("pass") >= LEAST_PASSES[route]
 
 
-def assert_answers_the_survey(route, run, passes):
-    ways = {
-        (it[1], it[2], it[3].partition(".")[0]) for it in (p.split("/") for p in passes) if it[3:]
-    }
-    wanted = {
-        (OUR_NAMES[name], target, writer)
-        for name in SURVEY
-        for target in ("2d", "2d-mip1", "2d-array", "3d")
-        for writer in ("d3d11", PEERS[route])
-    }
-    assert (len(SURVEY), wanted - ways) == (36, set())
+@pytest.mark.parametrize(("route", "peer"), PEERS.items())
+def test_one_run_answers_the_survey_of_2010(tmp_path, route, peer):
+    """Its 36 formats pass both ways on every kind of texture, and `formats` says so."""
+    write, read = ("upload", "download") if peer == "gl" else ("copy", "copy")
+    ways = (f"d3d11.update-to-{peer}.{read}", f"{peer}.{write}-to-d3d11.copy")
+    chosen = ",".join(f"{route}/*/{way}" for way in ways)
+    statuses = rig.run_gpu(tmp_path, "--gpu-level=full", f"--gpu-case={chosen}").statuses
+    targets = ("2d", "2d-mip0", "2d-mip1", "2d-array", "3d")
+    wanted = ["/".join(it) for it in product([route], map(OUR_NAMES.get, SURVEY), targets, ways)]
+    assert {case: statuses[case] for case in wanted} == dict.fromkeys(wanted, "pass")
+    assert len(wanted) == 360
 
     options = ("--api=d3d11", "--results=results.jsonl", "--output=json")
-    listing = rig.python(run.folder, "-m", "pytest_gpuinterop", "formats", *options)
+    listing = rig.python(tmp_path, "-m", "pytest_gpuinterop", "formats", *options)
     [device] = json.loads(listing.output)["devices"]
     listed = {entry["name"]: entry for entry in device["formats"]}
     for name in SURVEY:
         assert "texture2d" in listed[name]["claims"]["support"]
-        assert route in listed[name]["shared"], listed[name]
+        assert [(it["route"], it["works"]) for it in listed[name]["shared"]] == [(route, "yes")]
 
 
 def test_nvidias_names_serve_where_khronoss_are_missing(tmp_path):
@@ -87,14 +79,14 @@ def test_nvidias_names_serve_where_khronoss_are_missing(tmp_path):
     ],
 )
 def test_a_missing_extension_costs_only_its_own_cases(tmp_path, lacking, lost, kept):
-    hidden = {"GPUINTEROP_FAULT": f"route=any step={lacking} effect=hide"}
+    hidden = {"GPUINTEROP_FAULT": f"route=any step={lacking} effect=hide value=0"}
     run = rig.run_gpu(tmp_path, f"--gpu-case={lost},{kept}", env=hidden)
     assert run.statuses == {lost: "unsupported", kept: "pass"}
 
 
 def test_no_route_opens_on_another_adapter(tmp_path):
-    other = {"GPUINTEROP_FAULT": "route=any step=luid effect=other"}
+    other = {"GPUINTEROP_FAULT": "route=any step=luid effect=other value=0"}
     run = rig.run_gpu(tmp_path, "--gpu-route=d3d11*", "--gpu-level=smoke", env=other)
     routes = run.results.run.routes
     assert run.code == 1
-    assert {name: it.cause for name, it in routes.items()} == dict.fromkeys(PEERS, "other-device")
+    assert {name: "LUID" in it.reason for name, it in routes.items()} == dict.fromkeys(PEERS, True)
