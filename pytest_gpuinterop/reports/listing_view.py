@@ -207,7 +207,9 @@ def _shared_text(shared: list[Sharing]) -> str:
     answers = dict.fromkeys(each.works for each in shared)
     if len(answers) < 2:
         return worst(shared)
-    return ", ".join(f"{a} ({' '.join(s.format for s in shared if s.works == a)})" for a in answers)
+    telling = [it for it in ("format", "route") if len({getattr(s, it) for s in shared}) > 1]
+    names = [(s.works, " on ".join(getattr(s, it) for it in telling)) for s in shared]
+    return ", ".join(f"{a} ({', '.join(n for works, n in names if works == a)})" for a in answers)
 
 
 def _findings(device: Device) -> list[str]:

@@ -13,6 +13,7 @@ from pytest_gpuinterop.apis.d3d11.device import named_bits
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
 from pytest_gpuinterop.apis.opencl.catalogue import opencl_minimum
 from pytest_gpuinterop.apis.side import Driver
+from pytest_gpuinterop.capabilities.listing import Entry, Sharing
 from pytest_gpuinterop.capabilities.references import REFERENCES
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
@@ -92,6 +93,17 @@ def test_the_2010_lists_are_as_published(vendor):
 def test_every_documented_dxgi_format_is_asked_about():
     names = {row["dxgi_format"][12:] for row in published("d3d11_formats.csv")} - {"UNKNOWN"}
     assert names | {fmt.dxgi for fmt in FORMATS.values() if fmt.dxgi} <= set(DXGI_FORMATS)
+
+
+def test_routes_that_disagree_on_a_format_are_named(tmp_path):
+    answers = [
+        Sharing("d3d11-cl", "rgba8", "yes"),
+        Sharing("d3d11-gl", "rgba8", "no", "it: failed"),
+    ]
+    entry = Entry("DXGI_FORMAT_R8G8B8A8_UNORM", {"support": ["texture2d"]}, shared=answers)
+    listing = saved(tmp_path / "listing.json", device(formats=[entry], api="d3d11"))
+    ran = gpuinterop(tmp_path, "formats", f"--from={listing}", "--api=d3d11")
+    assert "yes (d3d11-cl), no (d3d11-gl)" in ran.out
 
 
 def test_direct3d_capabilities_are_named():
