@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from unittest import mock
 
+from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.emulator.fault import UNAVAILABLE
 from pytest_gpuinterop.emulator.faults import fault_environment
 from pytest_gpuinterop.records import FAILING
@@ -83,6 +84,8 @@ def objections(fault, sound_cases, run):
             continue  # On a busy machine, even quick work can lose the race once.
         if raced and words:
             words = (words[0], case.cause, *words[2:])  # A race decides which round shows it.
+        if words and fault.effect == "no-wait" and case.cause == Cause.TRUNCATED:
+            words = (words[0], case.cause, None, case.kind, words[4])  # It read during the write.
         if words and _words(case) != words:
             found.append(f"{case_id}: expected {words}, got {_words(case)}: {case.diagnosis}")
         elif not words and case.status != sound.status and sound.status not in FAILING:

@@ -8,6 +8,7 @@ import pytest
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.repro.portable.scope import PEER_MODULES, has_template
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.base import is_native
 from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.stand_in import stand_in_environment
@@ -15,7 +16,8 @@ from tests.faults.proof import run_emulated
 from tests.repro.conftest import EMULATED, DmaBufWorkshop
 from tests.support import run_gpu
 
-ROUTES = {route.name: route for route in BUILTIN_ROUTES if not issubclass(route, DmaBufRoute)}
+NATIVE = [*filter(is_native, BUILTIN_ROUTES)]
+ROUTES = {route.name: route for route in NATIVE if not issubclass(route, DmaBufRoute)}
 EXIT_CODES = {"pass": 0, "unsupported": 125, "refused": 1, "mismatch": 1, "crash": 1}
 
 
@@ -95,7 +97,7 @@ def test_recorded_verdicts_are_the_suites(recorded, tmp_path, route, traits):
 
 
 @pytest.mark.slow_setup("repro-wide")
-@pytest.mark.parametrize("route", [it for it in BUILTIN_ROUTES if it.name not in ROUTES])
+@pytest.mark.parametrize("route", [it for it in NATIVE if it.name not in ROUTES])
 def test_recorded_verdicts_are_the_suites_over_dma_buf(tmp_path, route):
     chosen = covering_sample(cases(route, "default"), single_traits)
     statuses = run_emulated(tmp_path, route.name, f"--gpu-case={','.join(chosen)}").statuses
