@@ -13,6 +13,7 @@ from pytest_gpuinterop.apis.external import DeviceIdentity, ExternalMemory, Impo
 from pytest_gpuinterop.apis.remote_calls import Held, Passed, RemoteProcess
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.errors import DriverError
 from pytest_gpuinterop.formats.codecs import Array
 
 _processes: list[RemoteProcess] = []
@@ -141,6 +142,8 @@ class ImporterElsewhere(Importer[_ViewElsewhere, Held]):
         return cleanup.enter_context(closing(_ViewElsewhere(self._remote, held, spec)))
 
     def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Held:
+        if handle < 0:  # It cannot be sent, and the other process would wait for it for ever.
+            raise DriverError("exporting a semaphore", handle, "no file descriptor")
         try:
             given = (kind, Passed(handle), self._their_cleanup(cleanup))
             held = self._remote.hold(_invoke, self._held, "adopt_semaphore", *given)
