@@ -37,6 +37,14 @@ class Method:
         return self.applies(fmt, target) and not (self.typed and fmt.is_compressed)
 
 
+def on_images(fmt: Format, target: Target) -> bool:
+    return target.is_image
+
+
+def on_buffers(fmt: Format, target: Target) -> bool:
+    return target.is_buffer
+
+
 def holds_separate_texels(fmt: Format, target: Target) -> bool:
     """What an API can hold unless it says more or less: no planes, no blocks, no odd buffers."""
     return fmt.has_separate_texels if target.is_image else fmt.is_plain

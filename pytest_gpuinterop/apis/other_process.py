@@ -1,8 +1,8 @@
 """An importer of external memory in a second process, behind the contracts of one in this."""
 
 import gc
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from importlib import import_module
 from operator import attrgetter, methodcaller
@@ -49,6 +49,17 @@ def _adopt(
         return importer.adopt(
             spec, memory._replace(new_handle=partial(handles.duplicate, handle)), cleanup
         )
+    finally:
+        handles.close(handle)
+
+
+@contextmanager
+def _passing(handle: int) -> Iterator[Passed]:
+    """For a call that gives the other process a copy. The handle itself is closed afterwards."""
+    if handle < 0:  # It cannot be sent, and the other process would wait for it for ever.
+        raise DriverError("the export", handle, "no file descriptor")
+    try:
+        yield Passed(handle)
     finally:
         handles.close(handle)
 
@@ -133,22 +144,16 @@ class ImporterElsewhere(Importer[_ViewElsewhere, Held]):
         return theirs
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> _ViewElsewhere:
-        theirs, handle = self._their_cleanup(cleanup), memory.new_handle()
+        theirs = self._their_cleanup(cleanup)
         described = memory._replace(new_handle=None, pitches=None)  # type: ignore[arg-type]
-        try:
-            held = self._remote.hold(_adopt, self._held, spec, described, Passed(handle), theirs)
-        finally:
-            handles.close(handle)
+        with _passing(memory.new_handle()) as passed:
+            held = self._remote.hold(_adopt, self._held, spec, described, passed, theirs)
         return cleanup.enter_context(closing(_ViewElsewhere(self._remote, held, spec)))
 
     def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Held:
-        if handle < 0:  # It cannot be sent, and the other process would wait for it for ever.
-            raise DriverError("exporting a semaphore", handle, "no file descriptor")
-        try:
-            given = (kind, Passed(handle), self._their_cleanup(cleanup))
+        with _passing(handle) as passed:
+            given = (kind, passed, self._their_cleanup(cleanup))
             held = self._remote.hold(_invoke, self._held, "adopt_semaphore", *given)
-        finally:
-            handles.close(handle)
         cleanup.callback(self._remote.drop, held)
         return held
 

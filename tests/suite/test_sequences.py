@@ -51,7 +51,8 @@ def test_the_default_level_has_every_operation_and_every_pair_on_one_object(rout
         if first.object == second.object
     }
     wanted = {pair for pair in legal_pairs(route) if "slow" not in pair[1]}
-    assert len(wanted) > (80 if route.home.stateful else 65)
+    least = 68 if route.name in ("d3d11-gl", "d3d11-vk") else 70  # These two promise less.
+    assert len(wanted) > (80 if route.home.stateful else least)
     assert wanted - covered == set()
 
 

@@ -1,20 +1,12 @@
 """CUDA, through the driver API."""
 
-from pytest_gpuinterop.apis.api import Api, Method
-from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.apis.api import Api, Method, on_buffers, on_images
+from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 
 
 def array_format_name(element: str, channels: int) -> str:
     return f"CU_AD_FORMAT_{element}/{channels}"
-
-
-def _is_image(fmt: Format, target: Target) -> bool:
-    return target.is_image
-
-
-def _is_buffer(fmt: Format, target: Target) -> bool:
-    return target.is_buffer
 
 
 def _fetch_tolerance(fmt: Format) -> Tolerance:
@@ -24,8 +16,8 @@ def _fetch_tolerance(fmt: Format) -> Tolerance:
 
 _RAW = (
     Method("copy"),
-    Method("surface", applies=_is_image, draws=True),  # Surfaces move bits and convert nothing.
-    Method("kernel", applies=_is_buffer, draws=True),
+    Method("surface", applies=on_images, draws=True),  # Surfaces move bits and convert nothing.
+    Method("kernel", applies=on_buffers, draws=True),
     Method("device-copy", extra=True),
 )
 _TEXTURE = Method(

@@ -1,6 +1,6 @@
 """Direct3D 11, through ctypes."""
 
-from pytest_gpuinterop.apis.api import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method, on_buffers, on_images
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
 
@@ -15,14 +15,6 @@ def _holds(fmt: Format, target: Target) -> bool:
     if target.is_buffer:  # Its bytes have no order of channels, and no encoding.
         return fmt.is_plain and not fmt.order and fmt.kind is not Kind.SRGB
     return (fmt.is_plain and not fmt.is_plain_rgb) or fmt.name == "rgb10_a2"
-
-
-def _is_image(fmt: Format, target: Target) -> bool:
-    return target.is_image
-
-
-def _is_buffer(fmt: Format, target: Target) -> bool:
-    return target.is_buffer
 
 
 def _stores(fmt: Format, target: Target) -> bool:
@@ -43,15 +35,15 @@ D3D11 = Api(
         # An update cannot reach one plane alone.
         Method("update", applies=lambda fmt, target: not fmt.planes),
         Method("copy", applies=lambda fmt, target: bool(fmt.planes), partial=False),
-        Method("draw", typed=True, applies=_is_image, draws=True),
+        Method("draw", typed=True, applies=on_images, draws=True),
         Method("compute", typed=True, applies=_stores, draws=True),
-        Method("compute", applies=_is_buffer, draws=True),
-        Method("clear", typed=True, applies=_is_image, constant=True, partial=False),
+        Method("compute", applies=on_buffers, draws=True),
+        Method("clear", typed=True, applies=on_images, constant=True, partial=False),
     ),
     readers=(
         Method("copy"),
-        Method("load", typed=True, applies=_is_image, tolerance=_to_float),
-        Method("load", applies=_is_buffer),
+        Method("load", typed=True, applies=on_images, tolerance=_to_float),
+        Method("load", applies=on_buffers),
     ),
     holds=_holds,
     format_name=lambda fmt: fmt.dxgi and f"DXGI_FORMAT_{fmt.dxgi}",

@@ -58,10 +58,8 @@ class D3D11Probe(Probe):
         without = [
             it for need, methods in _METHODS.items() if need not in claimed for it in methods
         ]
-        if (
-            fmt.is_integer and "write compute" in without
-        ):  # An integer is cleared through that view.
-            without.append("write clear")
+        if fmt.is_integer and "write compute" in without:
+            without.append("write clear")  # An integer is cleared through the same view.
         for place in (place for claim, place in _PLACES.items() if claim in claimed):
             spec = Spec.default(fmt, TARGETS[place])
             yield Trial.of(place, D3D11, spec, self._side.create, without, colour=fmt)

@@ -62,7 +62,7 @@ struct semaphore *semaphore_open(shared_file file, bool timeline)
 {
     size_t size;
     struct semaphore *semaphore = shared_file_map(file, &size);
-    if (semaphore && (semaphore->mark != SEMAPHORE_MARK || semaphore->timeline != timeline)) {
+    if (semaphore && (size < sizeof *semaphore || semaphore->mark != SEMAPHORE_MARK || semaphore->timeline != timeline)) {
         shared_file_unmap(semaphore, size);
         return NULL;
     }

@@ -11,7 +11,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes.base import BasePair, Variant
-from pytest_gpuinterop.routes.d3d11.memory import D3D11MemoryRoute
+from pytest_gpuinterop.routes.d3d11.memory import KEYED_MUTEX, D3D11MemoryRoute
 from pytest_gpuinterop.routes.semaphores import Half
 
 _LOCK = "wgl-lock"
@@ -41,7 +41,7 @@ class D3D11GLRoute(D3D11MemoryRoute):
             fits=lambda fmt: not fmt.order,
         ),
     )
-    syncs = (D3D11MemoryRoute.syncs[0], _LOCK, "finish")
+    syncs = (KEYED_MUTEX, _LOCK, "finish")
     sync_needs = {_LOCK: _BY_WGL}  # noqa: RUF012
     home_side: Any
     importer: Any
@@ -63,6 +63,7 @@ class D3D11GLRoute(D3D11MemoryRoute):
         return _LOCK if spec.handle == D3D11_POINTER else super()._own_sync(spec)
 
     def lent(self, resources: Sequence[Any], sync: str) -> AbstractContextManager[Sequence[View]]:
+        """A sequence may change threads meanwhile, so the context is not kept current."""
         return super().acquired(resources, sync)
 
     @contextmanager
