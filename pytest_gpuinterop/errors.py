@@ -4,6 +4,8 @@ Any other exception is a fault in this product, and gives the status `error`.
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from pytest_gpuinterop import recording
@@ -74,10 +76,21 @@ class Crashed(DriverError):
 def is_sticky(error: BaseException | None) -> bool:
     """Whether this error, or one that led to it, left the driver unusable."""
     while error is not None:
-        if isinstance(error, DriverError) and error.sticky:
+        if isinstance(error, ContextLost) or (isinstance(error, DriverError) and error.sticky):
             return True
         error = error.__context__
     return False
+
+
+@contextmanager
+def may_decline(optional: str) -> Iterator[None]:
+    """Around a request that nothing requires and that has no plainer form: any error declines."""
+    try:
+        yield
+    except DriverError as error:
+        if error.sticky:
+            raise
+        raise Unsupported(f"nothing requires {optional}, and {error}") from None
 
 
 class Mismatch(InteropError):
@@ -86,6 +99,13 @@ class Mismatch(InteropError):
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
         self.cause = cause
+
+
+class ContextLost(Mismatch):
+    """A context has ended although nobody destroyed it. Its process is of no more use."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Cause.CONTEXT_LOST, message)
 
 
 class BadInput(Exception):

@@ -1,8 +1,12 @@
-"""Names for a person to read: the nearest to a mistyped one, and a few of many."""
+"""Names that people type and read: matching them, the nearest to a slip, and a few of many."""
 
+import fnmatch
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from pytest_gpuinterop.errors import BadInput
+
+_MOST_LISTED = 16
 MOST_NAMES = 6  # In a list for a person to read.
 LONGEST_NAME = 200  # Characters. The rest of a longer one is not looked at.
 
@@ -25,3 +29,34 @@ def some_names(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     more = len(distinct) - MOST_NAMES
     return ", ".join(distinct[:MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+
+
+def is_glob(pattern: str) -> bool:
+    return any(character in pattern for character in "*?[")
+
+
+def matching(flag: str, patterns: Iterable[str], known: Collection[str]) -> list[str]:
+    """The known names that match any pattern, in their own order. Each pattern must match."""
+    found: set[str] = set()
+    for pattern in patterns:
+        matches = fnmatch.filter(known, pattern)
+        if not matches:
+            raise unknown(flag, pattern, known)
+        found.update(matches)
+    return [name for name in known if name in found]
+
+
+def one_of(flag: str, name: str, known: Collection[str]) -> str:
+    if name not in known:
+        raise unknown(flag, name, known)
+    return name
+
+
+def unknown(flag: str, name: str, known: Collection[str]) -> BadInput:
+    name = name[:LONGEST_NAME]
+    message = f"{flag}: nothing matches {name!r}."
+    if known:
+        message += f" The nearest is {nearest(name, known)}."
+    if 1 < len(known) <= _MOST_LISTED:
+        message += f" The choices are {', '.join(known)}."
+    return BadInput(message)

@@ -64,7 +64,7 @@ OPTIONS = {
             "explore", "SECONDS", None, "afterwards, run new sequences of operations for so long"
         ),
         Option("emulate", "", "bool", "emulate the sharing that OpenCL and lavapipe lack"),
-        Option("fault", "NAME", None, "switch on one fault of an emulated driver"),
+        Option("fault", "NAMES", None, "switch on faults of an emulated driver"),
         Option("quirk", "NAMES", None, "make the emulator correct but unusual in these ways"),
         Option("results", "FILE", "string", "write every result to this JSON Lines file"),
         Option("html", "FILE", "string", "write a report page"),

@@ -35,6 +35,10 @@ class RouteRecord:
     remedy: str = ""
     kind: str = ""  # Of an unavailable route: a cause's kind, or "error" for a fault of ours.
     stand_ins: list[str] = field(default_factory=list)  # A clause for each that is around it.
+    lacks: dict[str, str] = field(
+        default_factory=dict
+    )  # By variant, why none of its cases can run.
+    shares_nothing: bool = False  # It is unavailable although it opens.
 
     @property
     def vendor(self) -> str:
@@ -105,6 +109,8 @@ class CaseRecord:
     shrunk: str | None = None  # The id of the shortest sequence that fails as this one does.
     modifiers: list[str] = field(default_factory=list)  # Those that passed, if it tries each.
     lost_modifiers: list[str] = field(default_factory=list)  # The baseline's that did not.
+    layout: str | None = None  # What the driver chose, where its specification leaves that open.
+    expected_layout: str | None = None  # The baseline's, if that is another.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":

@@ -1,3 +1,3 @@
 """This package's version. Baselines and results files record it."""
 
-VERSION = "0.5.0"
+VERSION = "0.6.0"

@@ -37,6 +37,7 @@ def draw_scene(target, angle):
     GL.glRotatef(angle, 0, 0, 1)
     GL.glColor3f(0.9, 0.6, 0.1)
     GL.glRectf(-0.5, -0.5, 0.5, 0.5)
+    GL.glFlush()  # On NVIDIA's driver, a map does not wait for a draw in immediate mode.
 
 
 class Glow:

@@ -104,4 +104,4 @@ class DmaBufImporter(DmaBufHalf[_View]):
 
     @abstractmethod
     def adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> _View:
-        """Make an image on it. Raises `Unsupported` if an offset or a pitch is declined."""
+        """Make an image on it."""

@@ -30,7 +30,7 @@ def checked(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
         return last_call.make(name, function, *arguments)
     except OSError as error:
         code = error.errno or 0
-        raise DriverError(name, code, errno.errorcode.get(code, "an unknown error")) from None
+        raise DriverError(name, code, errno.errorcode.get(code, str(error))) from None
 
 
 def ioctl(name: str, descriptor: int, layout: str, *fields: int) -> tuple[int, tuple[int, ...]]:

@@ -95,6 +95,9 @@ class Side(ABC):
     def finish(self) -> None:  # noqa: B027
         """Wait for all work so far. A side that queues nothing has nothing to do."""
 
+    def check_alive(self) -> None:  # noqa: B027
+        """Raise `ContextLost`, in an API whose calls give no error once the context has ended."""
+
     def keep_busy(self) -> None:  # noqa: B027
         """Put a few milliseconds of work before the next write, so that a missing wait shows."""
 
@@ -131,6 +134,10 @@ class StatefulSide(Side):
     @abstractmethod
     def unusual_state(self) -> AbstractContextManager[Callable[[], Mapping[str, str]]]:
         """Move every setting from its default, and give a function that reads them all."""
+
+    def immediate_mode(self, view: View) -> AbstractContextManager[View]:
+        """A view whose writes draw one colour, and make no call after that draw."""
+        raise NotImplementedError
 
 
 class RoamingSide(Side):

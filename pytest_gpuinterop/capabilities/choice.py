@@ -52,6 +52,7 @@ class Choice:
             for entry in device.formats
             if self._is_own_name(entry.name)
             or any(map(self.has_row, rows_behind(device.api, entry.name)))
+            or any(self.has_row(FORMATS[it.format]) for it in entry.shared if it.format in FORMATS)
         ]
         return replace(device, formats=kept)
 

@@ -51,7 +51,8 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
         matched = True
         device.sharing_emulated |= route.emulated
         for format_name, cases in by_format.items():
-            _attach(device, Sharing(name, format_name, *_verdict(cases)))
+            layout = next((case.layout for case in cases if case.layout), None)
+            _attach(device, Sharing(name, format_name, *_verdict(cases)), layout)
     if not matched:
         return False
     if not results.complete:
@@ -77,8 +78,8 @@ def _is(device: Device, driver: Mapping[str, object]) -> bool:
     return all(getattr(device, key) == driver[key] for key in ("api", "device", "version"))
 
 
-def _attach(device: Device, sharing: Sharing) -> None:
-    name = entry_name(device.api, ALL_FORMATS[sharing.format])
+def _attach(device: Device, sharing: Sharing, layout: str | None) -> None:
+    name = layout or entry_name(device.api, ALL_FORMATS[sharing.format])
     entry = next((each for each in device.formats if each.name.upper() == name.upper()), None)
     if entry is None:
         entry = Entry(name)

@@ -9,10 +9,10 @@ from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.cli.output import words
 from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
-from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
+from pytest_gpuinterop.emulator.faults import fault_environment
+from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.errors import BadInput, Unavailable
-from pytest_gpuinterop.names import nearest
+from pytest_gpuinterop.names import matching
 from pytest_gpuinterop.repro.recorded.running import Drivers
 
 
@@ -29,24 +29,19 @@ def add_driver_options(parser: argparse.ArgumentParser) -> None:
         choices=SETUPS,
     )
     add("seed", "of the test data", type=int, default=0)
-    add("fault", "an emulated fault to switch on", type=str.lower, default="")
+    add("fault", "emulated faults to switch on", type=str.lower, default="")
     add("quirk", "emulated quirks to switch on", type=words, default=[])
     add_choice_options(parser)
     add_timeout_option(parser, 60)
 
 
 def drivers_of(args: argparse.Namespace) -> Drivers:
-    for names, known in (([args.fault] * bool(args.fault), FAULTS), (args.quirk, QUIRKS)):
-        for name in (name for name in names if name not in known):
-            raise BadInput(
-                f"Nothing called {name!r} is emulated. The nearest is {nearest(name, known)}."
-            )
+    quirks = matching("--quirk", args.quirk, QUIRKS)
     try:
         variables = emulation_environment(os.environ) if args.emulate else {}
-        variables |= fault_environment(args.fault) if args.fault else {}
+        variables |= fault_environment(args.fault, quirks)
     except Unavailable as problem:
         raise BadInput(str(problem)) from None
-    variables |= quirk_environment(args.quirk) if args.quirk else {}
     variables |= choice_environment(args.egl_library, args.peer_device)
     return Drivers(Opening(args.window or "", args.device), variables, args.seed, args.timeout)
 

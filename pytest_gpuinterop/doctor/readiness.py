@@ -1,4 +1,4 @@
-"""Whether each route opens, on each of its set-ups."""
+"""Whether each route opens and shares an object, on each of its set-ups."""
 
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -68,6 +68,8 @@ def _open(survey: Survey, name: str, reference: list[str], setup: str, device: s
     try:
         with closing(Asker(survey.timeout, survey.environment)) as asker:
             outcome = RouteRecord(**asker.ask(route_calls.open_on, reference, setup, device))
+            if outcome.available and (failure := asker.ask(route_calls.try_sharing)):
+                outcome = RouteRecord(**failure)
     except ChildDied as death:
         outcome, output = replace(record_of_lost_child(death), remedy=_REPORT_IT), death.output
     except ChildRaised as error:

@@ -27,7 +27,8 @@ class CaseQueue:
 
     def send(self, case_ids: list[str]) -> None:
         """Let the child run these cases now. Their records are collected later, in this order."""
-        self.process.child().send(route_calls.run, [(each, self.seed) for each in case_ids])
+        calls = [(each, self.seed, self.process.timeout) for each in case_ids]
+        self.process.child().send(route_calls.run, calls)
         self.waiting.extend(case_ids)
         self._refill_at = len(self.waiting) * 3 // 4
 

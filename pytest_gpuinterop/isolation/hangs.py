@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pytest_gpuinterop.suite.case import Case
 
 _SPARE_LIMITS = 2
+_SHORT_SHARE = 1 / 20  # Of the time limit.
+_MARGIN = 4  # Times the slowest format case that has finished.
 
 _Traits = frozenset[tuple[str, object]]
 
@@ -19,7 +21,7 @@ def _traits(case: Case) -> _Traits:
         "direction": case.writer.api.prefix,
         "writer": str(case.writer),
         "reader": str(case.reader),
-        "variant": case.target if case.scenario else case.spec.variant,
+        "variant": case.spec.variant,
     }
     return frozenset(traits.items())
 
@@ -33,26 +35,33 @@ class _Pattern:
 
 
 class Hangs:
-    """The hangs of one route, and the cases that they make not worth running.
+    """The hangs of one route, and the cases that they make not worth a whole time limit.
 
-    Once two cases of a format have hung, those with all that they share are not run.
-    Each further hang widens the pattern by a trait, so a whole format costs at most seven limits.
+    Once two cases of a format have hung, those with all that they share get a short one. Each
+    further hang widens the pattern by a trait, so a whole format costs at most seven whole limits.
     `excused` says whether the gate would allow a case to hang.
     """
 
     def __init__(self, excused: Callable[[str], bool]) -> None:
         self.spare_limits = _SPARE_LIMITS  # For retries, controls and reruns together.
-        self.ids: set[str] = set()  # Of the cases that hung, or were taken to.
+        self.ids: set[str] = set()  # Of the cases that hung.
         self._excused = excused
         self._patterns: dict[str, list[_Pattern]] = defaultdict(list)
         self._finished: dict[str, list[Case]] = defaultdict(list)
+        self._slowest = 0.0
 
-    def note_finished(self, case: Case) -> None:
-        self._finished[case.spec.format.name].append(case)
+    def note_finished(self, case: Case, seconds: float) -> None:
+        if not case.scenario:
+            self._slowest = max(self._slowest, seconds)
+            self._finished[case.format].append(case)
+            patterns = self._patterns[case.format]
+            patterns[:] = [each for each in patterns if not each.traits <= _traits(case)]
 
     def note_hang(self, case: Case) -> None:
         self.ids.add(case.id)
-        name, traits = case.spec.format.name, _traits(case)
+        if case.scenario:  # Each is slow in its own way, and says nothing of another.
+            return
+        name, traits = case.format, _traits(case)
         finished = [_traits(each) for each in self._finished[name]]
         for pattern in self._patterns[name]:
             common = pattern.traits & traits
@@ -62,16 +71,11 @@ class Hangs:
                 return
         self._patterns[name].append(_Pattern(traits, [case.id]))
 
-    def concerns(self, format_name: str) -> bool:
-        """A quick test, since most runs have no hang. A scenario may use any format."""
-        return bool(self._patterns) and format_name in ("scenario", *self._patterns)
-
-    def witnesses(self, case: Case) -> list[str]:
-        """The hangs that make this case not worth a time limit. Empty if it should run."""
-        for pattern in self._patterns.get(case.spec.format.name, ()):
+    def limit_for(self, case: Case, timeout: float) -> float:
+        for pattern in self._patterns.get(case.format, ()):
             if len(pattern.witnesses) > 1 and pattern.traits <= _traits(case):
-                # A guess must never be what turns a run red.
+                # A short limit must never be what turns a run red.
                 fails_anyway = not all(map(self._excused, pattern.witnesses))
                 if fails_anyway or self._excused(case.id):
-                    return pattern.witnesses
-        return []
+                    return min(timeout, max(timeout * _SHORT_SHARE, self._slowest * _MARGIN))
+        return timeout

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from dataclasses import replace
 from typing import Any
 
 from pytest_gpuinterop import trace
@@ -12,7 +13,9 @@ from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import open_route, record_of_failure, record_of_success
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.first_share import why_nothing_is_shared
 from pytest_gpuinterop.suite.matrix import find_case
+from pytest_gpuinterop.suite.time_limit import limited_to
 from pytest_gpuinterop.suite.verdict import run_case
 
 _IN_ID = ("id", "route", "format", "target")
@@ -46,24 +49,33 @@ def open_on(route_reference: list[str], setup: str, device: str) -> dict[str, An
     except InteropError as error:
         return vars(record_of_failure(error))
     gc.freeze()  # The bindings' many objects need not be searched again and again.
-    return vars(record_of_success(setup or _route.home_side.setup, drivers, _route.emulated))
+    record = record_of_success(setup or _route.home_side.setup, drivers, _route.emulated)
+    return vars(replace(record, lacks=_route.lacks()))
 
 
-def run(case_id: str, seed: int) -> dict[str, Any]:
+def try_sharing() -> dict[str, Any] | None:
+    """The fields of a `RouteRecord` that says so, if the open route shares nothing at all."""
+    trace.heading("sharing a first object")
+    problem = why_nothing_is_shared(_route)
+    return vars(replace(record_of_failure(problem), shares_nothing=True)) if problem else None
+
+
+def run(case_id: str, seed: int, timeout: float) -> dict[str, Any]:
     """The fields of the case's record that its id and the defaults do not give."""
     global _spoiled
     if _spoiled:  # It was sent ahead. The parent will send it again, to a fresh child.
         return {}
     trace.heading(case_id)
-    record = run_case(_route, _case(case_id), seed)
+    record = run_case(_route, _case(case_id), seed, timeout)
     _spoiled = record.sticky
     return {name: value for name, value in vars(record).items() if value and name not in _IN_ID}
 
 
-def control(case_id: str, api_name: str, seed: int) -> bool | None:
+def control(case_id: str, api_name: str, seed: int, timeout: float) -> bool | None:
     trace.heading(f"{case_id}, in {api_name} alone")
     try:
-        return run_control(_route, _case(case_id), api_name, seed)
+        with limited_to(timeout):
+            return run_control(_route, _case(case_id), api_name, seed)
     except Spoiled:
         return False  # The parent replaces this process after any failed control.
 

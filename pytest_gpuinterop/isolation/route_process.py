@@ -39,6 +39,7 @@ class RouteProcess:
         self._device = device
         self._environment = environment
         self._capture = capture
+        self.timeout = timeout
         self._patience = max(timeout, _LEAST_OPENING_SECONDS)
         self._child: Child | None = None
 
@@ -97,9 +98,18 @@ class RouteProcess:
         except (ChildDied, ChildRaised, OSError) as error:
             return record_of_lost_child(error)
 
+    def _failure_to_share(self) -> RouteRecord | None:
+        try:
+            fields = self.start().call(route_calls.try_sharing, timeout=self._patience)
+        except (ChildDied, ChildRaised):
+            self.discard()  # The cases will tell how far that goes.
+            return None
+        return RouteRecord(**fields) if fields else None
+
     def _settle(self) -> None:
         setup = self._untried.pop(0)
         answer = self._await_opening()
+        answer = (answer.available and self._failure_to_share()) or answer
         if answer.available:
             self.record = answer
             return

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby, islice, takewhile
 
 from pytest_gpuinterop.isolation import route_calls
-from pytest_gpuinterop.isolation.case_queue import CaseQueue, fatal
+from pytest_gpuinterop.isolation.case_queue import CaseQueue
 from pytest_gpuinterop.isolation.explorer import Explorer
 from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.liveness_check import canaries
@@ -17,7 +17,6 @@ from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.blame import blame_of, control_apis
 from pytest_gpuinterop.suite.case import Case
-from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.variants import HUGE
 from pytest_gpuinterop.suite.verdict import INTERMITTENT
 
@@ -73,15 +72,16 @@ class RouteRunner:
     def run(self, case: Case, upcoming: Callable[[], Iterable[str]], timeout: float) -> CaseRecord:
         """`upcoming` gives the ids that will probably be asked for next. Raises `RouteLost`."""
         queue = self._queue = self._queue_for(case.id)
-        if witnesses := self._hangs.witnesses(case):
-            return self._take_to_hang(case, witnesses)
+        limit = self._hangs.limit_for(case, timeout)
         try:
             if len(self._deaths) >= _DEATHS_BEFORE_CANARIES:
                 self._check_for_life(timeout)
-            verdict = queue.run(
-                case.id, timeout, lambda: filter(self._is_worth_sending, upcoming())
-            )
-            if _is_fatal(verdict):
+            verdict = queue.run(case.id, limit, lambda: filter(self._is_for_this_child, upcoming()))
+            if verdict.status == "timeout" and limit < timeout:
+                verdict.diagnosis = (
+                    f"{verdict.diagnosis}; its limit was short, as cases like it hung"
+                )
+            elif _is_fatal(verdict):
                 verdict = self._try_alone(case, verdict, timeout)
             self._take_note(case, verdict, timeout)
         except BaseException:
@@ -127,22 +127,8 @@ class RouteRunner:
         self._hangs.spare_limits -= verdict.status == "timeout"
         return verdict
 
-    def _is_worth_sending(self, case_id: str) -> bool:
-        if self._queue_for(case_id) is not self._queue:
-            return False
-        if not self._hangs.concerns(case_id.split("/")[1]):
-            return True
-        case = find_case(self.process.route_class, case_id)
-        return not (case and self._hangs.witnesses(case))
-
-    def _take_to_hang(self, case: Case, witnesses: list[str]) -> CaseRecord:
-        if case.id in self._queue.waiting:
-            self._queue.discard()  # It would hang there.
-        self._hangs.ids.add(case.id)
-        diagnosis = f"not run, and taken to hang as {len(witnesses)} cases like it did"
-        verdict = fatal(case.id, diagnosis, 0.0, hung=True)
-        verdict.blame, verdict.details = "unknown", [f"hung: {each}" for each in witnesses]
-        return verdict
+    def _is_for_this_child(self, case_id: str) -> bool:
+        return self._queue_for(case_id) is self._queue
 
     def _take_note(self, case: Case, verdict: CaseRecord, timeout: float) -> None:
         if verdict.status == "timeout":
@@ -154,7 +140,7 @@ class RouteRunner:
         elif verdict.status in ("pass", "mismatch"):
             self._deaths.clear()
             self._survivor = case
-            self._hangs.note_finished(case)
+            self._hangs.note_finished(case, verdict.seconds)
 
     def _try_alone(self, case: Case, death: CaseRecord, timeout: float) -> CaseRecord:
         """The verdict on a case that ended its child, which earlier cases may have damaged."""
@@ -198,7 +184,7 @@ class RouteRunner:
             try:
                 child = self._queue.process.child()
                 passed[api] = child.call(
-                    route_calls.control, case.id, api, self._queue.seed, timeout=timeout
+                    route_calls.control, case.id, api, self._queue.seed, timeout, timeout=timeout
                 )
             except ChildDied as death:
                 passed[api] = False

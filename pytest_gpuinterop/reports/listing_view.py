@@ -114,20 +114,18 @@ class ListingView:
         indexes = [(d.api, {e.name.upper(): e for e in d.formats}) for d in self.listing.devices]
         rows = []
         for fmt in filter(self.choice.has_row, FORMATS.values()):
-            cells = [
-                self._marks(api, fmt, entries.get(entry_name(api, fmt).upper(), Entry("")))
-                for api, entries in indexes
-            ]
+            cells = [self._marks(api, fmt, entries) for api, entries in indexes]
             if any(mark.sign != SIGNS[""] for cell in cells for mark in cell):
                 rows.append((fmt.name, cells))
         return rows
 
-    def _marks(self, api: str, fmt: Format, entry: Entry) -> list[Mark]:
+    def _marks(self, api: str, fmt: Format, entries: dict[str, Entry]) -> list[Mark]:
+        entry = entries.get(entry_name(api, fmt).upper(), Entry(""))
         promised = promises(api, entry, [fmt])
         missing = lacking(entry.minimum, entry.claims)
         claimed = (PARTLY if entry.claims else NO) if missing else YES if entry.claims else ""
         claim = f"lacks {claims_text(missing)}" if missing else claims_text(entry.claims)
-        shared = [each for each in entry.shared if each.format == fmt.name]
+        shared = [it for each in entries.values() for it in each.shared if it.format == fmt.name]
         letters = "".join(word[0].upper() for word in promised) or SIGNS[""]
         marks = [
             Mark(letters, detail=" and ".join(promised)),
@@ -231,6 +229,10 @@ def _findings(device: Device) -> list[str]:
             words = {NO: "fails alone", UNVERIFIED: "not verified"}
             add(f"{SIGNS[entry.alone]} {words[entry.alone]}", name, detail)
         for each in entry.shared:
+            if (fmt := FORMATS.get(each.format)) and entry.name.upper() != entry_name(
+                device.api, fmt
+            ).upper():
+                add(f"{SIGNS[YES]} has another layout on {each.route}", each.format, entry.name)
             if each.works in (NO, PARTLY):
                 words = {NO: "fails", PARTLY: "partly works"}
                 heading = f"{SIGNS[each.works]} {words[each.works]} on {each.route}"

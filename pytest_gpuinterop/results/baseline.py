@@ -1,6 +1,6 @@
 """A baseline: what each case is expected to show, on which drivers, as which release judged it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from pytest_gpuinterop.records import (
     OWN_TESTS,
     CaseRecord,
     Results,
+    RouteRecord,
     is_own_route,
     is_own_test,
     route_of,
@@ -31,6 +32,7 @@ class Baseline:
     causes: dict[str, str] = field(default_factory=dict)  # Of wrong data, where it is known.
     notes: dict[str, str] = field(default_factory=dict)
     modifiers: dict[str, list[str]] = field(default_factory=dict)  # That a case passed with.
+    layouts: dict[str, str] = field(default_factory=dict)
     routes: dict[str, Identity] = field(default_factory=dict)
     releases: dict[str, str] = field(default_factory=dict)  # Ours, by route. A fails file has none.
     foreign: list[str] = field(default_factory=list)  # Names that do not look like case ids.
@@ -45,6 +47,7 @@ class Baseline:
             causes={c.id: c.cause for c in cases if c.cause and c.status == "mismatch"},
             notes={case.id: case.note for case in cases if case.note},
             modifiers={case.id: case.modifiers for case in cases if case.modifiers},
+            layouts={case.id: case.layout for case in cases if case.layout},
             routes=routes,
             releases=dict.fromkeys(routes, results.run.tool),
             is_fails_file=False,
@@ -63,7 +66,8 @@ class Baseline:
                 self.expected[line.name] = line.status
                 self.modifiers.pop(line.name, None)
                 self.modifiers.update({line.name: [*line.modifiers]} if line.modifiers else {})
-                for facts, text in ((self.causes, line.cause), (self.notes, line.note)):
+                texts = (line.cause, line.note, line.layout)
+                for facts, text in zip((self.causes, self.notes, self.layouts), texts, strict=True):
                     facts.pop(line.name, None)
                     facts.update({line.name: text} if text else {})
             elif line.kind == "foreign":
@@ -72,8 +76,8 @@ class Baseline:
         # An empty file may be all that is left of a baseline.
         self.is_fails_file &= not (recorded or is_empty(lines))
 
-    def held_routes(self) -> set[str]:
-        """The suite's routes that worked when this was written."""
+    def held_routes(self, now: Mapping[str, RouteRecord] | None = None) -> set[str]:
+        """The suite's routes that worked when this was written. `now` has a later run's."""
         working = {name for name, identity in self.routes.items() if identity.available}
         absent = set(self.routes) - working
         # A fails file layered over a baseline does not bring back a route that the machine lacks.
@@ -82,6 +86,7 @@ class Baseline:
             for case_id, status in self.expected.items()
             if status == "pass" or (status != "unsupported" and route_of(case_id) not in absent)
         }
+        working -= {name for name, it in (now or {}).items() if self.never_shared(name, it)}
         return {name for name in working if not is_own_route(name)}
 
     @property
@@ -113,6 +118,20 @@ class Baseline:
 
     def lost_modifiers(self, case: CaseRecord) -> list[str]:
         return [name for name in self.modifiers.get(case.id, ()) if name not in case.modifiers]
+
+    def other_layout(self, case: CaseRecord) -> str | None:
+        """Its own for the case, if the driver has now chosen another."""
+        layout = self.layouts.get(case.id)
+        return layout if case.layout not in (None, layout) else None
+
+    def never_shared(self, name: str, route: RouteRecord | None) -> bool:
+        """Whether a route that now shares nothing did no better when this was written."""
+        if self.is_fails_file or not (route and route.shares_nothing):
+            return False
+        if name in self.routes and not self.routes[name].available:
+            return True
+        tried = any(case_id.startswith(f"{name}/rgba8/2d/") for case_id in self.expected)
+        return tried and not any(key[0] == name and key[1] != "scenario" for key in self._passed)
 
     def had_a_pass(self, route: str, format_name: str, target: str) -> bool:
         return (route, format_name, target) in self._passed

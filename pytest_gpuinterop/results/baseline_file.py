@@ -10,7 +10,7 @@ from typing import BinaryIO
 from pytest_gpuinterop.atomic import opened
 from pytest_gpuinterop.causes import ASSERTION, Cause
 from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import is_own_test
+from pytest_gpuinterop.records import CaseRecord, is_own_test
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.baseline_header import Identity, parse_route_header
 from pytest_gpuinterop.results.flakes_and_skips import pasted_id, read_lines, without_stray_bytes
@@ -48,6 +48,7 @@ _TITLE = re.compile(r"format=(?P<format>[0-9]{1,9}) release=(?P<release>[0-9][\w
 _FIRST_TITLE = "# pytest-gpuinterop baseline: a line of id"  # Of format 1, which had no end.
 _NOTE = re.compile(r"\s+#(.*)")
 _MODIFIERS = re.compile(r'[,;\t][ "]*modifiers=([\w:+-]+)')
+_LAYOUT = re.compile(r'[,;\t][ "]*layout=(\w+)')
 _CAUSES = {ASSERTION, *map(str, Cause)}  # Any other fourth field is the user's own.
 
 
@@ -64,19 +65,20 @@ class Line:
     release: str = ""  # Of a title.
     identity: Identity | None = None
     modifiers: Sequence[str] = ()  # That the case passed with.
+    layout: str = ""
 
 
 def title_line(release: str) -> str:
     return f"# gpuinterop-baseline format={FORMAT} release={release}"
 
 
-def case_line(
-    case_id: str, status: str, cause: str | None, note: str, modifiers: Sequence[str] = ()
-) -> str:
+def case_line(case: CaseRecord, note: str) -> str:
     """Only wrong data has a cause that says more than its status."""
+    case_id, status, cause, modifiers = case.id, case.status, case.cause, case.modifiers
     has_cause = status == "mismatch" and cause in _CAUSES
     name = node_ids.escaped(case_id) if is_own_test(case_id) else case_id
     text = f"{name},{WORDS[status]},{status}" + (f",{cause}" if has_cause else "")
+    text += f",layout={case.layout}" if case.layout else ""
     text += f",modifiers={'+'.join(modifiers)}" if modifiers else ""
     return f"{text} # {note}" if note else text
 
@@ -147,9 +149,12 @@ def _parse_line(text: str) -> Line:
     if status == EITHER_FAILURE and WORDS.get(detail) == "Fail":
         status = detail
     cause = cause if status == "mismatch" and cause in _CAUSES else ""
-    listed = _MODIFIERS.search(_NOTE.sub("", bare).lower())
-    modifiers = listed[1].split("+") if listed else []
-    return Line(text, "case", case_id, status, cause, _note(text), modifiers=modifiers)
+    extras = _NOTE.sub("", bare).lower()
+    listed, layout = _MODIFIERS.search(extras), _LAYOUT.search(extras)
+    line = Line(text, "case", case_id, status, cause, _note(text))
+    line.modifiers = listed[1].split("+") if listed else []
+    line.layout = layout[1].upper() if layout else ""
+    return line
 
 
 def _note(text: str) -> str:

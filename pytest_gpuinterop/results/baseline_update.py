@@ -80,7 +80,7 @@ class Update:
             if not _fits_a_line(name):
                 raise BadInput(f"The results hold the name {name[:120]!r}, which no line can.")
         self._routes = {name: Identity.of(route) for name, route in run.routes.items()}
-        held = self.before.held_routes()
+        held = self.before.held_routes(run.routes)
         # Recording these as skips would make the next gate accept a driver that does not load.
         self._lost = [n for n, now in self._routes.items() if n in held and not now.available]
         self._lost += sorted(
@@ -136,7 +136,11 @@ class Update:
         return self._only_failures or case.id in self.before.expected
 
     def _lost_support(self, case: CaseRecord) -> bool:
-        return plain_difference(self.before, case) in ("now-unsupported", "lost-modifier")
+        return plain_difference(self.before, case) in (
+            "now-unsupported",
+            "lost-modifier",
+            "changed-layout",
+        )
 
     def _case_lines(self) -> list[Line]:
         """The file's lines with the accepted cases, each beside the comments that it had."""
@@ -149,8 +153,7 @@ class Update:
             if case is None:
                 lines.append(line)
             elif case.status in FAILING or not self._only_failures:
-                note = self._note_for(line, case)
-                text = case_line(case.id, case.status, case.cause, note, case.modifiers)
+                text = case_line(case, self._note_for(line, case))
                 lines.append(Line(text, "case", case.id))
         return lines
 

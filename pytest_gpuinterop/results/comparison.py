@@ -126,6 +126,8 @@ def _lost_routes(old: Snapshot, new: Snapshot) -> dict[str, str]:
     tried = {case.route for case in results.cases}
     for name in sorted(tested - {c.route for c in results.cases if c.status != "unsupported"}):
         route = results.run.routes.get(name)
+        if old.baseline.never_shared(name, route):
+            continue
         if route and not route.available:
             lost[name] = f"{route.reason.rstrip('.')}."
         elif results.complete:

@@ -12,6 +12,7 @@ from pytest_gpuinterop.records import CaseRecord, is_own_route
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.releases import in_order
+from pytest_gpuinterop.suite.scenarios.rounds import NEVER_BUSY
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,86 @@ CORRECTIONS = (
         was="mismatch",
         now="unsupported",
         case=r".*\.mipmap/partial$",
+    ),
+    Correction(
+        "0.6.0",
+        "a refusal is judged by the plainest object, and not by its error code",
+        was="refused",
+        now="unsupported",
+        diagnosis="^(at step .*, )?(nothing requires |the OpenCL device lacks )",
+    ),
+    Correction(
+        "0.6.0",
+        "a driver that takes the plainest object may not refuse one that is like it",
+        was="unsupported",
+        now="refused",
+        case="(egl-image|cl-gl|cuda-gl|vk-cuda|dmabuf|d3d11-)",
+        diagnosis=r"(eglCreateImage|glEGLImage|clCreateFrom|cuGraphics|cuExternal|wglDXRegister"
+        r"|vkCreateImage)\w* failed",
+    ),
+    Correction(
+        "0.6.0",
+        "a packed format is tested in the layout that the driver uses",
+        was="mismatch|refused|unsupported",
+        now="",
+        case="vk-gl(es)?/(rgba4|rgb5_a1)/",
+        given=lambda baseline, case: bool(case.layout),
+    ),
+    Correction(
+        "0.6.0",
+        "the tiling that is set too late is one that the driver lists",
+        was="mismatch",
+        now="pass",
+        case=r".*/misuse\.late-tiling",
+    ),
+    Correction(
+        "0.6.0",
+        "data that another reader gets is no lost write",
+        was="mismatch",
+        now="mismatch",
+        given=lambda baseline, case: case.cause == Cause.OLD_COPY,
+    ),
+    Correction(
+        "0.6.0",
+        "a write is read back only after the slow one that it should follow",
+        was="pass",
+        now="mismatch|unsupported",
+        case=r"[^/]+/scenario/overwritten\.",
+        given=lambda baseline, case: case.blame == SYNCHRONISATION or case.diagnosis == NEVER_BUSY,
+    ),
+    Correction(
+        "0.6.0",
+        "OpenCL's slow writer no longer waits for its own work",
+        was="unsupported",
+        now="pass|mismatch",
+        case=r"[^/]+/scenario/(rounds|second-queue)\..*\.cl-to-",
+    ),
+    Correction(
+        "0.6.0",
+        "a slow case keeps to its time, and none is taken to hang without being run",
+        was="timeout",
+        now="pass|mismatch|refused|unsupported",
+    ),
+    Correction(
+        "0.6.0",
+        "a leak scenario keeps to its time",
+        was="pass|mismatch",
+        now="unsupported",
+        diagnosis="^the cycles are too slow",
+    ),
+    Correction(
+        "0.6.0",
+        "a driver that adds fences to a dma-buf need not wait for those of others",
+        was="",
+        now="unsupported",
+        diagnosis="does not wait for a dma-buf's own fences$",
+    ),
+    Correction(
+        "0.6.0",
+        "sharing must also take a reference",
+        was="pass",
+        now="mismatch",
+        diagnosis="^sharing took a texture from",
     ),
 )
 

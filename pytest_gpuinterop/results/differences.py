@@ -5,7 +5,13 @@ from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE, WORDS
 from pytest_gpuinterop.results.corrections import correction_of
 
-REGRESSIONS = ("new-failure", "changed-failure", "now-unsupported", "lost-modifier")
+REGRESSIONS = (
+    "new-failure",
+    "changed-failure",
+    "now-unsupported",
+    "lost-modifier",
+    "changed-layout",
+)
 IMPROVEMENTS = ("fixed", "now-supported", "withdrawn")
 UPGRADES = ("new", "corrected")  # These come from this package, and not from the driver.
 
@@ -14,6 +20,7 @@ MEANINGS = {
     "changed-failure": "a known failure that now fails in another way",
     "now-unsupported": "a pass that is now unsupported",
     "lost-modifier": "a modifier that passed, and now fails or is not listed",
+    "changed-layout": "a format that the driver now lays out in another way",
     "changed-cause": "known wrong data that is now wrong in another way",
     "fixed": "a known failure that now passes",
     "now-supported": "an unsupported case that now passes",
@@ -48,6 +55,8 @@ def plain_difference(baseline: Baseline, case: CaseRecord) -> str | None:
     word = change(baseline.expected.get(case.id), case.status)
     if word not in REGRESSIONS and baseline.lost_modifiers(case):
         return "lost-modifier"
+    if word not in REGRESSIONS and baseline.other_layout(case):
+        return "changed-layout"
     if not word and case.cause and case.status == "mismatch":
         return None if baseline.causes.get(case.id, case.cause) == case.cause else "changed-cause"
     return word

@@ -41,6 +41,7 @@ def explain(case: CaseRecord) -> str:
     facts = {
         "expected": case.gate and ", ".join(filter(None, (case.expected, case.expected_cause))),
         "lost": ", ".join(case.lost_modifiers),
+        "layout": case.expected_layout and f"{case.expected_layout}, and now {case.layout}",
         "second run": case.rerun,
         "why": case.correction,
         "note": case.note,
@@ -116,6 +117,12 @@ class Gate:
                 return "The baseline's release did not report this, so it does not count yet."
         return None
 
+    def knows_it_shares_nothing(self, name: str, route: RouteRecord) -> bool:
+        """Whether the baseline holds that, or a first one is to."""
+        if self.baseline:
+            return self.baseline.never_shared(name, route)
+        return self.saving and route.shares_nothing
+
     def remark_on_fault(self, topic: str, text: str) -> Remark:
         """Of a fault outside any case, with its excuse or with how to give it one."""
         excuse = self.excuse_for(topic)
@@ -130,6 +137,7 @@ class Gate:
         case.expected = baseline.expected.get(case.id)
         case.expected_cause, case.note = baseline.causes.get(case.id), baseline.notes.get(case.id)
         case.lost_modifiers = baseline.lost_modifiers(case)
+        case.expected_layout = baseline.other_layout(case)
         case.gate, case.outcome = self._verdict(baseline, case, route)
         case.correction = correction_of(baseline, case) if case.gate == "corrected" else None
         if case.outcome == "xfailed" and case.gate != "known-flake" and not self.excuses_failures:

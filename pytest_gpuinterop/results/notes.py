@@ -37,6 +37,13 @@ def _outlived_notes(cases: Sequence[CaseRecord]) -> Iterator[str]:
             yield f'Fixed: {count:,} of the cases with the note "{note}" pass now, and {rest}.'
 
 
+def notes_on_variants(run: RunRecord, cases: Sequence[CaseRecord]) -> Iterator[str]:
+    for name, route in run.routes.items():
+        for variant, reason in route.lacks.items():
+            if count := sum(case.route == name and case.diagnosis == reason for case in cases):
+                yield f"{name} did not run its {count:,} cases with /{variant}: {reason}"
+
+
 def notes_on_routes(gate: Gate, run: RunRecord, routes: Iterable[str]) -> Iterator[str]:
     for name in routes:
         route = run.routes.get(name)

@@ -20,7 +20,7 @@ from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.corrections import as_recorded
 from pytest_gpuinterop.results.flakes_and_skips import some
 from pytest_gpuinterop.results.gate import Gate, how_to_allow
-from pytest_gpuinterop.results.notes import notes_on_cases, notes_on_routes
+from pytest_gpuinterop.results.notes import notes_on_cases, notes_on_routes, notes_on_variants
 
 NOTHING_TESTED = "Nothing was tested"
 # When this many expected passes all fail, with none left passing, the cause is not intermittent.
@@ -50,7 +50,7 @@ def close_run(
     ids = _by_route(selected)
     only_own_tests = ids.keys() == {OWN_TESTS}
     used = [*ids, *filter(is_own_route, run.routes)]
-    held = baseline.held_routes()
+    held = baseline.held_routes(run.routes)
     required = [*gate.named]
     required += [
         name
@@ -76,6 +76,7 @@ def close_run(
         problems += nothing_tested(run, cases)
 
     notes = [*notes_on_cases(cases), *known_deaths, *notes_on_routes(gate, run, used)]
+    notes += notes_on_variants(run, cases)
     stale, left_out = _not_selected(gate, set(selected), known_routes, exists)
     lost = [each for each in stale if is_own_test(each) and baseline.expected.get(each) == "pass"]
     stale = [each for each in stale if each not in lost]

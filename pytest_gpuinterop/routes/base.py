@@ -2,15 +2,19 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side, View
+from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.routes.refusals import Control
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +74,7 @@ class BaseRoute(ABC):
     targets: ClassVar[tuple[str, ...]]
     specification: ClassVar[str] = "the route's specification"  # For bug reports, as is the next.
     clause: ClassVar[str] = "what one API writes to a shared object, the other reads"
+    remedy: ClassVar[str] = "Use a driver that shares such objects"  # If it declines them all.
     owner: ClassVar[str] = "home"  # Which side allocates: "home" or "peer".
     variants: ClassVar[tuple[Variant, ...]] = ()  # Beside those that every route gets.
     without_variants: ClassVar[tuple[str, ...]] = ()  # The names of those that it cannot have.
@@ -79,6 +84,7 @@ class BaseRoute(ABC):
     syncs: ClassVar[tuple[str, ...]] = ("finish",)  # Each kind of hand-over gets scenarios.
     outlives_home: ClassVar[bool] = False  # Storage must survive closing the home's object.
     tolerates_deletion: ClassVar[bool] = False  # Less than that: using it then must not crash.
+    draws_immediately: ClassVar[bool] = False  # Its home is opened with `immediate_mode`.
     scenarios: ClassVar[tuple[str, ...]] = ()  # Its own, such as misuse: see `run_scenario`.
     # For a sync that only some resources have, the changes to the `Spec` of its scenarios.
     sync_needs: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
@@ -119,6 +125,53 @@ class BaseRoute(ABC):
         Raises `Unsupported` or `Refused` as the route's specification says, and `Mismatch` if the
         importing API describes something other than what it was given.
         """
+
+    def controls(self, spec: Spec) -> Iterable[Control]:
+        """One for each thing about such a resource that no specification or claim requires."""
+        return ()
+
+    @contextmanager
+    def judging_refusals(self, *specs: Spec) -> Iterator[None]:
+        """Around sharing: an error is `Unsupported` if the driver declines a control too."""
+        try:
+            yield
+        except DriverError as error:
+            for spec in () if error.sticky else specs:
+                for optional, control in self.controls(spec):
+                    if self._declines(replace(control, peer=spec.peer)):
+                        raise Unsupported(f"nothing requires {optional}, and {error}") from None
+            raise
+
+    @cached_property
+    def _declined(self) -> dict[Spec, bool]:
+        return {}
+
+    def _declines(self, control: Spec) -> bool:
+        if control not in self._declined:
+            self._declined[control] = False  # So that its own refusal needs no control.
+            mutable = has_mutable_storage(type(self)) and control.target.is_image
+            self._declined[control] = bool(self.obstacle_to(replace(control, mutable=mutable)))
+        return self._declined[control]
+
+    @recording.step("left_out")
+    def obstacle_to(self, spec: Spec) -> Refused | Unsupported | None:
+        """What keeps such a resource from being shared and handed over, if anything does."""
+        try:
+            with closing(self.share(spec)) as shared, shared.acquired():
+                pass
+        except (Mismatch, Refused, Unsupported) as error:
+            if is_sticky(error):
+                raise
+            return None if isinstance(error, Mismatch) else error
+        return None
+
+    def lacks(self) -> dict[str, str]:
+        """By the name of a variant, why none of its cases can run here, with the remedy."""
+        return {}
+
+    def layout_of(self, spec: Spec) -> str | None:
+        """The layout that the driver was found to use, where the specification leaves it open."""
+        return None
 
     def modifiers(self, spec: Spec) -> Mapping[str, int]:
         """By name, the layouts that both sides list for it, of which the first is the usual one.

@@ -4,15 +4,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from pytest_gpuinterop.apis.cuda.optional import may_decline_undocumented
-from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.routes import refusals
+from pytest_gpuinterop.routes.base import BaseRoute
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.cuda.side import CUDASide
 
 
+def of_undocumented_format(spec: Spec) -> Iterator[refusals.Control]:
+    return iter(()) if spec.format.cuda_required else refusals.of_format(spec)
+
+
 @contextmanager
-def mapped(home: Side, cuda: "CUDASide", views: Sequence[Any], sync: str) -> Iterator[list[View]]:
+def mapped(
+    route: BaseRoute, cuda: "CUDASide", views: Sequence[Any], sync: str
+) -> Iterator[list[View]]:
     """Each view has a `Registration`. cuda.h promises that map and unmap order the two APIs."""
     cuda.make_current()
     if any(view.attached for view in views):
@@ -20,9 +28,9 @@ def mapped(home: Side, cuda: "CUDASide", views: Sequence[Any], sync: str) -> Ite
     for view in views:
         view.release_temporaries()
     if sync == "finish":
-        home.finish()
+        route.home_side.finish()
     with ExitStack() as give_back:
-        with may_decline_undocumented(*(view.spec for view in views)):
+        with route.judging_refusals(*(view.spec for view in views)):
             for binding in dict.fromkeys(view.binding for view in views):
                 batch = [view.storage.resource for view in views if view.binding is binding]
                 binding.map(batch)

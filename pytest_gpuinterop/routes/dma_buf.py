@@ -14,28 +14,28 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from pytest_gpuinterop import recording
+from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.cpu import CPU
+from pytest_gpuinterop.apis.cpu.view import planes_of, row_bytes
 from pytest_gpuinterop.apis.dma_buf import (
     LINEAR,
     PEER_DEVICE_VARIABLE,
     DmaBuf,
     DmaBufExporter,
-    DmaBufHalf,
     DmaBufImporter,
     modifier_name,
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unavailable, Unsupported
-from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.errors import Unavailable, Unsupported, may_decline
 from pytest_gpuinterop.routes import fences
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
+from pytest_gpuinterop.routes.refusals import PLAINEST, Control
 from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, sampled_as
 
 _Importer = DmaBufImporter[Any]
-_PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 
 
 class _Import(BasePair):
@@ -49,7 +49,7 @@ class DmaBufRoute(SequencedRoute):
     """A route that needs only `name`, `home` and `peers`. It opens if any of its peers does.
 
     No format is required. What one side claims to export and the other to import is, although
-    an importer may decline an offset or a pitch.
+    an importer may decline an offset or a pitch that its own device did not choose.
     """
 
     specification = "the dma-buf extensions of EGL and Vulkan, and Linux's drm_fourcc.h"
@@ -74,7 +74,7 @@ class DmaBufRoute(SequencedRoute):
         super().__init__(home_side)
         self.exporter: DmaBufExporter[Any] = self.home.load("dma_buf").EXPORTER(home_side)
         self._importers: dict[str, _Importer | Unavailable] = {}
-        self._keeps_fences: dict[object, bool] = {}
+        self._ignored_fences: dict[Api, str] = {}
         self._opened = ExitStack()
         self._first = self._first_importer()
 
@@ -160,13 +160,32 @@ class DmaBufRoute(SequencedRoute):
                 before(source)
             return self._import(source, cleanup)
 
+    def controls(self, spec: Spec) -> Iterator[Control]:
+        """Each plane's layout in `rgba8`, unless the importer is given its own device's export."""
+        ours, theirs = self.home_side.driver, self.side(spec.peer).driver
+        if ours.device == theirs.device or (ours.uuid.strip("0") and ours.uuid == theirs.uuid):
+            return
+        for plane in planes_of(spec):
+            width, rest = divmod(row_bytes(plane), 4)
+            control = replace(PLAINEST, size=(width + bool(rest), *plane.size[1:]))
+            control = replace(control, pitch=spec.pitch, offset=spec.offset, modifier=spec.modifier)
+            # No `rgba8` has such a pitch, and no other format has planes to keep apart.
+            is_plainest = spec.disjoint or (rest and spec.pitch == "tight")
+            yield Control("this layout", spec if is_plainest else control)
+
+    def _export(self, source: View, cleanup: ExitStack) -> DmaBuf:
+        """An exporter that takes no modifier lists nothing, and so has claimed nothing."""
+        with nullcontext() if self.exporter.takes_modifier else may_decline("an export"):
+            return self.exporter.export(source, cleanup)
+
     def _import(self, source: View, cleanup: ExitStack) -> _Import:
-        importer, dma_buf = self.importer(source.spec.peer), self.exporter.export(source, cleanup)
+        importer, dma_buf = self.importer(source.spec.peer), self._export(source, cleanup)
         spec = replace(source.spec, format=dma_buf.format, modifier=dma_buf.modifier)
         if dma_buf.modifier not in importer.imports(spec):
             what = f"{dma_buf.format} with the modifier {modifier_name(dma_buf.modifier)}"
             raise Unsupported(f"it is exported as {what}, which the importer does not list")
-        pair = _Import(self, source, importer.adopt(spec, dma_buf, cleanup), cleanup.pop_all())
+        with self.judging_refusals(source.spec):
+            pair = _Import(self, source, importer.adopt(spec, dma_buf, cleanup), cleanup.pop_all())
         pair.importer, pair.dma_buf = importer, dma_buf
         return pair
 
@@ -200,20 +219,34 @@ class DmaBufRoute(SequencedRoute):
             fences.hand_over(peer, home, sync, sorted(descriptors))
 
     def _require_implicit_fences(self, prefix: str) -> None:
-        """Linux obliges no driver to keep them. One that adds its own has claimed to."""
+        """Linux obliges no driver to add fences, or to wait for them. So each is first seen to."""
         peer = next(each for each in self.peers if prefix in ("", each.prefix))
-        for api, half in ((self.home, self.exporter), (peer, self.importer(prefix))):
-            writer = next((method for method in api.writers if method.draws), None)
-            if half.is_implicit and writer and half not in self._keeps_fences:
-                self._keeps_fences[half] = self._adds_fence(half, writer.name, prefix)
-            if not self._keeps_fences.get(half, True):
-                raise Unsupported(f"{api.title} adds no fence to a dma-buf that it draws to")
+        if peer not in self._ignored_fences:
+            self._ignored_fences[peer] = self._what_ignores_fences(peer)
+        if reason := self._ignored_fences[peer]:
+            raise Unsupported(reason)
 
     @recording.step("left_out")
-    def _adds_fence(self, half: DmaBufHalf[Any], method: str, prefix: str) -> bool:
-        with closing(self.share(replace(_PLAINEST, peer=prefix))) as pair:
-            view = pair.home if half is self.exporter else pair.peer
-            return fences.adds_fence(half, view, method, pair.dma_buf.planes[0].descriptor)
+    def _what_ignores_fences(self, peer: Api) -> str:
+        with closing(self.share(replace(PLAINEST, peer=peer.prefix))) as pair:
+            descriptor, drawn = pair.dma_buf.planes[0].descriptor, {}
+            home = fences.Holder(self.exporter, [pair.home])
+            other = fences.Holder(pair.importer, [pair.peer])
+            for api, (half, (view,)) in ((self.home, home), (peer, other)):
+                drawn[half] = writer = next((it.name for it in api.writers if it.draws), "")
+                if (
+                    half.is_implicit
+                    and writer
+                    and not fences.adds_fence(half, view, writer, descriptor)
+                ):
+                    return f"{api.title} adds no fence to a dma-buf that it draws to"
+            for giver, taker, api in ((home, other, peer), (other, home, self.home)):
+                reader = next((it.name for it in api.readers if it.name == "sample"), "")
+                race = (giver, drawn[giver.half], taker, reader, descriptor)
+                can_race = drawn[giver.half] and reader and taker.half.is_implicit
+                if can_race and fences.overtakes_fence(*race):
+                    return f"{api.title} does not wait for a dma-buf's own fences"
+        return ""
 
     def close(self) -> None:
         self._opened.close()

@@ -71,3 +71,7 @@ class DmaBufGLRoute(DmaBufRoute, Route):
     peers = (GLES_ON_DMA_BUF, VULKAN_ON_DMA_BUF, CPU)
     variants = DmaBufRoute.variants[:1]
     windows = ("egl",)
+    remedy = (
+        "An export needs the GPU's DRM node: give this user or container access to /dev/dri, "
+        "and for NVIDIA load nvidia-drm"
+    )

@@ -49,6 +49,10 @@ class ExternalMemoryRoute(SequencedRoute):
     def __init__(self, home_side: Side, apart: bool = False) -> None:
         super().__init__(home_side)
         self._home: Half = self.home.load("external").SHARER(home_side)
+        self.open(apart)
+
+    def open(self, apart: bool = False) -> None:
+        """Open the peer: at first, and again after `close`."""
         with ExitStack() as undo:
             self._peer = self._open_peer(apart, undo)
             halves: Any = (self._home, self._peer)
@@ -115,7 +119,8 @@ class ExternalMemoryRoute(SequencedRoute):
             return self._import(source, cleanup)
 
     def _import(self, source: View, cleanup: ExitStack) -> BasePair:
-        imported = self.importer.adopt(source.spec, self._memories[source], cleanup)
+        with self.judging_refusals(source.spec):
+            imported = self.importer.adopt(source.spec, self._memories[source], cleanup)
         if self.exporter is self._home:
             return BasePair(self, source, imported, cleanup.pop_all())
         self._semaphores.hand_over(self._peer, [source], self._home, [imported], "finish")

@@ -46,16 +46,34 @@ def hand_over(giver: Holder, taker: Holder, sync: str, descriptors: Sequence[int
     taker.half.acquire(taker.views)
 
 
+def _write_slowly(half: DmaBufHalf[Any], view: View, method: str, spells: int) -> None:
+    box = view.spec.box()
+    for _ in range(spells):
+        half.side.keep_busy()
+    view.write(method, box, np.zeros((*box.shape, 4), np.float32))
+
+
 def adds_fence(half: DmaBufHalf[Any], view: View, method: str, descriptor: int) -> bool:
     """Whether the dma-buf is seen to have a fence while a typed write waits behind slow work."""
-    box = view.spec.box()
     for spells in _SPELLS_OF_WORK:
-        for _ in range(spells):
-            half.side.keep_busy()
-        view.write(method, box, np.zeros((*box.shape, 4), np.float32))
+        _write_slowly(half, view, method, spells)
         half.release([view])
         has_fence = linux.is_being_written(descriptor)
         half.side.finish()
         if has_fence:
             return True
     return False
+
+
+def overtakes_fence(
+    giver: Holder, writer: str, taker: Holder, reader: str, descriptor: int
+) -> bool:
+    """Whether the taker is seen to end a read while the dma-buf still has the giver's fence."""
+    (written,), (read,) = giver.views, taker.views
+    _write_slowly(giver.half, written, writer, _SPELLS_OF_WORK[-1])
+    hand_over(giver, taker, "implicit", [descriptor])
+    read.read(reader, read.spec.box())
+    overtook = linux.is_being_written(descriptor)
+    hand_over(taker, giver, "finish", [descriptor])
+    giver.half.side.finish()
+    return overtook

@@ -8,6 +8,7 @@ from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.side import Opening, Side
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.routes.cuda_mapping import of_undocumented_format
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute, memory_variants
 
 
@@ -32,6 +33,7 @@ class VKCUDARoute(_ComputeRoute):
     targets = ("2d", "2d-mip0", "2d-mip1", "2d-array", "3d", "cube", "buffer")
     variants = memory_variants("offset", "dedicated")  # An array is neither linear nor in a layout.
     syncs = (*ExternalMemoryRoute.syncs, TIMELINE)
+    controls = staticmethod(of_undocumented_format)
 
     @classmethod
     def covers(cls, fmt: Format, target: Target) -> bool:

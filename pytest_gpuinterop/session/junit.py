@@ -15,6 +15,7 @@ def junit_properties(
         "blame": record.blame,
         "diagnosis": record.diagnosis,
         "cause": record.cause,
+        "layout": record.layout,
         "gate": record.gate,
         "note": record.note,
         "label": run.label,

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
-from pytest_gpuinterop.emulator.faults import FAULTS
+from pytest_gpuinterop.emulator.faults import faults_named
 from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess, open_together
 from pytest_gpuinterop.isolation.route_runner import RouteRunner
@@ -88,7 +88,7 @@ class RoutePool:
             raise RouteLost("another renderer answered")
         if earlier := self._earlier.get(case.id):
             record = replace(earlier)
-        elif route.available:
+        elif not why_absent(case, route):
             self._timeout = min(self._settings.timeout, time_limit or self._settings.timeout)
             try:
                 if case.route in self._lost:
@@ -117,9 +117,9 @@ class RoutePool:
         return record
 
     def record_unreported(self, route: RouteRecord, cases: Iterable[Case]) -> None:
-        """Give the listener judged records of an unavailable route's cases, all at once."""
+        """Give the listener judged records of those of the cases that cannot run, all at once."""
         records = []
-        for case in cases:
+        for case in (case for case in cases if why_absent(case, route)):
             earlier = self._earlier.get(case.id)
             records.append(record := replace(earlier) if earlier else _unavailable(case, route))
             record.emulated = route.emulated
@@ -210,7 +210,8 @@ class RoutePool:
     def _report_opening(self, name: str, route: RouteRecord) -> None:
         """A driver's fault while it opens fails the run, whether or not the route was named."""
         topic = f"{name}/opening"
-        if route.kind in DRIVER_FAULTS and name not in self._gate.named:
+        is_news = not (name in self._gate.named or self._gate.knows_it_shares_nothing(name, route))
+        if route.kind in DRIVER_FAULTS and is_news:
             self._report_fault(topic, f"{name} did not open: {route.reason}. {route.remedy}.")
         failures = self._runners[name].process.failures if route.available else {}
         for setup, failure in failures.items():
@@ -224,7 +225,7 @@ class RoutePool:
         if route.kind == "error" and name not in self._gate.named:
             yield Remark(f"{name} error", f"{name}: {route.reason}. {route.remedy}.")
         fault = self._settings.fault
-        if fault and FAULTS[fault].route == name and not route.emulated:
+        if any(each.route == name for each in faults_named(fault)) and not route.emulated:
             advice = "" if self._settings.emulate else " For OpenCL, add --gpu-emulate."
             text = f"--gpu-fault={fault} had no effect: {name} has no emulated driver.{advice}"
             yield Remark("fault", text)
@@ -243,6 +244,13 @@ class RoutePool:
         self._listener.hear(self._gate.remark_on_fault(topic, text))
 
 
+def why_absent(case: Case, route: RouteRecord) -> str:
+    """Why the case cannot run here. Empty if it can."""
+    if route.available:
+        return route.lacks.get(case.spec.variant, "")
+    return f"{case.route} is unavailable: {route.reason}"
+
+
 def _unavailable(case: Case, route: RouteRecord) -> CaseRecord:
-    why = f"{case.route} is unavailable: {route.reason}"
+    why = why_absent(case, route)
     return CaseRecord(case.id, case.route, case.format, case.target, "unsupported", diagnosis=why)

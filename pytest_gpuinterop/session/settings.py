@@ -12,12 +12,12 @@ import pytest
 from pytest_gpuinterop.apis.registry import SETUPS
 from pytest_gpuinterop.cli.probing import choice_environment, seconds_above_zero
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
-from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
+from pytest_gpuinterop.emulator.faults import fault_environment, faults_named
+from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.errors import BadInput, Unavailable
 from pytest_gpuinterop.formats import plain_name
+from pytest_gpuinterop.names import matching, one_of
 from pytest_gpuinterop.options import OPTIONS
-from pytest_gpuinterop.session.names import matching, one_of
 from pytest_gpuinterop.suite.levels import LEVELS
 from pytest_gpuinterop.trace import VARIABLE as TRACE_VARIABLE
 
@@ -76,10 +76,9 @@ class Settings:
         variables |= choice_environment(self.egl_library, self.peer_device)
         variables |= {TRACE_VARIABLE: str(self.trace)} if self.trace else {}
         try:
-            variables |= fault_environment(self.fault) if self.fault else {}
+            return variables | fault_environment(self.fault, self.quirks)
         except Unavailable as problem:
-            raise BadInput(f"--gpu-fault: {problem}") from None
-        return variables | (quirk_environment(self.quirks) if self.quirks else {})
+            raise BadInput(f"--gpu-{'fault' if self.fault else 'quirk'}: {problem}") from None
 
     def again(self) -> list[str]:
         """The options without which a case might give another result."""
@@ -100,6 +99,7 @@ class Settings:
 def read_settings(config: pytest.Config) -> Settings:
     given = Given(config)
     fault = given.text("fault").lower()
+    faults_named(fault)  # A misspelt one stops the run now.
     explore = given.text("explore")
     settings = Settings(
         routes=given.names("route"),
@@ -118,7 +118,7 @@ def read_settings(config: pytest.Config) -> Settings:
         seed=_seed(given.text("seed", "0")),
         explore=_seconds("--gpu-explore", explore) if explore else 0,
         emulate=given.switch("emulate"),
-        fault=fault and one_of("--gpu-fault", fault, FAULTS),
+        fault=fault,
         quirks=tuple(matching("--gpu-quirk", given.names("quirk"), QUIRKS)),
         results=given.path("results"),
         html=given.path("html"),

@@ -14,7 +14,7 @@ from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.items import CaseItem, Suite
 from pytest_gpuinterop.session.last_failed import builds_on_last_run
 from pytest_gpuinterop.session.plan import ROUTES, Plan
-from pytest_gpuinterop.session.route_pool import RoutePool
+from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
 from pytest_gpuinterop.session.share import collection_is_broken
 from pytest_gpuinterop.session.unavailable import SilentItems, choose_representatives, drop_items
 from pytest_gpuinterop.suite.case import Case
@@ -108,7 +108,8 @@ class SuitePlugin:
             if self._pool.wrong_renderer:
                 item.session.shouldfail = "stopping, as --gpu-expect-renderer asks"
             pytest.skip(f"not run: {reason}")
-        if item.stands_for and not (route := self._run.routes[record.route]).available:
+        route = self._run.routes[record.route]
+        if item.stands_for and (route.lacks or not route.available):
             self._pool.record_unreported(route, item.stands_for)
         return record
 
@@ -124,10 +125,14 @@ class SuitePlugin:
             config.pluginmanager.register(SilentItems(self._pool, represented))
             return
         self._pool.open_only(kept | {item.case.route for item in items})
+        absent = {
+            item for item in items if why_absent(item.case, self._run.routes[item.case.route])
+        }
         if not plan.settings.resume:
-            self._pool.start_software_routes([i.case for i in items if not i.skipped_by_mark])
-        if down := {name for name, route in self._run.routes.items() if not route.available}:
-            drop_items(session, represented.intersection(i for i in items if i.case.route in down))
+            present = (item for item in items if not (item.skipped_by_mark or item in absent))
+            self._pool.start_software_routes([item.case for item in present])
+        if absent:
+            drop_items(session, represented & absent)
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal and config.get_verbosity() >= 0 and not config.getoption("--no-header", False):
             terminal.write_line("")
@@ -148,9 +153,10 @@ class SuitePlugin:
         else:
             start = self._positions[item] + 1
             upcoming = item.session.items[start : start + _WORK_AHEAD]
-        route = item.case.route
+        name, route = item.case.route, self._run.routes[item.case.route]
         return [
             each.name
             for each in upcoming
-            if isinstance(each, CaseItem) and each.case.route == route and not each.skipped_by_mark
+            if isinstance(each, CaseItem) and each.case.route == name and not each.skipped_by_mark
+            if each.case.spec.variant not in route.lacks
         ]

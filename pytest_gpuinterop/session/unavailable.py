@@ -1,4 +1,4 @@
-"""One skipped test stands for all the cases of an unavailable route.
+"""One test stands for all the cases of an unavailable route, or of a variant that a route lacks.
 
 Each case is still collected and still gets its record, so selections, shards, baselines and
 results files are the same as if each had been reported.
@@ -11,7 +11,7 @@ import pytest
 
 from pytest_gpuinterop.pytest_internals import step_runner
 from pytest_gpuinterop.session.items import CaseItem
-from pytest_gpuinterop.session.route_pool import RoutePool
+from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
 
 
 def choose_representatives(
@@ -47,7 +47,7 @@ class SilentItems:
     ) -> bool | None:
         if not (isinstance(item, CaseItem) and item in self._represented):
             return None
-        if self._pool.opened(item.case.route).available:
+        if not why_absent(item.case, self._pool.opened(item.case.route)):
             return None
         if isinstance(nextitem, CaseItem):
             return True

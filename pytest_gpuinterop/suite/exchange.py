@@ -14,6 +14,7 @@ from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End, first_method
 from pytest_gpuinterop.suite.contents import WrongData
+from pytest_gpuinterop.suite.other_readers import check_by
 from pytest_gpuinterop.suite.planes import LevelContents, contents_of
 from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED
 from pytest_gpuinterop.suite.writing import Write, rounds_of
@@ -111,7 +112,7 @@ class Exchange:
         try:
             with self.held_by(reader) as view:
                 self._judge_description(view)
-                self.contents.check(view, reader.method, [*levels, *suspects])
+                check_by(reader.api, reader.method, self.contents, view, [*levels, *suspects])
         except WrongData as wrong:
             if stray := self._damage_to_other_levels():
                 raise WrongData(partial(_likelier, wrong, stray), wrong.card_pictures) from None

@@ -11,6 +11,7 @@ PARTIAL = "partial"  # Only the middle is written, and the rest must stay.
 PREFILLED = "prefilled"  # The owner writes before the resource is shared.
 REUSED = "reused"  # Several rounds on one resource.
 ODD = "odd"  # A planar format's size is left as it is, and ends in a part of a chroma sample.
+FULL_CHAIN = "full-chain"  # Level 1, of levels that go down to one texel.
 HUGE = "huge"  # Only at the full level, and only in its own formats.
 BLOCKS, GRADIENT = "blocks", "gradient"  # Contents that compress.
 CLEARS = "clears"  # To every mix of 0 and 1.
@@ -24,6 +25,11 @@ def _draws(method: Method) -> bool:
 
 def _clears(method: Method) -> bool:
     return method.constant and method.typed
+
+
+def _full_chain(target: str) -> Variant:
+    longest = max(TARGETS[target].size[axis] for axis in (0, 1))
+    return Variant(FULL_CHAIN, (target,), {"levels": longest.bit_length(), "level": 1})
 
 
 _EVERY_TARGET = tuple(TARGETS)
@@ -53,6 +59,7 @@ _COMMON = (
     Variant(HUGE, ("2d",), {"size": (4096, 4096, 1)}, formats=("rgba32f",)),
     Variant("mip0", ("1d", "1d-array", "2d-array", "3d", "cube"), {"levels": 3}),
     Variant("mip1", ("1d", "1d-array", "2d-array", "3d", "cube"), {"levels": 3, "level": 1}),
+    *(_full_chain(name) for name in ("1d-array", "2d-array", "3d", "cube")),
     Variant("mip2", ("2d",), {"levels": 3, "level": 2}),
     Variant(PARTIAL, _EVERY_TARGET),
     Variant(PREFILLED, _ONE_LEVEL, writer="owner"),
@@ -74,7 +81,8 @@ def common_variant(name: str, target: str) -> Variant | None:
 
 @cache
 def variants_of(route: type[BaseRoute], target: str) -> dict[str, Variant]:
-    variants = [each for each in _COMMON if each.name not in route.without_variants]
+    left_out = {*route.without_variants, FULL_CHAIN if "mip1" in route.without_variants else ""}
+    variants = [each for each in _COMMON if each.name not in left_out]
     if has_mutable_storage(route):
         variants.append(_MUTABLE)
     if route.access_flags:

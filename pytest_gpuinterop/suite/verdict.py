@@ -1,8 +1,10 @@
 """Running one case, and putting what came of it into words."""
 
+import math
 import time
 import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_c
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case
 from pytest_gpuinterop.suite.contents import WrongData, with_cards
 from pytest_gpuinterop.suite.modifiers import run_with_modifiers
+from pytest_gpuinterop.suite.other_readers import asking_other_readers
+from pytest_gpuinterop.suite.time_limit import limited_to
 
 INTERMITTENT = "this is intermittent: the same case passed when it was run again"
 
@@ -30,11 +34,24 @@ class _Outcome(NamedTuple):
     modifiers: Sequence[str] = ()  # Those that passed, of a case that tries each.
 
 
+@contextmanager
+def _noticing_loss(route: BaseRoute) -> Iterator[None]:
+    """A context that has ended explains whatever the case made of it, and spoils the next."""
+    try:
+        yield
+    except Exception as error:
+        if not is_sticky(error):
+            route.home_side.check_alive()
+        raise
+    route.home_side.check_alive()
+
+
 def _attempt(route: BaseRoute, case: Case, seed: int) -> _Outcome:
     passed: list[str] = []
     run = case.scenario.run if case.scenario else partial(run_with_modifiers, passed=passed)
     try:
-        run(route, case, derive_seed(seed, case.id))
+        with _noticing_loss(route):
+            run(route, case, derive_seed(seed, case.id))
     except (Mismatch, Refused, Unsupported) as error:
         sticky = is_sticky(error)
         if sticky and isinstance(error, Unsupported):
@@ -45,9 +62,10 @@ def _attempt(route: BaseRoute, case: Case, seed: int) -> _Outcome:
     return _Outcome(modifiers=passed)
 
 
-def _record_of(case: Case, outcome: _Outcome) -> CaseRecord:
+def _record_of(route: BaseRoute, case: Case, outcome: _Outcome) -> CaseRecord:
     error = outcome.error
     record = CaseRecord(case.id, case.route, case.format, case.target, "pass")
+    record.layout = None if isinstance(error, Unsupported) else route.layout_of(case.spec)
     record.sticky, record.modifiers = outcome.sticky, [*outcome.modifiers]
     if isinstance(error, Unsupported):
         record.status, record.diagnosis = "unsupported", str(error)
@@ -68,49 +86,53 @@ def _record_of(case: Case, outcome: _Outcome) -> CaseRecord:
 def run_once(route: BaseRoute, case: Case, seed: int) -> tuple[CaseRecord, Exception | None]:
     """With no repeats and no controls. It gives what was raised too."""
     outcome = _attempt(route, case, seed)
-    return _record_of(case, outcome), outcome.error
+    return _record_of(route, case, outcome), outcome.error
+
+
+def _again(route: BaseRoute, case: Case, seed: int) -> Exception | None:
+    outcome = _attempt(route, case, seed)
+    if outcome.sticky:
+        raise Spoiled
+    return outcome.error
 
 
 def _passes(route: BaseRoute, case: Case, seed: int, deadline: float) -> Iterator[bool]:
     """Whether each of a few more runs passes. There is always one, and more until `deadline`."""
     for _ in range(_REPEATS):
-        again = _attempt(route, case, seed)
-        if again.sticky:
-            raise Spoiled
-        yield again.error is None
+        yield _again(route, case, seed) is None
         if time.monotonic() > deadline:
             return
-
-
-def _card_pictures(route: BaseRoute, case: Case, seed: int) -> dict[str, str]:
-    """What becomes of a test card, unless it passes."""
-    with with_cards():
-        again = _attempt(route, case, seed)
-    if again.sticky:
-        raise Spoiled
-    return again.error.card_pictures() if isinstance(again.error, WrongData) else {}
 
 
 def _investigate(
     route: BaseRoute, case: Case, seed: int, record: CaseRecord, deadline: float
 ) -> None:
     """Find whether a failure repeats, whose it is, and what it looks like. Raises `Spoiled`."""
-    repeatable = case.scenario is None or case.scenario.repeatable
+    repeatable = is_steady = case.scenario is None or case.scenario.repeatable
     if repeatable and time.monotonic() < deadline and any(_passes(route, case, seed, deadline)):
-        record.diagnosis = f"{record.diagnosis}; {INTERMITTENT}"
+        record.diagnosis, is_steady = f"{record.diagnosis}; {INTERMITTENT}", False
     blame = blame_of({name: run_control(route, case, name, seed) for name in control_apis(case)})
     has_control = HOST_WAITS in route.syncs and (case.sync or route.usual_sync) != HOST_WAITS
     if repeatable and has_control and blame in ("sharing", "unknown"):
         waiting = case._replace(sync=HOST_WAITS)
         blame = SYNCHRONISATION if all(_passes(route, waiting, seed, deadline)) else blame
     record.blame = blame
+    if is_steady and record.status == "mismatch" and blame != SYNCHRONISATION:
+        with asking_other_readers() as right_readers:
+            error = _again(route, case, seed)
+        if right_readers and isinstance(error, WrongData):
+            record.diagnosis, record.cause = str(error), error.cause.value
+            record.kind = error.cause.kind
     if repeatable and record.pictures and time.monotonic() < deadline:
-        record.pictures = _card_pictures(route, case, seed) or record.pictures
+        with with_cards():
+            error = _again(route, case, seed)
+        if isinstance(error, WrongData):
+            record.pictures = error.card_pictures() or record.pictures
 
 
 def _judge(route: BaseRoute, case: Case, seed: int) -> CaseRecord:
     deadline = time.monotonic() + _SECONDS_FOR_REPEATS
-    record = _record_of(case, _attempt(route, case, seed))
+    record = _record_of(route, case, _attempt(route, case, seed))
     if record.status in ("refused", "mismatch") and not record.sticky:
         try:
             _investigate(route, case, seed, record, deadline)
@@ -119,11 +141,12 @@ def _judge(route: BaseRoute, case: Case, seed: int) -> CaseRecord:
     return record
 
 
-def run_case(route: BaseRoute, case: Case, seed: int) -> CaseRecord:
-    """The case's record, less what the gate adds."""
+def run_case(route: BaseRoute, case: Case, seed: int, timeout: float = math.inf) -> CaseRecord:
+    """The case's record, less what the gate adds. A long scenario keeps within `timeout`."""
     start = time.perf_counter()
     try:
-        record = _judge(route, case, seed)
+        with limited_to(timeout):
+            record = _judge(route, case, seed)
     except Exception as error:
         record = CaseRecord.named(
             case.id,

@@ -23,6 +23,7 @@ STREAM = 0  # The default one. Every other stream of ours waits for it, and it f
 
 # The errors after which cuda.h says that the process must be restarted.
 _STICKY = frozenset({226, 700, 702, 710, *range(714, 720), 721, 810, 911})
+_INVALID_CONTEXT = driver.CUresult.CUDA_ERROR_INVALID_CONTEXT
 _first_sticky_call: dict[int, str] = {}
 
 
@@ -36,6 +37,8 @@ def error_of(name: str, code: int) -> DriverError:
 def call(name: str, *arguments: Any) -> Any:
     """Call a driver function, and return its output, or a list if it has several."""
     status, *outputs = last_call.make(name, getattr(driver, name), *arguments)
+    if status == _INVALID_CONTEXT and not int(driver.cuCtxGetCurrent()[1] or 0):
+        raise RuntimeError(f"{name} was called on a thread with no CUDA context")
     if status:
         raise error_of(name, int(status))
     return outputs[0] if len(outputs) == 1 else outputs

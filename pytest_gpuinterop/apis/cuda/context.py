@@ -66,6 +66,7 @@ class CUDAContext:
         call("cuCtxSetCurrent", self.context)
 
     def finish(self) -> None:
+        self.make_current()
         call("cuCtxSynchronize")
 
     def keep_busy(self) -> None:
@@ -85,6 +86,7 @@ class CUDAContext:
         return stream
 
     def is_busy(self) -> bool:
+        self.make_current()
         try:
             call("cuStreamQuery", self.bindings.stream)
         except DriverError as error:

@@ -1,7 +1,9 @@
 """Starting the driver, and finding its devices."""
 
 import ctypes
+import re
 from functools import cache
+from pathlib import Path
 
 from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda import CUDA
@@ -81,6 +83,13 @@ def architecture(device: int) -> int:
     return major * 10 + minor
 
 
+def _build() -> str:
+    """As in ", driver 580.178.04". CUDA has no call for it, but Linux has it in the file's name."""
+    mapped = "" if IS_WINDOWS else Path("/proc/self/maps").read_text(errors="replace")
+    found = re.search(r"/libcuda\.so\.(\d{3,}(\.\d+)+)", mapped)
+    return f", driver {found[1]}" if found else ""
+
+
 def describe(device: int) -> Driver:
     major, minor = cuda_version()
     stand_in = is_stand_in()
@@ -88,7 +97,7 @@ def describe(device: int) -> Driver:
         api=CUDA.name,
         vendor="stand-in" if stand_in else "NVIDIA Corporation",
         device=call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode(errors="replace"),
-        version=f"CUDA {major}.{minor}",
+        version=f"CUDA {major}.{minor}{_build()}",
         software=stand_in,
         uuid=bytes(call("cuDeviceGetUuid", device).bytes).hex(),
     )

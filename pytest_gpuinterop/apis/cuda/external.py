@@ -8,7 +8,6 @@ from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.cuda import CUDA, devices, layout
 from pytest_gpuinterop.apis.cuda.binding import Binding, array_descriptor
 from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
-from pytest_gpuinterop.apis.cuda.optional import may_decline_undocumented
 from pytest_gpuinterop.apis.cuda.side import CUDASide
 from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes, needs_surface
 from pytest_gpuinterop.apis.cuda.view import CUDAView
@@ -66,8 +65,7 @@ class _Import(Storage):
                 chain = driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC()
                 chain.offset, chain.numLevels = memory.offset, spec.levels
                 chain.arrayDesc = array_descriptor(_array_of(spec, memory))
-                with may_decline_undocumented(spec):
-                    self._chain = obtain("cuExternalMemoryGetMappedMipmappedArray", imported, chain)
+                self._chain = obtain("cuExternalMemoryGetMappedMipmappedArray", imported, chain)
                 release.callback(call, "cuMipmappedArrayDestroy", self._chain)
             else:
                 span = driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC()

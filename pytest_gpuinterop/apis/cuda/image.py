@@ -1,6 +1,7 @@
 """CUDA arrays: copies, surfaces and texture fetches."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,9 @@ from pytest_gpuinterop.apis.cuda import layout
 from pytest_gpuinterop.apis.cuda.binding import describe_array, texel_copy
 from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
 from pytest_gpuinterop.apis.cuda.layout import Descriptor, Shape
-from pytest_gpuinterop.apis.cuda.optional import may_decline_undocumented
 from pytest_gpuinterop.apis.cuda.view import CUDAView
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.errors import Unsupported, may_decline
 from pytest_gpuinterop.formats import Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
@@ -129,7 +129,7 @@ class CUDAImage(CUDAView):
         resource = driver.CUDA_RESOURCE_DESC()
         resource.resType = driver.CUresourcetype.CU_RESOURCE_TYPE_ARRAY
         resource.res.array.hArray = self.binding.handle(part.native)
-        with may_decline_undocumented(self.spec):
+        with nullcontext() if self.spec.format.cuda_required else may_decline("this format"):
             created = obtain(f"{kind}Create", resource, *settings)
         self._temporaries.append((f"{kind}Destroy", created))
         return created

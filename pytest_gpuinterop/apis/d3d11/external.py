@@ -85,6 +85,7 @@ class D3D11Exporter(Exporter[D3D11View, None]):
         return view, ExternalMemory(new_handle, *place, *named, handle_type, spec.keyed_mutex)
 
     def release(self, views: Sequence[D3D11View], signal: None, value: int = 0) -> None:
+        self.side.context.call("Flush")  # OpenSharedResource asks for it after an update.
         for mutex in filter(None, (view.mutex for view in views)):
             mutex.check("ReleaseSync", c_uint64(IMPORTER_KEY))
 

@@ -111,6 +111,13 @@ class Attachable(GLView):
             for switch in switches:
                 gl.glDisable(switch)
 
+    @contextmanager
+    def drawn_to(self) -> Iterator[None]:
+        """Keep the shared level's first layer in the bound framebuffer, ready for draws."""
+        with self._attached() as attach, self._rendering(self.spec.box()):
+            attach(self.spec.level, 0)
+            yield
+
     def _write_draw(self, box: Box, values: Array, depth_test: int = 0) -> None:
         shaders = self.side.shaders
         with self._attached() as attach, self._rendering(box):

@@ -88,8 +88,7 @@ class GuestImporter(Importer[GuestView, None]):
         with self.side:
             if self._memory and memory.handle_type != D3D11_POINTER:
                 return GuestView(self.side, self._memory.adopt(spec, memory, inside))
-            given = (_as_gl_sees_it(spec), memory.new_handle(), spec.format.name)
-            view = self._interop.register(*given, inside)
+            view = self._interop.register(_as_gl_sees_it(spec), memory.new_handle(), inside)
             rule_out(view, memory)
             return GuestView(self.side, view)
 

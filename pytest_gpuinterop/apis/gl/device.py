@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
+from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.calls import gl, query
 from pytest_gpuinterop.apis.gl.context import ES, Context
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.errors import ContextLost, Unsupported
 from pytest_gpuinterop.formats import Format
 
 
@@ -36,6 +37,13 @@ class GLDevice(ABC):
     @abstractmethod
     def create(self, spec: Spec) -> Any:
         """An ordinary object, as a `GLView`."""
+
+    def check_alive(self) -> None:
+        """Without a context every call does nothing, and every answer is 0."""
+        if not gl.glGetString(gl.GL_VERSION):
+            query(gl.glGetIntegerv, gl.GL_MAJOR_VERSION)  # For a reproducer, which checks numbers.
+            recording.note("answers", self.version[0])
+            raise ContextLost(f"the {self.api.title} context is gone, and its calls do nothing")
 
     def has(self, extension: str) -> bool:
         return extension in self.extensions

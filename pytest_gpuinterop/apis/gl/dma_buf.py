@@ -25,7 +25,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.emulator.wrapping import is_wrapped
-from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unavailable, Unsupported
+from pytest_gpuinterop.errors import Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.formats import Format
 
 
@@ -92,13 +92,7 @@ class GLExporter(_Half, DmaBufExporter[View]):
 
     def export(self, view: View, cleanup: ExitStack) -> DmaBuf:
         assert isinstance(view, GLView)
-        try:
-            exported = self.display.export(self.side.context.handles().context, view.name, cleanup)
-        except DriverError as error:
-            # The extension promises no format. A driver that cannot export RGBA8 has nothing.
-            if error.sticky or view.spec.format.name == "rgba8":
-                raise
-            raise Unsupported(f"no format is promised, and {error}") from None
+        exported = self.display.export(self.side.context.handles().context, view.name, cleanup)
         stored = view.format
         # Three channels may be kept in a format that has a fourth.
         if (
@@ -174,12 +168,7 @@ class GLImporter(_Half, DmaBufImporter[View]):
         return [LINEAR] * all(each_plane)
 
     def _image(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> int:
-        try:
-            return self.display.new_image(description(spec, source), cleanup)
-        except DriverError as error:
-            if error.name != "EGL_BAD_ACCESS":
-                raise
-            raise Unsupported(f"a driver may decline an offset or a pitch, and {error}") from None
+        return self.display.new_image(description(spec, source), cleanup)
 
     def adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> PlanesView:
         if spec.encoding or (not spec.format.planes and self._listed(spec.format)[source.modifier]):

@@ -37,8 +37,6 @@ _ERRORS = {
     167: "ERROR_LOCK_FAILED",
     170: "ERROR_BUSY",
 }
-# The extension lists no formats. These are what its users, browsers and players, depend on.
-_OWED = ("rgba8", "bgra8")
 
 
 def _call(name: str, *arguments: Any) -> Any:
@@ -64,18 +62,12 @@ class InteropDevice:
         self._side, self._handle = side, _call("wglDXOpenDeviceNV", device)
         self._objects: dict[GLView, int] = {}
 
-    def register(self, spec: Spec, resource: int, stored: str, cleanup: ExitStack) -> GLView:
-        """`stored` is the name of the resource's format, of which GL may see another order."""
+    def register(self, spec: Spec, resource: int, cleanup: ExitStack) -> GLView:
         is_buffer = spec.target.is_buffer
         name = generate(gl.glGenBuffers if is_buffer else gl.glGenTextures)
         cleanup.callback(delete, gl.glDeleteBuffers if is_buffer else gl.glDeleteTextures, name)
         kind = 0 if is_buffer else target_constant(spec.target)
-        try:
-            made = _call("wglDXRegisterObjectNV", self._handle, resource, name, kind, _READ_WRITE)
-        except DriverError as error:
-            if stored in _OWED and spec.target.name == "2d":
-                raise
-            raise Unsupported(f"{EXTENSION} promises no such resource, and {error}") from None
+        made = _call("wglDXRegisterObjectNV", self._handle, resource, name, kind, _READ_WRITE)
         cleanup.callback(_call, "wglDXUnregisterObjectNV", self._handle, made)
         self._pass("Lock", [made])  # Only then is it defined.
         try:

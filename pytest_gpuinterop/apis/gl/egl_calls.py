@@ -47,6 +47,7 @@ _ERRORS = (
     "BAD_CURRENT_SURFACE BAD_DISPLAY BAD_MATCH BAD_NATIVE_PIXMAP BAD_NATIVE_WINDOW BAD_PARAMETER "
     "BAD_SURFACE CONTEXT_LOST"
 )
+_ENDINGS = ("EGL_CONTEXT_LOST", "EGL_NOT_INITIALIZED")
 
 
 def chosen_library() -> str:
@@ -95,7 +96,8 @@ def egl(name: str, *arguments: object) -> Any:
         code = last_call.make("eglGetError", _library().eglGetError)
         names = dict(enumerate(_ERRORS.split(), _FIRST_ERROR))
         error = f"EGL_{names.get(code, 'UNKNOWN')}"
-        raise DriverError(name, code, error, sticky=error == "EGL_CONTEXT_LOST")
+        is_gone = error in _ENDINGS or (name, error) == ("eglMakeCurrent", "EGL_BAD_CONTEXT")
+        raise DriverError(name, code, error, sticky=is_gone and name != "eglInitialize")
     return result
 
 

@@ -28,7 +28,7 @@ from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Refused, Unavailable, Unsupported, is_sticky
-from pytest_gpuinterop.formats import FORMATS, TARGETS, Format
+from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS, Format
 
 # What each of GL's methods needs the memory to have been made for.
 _RENDERING = "draw clear readpixels blit blend depth-test resolve mipmap pixel-buffer"
@@ -134,10 +134,11 @@ class GLImporter(Importer[GLView, int]):
             if self.side.describes_textures or not spec.target.is_image:
                 memory_objects.check_width(spec, target)
 
-        view = self.side.create(spec, attach)
+        # The exporter's format may have another layout than GL's pixel type for it.
+        view = self.side.create(replace(spec, format=ALL_FORMATS[spec.format.name]), attach)
         cleanup.callback(view.close)
         cleanup.callback(gl.glFinish)  # Mesa 22.3 crashes if it is freed under a pending draw.
-        if view.format != spec.format:
+        if (view.format.kind, view.format.bits) != (spec.format.kind, spec.format.bits):
             raise Unsupported(
                 f"OpenGL stores {spec.format} in {view.format.bits} bits, "
                 f"so it has no layout in common with {memory.format_name}"

@@ -5,7 +5,6 @@ from functools import cache
 from importlib.resources import files
 
 from pytest_gpuinterop.apis.gl.calls import constant, gl, query
-from pytest_gpuinterop.errors import Refused
 from pytest_gpuinterop.formats import Format, Kind, Target
 
 _STAGES = {"vert": "GL_VERTEX_SHADER", "frag": "GL_FRAGMENT_SHADER", "comp": "GL_COMPUTE_SHADER"}
@@ -64,12 +63,12 @@ def build(names: tuple[str, ...], header: str, captured: bytes | None = None) ->
         gl.glDeleteShader(shader)
         if not query(gl.glGetShaderiv, shader, gl.GL_COMPILE_STATUS):
             gl.glGetShaderInfoLog(shader, _LOG_BYTES, None, log)
-            raise Refused(f"{name} did not compile: {log.value.decode(errors='replace')}")
+            raise RuntimeError(f"{name} did not compile: {log.value.decode(errors='replace')}")
     if captured:
         varying = ctypes.byref(ctypes.c_char_p(captured))
         gl.glTransformFeedbackVaryings(program, 1, varying, gl.GL_INTERLEAVED_ATTRIBS)
     gl.glLinkProgram(program)
     if not query(gl.glGetProgramiv, program, gl.GL_LINK_STATUS):
         gl.glGetProgramInfoLog(program, _LOG_BYTES, None, log)
-        raise Refused(f"{names[-1]} did not link: {log.value.decode(errors='replace')}")
+        raise RuntimeError(f"{names[-1]} did not link: {log.value.decode(errors='replace')}")
     return program

@@ -12,6 +12,7 @@ from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
 from pytest_gpuinterop.apis.gl.compressed import GLCompressedTexture
 from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.gl.device import GLDevice
+from pytest_gpuinterop.apis.gl.immediate import Canvas
 from pytest_gpuinterop.apis.gl.opening import open_context
 from pytest_gpuinterop.apis.gl.renderbuffer import GLRenderbuffer
 from pytest_gpuinterop.apis.gl.shader_access import Programs, ShaderAccess
@@ -21,7 +22,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, RoamingSide, StatefulSide, View
 from pytest_gpuinterop.apis.stand_ins import is_software_name
 from pytest_gpuinterop.apis.workload import queue_work
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.errors import DriverError, Unsupported
 
 _VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
 _FIRST_SPARE = 8  # Of the texture units and uniform buffers, which no shader of ours uses.
@@ -169,6 +170,14 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
 
         with state.unusual():
             yield read
+
+    @contextmanager
+    def immediate_mode(self, view: View) -> Iterator[View]:
+        assert isinstance(view, Attachable)
+        if self.context.profile != "compatibility":
+            raise Unsupported("only a compatibility profile draws in immediate mode")
+        with view.drawn_to():
+            yield Canvas(view)
 
     def close(self) -> None:
         self.context.close()

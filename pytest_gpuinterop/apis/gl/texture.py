@@ -139,21 +139,21 @@ class GLTexture(ReachedByTwin):
     def _read_download(self, box: Box) -> Array:
         whole = self.spec.box(box.level)
         gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
-        if box != whole and len(self._axes) == 2 and whole.depth == 1 and self._has_sub_image():
-            memory = codecs.empty_memory(self.format, box.shape)
-            gl.glGetTextureSubImage(
-                self.name, *box, *pixel_type(self.format), memory.nbytes, memory
-            )
-            return codecs.unpack(self.format, memory)
-        memory = codecs.empty_memory(self.format, whole.shape)
+        in_part = box != whole and len(self._axes) == 2 and whole.depth == 1
+        in_part = in_part and self._has_sub_image()
+        memory = codecs.empty_memory(self.format, (box if in_part else whole).shape)
+        # Only a new binding is sure to show another context's writes (section 5.3.3 of GL 4.6).
         gl.glBindTexture(self.target, self.name)
         try:
-            for target, image in self._images(whole, memory):
+            if in_part:
+                transfer = (*pixel_type(self.format), memory.nbytes, memory)
+                gl.glGetTextureSubImage(self.name, *box, *transfer)
+            for target, image in () if in_part else self._images(whole, memory):
                 self._check_extent(target, whole)
                 gl.glGetTexImage(target, box.level, *pixel_type(self.format), image)
         finally:
             gl.glBindTexture(self.target, 0)
-        return codecs.unpack(self.format, memory if box == whole else memory[box.slices])
+        return codecs.unpack(self.format, memory if in_part or box == whole else memory[box.slices])
 
     def _check_extent(self, target: int, whole: Box) -> None:
         """glGetTexImage writes as much as GL has, however little room it is given."""

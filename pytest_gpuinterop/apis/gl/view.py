@@ -65,6 +65,7 @@ class GLView(View):
             self._allocate(storage)
         except BaseException as error:
             self.close()
+            side.check_alive()
             if isinstance(error, DriverError) and not error.sticky:
                 for reason, holds in excuses(spec):
                     if holds(side):

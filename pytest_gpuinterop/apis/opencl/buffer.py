@@ -38,7 +38,9 @@ class CLBuffer(CLView):
         buffer, memory, span = self.memories[0], codecs.pack(self.format, data), self._in_bytes(box)
         if method == "kernel":
             self.side.kernels.write("write_bytes", buffer, span, memory)
-        elif method == "map":
+            return
+        self.side.kernels.start_work()
+        if method == "map":
             with self._mapped("clEnqueueMapBuffer", buffer, True, span.x, span.width) as address:
                 move_bytes(address, memory, write=True)
         elif method == "device-copy":

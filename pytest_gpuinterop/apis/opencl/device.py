@@ -1,7 +1,6 @@
 """The OpenCL devices of this machine, and one of them opened."""
 
 import ctypes
-from typing import Any
 
 import pyopencl as cl
 
@@ -11,7 +10,6 @@ from pytest_gpuinterop.apis.opencl.kernels import Kernels
 from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.stand_ins import is_software_name
-from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
 
 _DEVICE_UUID = 0x106A
@@ -35,7 +33,8 @@ def devices() -> list[cl.Device]:
             "Install the GPU's OpenCL driver, or one for the CPU"
             + debian_packages("pocl-opencl-icd"),
         )
-    return found
+    # A loader lists a driver once for each file that names it.
+    return list({device.int_ptr: device for device in found}.values())
 
 
 def driver_of(device: cl.Device) -> Driver:
@@ -69,9 +68,8 @@ class CLDevice:
         self.extensions = set(device.extensions.split())
         self.context = context or checked("clCreateContext", cl.Context, [device])
         self.queue = checked("clCreateCommandQueue", cl.CommandQueue, self.context, device)
-        self.kernels = Kernels(self.queue)
+        self.kernels = Kernels(self.queue, self.driver)
         self._first_queue = self.queue
-        self._busy_event: Any = None
         self._lists: dict[tuple[int, int], set[ClFormat]] = {}
 
     def require(self, extension: str) -> None:
@@ -93,15 +91,12 @@ class CLDevice:
         checked("clFinish", self.queue.finish)
 
     def keep_busy(self) -> None:
-        def launch(steps: int) -> None:
-            self._busy_event = self.kernels.keep_busy(steps)
-
-        queue_work(self.driver, launch, self.finish)
-        checked("clFlush", self.queue.flush)
+        """The work starts with the next write: see `Kernels.start_work`."""
+        self.kernels.busy_spells += 1
 
     def is_busy(self) -> bool:
-        status = cl.event_info.COMMAND_EXECUTION_STATUS
-        return bool(checked("clGetEventInfo", self._busy_event.get_info, status))  # 0 is complete.
+        status = cl.event_info.COMMAND_EXECUTION_STATUS  # 0 is complete.
+        return bool(checked("clGetEventInfo", self.kernels.busy_event.get_info, status))
 
     def switch_queue(self) -> None:
         other = self._first_queue
@@ -115,4 +110,4 @@ class CLDevice:
     def close(self) -> None:
         """pyopencl releases an object with its last reference, which must go before the home."""
         self.finish()
-        del self._busy_event, self.kernels, self.queue, self._first_queue, self.context
+        del self.kernels, self.queue, self._first_queue, self.context

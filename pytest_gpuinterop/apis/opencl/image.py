@@ -146,17 +146,18 @@ class CLImage(CLView):
         return f"{verb}_{shape}_{codecs.value_dtype(fmt).kind}"
 
     def write(self, method: str, box: Box, data: Array) -> None:
-        if method == "fill":
-            for image, part, values in self._pieces(box, np.ascontiguousarray(data)):
-                first_texel = values.reshape(-1, 4)[0]
-                self._enqueue("clEnqueueFillImage", image.int_ptr, first_texel, *self._place(part))
+        if method == "kernel":
+            kernel = self._kernel("write", cl.mem_flags.WRITE_ONLY)
+            for piece in self._pieces(box, np.ascontiguousarray(data)):
+                self.side.kernels.write(kernel, *piece)
             return
-        if method != "kernel":
+        self.side.kernels.start_work()
+        if method != "fill":
             self._move(method, box, self._layout.pack(data), write=True)
             return
-        kernel = self._kernel("write", cl.mem_flags.WRITE_ONLY)
-        for piece in self._pieces(box, np.ascontiguousarray(data)):
-            self.side.kernels.write(kernel, *piece)
+        for image, part, values in self._pieces(box, np.ascontiguousarray(data)):
+            first_texel = values.reshape(-1, 4)[0]
+            self._enqueue("clEnqueueFillImage", image.int_ptr, first_texel, *self._place(part))
 
     def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
         return [data if typed else self._layout.pack(data)]

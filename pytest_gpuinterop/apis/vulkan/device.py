@@ -16,6 +16,7 @@ from pytest_gpuinterop.apis.vulkan.calls import (
 from pytest_gpuinterop.apis.vulkan.instance import (
     EXTERNAL_MEMORY,
     EXTERNAL_SEMAPHORES,
+    FORMATS_4444,
     KEYED_MUTEXES,
     PhysicalDevice,
 )
@@ -32,6 +33,7 @@ _EXTENSIONS = (
     EXTERNAL_SEMAPHORES,
     KEYED_MUTEXES,
     "VK_KHR_timeline_semaphore",
+    FORMATS_4444,
 )
 DMA_BUF_EXTENSIONS = (
     "VK_EXT_external_memory_dma_buf",

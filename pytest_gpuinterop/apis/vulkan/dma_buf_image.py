@@ -151,12 +151,7 @@ class DmaBufImage(VulkanImage):
             pPlaneLayouts=array("VkSubresourceLayout", layouts),
         )
         descriptors = [plane.descriptor for plane in source.planes][: None if disjoint else 1]
-        try:
-            return _Import(self.side.device, descriptors, pNext=given, **fields)
-        except DriverError as error:
-            if error.code != vk.VK_ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT:
-                raise
-            raise Unsupported(f"a driver may decline an offset or a pitch, and {error}") from None
+        return _Import(self.side.device, descriptors, pNext=given, **fields)
 
     def export(self, cleanup: ExitStack) -> DmaBuf:
         descriptor, planes = self.allocation.export(), []

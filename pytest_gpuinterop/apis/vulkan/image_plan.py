@@ -10,6 +10,7 @@ from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.resource import Box, Spec, whole_samples
 from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.apis.vulkan.instance import (
+    FORMATS_4444,
     ImageKind,
     ImageLimits,
     PhysicalDevice,
@@ -77,6 +78,8 @@ def _widest_plan(
     unfit_for: tuple[str, ...],
 ) -> ImagePlan | None:
     """The image with every usage that the driver allows it, which is what an importer assumes."""
+    if name.startswith("A4") and FORMATS_4444 not in physical.extensions:
+        return None
     number = format_number(name)
     claimed = physical.format_features(number)
     features = claimed.linear if linear else claimed.optimal

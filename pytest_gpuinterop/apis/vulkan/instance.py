@@ -2,7 +2,7 @@
 
 import os
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from pytest_gpuinterop.apis.handles import OPAQUE, SUFFIX
 from pytest_gpuinterop.apis.side import Driver
@@ -15,6 +15,7 @@ API_VERSION = 1 << 22 | 1 << 12  # 1.1, where external memory became core.
 
 EXTERNAL_MEMORY = f"VK_KHR_external_memory_{SUFFIX}"
 EXTERNAL_SEMAPHORES = f"VK_KHR_external_semaphore_{SUFFIX}"
+FORMATS_4444 = "VK_EXT_4444_formats"  # Those with alpha in the highest bits.
 KEYED_MUTEXES = "VK_KHR_win32_keyed_mutex"
 
 _STORAGE_WRITE_WITHOUT_FORMAT = 1 << 32  # Of VkFormatFeatureFlags2.
@@ -266,7 +267,13 @@ def can_emulate() -> bool:
 
 
 class Instance:
-    """A VkInstance, and in `devices` those that have Vulkan 1.1. Raises `Unavailable` for none."""
+    """A VkInstance, and in `devices` those that have Vulkan 1.1. Raises `Unavailable` for none.
+
+    The first that is closed stays alive: with no X server, NVIDIA's driver ends EGL's display when
+    a process's last instance is destroyed. One scenario tests that, through `destroy_kept`.
+    """
+
+    _kept: ClassVar[list[Handle]] = []
 
     def __init__(self, emulating: bool = False) -> None:
         """`emulating` asks for the emulator's semaphores and UUID. See `can_emulate`."""
@@ -292,6 +299,13 @@ class Instance:
             raise Unavailable("No device has Vulkan 1.1 or later", _INSTALL_A_DRIVER)
 
     def close(self) -> None:
-        if self.handle:
-            vk.vkDestroyInstance(self.handle, vk.NULL)
-            self.handle = vk.NULL
+        handle, self.handle = self.handle, vk.NULL
+        if handle and self._kept:
+            vk.vkDestroyInstance(handle, vk.NULL)
+        elif handle:
+            self._kept.append(handle)
+
+    @classmethod
+    def destroy_kept(cls) -> None:
+        while cls._kept:
+            vk.vkDestroyInstance(cls._kept.pop(), vk.NULL)

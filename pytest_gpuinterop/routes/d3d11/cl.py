@@ -12,8 +12,9 @@ from pytest_gpuinterop.apis.planes import PlanarView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
+from pytest_gpuinterop.errors import DriverError, Mismatch
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind, Target
+from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.base import BasePair
 from pytest_gpuinterop.routes.d3d11.registering import D3D11RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.routes.d3d11.cl_calls import SharingSide
 
 _PLANES = "cl_intel_d3d11_nv12_media_sharing"  # With it, each plane is a subresource.
-_DECLINES = ("CL_INVALID_IMAGE_FORMAT_DESCRIPTOR", "CL_IMAGE_FORMAT_NOT_SUPPORTED")
 _READ_WRITE, _USE_HOST_POINTER = 1, 8
 _PLAIN = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 _MISUSES = {
@@ -91,11 +91,7 @@ class D3D11CLRoute(D3D11RegisteringRoute):
             for subresource in subresources:
                 memories.append(self.cl.share(self.cl.flags(single), source.resource, subresource))
         except DriverError as error:
-            if error.name in _DECLINES:
-                if not self._is_in_table(source.format):
-                    raise Unsupported(
-                        f"the extension does not list this format, and {error}"
-                    ) from None
+            if not error.sticky:
                 self.cl.check_claims(single)
             raise
         view: Any = cleanup.enter_context(closing(self.cl.adopt_layers(spec, memories)))
@@ -103,6 +99,9 @@ class D3D11CLRoute(D3D11RegisteringRoute):
             made = image_format_name(*view.described)
             view.flaw = f"{spec.format} arrived as {made}, which the specification does not allow"
         return view  # type: ignore[no-any-return]
+
+    def controls(self, spec: Spec) -> Iterator[refusals.Control]:
+        return iter(()) if self._is_in_table(spec.format) else refusals.of_format(spec)
 
     def _is_in_table(self, fmt: Format) -> bool:
         if fmt.planes:

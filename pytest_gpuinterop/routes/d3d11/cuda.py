@@ -75,7 +75,7 @@ class D3D11CUDARoute(D3D11RegisteringRoute):
     @contextmanager
     def acquired(self, resources: Sequence[BasePair], sync: str = "") -> Iterator[list[View]]:
         try:
-            with mapped(self.home_side, self.cuda, [it.peer for it in resources], sync) as views:
+            with mapped(self, self.cuda, [it.peer for it in resources], sync) as views:
                 yield views
         finally:
             self.home_side.check_for_reset()

@@ -40,10 +40,14 @@ class D3D11RegisteringRoute(SequencedRoute):
             source = cleanup.enter_context(closing(self.make(spec)))
             if before:
                 before(source)
-            return BasePair(self, source, self._register(source, cleanup), cleanup.pop_all())
+            return self._paired(source, cleanup)
 
     def adopt(self, source: "D3D11View") -> BasePair:
         with ExitStack() as cleanup:
+            return self._paired(source, cleanup)
+
+    def _paired(self, source: "D3D11View", cleanup: ExitStack) -> BasePair:
+        with self.judging_refusals(source.spec):
             return BasePair(self, source, self._register(source, cleanup), cleanup.pop_all())
 
     def _register(self, source: "D3D11View", cleanup: ExitStack) -> Any:
@@ -54,8 +58,13 @@ class D3D11RegisteringRoute(SequencedRoute):
         """Both specifications say that sharing holds a reference, until it ends."""
         with closing(self.make(spec)) as source:
             before = source.resource.references()
-            with closing(self.adopt(source)) as shared, shared.acquired("finish"):
-                pass
+            with closing(self.adopt(source)) as shared:
+                if (meanwhile := source.resource.references()) <= before:
+                    recording.note("answers", before + 1)
+                    message = f"sharing took a texture from {before} references to {meanwhile}"
+                    raise Mismatch(Cause.STATE_CHANGED, message)
+                with shared.acquired("finish"):
+                    pass
             after = source.resource.references()
             recording.note("answers", before)
             if after != before:

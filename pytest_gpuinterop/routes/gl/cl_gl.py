@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Shape
+from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
@@ -33,6 +33,7 @@ _DECLINES = (
     "CL_INVALID_IMAGE_SIZE",
 )
 _FOREIGN = Spec.default(FORMATS["rgb9_e5"], TARGETS["2d"])
+_IMMUTABLE_BUFFER = Spec.default(FORMATS["rgba8"], TARGETS["buffer"])
 _BUFFER_SIZES = (1, 1031, 4096, 1031 * 1021)
 _MISUSES = {
     # What is done, and the errors that the specification allows for it.
@@ -94,7 +95,8 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         try:
             memories = self._import(source)
         except DriverError as error:
-            self._excuse(source.spec, error)
+            if not error.sticky:
+                self._excuse(source.spec, error)
             raise
         cleanup.callback(memories.clear)  # Should they not be what was asked for.
         view = self.cl.adopt(source.spec, source.format, memories)
@@ -113,17 +115,10 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         ]
 
     def _excuse(self, spec: Spec, error: DriverError) -> None:
-        """Raise `Unsupported` if the specification lets a driver decline this, and in this way."""
+        """Raise `Unsupported` if the device does not claim such an image."""
         fmt = spec.format
         if spec.target.is_buffer:
             return
-        if spec.level and error.name in _NO_HIGHER_LEVELS:
-            raise Unsupported(f"levels above 0 are optional, and {error}")
-        # A wrong code that the driver gives for all that it lacks fails one scenario, not all.
-        if error.name not in _DECLINES and error.name != self._usual_decline:
-            return
-        if not fmt.cl_required:
-            raise Unsupported(f"cl_khr_gl_sharing does not require this format, and {error}")
         if fmt.is_depth:
             self.cl.require("cl_khr_gl_depth_images")
             if spec.target.shape is Shape.LINE:
@@ -133,15 +128,12 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         elif spec.target.is_renderbuffer:
             raise Unsupported(f"depth-stencil is promised for textures only, and {error}")
 
-    @cached_property
-    def _usual_decline(self) -> str | None:
-        """The error for a format that OpenCL has no counterpart of, or None if it is accepted."""
-        with closing(self.gl.create(_FOREIGN)) as source:
-            try:
-                self._import(source)
-            except DriverError as error:
-                return error.name
-        return None
+    def controls(self, spec: Spec) -> Iterator[refusals.Control]:
+        if not spec.format.cl_required:
+            yield from refusals.of_format(spec)
+        yield from refusals.of_level(spec)
+        if not (spec.target.is_image or spec.mutable):  # The specification names glBufferData.
+            yield refusals.Control("a store from glBufferStorage", _IMMUTABLE_BUFFER)
 
     @contextmanager
     def acquired(self, resources: Sequence[Any], sync: str = "") -> Iterator[Sequence[View]]:
@@ -169,7 +161,7 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         elif name == "buffer-size":
             self._check_buffer_sizes()
         elif name == "declined-format":
-            self._check_usual_decline()
+            self._check_decline()
         else:
             self._check_misuse(name.removeprefix("misuse."), spec)
 
@@ -184,8 +176,8 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
                     message = f"a buffer of size {size} arrived with CL_MEM_SIZE {said}"
                     raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
 
-    def _check_usual_decline(self) -> None:
-        if self._usual_decline is None:
+    def _check_decline(self) -> None:
+        if not self.obstacle_to(_FOREIGN):
             raise Unsupported(f"the driver shares even {_FOREIGN.format}")
         sharing = expect_error(f"sharing {_FOREIGN.format}", *_DECLINES)
         with closing(self.gl.create(_FOREIGN)) as source, sharing:

@@ -101,10 +101,15 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
     able = [each for each in every_device if cl_gl_calls.EXTENSION in each.extensions.split()]
     if not able:
         names = ", ".join(device.name.strip() for device in every_device)
+        is_installed = any(_maker(driver_of(each)) == _maker(gl) for each in every_device)
+        remedy = (
+            "This GPU's OpenCL driver does not share with OpenGL: use another route"
+            if is_installed and _maker(gl) not in ("", "software")
+            else "Install the GPU's OpenCL driver"
+        )
         raise Unavailable(
             f"no OpenCL device has {cl_gl_calls.EXTENSION} ({names})",
-            "Install the GPU's OpenCL driver"
-            + on_linux(", or add --gpu-emulate to emulate the sharing"),
+            remedy + on_linux(", or add --gpu-emulate to emulate the sharing"),
         )
     _publish_mesas_symbols(handles.binding)
     claims = [_claim(device, handles) for device in able]

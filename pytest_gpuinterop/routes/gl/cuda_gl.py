@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from pytest_gpuinterop.apis.cuda import CUDA
-from pytest_gpuinterop.apis.cuda.optional import may_decline_undocumented
 from pytest_gpuinterop.apis.cuda.storage import Registration, needs_surface
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
@@ -13,7 +12,7 @@ from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, on_linux
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import Variant
-from pytest_gpuinterop.routes.cuda_mapping import mapped
+from pytest_gpuinterop.routes.cuda_mapping import mapped, of_undocumented_format
 from pytest_gpuinterop.routes.cuda_misuse import MISUSES
 from pytest_gpuinterop.routes.gl.route import SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
@@ -53,11 +52,12 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
     )  # fmt: skip
     # cuda.h does not say whether mip levels count from a texture's base level.
     variants = (Variant(PYCUDA, targets, peer_method="copy", every_format=True), SWIZZLE)
-    access_flags = True
+    access_flags = draws_immediately = True
     syncs = ("implicit", "finish")
     scenarios = tuple(f"misuse.{name}" for name in MISUSES)
     promises = Promises("graphics resource")
     gl_profile = "compatibility"
+    controls = staticmethod(of_undocumented_format)
 
     def __init__(self, gl: "GLSide", private_context: bool = False) -> None:
         from pytest_gpuinterop.apis.cuda import devices
@@ -90,6 +90,11 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
     def side(self, peer: str = "") -> "CUDASide":
         return self.cuda
 
+    def lacks(self) -> dict[str, str]:
+        from pytest_gpuinterop.apis.cuda.pycuda_binding import pycuda_problem
+
+        return {PYCUDA: pycuda_problem()} if pycuda_problem() else {}
+
     def _prepare(self, spec: Spec) -> None:
         if spec.target.name not in self.targets:
             raise Unsupported(f"CUDA cannot register a {spec.target} texture")
@@ -103,12 +108,11 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
 
     def _register(self, source: "GLView", cleanup: ExitStack) -> CUDAGLPair:
         spec, binding = source.spec, self._binding(source.spec)
-        with may_decline_undocumented(spec):
-            if spec.target.is_buffer:
-                resource = binding.register_buffer(source.name, spec.access)
-            else:
-                surface = needs_surface(spec)
-                resource = binding.register_image(source.name, source.target, spec.access, surface)
+        if spec.target.is_buffer:
+            resource = binding.register_buffer(source.name, spec.access)
+        else:
+            surface = needs_surface(spec)
+            resource = binding.register_image(source.name, source.target, spec.access, surface)
         view = self.cuda.view(spec, source.format, Registration(binding, resource))
         cleanup.callback(view.close)
         pair = CUDAGLPair(self, source, view, cleanup.pop_all())
@@ -118,7 +122,7 @@ class CUDAGLRoute(RegisteringRoute, SequencedRoute):
     def acquired(
         self, resources: Sequence[CUDAGLPair], sync: str = ""
     ) -> AbstractContextManager[list[View]]:
-        return mapped(self.gl, self.cuda, [shared.peer for shared in resources], sync)
+        return mapped(self, self.cuda, [shared.peer for shared in resources], sync)
 
     def run_scenario(self, name: str) -> None:
         misuse = MISUSES[name.removeprefix("misuse.")]

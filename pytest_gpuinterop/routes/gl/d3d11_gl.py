@@ -10,6 +10,7 @@ from pytest_gpuinterop.apis.handles import D3D11_POINTER
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.d3d11.memory import KEYED_MUTEX, D3D11MemoryRoute
 from pytest_gpuinterop.routes.semaphores import Half
@@ -19,8 +20,8 @@ _BY_WGL = {"handle": D3D11_POINTER}
 
 
 def _holds(fmt: Format, target: Target) -> bool:
-    """WGL shows a BGRA texture as an RGBA one. It takes no arrays."""
-    return not target.arrayed if fmt.name == "bgra8" else GL.holds(fmt, target)
+    """WGL shows a BGRA texture as an RGBA one."""
+    return fmt.name == "bgra8" or GL.holds(fmt, target)
 
 
 class D3D11GLRoute(D3D11MemoryRoute):
@@ -35,7 +36,7 @@ class D3D11GLRoute(D3D11MemoryRoute):
         *(replace(it, fits=lambda fmt: not fmt.order) for it in D3D11MemoryRoute.variants),
         Variant(
             "wgl",
-            ("2d", "2d-mip0", "2d-mip1", "3d"),
+            D3D11MemoryRoute.targets,
             _BY_WGL,
             every_format=True,
             fits=lambda fmt: not fmt.order,
@@ -58,6 +59,14 @@ class D3D11GLRoute(D3D11MemoryRoute):
         if spec.handle == D3D11_POINTER or spec.target.is_buffer or spec.format.order:
             spec = replace(spec, handle=D3D11_POINTER, keyed_mutex=False)
         return super().make(spec)
+
+    def controls(self, spec: Spec) -> Iterator[refusals.Control]:
+        """Microsoft documents sharing for one 2D level, and WGL's extension lists no format."""
+        controls = [*refusals.of_target(spec), *refusals.of_mipmaps(spec)]
+        controls += refusals.of_format(spec) if spec.handle == D3D11_POINTER else ()
+        for optional, plain in controls:
+            alike = replace(plain, handle=spec.handle, keyed_mutex=spec.keyed_mutex)
+            yield refusals.Control(optional, alike)
 
     def _own_sync(self, spec: Spec) -> str:
         return _LOCK if spec.handle == D3D11_POINTER else super()._own_sync(spec)

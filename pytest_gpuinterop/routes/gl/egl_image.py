@@ -12,8 +12,9 @@ from pytest_gpuinterop.apis.gl import GL, is_in_es
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, View
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.errors import Unavailable, Unsupported, may_decline
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
+from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
 from pytest_gpuinterop.routes.misuse import expect_error
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
@@ -34,7 +35,6 @@ _SOURCES: dict[str | None, tuple[str, int]] = {
 _LEVEL, _Z_OFFSET, _PRESERVED, _FENCE = 0x30BC, 0x30BD, 0x30D2, 0x30F9
 # A texture on an image is not immutable, and its internal format is the driver's choice.
 _NEED_SIZED_STORAGE = ("copy", "view")
-_NO_SUCH_CONTEXT = ("EGL_BAD_MATCH", "EGL_BAD_CONFIG", "EGL_BAD_ATTRIBUTE", "EGL_BAD_PARAMETER")
 
 
 def _on_flat_textures(api: Api, prefix: str, left_out: Sequence[str]) -> Api:
@@ -95,7 +95,6 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
 
         super().__init__(gl)
         self._egl, self._attributes = egl_calls.egl, egl_calls.attributes
-        self._may_decline = egl_images.may_decline
         self._exported: WeakSet[GLView] = WeakSet()
         binding, self._display, _ = gl.context.handles()
         if binding != "egl":
@@ -116,12 +115,8 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
 
     def side(self, peer: str = "") -> "GuestContext":
         if peer == "gles" and peer not in self._others:
-            try:
+            with may_decline("OpenGL ES 3.0"):
                 self._others[peer] = self._other("es", (3, 0))
-            except DriverError as error:
-                if error.name not in _NO_SUCH_CONTEXT:
-                    raise
-                raise Unsupported(f"there is no OpenGL ES 3.0: {error}") from None
         return self._others[peer or self.peers[0].prefix]
 
     def drivers(self) -> list[Driver]:
@@ -143,12 +138,17 @@ class EGLImageRoute(RegisteringRoute, SequencedRoute):
     def _prepare(self, spec: Spec) -> None:
         self.side(spec.peer)
 
+    def controls(self, spec: Spec) -> Iterator[refusals.Control]:
+        """The extensions promise no format. To advertise them is to claim at least `rgba8`."""
+        if spec.format != refusals.PLAINEST.format:
+            yield from refusals.of_format(spec)
+        yield from refusals.of_target(spec)
+        yield from refusals.of_level(spec)
+
     def _register(self, source: "GLView", cleanup: ExitStack) -> Pair:
         spec = source.spec
-        # The extensions promise no format. A driver that cannot share RGBA8 has nothing.
-        required = (spec.format.name, spec.target) == ("rgba8", _FLAT)
-        # Nor do they say when an object that has had an image stops being its sibling.
-        with nullcontext() if required and source not in self._exported else self._may_decline():
+        # No document says when an object that has had an image stops being its sibling.
+        with may_decline("a second EGLImage") if source in self._exported else nullcontext():
             images: list[int] = []
             cleanup.callback(self._destroy, images)
             for layer in range(spec.box().depth):

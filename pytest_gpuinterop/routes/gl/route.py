@@ -92,12 +92,13 @@ class RegisteringRoute(Route):
             cleanup.callback(source.close)
             if before:
                 before(source)
-            return self._register(source, cleanup)
+            with self.judging_refusals(spec):
+                return self._register(source, cleanup)
 
     def adopt(self, source: "GLView") -> Pair:
         """Share an object that exists already, and that closing the result leaves alone."""
         self._prepare(source.spec)
-        with ExitStack() as cleanup:
+        with ExitStack() as cleanup, self.judging_refusals(source.spec):
             return self._register(source, cleanup)
 
     @abstractmethod

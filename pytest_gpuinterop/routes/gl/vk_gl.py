@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.formats import TARGETS
+from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.routes.base import BasePair
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Route
+from pytest_gpuinterop.routes.gl.vk_gl_layouts import find_layout, is_open_choice
 from pytest_gpuinterop.routes.promises import Promises
 
 
@@ -47,6 +49,7 @@ class VKGLRoute(ExternalMemoryRoute, Route):
     scenarios: ClassVar[tuple[str, ...]] = (
         "tiling-query",
         "uuid-query",
+        "last-instance",
         "misuse.null-memory",
         "misuse.empty-memory",
         "misuse.small-memory",
@@ -54,6 +57,24 @@ class VKGLRoute(ExternalMemoryRoute, Route):
         "misuse.late-tiling",
         "misuse.map-buffer",
     )
+
+    @cached_property
+    def _layouts(self) -> dict[str, Format | None]:
+        return {}
+
+    def layout_of(self, spec: Spec) -> str | None:
+        found = self._layouts.get(spec.format.name) if is_open_choice(spec) else None
+        return f"VK_FORMAT_{found.vk}" if found else None
+
+    def make(self, spec: Spec) -> View:
+        """A packed format is exported in the layout that GL was found to use."""
+        name = spec.format.name
+        if is_open_choice(spec):
+            if name not in self._layouts:
+                self._layouts[name] = None  # The search exports each candidate as it is.
+                self._layouts[name] = find_layout(spec.format, self.gl, self.share)
+            spec = replace(spec, format=self._layouts[name] or spec.format)
+        return super().make(spec)
 
     def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> BasePair:
         if not spec.target.is_renderbuffer:

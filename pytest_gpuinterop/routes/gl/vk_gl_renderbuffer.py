@@ -8,12 +8,11 @@ from contextlib import ExitStack, closing
 
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.gl.egl_calls import attributes, egl, extensions
-from pytest_gpuinterop.apis.gl.egl_images import may_decline
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.errors import Unsupported, may_decline
 
 _EGL_GL_TEXTURE_2D = 0x30B1
 
@@ -23,7 +22,7 @@ def renderbuffer_on(side: GLSide, spec: Spec, texture: View, cleanup: ExitStack)
     has_images = binding == "egl" and "EGL_KHR_gl_texture_2D_image" in extensions(display)
     if not (has_images and side.has("GL_OES_EGL_image")):
         raise Unsupported("only an EGLImage can put a renderbuffer on imported memory")
-    with may_decline():
+    with may_decline("a renderbuffer on imported memory"):
         source = (_EGL_GL_TEXTURE_2D, texture.native, attributes({}))
         image = egl("eglCreateImageKHR", display, context, *source)
         cleanup.callback(egl, "eglDestroyImageKHR", display, image)

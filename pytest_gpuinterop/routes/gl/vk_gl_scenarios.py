@@ -12,7 +12,8 @@ from pytest_gpuinterop.apis.gl.memory_objects import (
     set_dedicated,
 )
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import Refused
+from pytest_gpuinterop.apis.vulkan.instance import Instance
+from pytest_gpuinterop.errors import ContextLost, DriverError, Refused
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.misuse import expect_error
@@ -48,6 +49,18 @@ def _tiling_query(route: ExternalMemoryRoute) -> None:
 def _uuid_query(route: ExternalMemoryRoute) -> None:
     if not query(gl.glGetIntegerv, gl.GL_NUM_DEVICE_UUIDS_EXT):
         raise Refused("OpenGL counts no device UUID, and so names no device to share with")
+
+
+def _last_instance(route: ExternalMemoryRoute) -> None:
+    """Only eglTerminate may end a display (section 3.2 of EGL 1.5)."""
+    route.close()
+    Instance.destroy_kept()
+    try:
+        route.home_side.make_current()
+        route.home_side.check_alive()
+    except (ContextLost, DriverError) as error:
+        raise ContextLost(f"after the last Vulkan instance was destroyed, {error}") from error
+    route.open()
 
 
 def _null_memory(route: ExternalMemoryRoute) -> None:
@@ -90,8 +103,9 @@ def _late_dedication(route: ExternalMemoryRoute) -> None:
 def _late_tiling(route: ExternalMemoryRoute) -> None:
     with closing(route.share(_TEXTURE)) as shared:
         gl.glBindTexture(gl.GL_TEXTURE_2D, shared.home.native)
-        with expect_error("changing the tiling of a texture with storage", "GL_INVALID_OPERATION"):
-            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_TILING_EXT, gl.GL_LINEAR_TILING_EXT)
+        # The one that it has: another may be a value that the driver does not list.
+        with expect_error("setting the tiling of a texture with storage", "GL_INVALID_OPERATION"):
+            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_TILING_EXT, gl.GL_OPTIMAL_TILING_EXT)
 
 
 def _map_buffer(route: ExternalMemoryRoute) -> None:
@@ -105,6 +119,7 @@ def _map_buffer(route: ExternalMemoryRoute) -> None:
 SCENARIOS: dict[str, Callable[[ExternalMemoryRoute], None]] = {
     "tiling-query": _tiling_query,
     "uuid-query": _uuid_query,
+    "last-instance": _last_instance,
     "misuse.null-memory": _null_memory,
     "misuse.empty-memory": _empty_memory,
     "misuse.small-memory": _small_memory,

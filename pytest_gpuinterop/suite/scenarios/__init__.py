@@ -66,6 +66,11 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
         if sync != HOST_WAITS:
             for case in both_ways(f"overwritten.{sync}", fit, Scenario(rounds.overwritten), True):
                 yield case._replace(sync=sync)
+        if route.draws_immediately and target == "2d" and sync != HOST_WAITS:
+            drawing = both_ways(
+                f"immediate-mode.{sync}", fit, Scenario(rounds.immediate_mode), True
+            )
+            yield next(drawing)._replace(sync=sync)
         if peer.queues and sync == "implicit":
             second = Scenario(rounds.on_second_queue)
             for case in both_ways(f"second-queue.{sync}", sized, second, True):

@@ -16,6 +16,7 @@ from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.contents import WrongData
 from pytest_gpuinterop.suite.exchange import Exchange, fill_levels, owning, plainest
+from pytest_gpuinterop.suite.other_readers import check_by
 
 # Sets the state up, and gives a function to call after each step of the driver's.
 _Setting = Callable[[], AbstractContextManager[Callable[[str], None]]]
@@ -68,18 +69,19 @@ def _exchange_under(
                     checks.append(sharing.enter_context(setting()))
 
             shared = cleanup.enter_context(owning(route.share(case.spec, before)))
-            for check in checks:
-                check("sharing")
+            for check_state in checks:
+                check_state("sharing")
         contents = Exchange.filled(route, shared, seed).contents
+        check = partial(check_by, case.reader.api, case.reader.method, contents)
         if case.writer.at_home:
             contents.write(shared.home, case.writer.method)
         with _acquired_under(setting, at_home, shared, case.sync) as view:
             if case.writer.at_home:
-                contents.check(view, case.reader.method, suspects)
+                check(view, suspects)
             else:
                 contents.write(view, case.writer.method)
         if case.reader.at_home:
-            contents.check(shared.home, case.reader.method, suspects)
+            check(shared.home, suspects)
 
 
 @contextmanager

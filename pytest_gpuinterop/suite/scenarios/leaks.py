@@ -20,6 +20,7 @@ from pytest_gpuinterop.suite.case import Case, End, Scenario
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
 from pytest_gpuinterop.suite.planes import contents_of
 from pytest_gpuinterop.suite.scenarios import gauges
+from pytest_gpuinterop.suite.time_limit import seconds_left
 
 # About 64 KiB, so that even a coarse gauge soon shows lost objects.
 IMAGE_SIZE, BUFFER_SIZE = (131, 127, 1), (16411, 1, 1)
@@ -32,6 +33,8 @@ _RISES = 3
 _CONFIRMING_CYCLES = 32
 _CYCLES_TO_FILL_A_BATCH = 1100  # Just over 64 MiB.
 _SECONDS = 15
+_SHARE_OF_TIME = 1 / 3  # Of what the case has left. Confirming and two controls may follow.
+TOO_SLOW = "the cycles are too slow to tell a leak from a cache within --gpu-timeout"
 
 
 class Gauge(NamedTuple):
@@ -83,13 +86,23 @@ class _Floors:
         return sum(rate >= self.gauge.least_a_cycle for rate in self._rates()[-_RISES:]) == _RISES
 
 
+def _affordable(first: int, cycles: float) -> int:
+    """The longest first window with which so many cycles can show every rise."""
+    while first > 1 and first << _RISES + 1 > cycles:
+        first //= 2
+    return first
+
+
 @recording.step("watch")
 def watch(
     route: BaseRoute, kinds: Sequence[Gauge], cycle: Callable[[], None], first: int = FIRST_WINDOW
 ) -> None:
-    """Raise `Mismatch` if a gauge keeps rising. `first` is the length of the first window."""
+    """Raise `Mismatch` if a gauge keeps rising. `first` is the longest first window to use."""
+    began, allowed = time.monotonic(), seconds_left() * _SHARE_OF_TIME
     cycle()
     route.home_side.finish()
+    if first < FIRST_WINDOW:
+        first = _affordable(first, allowed / (time.monotonic() - began))
     windows = [first << doublings for doublings in range(_WINDOWS)]
     stride = max(1, first // _READINGS_IN_FIRST_WINDOW)
     watched = {name: _Floors(gauge, windows) for gauge in kinds for name in gauge.read(route)}
@@ -106,8 +119,13 @@ def watch(
         certain = any(
             it.keeps_rising and it.growth >= it.gauge.most_in_all for it in watched.values()
         )
+        is_late = time.monotonic() > began + allowed
         if certain or not watched or (window > _RISES and time.monotonic() > deadline):
             break
+        if is_late and window >= _RISES:
+            break
+        if is_late:
+            raise Unsupported(TOO_SLOW)
         for _ in range(stride):
             cycle()
         cycles += stride
@@ -127,10 +145,14 @@ def outlasts_batches(
     Sharing plain objects fills the batches, and the lowest reading meanwhile is just after one.
     """
     plain = replace(case.spec, size=IMAGE_SIZE)
+    seconds = seconds_left() / 8  # For each of five stages, which leaves some to the controls.
 
     def floors() -> dict[tuple[str, float], int]:
         lowest: dict[tuple[str, float], int] = {}
+        deadline = time.monotonic() + seconds
         for _ in range(_CYCLES_TO_FILL_A_BATCH):
+            if time.monotonic() > deadline:
+                raise Unsupported(TOO_SLOW)
             with owning(route.share(plain)) as shared, shared.acquired():
                 pass
             for gauge in kinds:
@@ -142,8 +164,10 @@ def outlasts_batches(
     before = floors()
     rising = set(before)
     for _ in range(_RISES - 1):
-        for _ in range(_CONFIRMING_CYCLES):
-            cycle()
+        deadline = time.monotonic() + seconds
+        for _ in range(_CONFIRMING_CYCLES):  # Fewer must grow as much, so noise does no better.
+            if time.monotonic() < deadline:
+                cycle()
         after = floors()
         rising = {it for it in rising if after[it] - before[it] >= it[1] * _CONFIRMING_CYCLES}
         before = after

@@ -11,6 +11,7 @@ from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.exchange import Exchange, fill_levels, owning, plainest
+from pytest_gpuinterop.suite.other_readers import check_by
 
 # Twins show a mix-up of objects, and different widths show a mix-up of their descriptions.
 _EXTRA_WIDTHS = (0, 0, 6, 0, 30)
@@ -38,7 +39,7 @@ def several_objects(route: BaseRoute, case: Case, seed: int) -> None:
                     if end is case.writer:
                         each.write(view, end.method)
                     else:
-                        each.check(view, end.method, suspects[:n] + suspects[n + 1 :])
+                        check_by(end.api, end.method, each, view, suspects[:n] + suspects[n + 1 :])
 
 
 @contextmanager

@@ -1,31 +1,48 @@
 """Many rounds on one resource, each written behind work that is still running."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
+from pytest_gpuinterop.apis.side import StatefulSide
 from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
+from pytest_gpuinterop.suite.writing import Write
 
 ROUNDS = 8
-_OVERWRITTEN_ROUNDS = 2
+_OVERWRITTEN_ROUNDS = _IMMEDIATE_ROUNDS = 3
+_SPELLS_TO_OVERWRITE = 4  # The work must also outlast the hand-over, and the other side's write.
 NEVER_BUSY = "the data was right, but the writer had always finished before the hand-over"
 
 
-def run(route: BaseRoute, case: Case, seed: int) -> None:
+def _race(
+    route: BaseRoute,
+    case: Case,
+    seed: int,
+    rounds: int,
+    spells: int,
+    then: Callable[[Exchange], None],
+) -> None:
     """The work doubles after each round in which it had ended too soon."""
-    writer, spells, was_busy = case.writer, 1, []
+    writer, was_busy = case.writer, []
     side = writer.side(route)
     with owning(route.share(case.spec)) as shared:
         exchange = Exchange.filled(route, shared, seed, case.sync)
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             with exchange.held_by(writer) as view:
                 for _ in range(spells):
                     side.keep_busy()
                 exchange.contents.write(view, writer.method)
                 was_busy.append(side.is_busy())
-            exchange.check(case.reader)
+            then(exchange)
             spells *= 2 if was_busy[-1] is False else 1
     if set(was_busy) == {False}:
         raise Unsupported(NEVER_BUSY)
+
+
+def run(route: BaseRoute, case: Case, seed: int) -> None:
+    _race(route, case, seed, ROUNDS, 1, lambda exchange: exchange.check(case.reader))
 
 
 def on_second_queue(route: BaseRoute, case: Case, seed: int) -> None:
@@ -38,14 +55,24 @@ def on_second_queue(route: BaseRoute, case: Case, seed: int) -> None:
 
 
 def overwritten(route: BaseRoute, case: Case, seed: int) -> None:
-    """The reader first writes over the slow writer's data. Its own write must come last."""
-    writer, reader = case.writer, case.reader
+    """The reader writes over the slow writer's data. Once both have finished, its own must stay."""
+    reader = case.reader
+
+    def write_over(exchange: Exchange) -> None:
+        exchange.write(reader, [Write(plainest(reader.api.writers, case.spec))])
+        case.writer.side(route).finish()
+        exchange.check(reader)
+
+    _race(route, case, seed, _OVERWRITTEN_ROUNDS, _SPELLS_TO_OVERWRITE, write_over)
+
+
+def immediate_mode(route: BaseRoute, case: Case, seed: int) -> None:
+    """The home's last call before each hand-over is a draw, which a driver may be holding back."""
+    home = route.home_side
+    assert isinstance(home, StatefulSide)
     with owning(route.share(case.spec)) as shared:
         exchange = Exchange.filled(route, shared, seed, case.sync)
-        for _ in range(_OVERWRITTEN_ROUNDS):
-            with exchange.held_by(writer) as view:
-                writer.side(route).keep_busy()
-                exchange.contents.write(view, writer.method)
-            with exchange.held_by(reader) as view:
-                exchange.contents.write(view, plainest(reader.api.writers, case.spec))
-                exchange.contents.check(view, plainest(reader.api.readers, case.spec))
+        with home.immediate_mode(shared.home) as canvas:
+            for _ in range(_IMMEDIATE_ROUNDS):
+                exchange.contents.write(canvas, replace(case.writer.method, constant=True))
+                exchange.check(case.reader)

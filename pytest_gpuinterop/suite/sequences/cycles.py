@@ -17,7 +17,7 @@ from pytest_gpuinterop.suite.sequences.run import Run, use
 from pytest_gpuinterop.suite.sequences.spelling import read_steps
 from pytest_gpuinterop.suite.sequences.steps import Step
 
-_FIRST_WINDOW_OF_CONTEXTS = 4  # Making one takes a GPU up to a quarter of a second.
+_FIRST_WINDOW_OF_CONTEXTS = 4  # Making one can take a GPU a second.
 _SHARED = "make_a share_a"
 _ONE_USE = "make_a share_a acquire_a peer-read_a release_a unshare_a delete_a"
 

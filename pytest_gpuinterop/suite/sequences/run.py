@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -18,6 +19,7 @@ from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.case import HOST_WAITS
 from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import plainest
+from pytest_gpuinterop.suite.other_readers import check_by
 from pytest_gpuinterop.suite.sequences.plan import methods_for
 from pytest_gpuinterop.suite.sequences.steps import OBJECTS, Step, kinds_of
 
@@ -58,7 +60,7 @@ def use(view: View, contents: Contents, api: Api, step: Step, suspects: Any = ()
 
     def by(method: Method) -> None:
         if step.operation.endswith("read"):
-            contents.check(view, method, suspects)
+            check_by(api, method, contents, view, suspects)
             return
         look = compressible.zeros_and_ones(7 * contents.rounds) if method.constant else None
         contents.write(view, method, middle_of if step.operation.endswith("part") else None, look)
@@ -112,6 +114,7 @@ class Run:
     def _come_home(self) -> None:
         try:
             if self._on_other_thread:
+                self._has_left = False  # A refusal's control may have taken the context.
                 self._switch_thread()
         finally:
             if self._thread:
@@ -132,7 +135,7 @@ class Run:
 
     def _on_its_thread(self, action: Callable[[], None]) -> None:
         if self._thread and self._on_other_thread:
-            self._thread.submit(action).result()
+            self._thread.submit(copy_context().run, action).result()
         else:
             action()
 
