@@ -11,7 +11,7 @@ from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.build import SOURCES
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from pytest_gpuinterop.emulator.misuse import KINDS, LOG_VARIABLE, rule_environment, temporary_log
-from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
+from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.errors import BadInput, Unavailable
 from pytest_gpuinterop.names import nearest
 from pytest_gpuinterop.reports.text import printable
@@ -26,9 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fault",
         "--gpu-fault",
-        metavar="NAME",
-        type=_fault,
-        help="switch on one fault of the catalogue",
+        metavar="NAMES",
+        type=lambda text: ",".join(_some_of(FAULTS)(text)),
+        default="",
+        help="switch on faults of the catalogue",
     )
     parser.add_argument(
         "--quirk",
@@ -61,12 +62,6 @@ def _unknown(name: str, known: Collection[str]) -> argparse.ArgumentTypeError:
     return argparse.ArgumentTypeError(
         f"nothing matches {name!r}; the nearest is {nearest(name, known)}"
     )
-
-
-def _fault(text: str) -> str:
-    if text.lower() not in FAULTS:
-        raise _unknown(text, FAULTS)
-    return text.lower()
 
 
 def _some_of(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -106,12 +101,11 @@ def _environment(args: argparse.Namespace) -> dict[str, str]:
         raise BadInput("The emulator runs on Linux only.")
     try:
         variables = {**os.environ, **emulation_environment(os.environ)}
-        variables |= fault_environment(args.fault) if args.fault else {}
+        variables |= fault_environment(args.fault, args.quirk)
     except Unavailable as problem:
         raise BadInput(str(problem)) from None
     folders = [str(SOURCES / "startup"), os.environ.get("PYTHONPATH")]
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-    variables |= quirk_environment(args.quirk) if args.quirk else {}
     return variables | rule_environment(args.gl_event, args.allow)
 
 

@@ -35,6 +35,7 @@ class Fault:
     blame: str = "sharing"
     also: Mapping[str, Cause] = field(default_factory=dict)  # Those where it shows otherwise.
     second_cause: Cause | None = None
+    quirk: str = ""  # That of the driver which has it. Switching the fault on brings that too.
 
     @property
     def route(self) -> str:
@@ -43,7 +44,7 @@ class Fault:
     @property
     def is_vulkans(self) -> bool:
         """Whether it needs the Vulkan layer in every instance."""
-        return self.step in ("conversion", "vulkan-import")
+        return self.step in ("conversion", "vulkan-import", "last-instance")
 
     @property
     def needs_wrapper(self) -> bool:

@@ -6,11 +6,15 @@ write takes both steps.
 """
 
 import os
+from collections.abc import Sequence
 
 from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.emulator import nvidia
 from pytest_gpuinterop.emulator.fault import Fault
+from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER
 from pytest_gpuinterop.emulator.vulkan_layer import vulkan_layer_environment
 from pytest_gpuinterop.emulator.wrapping import wrapper_environment
+from pytest_gpuinterop.names import matching
 
 _CL_BGRA = 0x10B6
 _CL_UNORM_INT16 = 0x10D3
@@ -371,12 +375,25 @@ _ROWS = (
 )
 # fmt: on
 
-FAULTS = {fault.name: fault for fault in _ROWS}
+FAULTS = {fault.name: fault for fault in (*_ROWS, *nvidia.FAULTS)}
 
 
-def fault_environment(name: str) -> dict[str, str]:
-    """The variables that switch a fault on. It may build a library, and raise `Unavailable`."""
-    fault = FAULTS[name]
-    variables = wrapper_environment(os.environ) if fault.needs_wrapper else {}
-    variables |= vulkan_layer_environment(os.environ, everywhere=True) if fault.is_vulkans else {}
-    return {"GPUINTEROP_FAULT": fault.description, **variables}
+def faults_named(text: str) -> list[Fault]:
+    """By names or globs, between commas. Raises `BadInput`."""
+    patterns = filter(None, map(str.strip, text.lower().split(",")))
+    return [FAULTS[name] for name in matching("--gpu-fault", patterns, FAULTS)]
+
+
+def fault_environment(text: str, quirks: Sequence[str] = ()) -> dict[str, str]:
+    """The variables that switch faults and quirks on. It may build, and raise `Unavailable`."""
+    faults = faults_named(text)
+    quirks = [*dict.fromkeys([*quirks, *(fault.quirk for fault in faults if fault.quirk)])]
+    variables = {
+        "GPUINTEROP_FAULT": ";".join(fault.description for fault in faults),
+        "GPUINTEROP_QUIRKS": ",".join(quirks),
+    }
+    if any(fault.needs_wrapper for fault in faults) or OF_THE_WRAPPER.intersection(quirks):
+        variables |= wrapper_environment(os.environ)
+    if any(fault.is_vulkans for fault in faults):
+        variables |= vulkan_layer_environment(os.environ, everywhere=True)
+    return {name: value for name, value in variables.items() if value}

@@ -1,8 +1,6 @@
 """Correct but unusual behaviours of the emulator, which `--gpu-quirk` switches on."""
 
-from collections.abc import Iterable
-
-# The layer asks `has_quirk` for each, and docs/emulator.md describes them.
+# The C code asks `has_quirk` for each, and docs/emulator.md describes them.
 QUIRKS = (
     "late-frees",
     "rounded-sizes",
@@ -10,8 +8,7 @@ QUIRKS = (
     "async-release",
     "other-vendor-first",
     "linear-imports",
+    "nvidia",
+    "slow-contexts",
 )
-
-
-def quirk_environment(names: Iterable[str]) -> dict[str, str]:
-    return {"GPUINTEROP_QUIRKS": ",".join(names)}
+OF_THE_WRAPPER = {"nvidia", "slow-contexts"}  # These also change the EGL driver.

@@ -24,7 +24,7 @@ def _first_driver(environ: Mapping[str, str]) -> str:
         return str(json.loads(files[0].read_bytes())["ICD"]["library_path"])
     except (OSError, LookupError, TypeError, ValueError):
         raise Unavailable(
-            "This fault wraps an EGL driver of libglvnd, and none was found",
+            "This wraps an EGL driver of libglvnd, and none was found",
             f"Name the driver's JSON file in {_FILES}",
         ) from None
 
@@ -32,7 +32,8 @@ def _first_driver(environ: Mapping[str, str]) -> str:
 def wrapper_environment(environ: Mapping[str, str]) -> dict[str, str]:
     """The variables that make the wrapper a process's only EGL driver. Raises `Unavailable`."""
     driver = environ.get(WRAPPED) or _first_driver(environ)
-    library = shared_library("libEGL_gpuinterop.so", SOURCES / "wrapper")
+    name = "libEGL_gpuinterop.so"  # The other emulated drivers find it by this.
+    library = shared_library(name, SOURCES / "wrapper", [f"-Wl,-soname,{name}"])
     listing = library.with_name("vendor.json")
     if not listing.exists():
         text = json.dumps({"file_format_version": "1.0.0", "ICD": {"library_path": str(library)}})

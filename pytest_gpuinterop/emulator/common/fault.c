@@ -8,34 +8,49 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifndef _WIN32
+#include <dlfcn.h>
+#endif
 
-enum { MAX_CONDITIONS = 8, MAX_FACTS = 512 };
+enum { MAX_FAULTS = 256, MAX_CONDITIONS = 8, MAX_FACTS = 512 };
 
-static struct fault chosen;
-static struct condition {
+struct condition {
     char key[32], accepted[128];
-} conditions[MAX_CONDITIONS];
-static int condition_count;
+};
+
+static struct chosen {
+    struct fault fault;
+    struct condition conditions[MAX_CONDITIONS];
+    int condition_count;
+} chosen[MAX_FAULTS];
+static int chosen_count;
+
+/* Returns where the next fault begins, or NULL if this one is not understood. */
+static const char *parse_one(const char *text, struct chosen *into)
+{
+    struct fault *fault = &into->fault;
+    int length = 0;
+    sscanf(text, "route=%15s step=%31s effect=%31s value=%li%n", fault->route, fault->step,
+           fault->effect, &fault->value, &length);
+    if (!length)
+        return NULL;
+    for (text += length; *text && *text != ';'; text += length) {
+        struct condition *next = &into->conditions[into->condition_count];
+        if (into->condition_count++ == MAX_CONDITIONS ||
+            sscanf(text, " %31[^= ]=%127[^ ;]%n", next->key, next->accepted, &length) != 2)
+            return NULL;
+    }
+    return text + (*text == ';');
+}
 
 static void parse(void)
 {
-    const char *text = getenv("GPUINTEROP_FAULT");
-    int length = 0;
-    if (!text || !*text)
-        return;
-    sscanf(text, "route=%15s step=%31s effect=%31s value=%li%n", chosen.route, chosen.step,
-           chosen.effect, &chosen.value, &length);
-    bool understood = length > 0;
-    for (text += length; understood && *text; text += length) {
-        struct condition *next = &conditions[condition_count];
-        understood = condition_count++ < MAX_CONDITIONS &&
-                     sscanf(text, " %31[^= ]=%127s%n", next->key, next->accepted, &length) == 2;
-    }
-    if (!understood) {
-        /* Going on without the fault would look like a suite that missed it. */
-        fprintf(stderr, "gpuinterop emulator: cannot read GPUINTEROP_FAULT; use --gpu-fault\n");
-        exit(EXIT_FAILURE);
-    }
+    for (const char *text = getenv("GPUINTEROP_FAULT") ?: ""; *text;)
+        if (chosen_count == MAX_FAULTS || !(text = parse_one(text, &chosen[chosen_count++]))) {
+            /* Going on without the fault would look like a suite that missed it. */
+            fprintf(stderr, "gpuinterop emulator: cannot read GPUINTEROP_FAULT; use --gpu-fault\n");
+            exit(EXIT_FAILURE);
+        }
 }
 
 static bool accepts(const char *accepted, const char *value)
@@ -68,17 +83,38 @@ const struct fault *fault_at(const char *route, const char *step, const char *fa
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, parse);
-    if ((route && strcmp(route, chosen.route)) || strcmp(step, chosen.step))
-        return NULL;
-    char stated[MAX_FACTS];
-    va_list arguments;
-    va_start(arguments, facts);
-    vsnprintf(stated, sizeof stated, facts, arguments);
-    va_end(arguments);
-    for (int i = 0; i < condition_count; i++)
-        if (!is_met(&conditions[i], stated))
-            return NULL;
-    return &chosen;
+    for (const struct chosen *each = chosen; each < chosen + chosen_count; each++) {
+        if ((route && strcmp(route, each->fault.route)) || strcmp(step, each->fault.step))
+            continue;
+        char stated[MAX_FACTS];
+        va_list arguments;
+        va_start(arguments, facts);
+        vsnprintf(stated, sizeof stated, facts, arguments);
+        va_end(arguments);
+        int met = 0;
+        while (met < each->condition_count && is_met(&each->conditions[met], stated))
+            met++;
+        if (met == each->condition_count)
+            return &each->fault;
+    }
+    return NULL;
+}
+
+bool has_quirk(const char *name)
+{
+    return strstr(getenv("GPUINTEROP_QUIRKS") ?: "", name);
+}
+
+long ask_wrapper(const char *function, long argument)
+{
+#ifndef _WIN32
+    static void *wrapper;
+    if (!wrapper && getenv("GPUINTEROP_WRAPPED"))
+        wrapper = dlopen("libEGL_gpuinterop.so", RTLD_LAZY | RTLD_NOLOAD);
+    if (wrapper)
+        return ((long (*)(long))dlsym(wrapper, function))(argument);
+#endif
+    return 0;
 }
 
 bool fault_is(const struct fault *fault, const char *effect)

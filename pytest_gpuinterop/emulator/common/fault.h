@@ -1,6 +1,6 @@
-/* The one fault that the environment switches on.
+/* The faults and quirks that the environment switches on.
  *
- * GPUINTEROP_FAULT holds words such as
+ * GPUINTEROP_FAULT holds faults between semicolons, each in words such as
  *     route=cl-gl step=acquire effect=permute value=0x2103 format=rgba8,rgba16 width=1024..
  * Every word after the first four is a condition: a list of names or numbers, or a range. The
  * driver states the facts of each step in the same `key=value` form, and the fault strikes where
@@ -16,13 +16,19 @@ struct fault {
     long value; /* The effect's argument: an error code, a size, a channel. */
 };
 
-/* The fault, if it strikes here, or else NULL. `facts` is a printf format. A driver that cannot
+/* The first fault that strikes here, or else NULL. `facts` is a printf format. A driver that cannot
  * tell the route gives NULL for it. */
 const struct fault *fault_at(const char *route, const char *step, const char *facts, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* False for NULL. */
 bool fault_is(const struct fault *fault, const char *effect);
+
+/* Whether GPUINTEROP_QUIRKS lists it. */
+bool has_quirk(const char *name);
+
+/* For a fault between two drivers: call one of wrapper/other_drivers.c. Without a wrapper, 0. */
+long ask_wrapper(const char *function, long argument);
 
 /* Apply crash, hang, or leak-memory, -descriptor or -thread. Returns the code of `error`, and 0 for
  * every other effect and for NULL. */

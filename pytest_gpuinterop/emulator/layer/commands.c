@@ -83,16 +83,26 @@ static cl_int copy_image(cl_command_queue queue, cl_mem from, cl_mem to, triple 
     return FORWARD(clEnqueueCopyImage, from, to, from, to, from_origin, to_origin, region);
 }
 
+static cl_int fail_buffer_copy(cl_mem image)
+{
+    cl_mem_object_type type = 0;
+    next.clGetMemObjectInfo(image, CL_MEM_TYPE, sizeof type, &type, NULL);
+    return fault_interrupt(fault_at(NULL, "copy-with-buffer", "image=%s",
+                                    type == CL_MEM_OBJECT_IMAGE1D_ARRAY ? "1d-array" : "other"));
+}
+
 static cl_int copy_image_to_buffer(cl_command_queue queue, cl_mem from, cl_mem to, triple origin,
                                    triple region, size_t offset, WAITS)
 {
-    return FORWARD(clEnqueueCopyImageToBuffer, from, to, from, to, origin, region, offset);
+    return fail_buffer_copy(from)
+               ?: FORWARD(clEnqueueCopyImageToBuffer, from, to, from, to, origin, region, offset);
 }
 
 static cl_int copy_buffer_to_image(cl_command_queue queue, cl_mem from, cl_mem to, size_t offset,
                                    triple origin, triple region, WAITS)
 {
-    return FORWARD(clEnqueueCopyBufferToImage, from, to, from, to, offset, origin, region);
+    return fail_buffer_copy(to)
+               ?: FORWARD(clEnqueueCopyBufferToImage, from, to, from, to, offset, origin, region);
 }
 
 static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,

@@ -74,6 +74,12 @@ static cl_mem adopt(cl_mem made, const cl_mem_properties *properties, size_t siz
         return fail(code, error);
     }
     shared_file_imported(properties[1]);
+    static cl_context latest;
+    cl_context context = NULL;
+    next.clGetMemObjectInfo(made, CL_MEM_CONTEXT, sizeof context, &context, NULL);
+    if (context != latest)
+        fault_interrupt(fault_at(EXTERNAL_ROUTE, "first-import", " "));
+    latest = context;
     return made;
 }
 

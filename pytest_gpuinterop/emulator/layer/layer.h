@@ -113,7 +113,7 @@ void kernels_forget(cl_mem memory);
 const struct fault *release_fault(struct shared *shared, const struct texels *texels);
 
 /* quirks.c */
-bool has_quirk(const char *name);
+void install_waiting_buffers(cl_icd_dispatch *table);
 size_t rounded_to_pages(size_t size);
 /* Release the driver's object, but only once enough others are waiting too. */
 cl_int free_in_a_batch(cl_mem memory);

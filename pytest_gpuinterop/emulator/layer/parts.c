@@ -13,6 +13,8 @@ void install_all(cl_icd_dispatch *table)
     install_kernels(table);
     install_commands(table);
     install_waits(table);
+    if (has_quirk("nvidia"))
+        install_waiting_buffers(table);
     if (has_quirk("other-vendor-first"))
         install_other_vendor(table);
 }

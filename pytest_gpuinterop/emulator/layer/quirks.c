@@ -7,12 +7,6 @@
 
 enum { BATCH_BYTES = 16 << 20, BATCH_OBJECTS = 1024, RELEASE_MICROSECONDS = 2000 };
 
-bool has_quirk(const char *name)
-{
-    const char *chosen = getenv("GPUINTEROP_QUIRKS");
-    return chosen && strstr(chosen, name);
-}
-
 size_t rounded_to_pages(size_t size)
 {
     return roundup(size, 4096);
@@ -79,4 +73,51 @@ cl_int copy_to_gl_later(cl_command_queue queue, struct shared *shared, const str
     else
         pthread_detach(thread);
     return CL_SUCCESS;
+}
+
+/* Making or releasing a buffer waits for the last kernel. One thread at a time may call. */
+static cl_icd_dispatch below;
+static cl_event last_kernel;
+
+static void wait_for_last_kernel(void)
+{
+    if (!last_kernel)
+        return;
+    next.clWaitForEvents(1, &last_kernel);
+    own.clReleaseEvent(last_kernel);
+    last_kernel = NULL;
+}
+
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t *offset,
+                     const size_t *size, const size_t *group, cl_uint wait_count,
+                     const cl_event *waits, cl_event *event)
+{
+    cl_int code = below.clEnqueueNDRangeKernel(queue, kernel, axes, offset, size, group, wait_count,
+                                               waits, event);
+    if (code || !event)
+        return code;
+    if (last_kernel)
+        own.clReleaseEvent(last_kernel);
+    return own.clRetainEvent(last_kernel = *event);
+}
+
+static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                            cl_int *error)
+{
+    wait_for_last_kernel();
+    return below.clCreateBuffer(context, flags, size, host, error);
+}
+
+static cl_int release_memory(cl_mem memory)
+{
+    wait_for_last_kernel();
+    return below.clReleaseMemObject(memory);
+}
+
+void install_waiting_buffers(cl_icd_dispatch *table)
+{
+    below = *table;
+    table->clEnqueueNDRangeKernel = launch;
+    table->clCreateBuffer = create_buffer;
+    table->clReleaseMemObject = release_memory;
 }

@@ -7,6 +7,8 @@ bool adds_sharing;
 PFN_vkGetInstanceProcAddr next_of_instance;
 PFN_vkGetDeviceProcAddr next_of_device;
 static PFN_vkCreateDevice next_create_device;
+static PFN_vkDestroyInstance next_destroy_instance;
+static _Atomic int instances;
 
 const void *in_chain(const void *link, VkStructureType type)
 {
@@ -31,9 +33,18 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
     VkResult result = ((PFN_vkCreateInstance)next_of_instance(NULL, "vkCreateInstance"))(info, memory, made);
     if (result == VK_SUCCESS) {
         next_create_device = (void *)next_of_instance(*made, "vkCreateDevice");
+        next_destroy_instance = (void *)next_of_instance(*made, "vkDestroyInstance");
         physical_prepare(*made);
+        instances++;
     }
     return result;
+}
+
+static void destroy_instance(VkInstance instance, const VkAllocationCallbacks *memory)
+{
+    next_destroy_instance(instance, memory);
+    if (!--instances && fault_is(fault_at(NULL, "last-instance", " "), "end-display"))
+        ask_wrapper("end_display", 0);
 }
 
 static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
@@ -67,6 +78,7 @@ static PFN_vkVoidFunction instance_function(VkInstance instance, const char *nam
 {
     static const struct hook links[] = {
         {"vkCreateInstance", create_instance},
+        {"vkDestroyInstance", destroy_instance},
         {"vkCreateDevice", create_device},
         {"vkGetInstanceProcAddr", instance_function},
         {"vkGetDeviceProcAddr", device_function},

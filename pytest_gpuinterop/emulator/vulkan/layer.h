@@ -6,6 +6,7 @@
  *   step           facts                 effects
  *   conversion     number, model, range  use-model, use-range
  *   vulkan-import  bytes                 those of fault_interrupt
+ *   last-instance                        end-display
  *
  * Those three facts are Vulkan's own values, and the number is the format's. */
 #pragma once

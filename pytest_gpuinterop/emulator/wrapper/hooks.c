@@ -1,18 +1,16 @@
-/* The calls that the wrapper looks at. Each passes its arguments on unchanged. */
+/* The calls that the faults of wrapper.h strike in. Each passes its arguments on unchanged. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "wrapper.h"
 
-enum { EGL_GL_TEXTURE_2D = 0x30B1, EGL_GL_TEXTURE_LEVEL = 0x30BC };
-
-void *eglCreateContext(void *display, void *config, void *shares_with, const int *settings);
 unsigned eglDestroyContext(void *display, void *context);
-unsigned eglMakeCurrent(void *display, void *draw, void *read, void *context);
-unsigned eglDestroyImageKHR(void *display, void *image);
 void *eglCreateSyncKHR(void *display, unsigned kind, const int *settings);
 
 static void *create_context(void *display, void *config, void *shares_with, const int *settings)
 {
+    if (has_quirk("slow-contexts"))
+        sleep(1);
     void *context = REAL(eglCreateContext)(display, config, shares_with, settings);
     if (context)
         context_add(context, shares_with);
@@ -31,13 +29,6 @@ static unsigned make_current(void *display, void *draw, void *read, void *contex
     if (done)
         current = context_find(context);
     return done;
-}
-
-static GLuint bound_texture(void)
-{
-    GLint name = 0;
-    REAL(glGetIntegerv)(GL_TEXTURE_BINDING_2D, &name);
-    return name;
 }
 
 static struct texture *attached_texture(void)
@@ -191,31 +182,21 @@ static void finish(void)
     REAL(glFinish)();
 }
 
-void *hook_for(const char *name)
-{
-    static const struct hook {
-        const char *name;
-        void *function;
-    } hooks[] = {
-        {"eglCreateContext", create_context},
-        {"eglDestroyContext", destroy_context},
-        {"eglMakeCurrent", make_current},
-        {"eglCreateImageKHR", create_image},
-        {"eglDestroyImageKHR", destroy_image},
-        {"eglCreateSyncKHR", create_sync},
-        {"glEGLImageTargetTexture2DOES", image_target},
-        {"glTexStorageMem2DEXT", storage_in_memory},
-        {"glDeleteMemoryObjectsEXT", delete_memory},
-        {"glDeleteTextures", delete_textures},
-        {"glTexSubImage2D", upload},
-        {"glDrawArrays", draw},
-        {"glBlitFramebuffer", blit},
-        {"glClearBufferfv", clear},
-        {"glFinish", finish},
-        {NULL, NULL},
-    };
-    const struct hook *hook = hooks;
-    while (hook->name && strcmp(hook->name, name))
-        hook++;
-    return hook->function;
-}
+const struct hook fault_hooks[] = {
+    {"eglCreateContext", create_context},
+    {"eglDestroyContext", destroy_context},
+    {"eglMakeCurrent", make_current},
+    {"eglCreateImageKHR", create_image},
+    {"eglDestroyImageKHR", destroy_image},
+    {"eglCreateSyncKHR", create_sync},
+    {"glEGLImageTargetTexture2DOES", image_target},
+    {"glTexStorageMem2DEXT", storage_in_memory},
+    {"glDeleteMemoryObjectsEXT", delete_memory},
+    {"glDeleteTextures", delete_textures},
+    {"glTexSubImage2D", upload},
+    {"glDrawArrays", draw},
+    {"glBlitFramebuffer", blit},
+    {"glClearBufferfv", clear},
+    {"glFinish", finish},
+    {NULL, NULL},
+};

@@ -1,6 +1,4 @@
 /* Which textures are shared, and reaching their texels. */
-#include <stdlib.h>
-
 #include "wrapper.h"
 
 __thread struct context *current;
@@ -8,23 +6,17 @@ struct texture *textures;
 static struct context *contexts;
 static struct storage *storages;
 
-#define PREPEND(list, ...)                                                                        \
-    ({                                                                                            \
-        __typeof__(list) added = malloc(sizeof *added);                                           \
-        *added = (__typeof__(*added)){__VA_ARGS__, .next = list};                                 \
-        list = added;                                                                             \
-    })
-/* The link that points to the first `it` that fits, or to NULL. */
-#define LINK(list, fits)                                                                          \
-    ({                                                                                            \
-        __typeof__(list) *link = &list, it;                                                       \
-        while ((it = *link) && !(fits))                                                           \
-            link = &it->next;                                                                     \
-        link;                                                                                     \
-    })
-#define REMOVE(list, fits)                                                                        \
-    for (__typeof__(list) *found, doomed; (doomed = *(found = LINK(list, fits))); free(doomed))   \
-    *found = doomed->next
+GLuint bound_texture(void)
+{
+    GLint name = 0;
+    REAL(glGetIntegerv)(GL_TEXTURE_BINDING_2D, &name);
+    return name;
+}
+
+bool is_es(void)
+{
+    return strstr((const char *)REAL(glGetString)(GL_VERSION), "OpenGL ES");
+}
 
 void context_add(void *handle, void *shares_with)
 {
@@ -90,7 +82,7 @@ bool texture_is_alone(const struct texture *texture)
 
 const char *route_of(const struct storage *storage)
 {
-    if (strstr((const char *)REAL(glGetString)(GL_VERSION), "OpenGL ES"))
+    if (is_es())
         return storage->is_memory ? "vk-gles" : "egl-image-es";
     return storage->is_memory ? "vk-gl" : "egl-image";
 }

@@ -1,6 +1,5 @@
 /* The entry point that libglvnd calls, and the driver behind it. */
 #include <dlfcn.h>
-#include <stdlib.h>
 
 #include "wrapper.h"
 
@@ -17,10 +16,57 @@ void *real(const char *name)
     return real_address(name);
 }
 
+/* Found beforehand, since looking for a function clears Mesa's error. */
+static int (*real_egl_error)(void);
+static __thread int gl_error, egl_error;
+
+void raise_gl_error(GLenum code)
+{
+    gl_error = code;
+}
+
+void *raise_egl_error(int code)
+{
+    egl_error = code;
+    return NULL;
+}
+
+static GLenum get_gl_error(void)
+{
+    GLenum raised = gl_error;
+    gl_error = 0;
+    return BELOW(fault_hooks, glGetError)() ?: raised;
+}
+
+static int get_egl_error(void)
+{
+    int raised = egl_error, own = real_egl_error();
+    egl_error = 0;
+    return raised ?: own;
+}
+
+static const struct hook error_hooks[] = {
+    {"glGetError", get_gl_error}, {"eglGetError", get_egl_error}, {NULL},
+};
+
+/* With no `list`, from the top. */
+void *function_below(const struct hook *list, const char *name)
+{
+    const struct hook *const lists[] = {error_hooks,     nvidia_hooks,       part_hooks,
+                                        host_copy_hooks, other_driver_hooks, fault_hooks};
+    bool is_below = !list;
+    for (size_t n = 0; n < sizeof lists / sizeof *lists; is_below |= lists[n++] == list) {
+        bool is_on = has_quirk("nvidia") || lists[n] == fault_hooks;
+        for (const struct hook *hook = lists[n]; is_on && is_below && hook->name; hook++)
+            if (!strcmp(hook->name, name))
+                return hook->function;
+    }
+    return real(name);
+}
+
 static void *get_proc_address(const char *name)
 {
-    void *function = real(name);
-    return function ? hook_for(name) ?: function : NULL;
+    return real(name) ? function_below(NULL, name) : NULL;
 }
 
 __attribute__((visibility("default")))
@@ -32,6 +78,7 @@ unsigned __egl_Main(uint32_t version, const void *exports, void *vendor, struct 
     if (!start || !start(version, exports, vendor, imports))
         return 0;
     real_address = imports->get_proc_address;
+    real_egl_error = real("eglGetError");
     imports->get_proc_address = get_proc_address;
     return 1;
 }

@@ -1,4 +1,4 @@
-/* An EGL driver for libglvnd that passes every call to a real one, but for one fault.
+/* An EGL driver for libglvnd that passes every call to a real one, but for its faults and quirks.
  *
  * It follows level 0 of 2D textures that lie in an EGLImage or in imported memory. Faults strike at
  * these steps, on egl-image, vk-gl or their ES routes, as the texture and the context say:
@@ -13,23 +13,56 @@
  *
  * A role is source, target or import. Effects on data need OpenGL 4.5. On any dma-buf route:
  *
- *   import               fourcc                                 use-fourcc, drop-offset */
+ *   import               fourcc                                 use-fourcc, drop-offset
+ *
+ * The other files with hooks name their own steps. */
 #pragma once
 
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "fault.h"
 #include "gl_calls.h"
 
-enum { EGL_NONE = 0x3038, EGL_LINUX_DMA_BUF = 0x3270 };
+enum { EGL_NONE = 0x3038, EGL_LINUX_DMA_BUF = 0x3270, EGL_BAD_MATCH = 0x3009 };
+enum { EGL_GL_TEXTURE_2D = 0x30B1, EGL_GL_TEXTURE_LEVEL = 0x30BC };
+void *eglCreateContext(void *display, void *config, void *shares_with, const int *settings);
+unsigned eglMakeCurrent(void *display, void *draw, void *read, void *context);
+unsigned eglDestroyImageKHR(void *display, void *image);
 void *eglCreateImageKHR(void *display, void *context, unsigned kind, void *name, const int *settings);
 
 /* vendor.c */
 void *real(const char *name);
 #define REAL(name) ((__typeof__(&name))real(#name))
 
-/* hooks.c: NULL for a function that is left alone. */
-void *hook_for(const char *name);
+/* The next error that the application asks for. The second gives NULL. */
+void raise_gl_error(GLenum code);
+void *raise_egl_error(int code);
+
+/* A call passes through each list of hooks in turn. A list ends with a NULL name. */
+struct hook {
+    const char *name;
+    void *function;
+};
+extern const struct hook nvidia_hooks[], part_hooks[], host_copy_hooks[], other_driver_hooks[],
+    fault_hooks[];
+void *function_below(const struct hook *list, const char *name);
+#define BELOW(list, name)                                                                         \
+    ((__typeof__(&name))({                                                                        \
+        static void *found;                                                                       \
+        found ?: (found = function_below(list, #name));                                           \
+    }))
+
+/* parts.c: what an EGLImage is asked to be made of. A level that does not exist has no width. */
+struct source {
+    GLenum target;
+    GLuint name;
+    GLint level, layer, format, width, height, is_immutable, has_level_1;
+};
+/* False if it is no object of the current context's. */
+bool source_describe(unsigned kind, void *name, const int *settings, struct source *source);
+/* That of its source, for a texture on an image. Otherwise, or if it is unknown, NULL. */
+const struct gl_format *sibling_format(GLuint name);
 
 /* dma_buf.c */
 void *import_dma_buf(void *display, const int *settings);
@@ -64,6 +97,29 @@ struct texture {
 
 extern __thread struct context *current;
 extern struct texture *textures;
+
+#define PREPEND(list, ...)                                                                        \
+    ({                                                                                            \
+        __typeof__(list) added = malloc(sizeof *added);                                           \
+        *added = (__typeof__(*added)){__VA_ARGS__, .next = list};                                 \
+        list = added;                                                                             \
+    })
+
+/* The link that points to the first `it` that fits, or to NULL. */
+#define LINK(list, fits)                                                                          \
+    ({                                                                                            \
+        __typeof__(list) *link = &list, it;                                                       \
+        while ((it = *link) && !(fits))                                                           \
+            link = &it->next;                                                                     \
+        link;                                                                                     \
+    })
+
+#define REMOVE(list, fits)                                                                        \
+    for (__typeof__(list) *found, doomed; (doomed = *(found = LINK(list, fits))); free(doomed))   \
+    *found = doomed->next
+
+GLuint bound_texture(void);
+bool is_es(void);
 
 void context_add(void *handle, void *shares_with);
 struct context *context_find(void *handle);

@@ -3,6 +3,7 @@
  *   step of vk-cuda  facts          effects of its own
  *   import           bytes
  *   map-array        format, offset ignore-offset
+ *                    layered, chain narrow-layers
  *   wait, signal     kind           no-wait */
 #include <stdlib.h>
 
@@ -86,13 +87,16 @@ API cuExternalMemoryGetMappedBuffer(handle *address, handle source, const struct
 static struct array level_of(const struct import *import, const struct chain_place *place, int level)
 {
     struct descriptor whole = place->descriptor;
-    const struct fault *fault = fault_at(EXTERNAL_ROUTE, "map-array", "format=%s offset=%llu",
-                                         texel_format(&whole)->name, place->offset);
-    bool volume = whole.depth && !(whole.flags & (ARRAY_LAYERED | ARRAY_CUBE));
+    bool layered = whole.flags & (ARRAY_LAYERED | ARRAY_CUBE), volume = whole.depth && !layered;
+    const char *chain = place->levels == 1 ? "none" : MAX(whole.width, whole.height) >> place->levels ? "short" : "full";
+    const struct fault *fault = fault_at(EXTERNAL_ROUTE, "map-array", "format=%s offset=%llu layered=%d chain=%s",
+                                         texel_format(&whole)->name, place->offset, layered, chain);
     struct texels texels = exported_level(
         &import->memory, fault_is(fault, "ignore-offset") ? 0 : place->offset, texel_format(&whole),
         (struct extent){whole.width, MAX(whole.height, 1), MAX(whole.depth, 1)},
         volume ? IMAGE_VOLUME : whole.height ? IMAGE_PLANES : IMAGE_LINES, level);
+    if (fault_is(fault, "narrow-layers"))
+        texels.slice_pitch = texels.row_pitch * texels.size.height - texels.row_pitch / 2;
     struct descriptor own = {texels.size.width, whole.height ? texels.size.height : 0,
                              whole.depth ? texels.size.depth : 0, whole.format, whole.channels, whole.flags};
     return (struct array){own, texels, .is_imported = true};

@@ -13,11 +13,15 @@ API cuGLGetDevices_v2(unsigned *count, int *devices, unsigned room, int list)
     return SUCCESS;
 }
 
-/* Beside the documented formats it takes RGB, snorm, sRGB and RGB10_A2, but no depth. */
+/* Beside the documented formats it takes RGB, snorm, sRGB and RGB10_A2, but no depth. Of those,
+ * NVIDIA's driver takes only sRGB, and RGB that is neither snorm nor half. */
 static result check_format(const struct gl_object *object)
 {
     const struct gl_format *format = object->format;
     REQUIRE(!object->samples && !object->has_border && format, INVALID_VALUE);
+    if (has_quirk("nvidia"))
+        REQUIRE(format->kind != KIND_SNORM && format->family != FAMILY_PACKED &&
+                format->internal != GL_RGB16F, INVALID_VALUE);
     return format->family == FAMILY_DEPTH || format->family == FAMILY_DEPTH_STENCIL ? INVALID_VALUE
                                                                                     : SUCCESS;
 }

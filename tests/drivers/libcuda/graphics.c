@@ -15,19 +15,20 @@ struct resource {
     /* For faults. */
     pthread_t thread; /* That registered it. */
     handle stream; /* Of its last map. */
-    bool on_other_stream, by_device_copy, is_owed;
+    bool on_other_stream, by_device_copy, is_owed, after_immediate_mode;
     unsigned long kernels; /* That had not ended when it was last handed over. */
 };
 
 const struct fault *resource_fault(const struct resource *resource, const char *step, int level)
 {
     static const char *const accesses[] = {"read-write", "read-only", "write-only"};
-    return fault_at(ROUTE, step, "%s access=%s surface=%d use=%u thread=%s stream=%s kernels=%lu by=%s",
+    return fault_at(ROUTE, step, "%s access=%s surface=%d use=%u thread=%s stream=%s kernels=%lu by=%s drawn=%s",
                     original_facts(&resource->original, level).text, accesses[resource->access],
                     (resource->register_flags & REGISTER_SURFACE) != 0, resource->uses,
                     pthread_equal(resource->thread, pthread_self()) ? "same" : "other",
                     resource->on_other_stream ? "other" : "same", resource->kernels,
-                    resource->by_device_copy ? "device-copy" : "other");
+                    resource->by_device_copy ? "device-copy" : "other",
+                    resource->after_immediate_mode ? "immediate" : "other");
 }
 
 void resource_note_device_copy(struct resource *resource)
@@ -55,7 +56,7 @@ bool resources_before_kernel(void)
 /* An error that the header promises, unless a fault changes it. */
 static result misuse(result error)
 {
-    const char *mistake = error == ALREADY_MAPPED ? "double-map" : "other";
+    const char *mistake = error == ALREADY_MAPPED ? "double-map" : error == INVALID_HANDLE ? "duplicate" : "other";
     const struct fault *fault = fault_at(ROUTE, "misuse", "code=%d mistake=%s", error, mistake);
     return fault_is(fault, "accept") ? SUCCESS : interrupt(fault) ?: error;
 }
@@ -180,6 +181,7 @@ static result give_back(struct resource *resource)
 
 void resources_catch_up(void)
 {
+    ask_wrapper("lose_next_upload", false);
     EACH(entry, RESOURCE) {
         struct resource *resource = entry->object;
         if (resource->is_owed)
@@ -195,6 +197,7 @@ static result unmap(struct resource *resource)
     if (!resource->is_owed)
         work_wait();
     result error = give_back(resource);
+    ask_wrapper("lose_next_upload", fault_is(resource_fault(resource, "unmap", 0), "upload-overtakes"));
     resource->mapped = false;
     forget_handles(resource);
     return error;
@@ -204,6 +207,7 @@ static result hand_over(unsigned count, const handle *handles, handle stream, bo
 {
     struct resource *resource;
     unsigned long kernels = work_pending();
+    bool after_immediate_mode = ask_wrapper("holds_vertices", 0);
     REQUIRE(count && handles, INVALID_VALUE);
     TRY(originals_settle());
     for (unsigned i = 0; i < count; i++) {
@@ -217,6 +221,7 @@ static result hand_over(unsigned count, const handle *handles, handle stream, bo
         resource->on_other_stream = !to_cuda && stream != resource->stream;
         resource->stream = stream;
         resource->kernels = kernels;
+        resource->after_immediate_mode = after_immediate_mode;
         TRY((to_cuda ? map : unmap)(resource));
     }
     return SUCCESS;

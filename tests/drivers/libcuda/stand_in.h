@@ -11,15 +11,17 @@
  *   register          transfer_facts, access, surface, use   use-bound, leave-bound, null-handle
  *   first-register    (once in each context)
  *   map, unmap        the same for each level, and thread    those of transfer.h; for unmap, no-wait
- *                     and stream (same or other), kernels,
- *                     by (device-copy or other)
+ *                     and stream (same or other), kernels,   and upload-overtakes
+ *                     by (device-copy or other), drawn
+ *                     (immediate or other)
  *   unregister        the same
  *   descriptor        the same                               widen, retype, as-layers
  *   surface           the same
  *   fetch             the same                               ignore-srgb, unnormalised
  *   array-to-host     format, as CUDA knows it (rgba8ui)     those on data, for any array
  *   launch            kernel, shared
- *   misuse            code, mistake (double-map or other)    accept */
+ *   misuse            code, mistake (double-map, duplicate   accept
+ *                     or other) */
 #pragma once
 
 #include <stdbool.h>

@@ -39,10 +39,12 @@ static void allocate(const struct registered *it, GLenum type)
         GL(glBindBuffer)(GL_ARRAY_BUFFER, bound);
         return;
     }
-    glGetIntegerv(type == GL_TEXTURE_3D ? GL_TEXTURE_BINDING_3D : GL_TEXTURE_BINDING_2D, &bound);
+    glGetIntegerv(type == GL_TEXTURE_3D ? GL_TEXTURE_BINDING_3D
+                  : object->layers > 1  ? GL_TEXTURE_BINDING_2D_ARRAY : GL_TEXTURE_BINDING_2D, &bound);
     glBindTexture(type, it->name);
-    if (type == GL_TEXTURE_3D)
-        GL(glTexStorage3D)(type, object->levels, object->format->internal, size.width, size.height, size.depth);
+    if (type != GL_TEXTURE_2D)
+        GL(glTexStorage3D)(type, object->levels, object->format->internal, size.width, size.height,
+                           MAX(size.depth, object->layers));
     else
         GL(glTexStorage2D)(type, object->levels, object->format->internal, size.width, size.height);
     glBindTexture(type, bound);
@@ -52,8 +54,8 @@ static struct registered *register_object(void *device, void *resource, GLuint n
 {
     static const GLenum types[] = {[D3D_BUFFER] = GL_NONE, [D3D_PLANE] = GL_TEXTURE_2D, [D3D_VOLUME] = GL_TEXTURE_3D};
     struct registered it = {d3d_object_hold(resource), name};
-    if (it.object.device != device || !it.object.format || !it.object.is_plain || it.object.layers > 1 ||
-        type != types[it.object.shape] || access > 2) {
+    if (it.object.device != device || !it.object.format || !it.object.is_plain ||
+        type != (it.object.layers > 1 ? GL_TEXTURE_2D_ARRAY : types[it.object.shape]) || access > 2) {
         d3d_object_drop(&it.object);
         return refuse(ERROR_INVALID_DATA), NULL;
     }
@@ -70,8 +72,9 @@ static BOOL unregister_object(void *device, struct registered *it)
     return true;
 }
 
-static void move_in_gl(const struct registered *it, unsigned level, const struct texels *texels, bool write)
+static void move_in_gl(const struct registered *it, unsigned subresource, const struct texels *texels, bool write)
 {
+    unsigned level = subresource % it->object.levels, layer = subresource / it->object.levels;
     struct extent size = texels->size;
     GLenum order = it->object.is_bgra ? GL_BGRA : texels->format->transfer_format, type = texels->format->transfer_type;
     GLenum setting = write ? GL_UNPACK_ALIGNMENT : GL_PACK_ALIGNMENT;
@@ -83,27 +86,28 @@ static void move_in_gl(const struct registered *it, unsigned level, const struct
     else if (it->object.shape == D3D_BUFFER)
         GL(glGetNamedBufferSubData)(it->name, 0, size.width, texels->data);
     else if (!write)
-        GL(glGetTextureImage)(it->name, level, order, type, texels->slice_pitch * size.depth, texels->data);
-    else if (it->object.shape == D3D_VOLUME)
-        GL(glTextureSubImage3D)(it->name, level, 0, 0, 0, size.width, size.height, size.depth, order, type, texels->data);
+        GL(glGetTextureSubImage)(it->name, level, 0, 0, layer, size.width, size.height, size.depth, order, type,
+                                 texels->slice_pitch * size.depth, texels->data);
+    else if (it->object.shape == D3D_VOLUME || it->object.layers > 1)
+        GL(glTextureSubImage3D)(it->name, level, 0, 0, layer, size.width, size.height, size.depth, order, type, texels->data);
     else
         GL(glTextureSubImage2D)(it->name, level, 0, 0, size.width, size.height, order, type, texels->data);
     glPixelStorei(setting, alignment);
 }
 
-static bool copy(const struct registered *it, unsigned level, bool locking)
+static bool copy(const struct registered *it, unsigned subresource, bool locking)
 {
     const struct fault *fault = fault_at("d3d11-gl", locking ? "lock" : "unlock", "%s use=%u",
-                                         d3d_object_facts(&it->object, level).text, it->uses);
+                                         d3d_object_facts(&it->object, subresource).text, it->uses);
     if (fault_is(fault, "skip"))
         return true;
-    struct texels texels = d3d_object_part(&it->object, level);
+    struct texels texels = d3d_object_part(&it->object, subresource);
     texels.data = malloc(texels.slice_pitch * texels.size.depth);
     if (!locking)
-        move_in_gl(it, level, &texels, false);
-    bool moved = d3d_object_move(fault, &it->object, level, &texels, locking);
+        move_in_gl(it, subresource, &texels, false);
+    bool moved = d3d_object_move(fault, &it->object, subresource, &texels, locking);
     if (locking)
-        move_in_gl(it, level, &texels, true);
+        move_in_gl(it, subresource, &texels, true);
     free(texels.data);
     return moved;
 }
@@ -116,8 +120,8 @@ static BOOL pass(GLint count, struct registered **objects, bool locking)
     for (GLint n = 0; n < count; n++) {
         objects[n]->is_locked = locking;
         objects[n]->uses += locking;
-        for (unsigned level = 0; level < objects[n]->object.levels; level++)
-            if (!copy(objects[n], level, locking))
+        for (unsigned part = 0; part < objects[n]->object.levels * objects[n]->object.layers; part++)
+            if (!copy(objects[n], part, locking))
                 return refuse(ERROR_LOCK_FAILED);
     }
     return true;

@@ -6,8 +6,6 @@
 #define EXTERNAL " cl_khr_external_memory cl_khr_external_memory_win32 cl_khr_semaphore " \
                  "cl_khr_external_semaphore cl_khr_external_semaphore_win32"
 
-bool has_quirk(const char *name) { return strstr(getenv("GPUINTEROP_QUIRKS") ?: "", name); }
-
 static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t capacity, void *out, size_t *size)
 {
     if (name == DEVICE_UUID || name == DRIVER_UUID)
