@@ -9,7 +9,13 @@ from pathlib import Path
 
 from pytest_gpuinterop.records import Results
 from pytest_gpuinterop.reports.faults import Fault
-from pytest_gpuinterop.reports.summary import again_command, blame_phrase, caveats, driver_lines
+from pytest_gpuinterop.reports.summary import (
+    again_command,
+    blame_phrase,
+    caveats,
+    driver_lines,
+    route_title,
+)
 from pytest_gpuinterop.reports.text import (
     counted,
     markdown,
@@ -56,6 +62,7 @@ def bug_report(
     route, seen = run.routes[fault.route], anonymous(example.diagnosis or example.status)
     facts = [f"{name.capitalize()}: {text}" for name, text in fault.facts() if name != "note"]
     facts += [f"Blame: {blame_phrase(example.blame)}"] if example.blame else []
+    facts += [f"Routes: {route_title(run, *fault.routes)}"] if fault.routes[1:] else []
     own_run = replace(results, run=replace(run, routes={fault.route: route}, selected=0))
     setting = [*driver_lines(route), *([f"Window system: {route.window}"] if route.window else [])]
     setting += [run.platform, *(f"{name}={value}" for name, value in run.environment.items())]

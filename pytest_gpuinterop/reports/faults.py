@@ -9,7 +9,9 @@ from pytest_gpuinterop.records import FAILING, CaseRecord, RunRecord, is_own_tes
 from pytest_gpuinterop.reports.summary import excuse_of, noun_for, route_title
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.differences import REGRESSIONS
-from pytest_gpuinterop.triage.findings import Finding, findings_of, grouped
+from pytest_gpuinterop.triage.findings import Finding, findings_of
+from pytest_gpuinterop.triage.groups import grouped
+from pytest_gpuinterop.triage.symptoms import mildness, needs_no_sharing
 
 
 @dataclass
@@ -21,6 +23,10 @@ class Fault(Finding):
     @property
     def route(self) -> str:
         return self.example.route
+
+    @property
+    def routes(self) -> list[str]:
+        return [*dict.fromkeys(case.route for case in self.cases)]
 
     @property
     def fails_run(self) -> bool:
@@ -46,7 +52,8 @@ class Fault(Finding):
 
     def heading(self, run: RunRecord) -> str:
         blame = f", blame {self.example.blame}" if self.example.blame else ""
-        return f"{self.count} on {route_title(run, self.route)}{blame}"
+        blame += " (it needs no sharing)" if needs_no_sharing(self.example) else ""
+        return f"{self.count} on {route_title(run, *self.routes)}{blame}"
 
     def facts(self) -> Iterator[tuple[str, str]]:
         facts = {
@@ -58,15 +65,33 @@ class Fault(Finding):
         return ((name, text) for name, text in facts.items() if text)
 
 
+def count_of(faults: list[Fault]) -> str:
+    """As in "5 faults, 2 of them with no sharing"."""
+    alone = sum(needs_no_sharing(fault.example) for fault in faults)
+    aside = f", {alone} of them with no sharing" if 0 < alone < len(faults) else ""
+    return counted(len(faults), "fault") + aside
+
+
+def _rank(fault: Fault) -> tuple[object, ...]:
+    case = fault.example
+    return not fault.fails_run, needs_no_sharing(case), mildness(case), -len(fault.cases), case.id
+
+
 def faults_of(cases: Iterable[CaseRecord]) -> list[Fault]:
-    """Every failure, known or not. Faults that fail the run come first, then the largest."""
-    faults = []
-    for records in grouped(cases, lambda case: case.route):
-        passing = [case.id for case in records if case.status == "pass" and not case.fails_run]
-        failing = (case for case in records if case.status in FAILING or case.fails_run)
-        for alike in grouped(failing, lambda case: (excuse_of(case), case.note)):
-            faults += [Fault(**vars(finding)) for finding in findings_of(alike, passing)]
-    faults.sort(key=lambda it: (not it.fails_run, -len(it.cases), it.example.id))
+    """Every failure, known or not. Faults that fail the run come first, then the gravest."""
+    passing, failing = [], []
+    for case in cases:
+        if case.status in FAILING or case.fails_run:
+            failing.append(case)
+        elif case.status == "pass":
+            passing.append(case.id)
+    failed = [case.id for case in failing if case.status in FAILING]
+    faults = [
+        Fault(**vars(finding))
+        for alike in grouped(failing, lambda case: (excuse_of(case), case.note))
+        for finding in findings_of(alike, passing, failed)
+    ]
+    faults.sort(key=_rank)
     taken: Counter[str] = Counter()
     for fault in faults:
         name = "-".join(re.findall(r"[a-z0-9]+", f"{fault.route} {fault.causes[0]}".lower()))

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pytest_gpuinterop.records import STATUSES, Results, RunRecord
-from pytest_gpuinterop.reports.faults import Fault, faults_of
+from pytest_gpuinterop.reports.faults import Fault, count_of, faults_of
 from pytest_gpuinterop.reports.summary import (
     again_command,
     caveats,
@@ -34,7 +34,7 @@ def markdown_report(results: Results) -> str:
     blocks += [f"**Problem:** {markdown(line)}" for line in problems(results)]
     blocks += map(markdown, gate_lines(results))
     faults = faults_of(results.cases)
-    blocks += [f"### {counted(len(faults), 'fault')}"] if faults else []
+    blocks += [f"### {count_of(faults)}"] if faults else []
     blocks += [_fault(results.run, fault) for fault in faults[:MOST_FAULTS]]
     if len(faults) > MOST_FAULTS:
         blocks.append(f"The HTML report has {counted(len(faults) - MOST_FAULTS, 'more fault')}.")

@@ -16,6 +16,7 @@ from pytest_gpuinterop.records import (
 )
 from pytest_gpuinterop.reports.text import counted, printable
 from pytest_gpuinterop.results.flakes_and_skips import some
+from pytest_gpuinterop.triage.groups import grouped
 
 _LATER_SETUPS = [setup for api in APIS.values() for setup in api.setups[1:]]
 _EXCUSES = {"new": "failing new case", "corrected": "newly detected failure"}
@@ -72,11 +73,15 @@ def route_marks(route: RouteRecord) -> list[str]:
     return [word for word, applies in marks.items() if applies]
 
 
-def route_title(run: RunRecord, name: str) -> str:
-    """A route's name with its marks, as in "cl-gl (emulated, software)"."""
-    route = run.routes.get(name)
-    marks = (route_marks(route) if route.available else ["unavailable"]) if route else []
-    return f"{name} ({', '.join(marks)})" if marks else name
+def route_title(run: RunRecord, *names: str) -> str:
+    """Routes' names with their marks, as in "cl-gl and vk-cl (emulated, software)"."""
+
+    def marks(name: str) -> str:
+        route = run.routes.get(name)
+        words = (route_marks(route) if route.available else ["unavailable"]) if route else []
+        return f" ({', '.join(words)})" if words else ""
+
+    return ", ".join(" and ".join(alike) + marks(alike[0]) for alike in grouped(names, marks))
 
 
 def driver_lines(route: RouteRecord) -> list[str]:

@@ -14,7 +14,7 @@ from pytest_gpuinterop.records import (
     RunRecord,
     is_own_route,
 )
-from pytest_gpuinterop.reports.faults import Fault, faults_of
+from pytest_gpuinterop.reports.faults import Fault, count_of, faults_of
 from pytest_gpuinterop.reports.summary import (
     again_command,
     describe_route,
@@ -180,7 +180,7 @@ def _faults(run: RunRecord, faults: list[Fault], verbose: bool, file: str) -> It
     if not faults:
         return
     shown = faults if verbose else faults[:_MOST_FAULTS]
-    yield f"{counted(len(faults), 'fault')}:", "bold"
+    yield f"{count_of(faults)}:", "bold"
     for fault in shown:
         yield from _fault(run, fault)
     if hidden := faults[len(shown) :]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pytest_gpuinterop.records import FAILING, CaseRecord
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE
 from pytest_gpuinterop.results.comparison import KINDS, WORSE, Change
-from pytest_gpuinterop.triage.findings import extent, findings_of, grouped
+from pytest_gpuinterop.triage.findings import extent, findings_of
+from pytest_gpuinterop.triage.groups import grouped
 
 
 @dataclass
@@ -55,7 +56,8 @@ def _events(changes: list[Change], run: list[CaseRecord]) -> Iterator[Event]:
     if len(failures) < len(changes) or changes[0].correction:
         yield Event(word, route, changes, extent([*by_id], passing))
         return
-    for found in findings_of(failures, passing):
+    failing = (case.id for case in run if case.route == route and case.status in FAILING)
+    for found in findings_of(failures, passing, failing):
         members = [by_id[case.id] for case in found.cases]
         yield Event(word, route, members, found.affected, found.spared)
 

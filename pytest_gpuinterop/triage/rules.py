@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import and_, or_
 
+from pytest_gpuinterop.records import route_of
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.triage.traits import Axis, apis_of, traits_of
+from pytest_gpuinterop.triage.groups import grouped
+from pytest_gpuinterop.triage.traits import Axis, Traits, apis_of, traits_of
 
 Rule = dict[Axis, list[str]]  # A case meets it by having one of the traits on each of its axes.
 
@@ -21,24 +23,38 @@ _HOMES = {route.name: route.home.prefix for route in BUILTIN_ROUTES}
 _IDS_TO_FIND_HOME = 200  # Of any other route, it is the API that is named most.
 
 
-class Population:
-    """One route's format cases that failed or passed."""
+def _home_of(route: str, ids: Sequence[str]) -> str:
+    apis = Counter(prefix for each in ids[:_IDS_TO_FIND_HOME] for prefix in apis_of(each))
+    return _HOMES.get(route) or max(apis, key=apis.__getitem__)
 
-    def __init__(self, failing: Sequence[str], passing: Iterable[str]) -> None:
-        self.ids = [*failing, *sorted(passing)]
+
+class Population:
+    """The format cases that ran on one route, or on several that have a fault in common."""
+
+    def __init__(self, failing: Iterable[str], passing: Iterable[str]) -> None:
+        self.ids = sorted(failing)
+        failures = len(self.ids)
+        self._place_of = {case_id: place for place, case_id in enumerate(self.ids)}
+        self.ids += sorted(passing)
         self.everything = (1 << len(self.ids)) - 1
-        self.passing = self.everything >> len(failing) << len(failing)
-        sample = self.ids[:: len(self.ids) // _IDS_TO_FIND_HOME + 1]
-        apis = Counter(prefix for each in sample for prefix in apis_of(each))
-        known = _HOMES.get(self.ids[0].partition("/")[0]) if self.ids else None
-        self.home = known or max(apis, key=apis.__getitem__, default="")
-        self.peers = sorted(apis.keys() - {self.home}) or [self.home]
+        self.passing = self.everything >> failures << failures
+        homes = {route_of(ids[0]): ids for ids in grouped(self.ids, route_of)}
+        home = {route: _home_of(route, ids) for route, ids in homes.items()}
         self._with: list[dict[str, int]] = [defaultdict(int) for _ in Axis]
-        self.traits_at = [traits_of(case_id, self.home) for case_id in self.ids]
-        for place, traits in enumerate(self.traits_at):
+        self._traits_at = [traits_of(each, home[route_of(each)]) for each in self.ids]
+        for place, traits in enumerate(self._traits_at):
             bit = 1 << place
             for having, trait in zip(self._with, traits, strict=True):
                 having[trait] |= bit
+
+    def set_of(self, failing: Iterable[str]) -> int:
+        return sum(1 << self._place_of[case_id] for case_id in failing)
+
+    def ids_in(self, cases: int) -> list[str]:
+        return [self.ids[place] for place, bit in enumerate(reversed(bin(cases))) if bit == "1"]
+
+    def traits_of(self, failing: str) -> Traits:
+        return self._traits_at[self._place_of[failing]]
 
     def traits(self, axis: Axis, cases: int) -> list[str]:
         return [trait for trait, having in self._with[axis].items() if having & cases]
@@ -60,22 +76,19 @@ class Population:
         """The narrowest rule that all of them meet."""
         return {axis: self.traits(axis, cases) for axis in Axis}
 
-    def rule(self, cases: int) -> Rule:
+    def rule(self, cases: int, stray_passes: float = _STRAY_PASSES) -> Rule:
         """Their hull without the axes that keep out no passes, of which the widest go first.
 
         The direction goes last, since a method that only reads would stand for it.
         """
         rule = self.hull(cases)
-        allowed = self.passes(rule) + _STRAY_PASSES * cases.bit_count()
+        allowed = self.passes(rule) + stray_passes * cases.bit_count()
         for axis in sorted(
             rule, key=lambda it: (it is Axis.DIRECTION, -self.share({it: rule[it]}))
         ):
             if self.passes(without(rule, axis)) <= allowed:
                 rule = without(rule, axis)
         return rule
-
-    def explains(self, rule: Rule, cases: int) -> bool:
-        return self.passes(rule) <= _STRAY_PASSES * cases.bit_count()
 
     def parts(self, cases: int, divisions: int = _MOST_DIVISIONS) -> Iterator[int]:
         """Divide failures by one trait after another, until each part has a rule with no passes."""
@@ -98,9 +111,5 @@ class Population:
             yield cases
 
 
-def without(rule: Rule, axis: Axis) -> Rule:
-    return {other: traits for other, traits in rule.items() if other is not axis}
-
-
-def places(cases: int) -> list[int]:
-    return [place for place, bit in enumerate(reversed(bin(cases))) if bit == "1"]
+def without(rule: Rule, *axes: Axis) -> Rule:
+    return {axis: traits for axis, traits in rule.items() if axis not in axes}

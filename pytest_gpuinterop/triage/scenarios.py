@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.names import some_names
+from pytest_gpuinterop.names import MOST_NAMES, some_names
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.matrix import find_case
@@ -17,7 +17,7 @@ from pytest_gpuinterop.triage.traits import Axis, Traits, object_traits
 
 _ROUTES = {route.name: route for route in BUILTIN_ROUTES}
 _RARE = 0.5  # Of the passing sequences. An operation that more of them have explains nothing.
-_MOST_OPERATIONS = 3
+_MOST_OPERATIONS = _MOST_KIN = 3
 
 
 class _Contents(NamedTuple):
@@ -71,10 +71,19 @@ def length(case_id: str) -> int:
     return len(_contents(case_id).operations)
 
 
+def are_akin(one: str, other: str) -> bool:
+    """Whether they have their kind, an object or a method in common. A sequence has many."""
+    first, second = _contents(one), _contents(other)
+    kinds = {case_id.split("/", 2)[2].partition(".")[0] for case_id in (one, other)}
+    has_anything = any(each.operations or not each.objects for each in (first, second))
+    in_common = first.objects & second.objects or first.methods & second.methods
+    return has_anything or len(kinds) == 1 or bool(in_common)
+
+
 def described(failing: Sequence[str], passing: Sequence[str]) -> tuple[str, str]:
     """What is affected and what is spared, for a fault that only scenarios show."""
     names = [case_id.split("/", 2)[2] for case_id in failing]
-    if len(failing) > 1 and all(map(length, failing)):
+    if len(set(names)) > MOST_NAMES and all(map(length, failing)):
         others = [each for each in (_contents(it).operations for it in passing) if each]
         shares = {
             operation: sum(operation in each for each in others) / max(1, len(others))
@@ -87,5 +96,7 @@ def described(failing: Sequence[str], passing: Sequence[str]) -> tuple[str, str]
             spared = f"{lacking:,} sequences without {'that' if len(rare) == 1 else 'those'}"
             return f"sequences with {' and '.join(rare)}", spared if lacking else ""
     kinds = {name.partition(".")[0] for name in names} - {"sequence"}
-    kin = [it for it in (each.split("/", 2)[2] for each in passing) if it.split(".")[0] in kinds]
-    return f"scenario {some_names(names)}", some_names(kin)
+    passed = {each.split("/", 2)[2] for each in passing}.difference(names)
+    kin = sorted(name for name in passed if name.partition(".")[0] in kinds)
+    spared = f"{len(kin)} other scenarios of that kind" if len(kin) > _MOST_KIN else ", ".join(kin)
+    return f"scenario {some_names(names)}", spared

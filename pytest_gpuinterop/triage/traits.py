@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from pytest_gpuinterop.formats import TARGETS
-from pytest_gpuinterop.suite.variants import common_variant
+from pytest_gpuinterop.suite.variants import FULL_CHAIN, common_variant
 
 
 class Axis(IntEnum):
@@ -24,6 +24,7 @@ class Axis(IntEnum):
 Traits = tuple[str, ...]  # One for each `Axis`.
 
 ONLY_LEVEL, FIRST_LEVEL, LATER_LEVEL = "no mipmaps", "level 0 of several", "a level above 0"
+EVERY_LEVEL = "a full mip chain"
 USUAL_SIZE, NO_VARIANT = "odd", "none"
 OUTWARD, INWARD = "from the home", "to the home"
 
@@ -37,9 +38,10 @@ def object_traits(target_name: str, variant_name: str) -> Traits:
     changes: Any = variant.changes if variant and not variant.writes_by else {}
     levels, level = (target.levels, target.level) if target else (1, 0)
     levels, level = changes.get("levels", levels), changes.get("level", level)
+    which = LATER_LEVEL if level else FIRST_LEVEL if levels > 1 else ONLY_LEVEL
     return (
         target_name.partition("-mip")[0],
-        LATER_LEVEL if level else FIRST_LEVEL if levels > 1 else ONLY_LEVEL,
+        EVERY_LEVEL if variant_name == FULL_CHAIN else which,
         _SIZES.get(variant_name, variant_name) if "size" in changes else USUAL_SIZE,
         variant_name if variant_name and not changes else NO_VARIANT,
     )

@@ -1,14 +1,24 @@
 """A rule in words: which cases a fault affects, and which that are like them it spares."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from collections.abc import Callable
 
 from pytest_gpuinterop.formats import ALL_FORMATS, Format, codecs
 from pytest_gpuinterop.names import MOST_NAMES, some_names
 from pytest_gpuinterop.triage.rules import Population, Rule, without
-from pytest_gpuinterop.triage.traits import INWARD, NO_VARIANT, OUTWARD, Axis
+from pytest_gpuinterop.triage.traits import (
+    EVERY_LEVEL,
+    FIRST_LEVEL,
+    LATER_LEVEL,
+    NO_VARIANT,
+    ONLY_LEVEL,
+    OUTWARD,
+    USUAL_SIZE,
+    Axis,
+)
 
 _METHODS = (Axis.HOME_METHOD, Axis.PEER_METHOD)
+# A condition that the usual case meets too is no trigger. `spared` tells what it keeps out.
+_USUAL = {Axis.SIZE: USUAL_SIZE, Axis.VARIANT: NO_VARIANT}
 _NOUNS = {
     Axis.FORMAT: "format",
     Axis.TARGET: "target",
@@ -26,7 +36,10 @@ _FORMAT_CLASSES: tuple[Callable[[Format], str], ...] = (
     lambda fmt: f"formats with {codecs.texel_bytes(fmt)}-byte texels",
 )
 _FEWEST_FOR_A_CLASS = 3
-_MOST_WAYS = 3
+_MOSTLY = 0.8
+_EXAMPLES = 3  # Of a list that is too long to give.
+_MOST_PHRASES = 4
+_PASSES_FOR_BREVITY = (0.2, 1, 5, 25)  # For each failure. What keeps out fewer is not told.
 
 
 def _format_class(names: list[str], others: list[str]) -> str:
@@ -40,97 +53,96 @@ def _format_class(names: list[str], others: list[str]) -> str:
     return ""
 
 
-def _listed(axis: Axis, traits: list[str], population: Population) -> str:
+def _levels(traits: list[str]) -> str:
+    if ONLY_LEVEL not in traits and {FIRST_LEVEL, LATER_LEVEL} <= set(traits):
+        return "mipmapped"
+    return " or ".join(it for it in traits if it != EVERY_LEVEL or LATER_LEVEL not in traits)
+
+
+def _direction(population: Population, way: str) -> str:
+    ends = [
+        " or ".join(sorted({it.partition(".")[0] for it in methods}))
+        for methods in (population.traits(axis, population.everything) for axis in _METHODS)
+    ]
+    return " to ".join(ends if way == OUTWARD else ends[::-1])
+
+
+def _listed(population: Population, axis: Axis, traits: list[str], exactly: bool = False) -> str:
     match axis:
         case Axis.DIRECTION:
-            ends = population.home, " or ".join(population.peers)
-            return " to ".join(ends if traits == [OUTWARD] else ends[::-1])
+            return _direction(population, traits[0])
         case Axis.LEVEL:
-            return " or ".join(traits)
+            return _levels(traits)
         case Axis.SIZE:
             return f"{' or '.join(traits)} size"
         case Axis.VARIANT:
             traits = ["no variant" if it == NO_VARIANT else f"/{it}" for it in traits]
-    return some_names(traits)
+        case Axis.HOME_METHOD | Axis.PEER_METHOD if len(traits) > _EXAMPLES:
+            apis, _, names = zip(*(it.partition(".") for it in traits), strict=True)
+            if len(set(apis)) > 1 and not exactly:
+                return f"{some_names(names)} in {' or '.join(sorted(set(apis)))}"
+    if len(traits) > MOST_NAMES:
+        return f"{len(traits)} {_NOUNS[axis]}s, such as {', '.join(traits[:_EXAMPLES])}"
+    return ", ".join(traits)
 
 
-def _spared(population: Population, rule: Rule, axis: Axis) -> list[str]:
-    """The traits of passing cases that differ from the rule on this axis alone."""
-    passing = population.meeting(without(rule, axis)) & population.passing
-    return [trait for trait in population.traits(axis, passing) if trait not in rule[axis]]
+def conditions_of(population: Population, cases: int) -> Rule:
+    """The few things that set the cases apart. Each of them meets all."""
+    for stray_passes in _PASSES_FOR_BREVITY:
+        whole = population.rule(cases, stray_passes)
+        rule = {axis: it for axis, it in whole.items() if _USUAL.get(axis) not in it} or whole
+        if len(rule) <= _MOST_PHRASES:
+            break
+    return rule
 
 
-def _conditions(population: Population, rule: Rule) -> Iterator[str]:
+def spared_by(population: Population, cases: int) -> Rule:
+    """Traits that make such cases pass. None of them fails with it, through any fault."""
+    hull, spared = population.hull(cases), {}
+    for axis in population.rule(cases):
+        # A method may only write or only read, so the other direction has other methods.
+        alike = population.meeting(without(hull, axis, *_METHODS * (axis is Axis.DIRECTION)))
+        failing = population.traits(axis, alike & ~population.passing)
+        others = [it for it in population.traits(axis, alike) if it not in hull[axis]]
+        traits = [it for it in others if it not in failing]
+        if traits and 2 * len(traits) >= len(others):  # A few of many would seem to be all.
+            spared[axis] = traits
+    return dict([*spared.items()][:_MOST_PHRASES])
+
+
+def typical(population: Population, cases: int) -> int:
+    """All of them, unless a few would spoil the rule that the rest have."""
+    count, most = cases.bit_count(), max(population.parts(cases, 1), key=int.bit_count)
+    of_all, of_most = (population.passes(conditions_of(population, it)) for it in (cases, most))
+    is_loose = of_all > max(_PASSES_FOR_BREVITY[0] * count, 2 * of_most)
+    return most if is_loose and most.bit_count() >= _MOSTLY * count else cases
+
+
+def affected(population: Population, cases: int) -> str:
+    most = typical(population, cases)
+    return ("" if most == cases else "mostly ") + _conditions(population, most)
+
+
+def _conditions(population: Population, cases: int) -> str:
+    rule, hull, phrases = conditions_of(population, cases), population.hull(cases), []
     for axis, traits in rule.items():
-        spared = _spared(population, rule, axis)
-        if axis is Axis.FORMAT and (word := _format_class(traits, spared)):
-            yield word
-        elif len(traits) > MOST_NAMES and 0 < len(spared) < len(traits):
-            yield f"every {_NOUNS[axis]} but {_listed(axis, spared, population)}"
-        else:
-            yield _listed(axis, traits, population)
-
-
-def _freedoms(population: Population, rule: Rule, cases: int) -> Iterator[str]:
-    """What the failures show to make no difference. One format or target shows nothing."""
-    hull = population.hull(cases)
-    if len(hull[Axis.DIRECTION]) > 1:
-        yield "both directions"
-    free = [axis for axis in (Axis.FORMAT, Axis.TARGET) if axis not in rule]
-    for axis in (axis for axis in free if len(hull[axis]) > 1):
-        seen, noun = hull[axis], _NOUNS[axis]
-        if seen == population.traits(axis, population.meeting(rule)):
-            few = 2 * len(seen) < len(population.traits(axis, population.everything))
-            every = "both" if len(seen) == 2 else f"all {len(seen)}"
-            yield f"{every} {noun}s tried" if few else f"every {noun}"
-        else:
-            yield f"{len(seen)} {noun}s"
-    if lone := [hull[axis][0] for axis in free if len(hull[axis]) == 1]:
-        yield f"seen only in {' '.join(lone)}"
-
-
-def _either(population: Population, ways: Sequence[Rule]) -> str:
-    """What the rules have in common, and then what each has besides."""
-    common = {axis: it for axis, it in ways[0].items() if all(w.get(axis) == it for w in ways)}
-    each = (
-        " with ".join(
-            _listed(axis, it, population) for axis, it in way.items() if axis not in common
-        )
-        for way in ways
-    )
-    return "; ".join([*_conditions(population, common), f"either {', or '.join(each)}"])
-
-
-def affected(population: Population, rule: Rule, cases: int, ways: Sequence[Rule] = ()) -> str:
-    """`ways` are the rules of the fault's parts, for where no one rule says it as well."""
-    if 1 < len(ways) <= _MOST_WAYS and not (
-        population.explains(rule, cases) and len(rule) <= min(map(len, ways))
-    ):
-        return _either(population, ways)
-    phrases = [*_conditions(population, rule), *_freedoms(population, rule, cases)]
+        tried = population.traits(axis, population.meeting(without(rule, axis)))
+        others = [it for it in tried if it not in traits]
+        word = _format_class(traits, others) if axis is Axis.FORMAT else ""
+        phrases.append(word or _listed(population, axis, traits))
+    free = (hull[axis] for axis in (Axis.FORMAT, Axis.TARGET) if axis not in rule)
+    if lone := [traits[0] for traits in free if len(traits) == 1]:
+        phrases.append(f"seen only in {' '.join(lone)}")
+    phrases = phrases or ["cases of all kinds"]
     if passes := population.passes(rule):
         phrases.append(f"{passes:,} like them {'passes' if passes == 1 else 'pass'}")
     return "; ".join(phrases)
 
 
-def _spared_ends(population: Population, rule: Rule, cases: int) -> Iterator[str]:
-    """Methods that the rule names, and that fail only as a writer or only as a reader."""
-    for axis, direction in product(_METHODS, (OUTWARD, INWARD)):
-        within = population.meeting(rule) & population.meeting({Axis.DIRECTION: [direction]})
-        failed = population.traits(axis, within & cases)
-        passed = population.traits(axis, within & population.passing)
-        if failed and (ends := [method for method in passed if method not in failed]):
-            writes = (axis is Axis.HOME_METHOD) == (direction == OUTWARD)
-            yield f"{'written' if writes else 'read'} by {some_names(ends)}"
-
-
-def spared(population: Population, rule: Rule, cases: int) -> str:
-    lists = ((axis, _spared(population, rule, axis)) for axis in rule)
-    phrases = [
+def spared(population: Population, cases: int) -> str:
+    return "; ".join(
         f"{len(traits)} other {_NOUNS[axis]}s"
         if len(traits) > MOST_NAMES and axis in _NOUNS
-        else _listed(axis, traits, population)
-        for axis, traits in lists
-        if traits
-    ]
-    return "; ".join([*phrases, *_spared_ends(population, rule, cases)])
+        else _listed(population, axis, traits, exactly=True)
+        for axis, traits in spared_by(population, cases).items()
+    )

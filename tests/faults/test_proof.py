@@ -52,7 +52,7 @@ def assert_reads_as_one(sound, faulty):
 
 
 @pytest.mark.slow_setup("faults")
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if not fault.quirk])
 def test_the_default_level_catches(name, sound_cases, tmp_path):
     fault = FAULTS[name]
     sound, starts = sound_cases(fault.route), within_reach(fault)

@@ -4,7 +4,7 @@
  *   download  role   old-copy
  *
  * A download is answered from the copy. An upload makes one; so does a download, except of imported
- * memory, where an upload makes one only after a download. The context's own GPU work drops it. */
+ * memory, where only a whole upload does, after a download. The context's own GPU work drops it. */
 #include "wrapper.h"
 
 #define NEXT(name) BELOW(host_copy_hooks, name)
@@ -75,7 +75,8 @@ static void upload(GLenum target, GLint level, GLint x, GLint y, GLsizei width, 
 {
     NEXT(glTexSubImage2D)(target, level, x, y, width, height, layout, type, data);
     struct texture *texture = struck(target, level);
-    if (texture && (!texture->storage->is_memory || copy_find(texture->name)))
+    bool is_whole = texture && size_of(texture) == (size_t)width * height * texture->storage->format->texel_size;
+    if (texture && (!texture->storage->is_memory || (is_whole && copy_find(texture->name))))
         keep(texture, true);
     else if (target == GL_TEXTURE_2D && !level)
         drop(bound_texture());

@@ -1,0 +1,119 @@
+"""Dividing one route's failures of one family into faults."""
+
+from typing import NamedTuple
+
+from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.triage import scenarios
+from pytest_gpuinterop.triage.groups import connected, grouped
+from pytest_gpuinterop.triage.rules import Population, Rule
+from pytest_gpuinterop.triage.symptoms import MISPLACED, NO_DATA, is_damage, sign_of, symptom_of
+from pytest_gpuinterop.triage.traits import Axis, is_scenario
+
+_OF_ONE_PROMISE = (Cause.WRONG_ERROR_CODE, Cause.WRONG_DESCRIPTOR)
+_NAMING_THEIR_FAULT = (Cause.OLD_COPY, Cause.CONTEXT_LOST)
+_TELLING_SHARE = 0.2  # Of a route's cases. What more of them have in common is no link.
+_FEWEST_BEYOND_CHANCE = 5  # Failures with no pass among them, where others come at random.
+
+
+class _Part(NamedTuple):
+    """Failures with one sign, which one rule sets apart."""
+
+    cases: int
+    example: CaseRecord
+    rule: Rule
+    hull: Rule
+
+    def lies_within(self, other: "_Part") -> bool:
+        """A call that refuses is not excused by another that refuses such cases too."""
+        return (is_damage(self.example) or sign_of(self.example) == sign_of(other.example)) and all(
+            set(self.hull[axis]) <= set(traits) for axis, traits in other.rule.items()
+        )
+
+
+def _are_akin(population: Population, one: _Part, other: _Part) -> bool:
+    """Whether like signs show in one rare kind of object, or all but one way of use is shared."""
+    shared, differing = {}, []
+    for axis in one.rule.keys() | other.rule.keys():
+        narrow, wide = sorted((one.hull[axis], other.hull[axis]), key=len)
+        if set(narrow) <= set(wide):
+            shared[axis] = wide
+        elif axis is not Axis.DIRECTION:  # Some variants and methods have only one.
+            differing.append(axis)
+    signs = {sign_of(one.example), sign_of(other.example)}
+    are_alike = len(signs) == 1 or signs == {MISPLACED, NO_DATA} or not is_damage(one.example)
+    # Where data is misplaced depends on a texel's size, so a format in common may be chance.
+    axes = range(Axis.TARGET if is_damage(one.example) else Axis.FORMAT, Axis.DIRECTION)
+    sites = (it for it in shared if it in axes and it in one.rule and it in other.rule)
+    if are_alike and any(population.share({it: shared[it]}) <= _TELLING_SHARE for it in sites):
+        return True
+    same = [axis for axis in shared if axis < Axis.VARIANT and one.hull[axis] == other.hull[axis]]
+    return (
+        (len(signs) == 1 or len(same) > 1)
+        and len(differing) <= 1
+        and all(axis >= Axis.VARIANT for axis in differing)
+        and population.share(shared) <= _TELLING_SHARE
+    )
+
+
+def _parts(population: Population, failing: list[CaseRecord]) -> tuple[list[_Part], int]:
+    """Each sign's failures in parts, and those that strike at random and so fit no rule."""
+    parts, scattered = [], 0
+    for alike in grouped(failing, _division_key):
+        pieces = list(population.parts(population.set_of(case.id for case in alike)))
+        loose = [it for it in pieces if population.passes(population.hull(it)) > it.bit_count()]
+        for cases in pieces:
+            if cases in loose or (loose and cases.bit_count() < _FEWEST_BEYOND_CHANCE):
+                scattered |= cases
+            else:
+                parts.append(_Part(cases, alike[0], population.rule(cases), population.hull(cases)))
+    return sorted(parts, key=lambda it: -it.cases.bit_count()), scattered
+
+
+def _division_key(case: CaseRecord) -> str:
+    return symptom_of(case) if is_damage(case) and sign_of(case) != MISPLACED else sign_of(case)
+
+
+def _joined(population: Population, parts: list[_Part]) -> list[list[_Part]]:
+    """A part within a larger one joins it, and links nothing, since two faults may overlap."""
+    outer: list[_Part] = []
+    for part in parts:
+        at = next((at for at, each in enumerate(outer) if part.lies_within(each)), None)
+        if at is None:
+            outer.append(part)
+        else:
+            outer[at] = outer[at]._replace(cases=outer[at].cases | part.cases)
+    return connected(outer, lambda one, other: _are_akin(population, one, other))
+
+
+def _scenario_faults(cases: list[CaseRecord]) -> list[list[CaseRecord]]:
+    if cases and symptom_of(cases[0]) in _OF_ONE_PROMISE:
+        return [[case] for case in cases]
+    return [
+        fault
+        for alike in grouped(cases, lambda case: case.status)
+        for fault in connected(alike, lambda one, other: scenarios.are_akin(one.id, other.id))
+    ]
+
+
+def divided(population: Population, family: list[CaseRecord]) -> list[list[CaseRecord]]:
+    """Each fault's cases."""
+    symptom = symptom_of(family[0])
+    if symptom in _NAMING_THEIR_FAULT:
+        return [family]
+    plain = {case.id: case for case in family if not is_scenario(case.id)}
+    parts, scattered = _parts(population, [*plain.values()])
+    joined = _joined(population, parts)
+    sets = filter(None, [*(sum(part.cases for part in each) for each in joined), scattered])
+    faults = [[plain[case_id] for case_id in population.ids_in(cases)] for cases in sets]
+    alone: list[CaseRecord] = []
+    for case in (case for case in family if is_scenario(case.id)):
+        fitting = (
+            fault
+            for fault, its_parts in zip(faults, joined, strict=False)
+            if symptom not in _OF_ONE_PROMISE
+            and any(scenarios.meets(case.id, part.rule) for part in its_parts)
+            and any(each.status == case.status for each in fault)
+        )
+        next(fitting, alone).append(case)
+    return faults + _scenario_faults(alone)
