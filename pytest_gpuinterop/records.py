@@ -35,9 +35,7 @@ class RouteRecord:
     remedy: str = ""
     kind: str = ""  # Of an unavailable route: a cause's kind, or "error" for a fault of ours.
     stand_ins: list[str] = field(default_factory=list)  # A clause for each that is around it.
-    lacks: dict[str, str] = field(
-        default_factory=dict
-    )  # By variant, why none of its cases can run.
+    lacks: dict[str, str] = field(default_factory=dict)  # By variant, why its cases cannot run.
     shares_nothing: bool = False  # It is unavailable although it opens.
 
     @property

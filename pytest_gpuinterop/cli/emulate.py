@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fault",
         "--gpu-fault",
         metavar="NAMES",
-        type=lambda text: ",".join(_some_of(FAULTS)(text)),
-        default="",
+        type=_some_of(FAULTS),
+        default=[],
         help="switch on faults of the catalogue",
     )
     parser.add_argument(
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
     if not command or not command[0]:
         raise BadInput("Name the program to run, as in `gpuinterop emulate -- ./demo`.")
     environment = _environment(args)
-    fault = f", with the fault {args.fault}" if args.fault else ""
+    fault = f", with the fault {', '.join(args.fault)}" if args.fault else ""
     with temporary_log() as log:
         _say(f"OpenCL's sharing with OpenGL is emulated{fault}. No vendor's sharing code runs.")
         status = _run_to_its_end(command, environment | {LOG_VARIABLE: str(log.path)})
@@ -101,7 +101,7 @@ def _environment(args: argparse.Namespace) -> dict[str, str]:
         raise BadInput("The emulator runs on Linux only.")
     try:
         variables = {**os.environ, **emulation_environment(os.environ)}
-        variables |= fault_environment(args.fault, args.quirk)
+        variables |= fault_environment(",".join(args.fault), args.quirk)
     except Unavailable as problem:
         raise BadInput(str(problem)) from None
     folders = [str(SOURCES / "startup"), os.environ.get("PYTHONPATH")]

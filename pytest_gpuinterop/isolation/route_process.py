@@ -40,6 +40,7 @@ class RouteProcess:
         self._environment = environment
         self._capture = capture
         self.timeout = timeout
+        self.stray_death = ""  # How a child ended over its first object, if the next did not.
         self._patience = max(timeout, _LEAST_OPENING_SECONDS)
         self._child: Child | None = None
 
@@ -98,18 +99,28 @@ class RouteProcess:
         except (ChildDied, ChildRaised, OSError) as error:
             return record_of_lost_child(error)
 
-    def _failure_to_share(self) -> RouteRecord | None:
-        try:
-            fields = self.start().call(route_calls.try_sharing, timeout=self._patience)
-        except (ChildDied, ChildRaised):
-            self.discard()  # The cases will tell how far that goes.
-            return None
-        return RouteRecord(**fields) if fields else None
+    def _failure_to_share(self, setup: str) -> RouteRecord | None:
+        """A death that repeats is left to the cases, which tell how far it goes."""
+        death = ""
+        for _ in range(2):
+            if death:
+                self._ask_to_open(setup)
+                if not (again := self._await_opening()).available:
+                    return again
+            try:
+                fields = self.start().call(route_calls.try_sharing, timeout=self._patience)
+            except (ChildDied, ChildRaised) as error:
+                self.discard()
+                death = str(error)
+            else:
+                self.stray_death = death
+                return RouteRecord(**fields) if fields else None
+        return None
 
     def _settle(self) -> None:
         setup = self._untried.pop(0)
         answer = self._await_opening()
-        answer = (answer.available and self._failure_to_share()) or answer
+        answer = (answer.available and self._failure_to_share(setup)) or answer
         if answer.available:
             self.record = answer
             return

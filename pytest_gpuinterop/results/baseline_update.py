@@ -136,11 +136,8 @@ class Update:
         return self._only_failures or case.id in self.before.expected
 
     def _lost_support(self, case: CaseRecord) -> bool:
-        return plain_difference(self.before, case) in (
-            "now-unsupported",
-            "lost-modifier",
-            "changed-layout",
-        )
+        losses = ("now-unsupported", "lost-modifier", "changed-layout")
+        return plain_difference(self.before, case) in losses
 
     def _case_lines(self) -> list[Line]:
         """The file's lines with the accepted cases, each beside the comments that it had."""

@@ -213,8 +213,12 @@ class RoutePool:
         is_news = not (name in self._gate.named or self._gate.knows_it_shares_nothing(name, route))
         if route.kind in DRIVER_FAULTS and is_news:
             self._report_fault(topic, f"{name} did not open: {route.reason}. {route.remedy}.")
-        failures = self._runners[name].process.failures if route.available else {}
-        for setup, failure in failures.items():
+        if not route.available:
+            return
+        process = self._runners[name].process
+        if death := process.stray_death:
+            self._report_fault(topic, f"{name}, sharing a first object: once, the process {death}.")
+        for setup, failure in process.failures.items():
             text = f"{name} ran on {route.window}, since on {setup}: {failure.reason}."
             if failure.kind == Cause.REFUSED.kind:  # It may lack that one: only the code is wrong.
                 self._listener.hear(Remark(topic, text, fails_run=False))

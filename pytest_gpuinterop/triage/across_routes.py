@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.records import CaseRecord, route_of
 from pytest_gpuinterop.triage.symptoms import family_of, needs_no_sharing
-from pytest_gpuinterop.triage.traits import is_scenario
 
 _LEAST_LIKENESS = 0.3  # On one route, another fault may hide a part of it.
 
@@ -22,8 +21,8 @@ def _mechanism(case: CaseRecord) -> str:
 
 def _subjects(case_ids: Iterable[str]) -> set[tuple[str, ...]]:
     """What the cases try, without the methods, of which each route has its own."""
-    names = ((is_scenario(each), _in_any_gl(each).split("/")) for each in case_ids)
-    return {(name[2],) if scenario else (*name[1:3], *name[4:]) for scenario, name in names}
+    names = (_in_any_gl(each).split("/") for each in case_ids)
+    return {(*name[1:3], *name[4:]) for name in names}
 
 
 def joined_across_routes(
@@ -36,7 +35,7 @@ def joined_across_routes(
     joined: list[list[CaseRecord]] = []
     leads: list[tuple[object, set[tuple[str, ...]], list[str]]] = []
     for fault in sorted(faults, key=len, reverse=True):
-        route, kind = fault[0].route, (_mechanism(fault[0]), family_of(fault[0]))
+        route, kind = route_of(fault[0].id), (_mechanism(fault[0]), family_of(fault[0]))
         own, likeness = _subjects(case.id for case in fault), {}
         for at, (its_kind, its, routes) in enumerate(leads):
             if its_kind == kind and route not in routes and own & its:

@@ -97,11 +97,11 @@ def findings_of(
 
         return Population(plain(failed), plain(passed))
 
-    families = grouped(cases, lambda case: (case.route, family_of(case)))
-    faults = [it for family in families for it in divided(population(family[0].route), family)]
-    tried = {route: failed[route] + passed.get(route, []) for route in {it.route for it in cases}}
+    families = grouped(cases, lambda case: (route_of(case.id), family_of(case)))
+    faults = [it for each in families for it in divided(population(route_of(each[0].id)), each)]
+    tried = {route: ids + passed.get(route, []) for route, ids in failed.items()}
     for fault in joined_across_routes(faults, tried):
-        routes = sorted({case.route for case in fault})
+        routes = sorted({route_of(case.id) for case in fault})
         passes = [each for route in routes for each in passed.get(route, ())]
         found.append(_finding(population(*routes), fault, passes))
     return sorted(found, key=lambda finding: -len(finding.cases))

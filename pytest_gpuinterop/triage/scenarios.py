@@ -99,4 +99,6 @@ def described(failing: Sequence[str], passing: Sequence[str]) -> tuple[str, str]
     passed = {each.split("/", 2)[2] for each in passing}.difference(names)
     kin = sorted(name for name in passed if name.partition(".")[0] in kinds)
     spared = f"{len(kin)} other scenarios of that kind" if len(kin) > _MOST_KIN else ", ".join(kin)
+    if (count := len(set(names))) > MOST_NAMES:
+        return f"{count} scenarios, such as {', '.join(names[:_MOST_KIN])}", spared
     return f"scenario {some_names(names)}", spared

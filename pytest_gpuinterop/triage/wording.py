@@ -72,7 +72,7 @@ def _listed(population: Population, axis: Axis, traits: list[str], exactly: bool
         case Axis.DIRECTION:
             return _direction(population, traits[0])
         case Axis.LEVEL:
-            return _levels(traits)
+            return " or ".join(traits) if exactly else _levels(traits)
         case Axis.SIZE:
             return f"{' or '.join(traits)} size"
         case Axis.VARIANT:

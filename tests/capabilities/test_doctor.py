@@ -1,6 +1,7 @@
 """`gpuinterop doctor`, on the system's drivers and on broken ones."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -110,3 +111,10 @@ def test_a_software_renderer_beside_a_gpu():
     spare = device("llvmpipe", api="opengl", window="egl", software=True)
     assert software_advice([gpu, spare]) == []
     assert "although OpenCL on Radeon 780M is a GPU" in software_advice([spare, device()])[0]
+
+
+def test_a_driver_that_two_files_name_is_listed_once(tmp_path):
+    for name in ("a.icd", "b.icd"):
+        (tmp_path / name).write_text(Path("/etc/OpenCL/vendors/pocl.icd").read_text())
+    ran = command("doctor", "--output=json", env=NO_DISPLAY | {"OCL_ICD_VENDORS": tmp_path})
+    assert [each["api"] for each in json.loads(ran.out)["devices"]].count("opencl") == 1

@@ -53,7 +53,7 @@ def test_calls_need_a_started_driver_and_current_contexts():
     with refused("NOT_INITIALIZED"):
         call("cuDeviceGetCount")
     call("cuInit", 0)
-    with refused("INVALID_CONTEXT"):
+    with pytest.raises(RuntimeError, match="no CUDA context"):  # Ours, and not the driver's.
         call("cuMemAlloc", 16)
     call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", 0))
     with refused("INVALID_GRAPHICS_CONTEXT"):

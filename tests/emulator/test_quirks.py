@@ -4,7 +4,8 @@ import pytest
 
 from pytest_gpuinterop import Opening
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.emulator.quirks import QUIRKS, quirk_environment
+from pytest_gpuinterop.emulator.faults import fault_environment
+from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER, QUIRKS
 from pytest_gpuinterop.isolation.process import call_in_child
 from pytest_gpuinterop.routes import CLGLRoute, VKCLRoute
 from pytest_gpuinterop.routes.opening import open_route
@@ -40,9 +41,10 @@ def quirks_noticed():
     return [name for name, seen in noticed.items() if seen]
 
 
-@pytest.mark.parametrize("quirks", [[], *([name] for name in QUIRKS)], ids=str)
+# test_nvidia.py shows the wrapper's.
+@pytest.mark.parametrize("quirks", [[], *([n] for n in QUIRKS if n not in OF_THE_WRAPPER)], ids=str)
 def test_a_quirk_shows_when_it_is_on(quirks):
-    environment = emulation_environment({}) | quirk_environment(quirks)
+    environment = emulation_environment({}) | fault_environment("", quirks)
     assert call_in_child(quirks_noticed, timeout=120, environment=environment) == quirks
 
 

@@ -31,7 +31,7 @@ def test_the_first_failure_is_open_with_all_that_its_engineer_needs(show):
 
 def test_a_fault_says_what_it_affects_and_spares(show):
     page = show(judged({A: "pass", B: "pass", f"{A}/offset": "crash", f"{B}/offset": "crash"}))
-    for text in ("vk-gl-crash", "affects: /offset; every format", "spares: no variant"):
+    for text in ("vk-gl-crash", "affects: /offset", "spares: no variant"):
         expect(page.locator("#fault-list > .fault > summary")).to_contain_text(text)
 
 

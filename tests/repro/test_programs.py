@@ -15,12 +15,11 @@ PLAIN_CUDA = "cuda-gl/rgba16/2d/gl.upload-to-cuda.copy"
 
 
 def test_on_real_sharing_the_verdict_is_the_suites(workshop, tmp_path):
-    """Some releases of Mesa fail the first three."""
+    """Some releases of Mesa fail the first two."""
     cases = [
         f"{PLAIN_VULKAN}/offset",
-        "vk-gl/rgb5_a1/2d/vk.blit-to-gl.download",
         "vk-gl/r8/buffer/vk.copy-to-gl.vertex/unpadded",
-        "vk-gl/rgb565/2d/vk.blit-to-gl.download",
+        "vk-gl/r11f_g11f_b10f/2d/vk.blit-to-gl.download",
         "vk-gl/r8/buffer/vk.copy-to-gl.vertex",
     ]
     for case, status in run_gpu(tmp_path, f"--gpu-case={','.join(cases)}").statuses.items():

@@ -221,3 +221,11 @@ def test_the_gate_knows_the_baselines_window_system(gate_of):
 def test_a_listed_race_excuses_whichever_cases_lose_it(gate_of, blame, passes):
     gate = gate_of({A: "pass", B: "pass"}, flakes="vk-gl/synchronisation")
     assert judged({A: case(A, "mismatch", blame=blame), B: "pass"}, gate).passed == passes
+
+
+@pytest.mark.parametrize(("before", "passes"), [("refused", True), ("pass", False)])
+def test_a_route_that_shares_nothing_is_lost_only_if_it_once_shared(gate_of, before, passes):
+    gate = gate_of({A: before, C: "pass"})
+    barren = replace(unavailable("it opens, and shares nothing"), shares_nothing=True)
+    results = judged({A: "unsupported", C: "pass"}, gate, {"vk-gl": barren})
+    assert results.passed == passes

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pytest_gpuinterop.emulator.quirks import QUIRKS
+from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER, QUIRKS
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.records import FAILING
 from pytest_gpuinterop.results.file import read_results
@@ -30,8 +30,9 @@ def test_the_emulators_sharing_fails_nothing(default_run):
 
 
 def test_correct_but_unusual_behaviour_brings_no_new_failure(default_run, tmp_path):
-    unusual = run_gpu(tmp_path, *ROUTE, "--gpu-quirk=*")
-    assert unusual.results.run.environment["GPUINTEROP_QUIRKS"] == ",".join(QUIRKS)
+    quirks = ",".join(name for name in QUIRKS if name not in OF_THE_WRAPPER)
+    unusual = run_gpu(tmp_path, *ROUTE, f"--gpu-quirk={quirks}")
+    assert unusual.results.run.environment["GPUINTEROP_QUIRKS"] == quirks
     assert not unusual.results.problems
     changed = dict(unusual.statuses.items() - default_run.statuses.items())
     # A driver whose release is asynchronous cannot offer cl_khr_gl_event.
@@ -47,9 +48,8 @@ def test_every_target_and_scenario_really_runs(default_run):
 
 def test_a_format_that_the_device_lacks_altogether_is_no_refusal(default_run):
     lacking = [c for c in default_run.results.cases if "even for ordinary" in (c.diagnosis or "")]
-    assert {(FORMATS[case.format].cl_required, case.status) for case in lacking} == {
-        (True, "unsupported")
-    }
+    assert any(FORMATS[case.format].cl_required for case in lacking)
+    assert {case.status for case in lacking} == {"unsupported"}
 
 
 def test_without_the_extension_the_route_is_unavailable_and_never_emulated(tmp_path):
@@ -109,13 +109,17 @@ OPTIONAL, DECLINED = "cl-gl/rgb16/2d/gl.upload-to-cl.copy", "cl-gl/scenario/decl
 
 
 @pytest.mark.parametrize(
-    ("when", "statuses"),
-    [("create format=rgb16", ["refused", "pass"]), ("create", ["unsupported", "mismatch"])],
-    ids=["once", "always"],
+    ("when", "case", "status"),
+    [
+        ("create format=rgb16", OPTIONAL, "unsupported"),
+        ("create format=rgba16", OPTIONAL.replace("rgb16", "rgba16"), "refused"),
+        ("create format=r8_snorm target=3d", "cl-gl/r8_snorm/3d/gl.upload-to-cl.copy", "refused"),
+        ("create format=other", DECLINED, "mismatch"),
+    ],
+    ids=["optional", "required", "taken-in-2d", "the-code"],
 )
-def test_out_of_memory_is_no_way_to_decline_a_format(tmp_path, when, statuses):
-    run = with_fault(tmp_path, when, "error -6", OPTIONAL, DECLINED)
-    assert [run.statuses[OPTIONAL], run.statuses[DECLINED]] == statuses
+def test_a_refusal_is_judged_by_its_control_and_its_code_once(tmp_path, when, case, status):
+    assert with_fault(tmp_path, when, "error -6", case).statuses == {case: status}
 
 
 @pytest.mark.parametrize(

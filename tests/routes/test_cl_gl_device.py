@@ -8,7 +8,7 @@ import pytest
 
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import CLGLRoute
 from pytest_gpuinterop.routes.gl import cl_gl_device
@@ -75,3 +75,12 @@ def test_depth_stencil_is_required_of_textures_only(target, optional):
         assert optional
     else:
         assert not optional
+
+
+def test_a_gpu_whose_opencl_cannot_share_is_not_told_to_install_it(monkeypatch):
+    monkeypatch.setattr(cl_gl_device, "devices", lambda: [SimpleNamespace(name="H", extensions="")])
+    monkeypatch.setattr(cl_gl_device, "driver_of", lambda device: NVIDIA)
+    for gl, remedy in ((NVIDIA, "use another route"), (AMD, "Install the GPU's OpenCL driver")):
+        with pytest.raises(Unavailable) as problem:
+            cl_gl_device.open_beside_gl(None, gl)
+        assert remedy in problem.value.remedy

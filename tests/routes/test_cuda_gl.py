@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -10,8 +11,10 @@ from pytest_gpuinterop.errors import Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, format_named
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.suite.matrix import cases
+from tests.drivers.stand_in import stand_in_environment
 from tests.drivers.worker import on_stand_in, route, shared, verdict
 from tests.published import published
+from tests.support import run_gpu
 
 DOCUMENTED = [name for name, fmt in ALL_FORMATS.items() if fmt.cuda_required]
 COPIES = ("gl.upload-to-cuda.copy", "cuda.copy-to-gl.download")
@@ -136,3 +139,19 @@ def test_what_cuda_cannot_promise_is_unsupported():
         shared(target="1d")
     with pytest.raises(Unsupported, match="other levels"):
         shared(target="2d-mip1", access=Access.WRITE_ONLY)
+
+
+@pytest.mark.parametrize("route_name", ["cuda-gl", "vk-cuda"])
+def test_another_thread_gets_the_context_before_it_waits(tmp_path, route_name):
+    steps = "make_a_2d.share_a.make_b_2d.share_b.acquire_b.switch-thread.acquire_a"
+    chosen = f"--gpu-case={route_name}/scenario/sequence.steps.{steps}"
+    ran = run_gpu(tmp_path, "--gpu-emulate", chosen, env=stand_in_environment())
+    assert [*ran.statuses.values()] == ["pass"]
+
+
+@pytest.mark.skipif(bool(find_spec("pycuda")), reason="pycuda is installed")
+def test_without_pycuda_its_cases_are_one_line(tmp_path):
+    ran = run_gpu(tmp_path, "--gpu-case=cuda-gl/r8/2d/*", env=stand_in_environment())
+    lacking = sum(case_id.endswith("/pycuda") for case_id in ran.statuses)
+    assert f"did not run its {lacking} cases with /pycuda" in ran.output
+    assert (lacking > 1, ran.code, "skipped" in ran.last_line) == (True, 0, False)

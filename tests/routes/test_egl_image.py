@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 
 from pytest_gpuinterop import Opening
-from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.errors import DriverError
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
 from pytest_gpuinterop.suite.verdict import run_case
-from tests.support import raising, run_gpu
+from tests.support import run_gpu
 
 FORMATS = (
     "rgba8,r16f,rgb10_a2,rgba8_snorm,srgb8_alpha8,depth_component24,depth_component32,scenario"
@@ -48,7 +47,7 @@ def test_nothing_but_mipmapped_sources_fails(cases):
 
 def lacks_es(case):
     """Some builds of Mesa leave it out."""
-    return "there is no OpenGL ES" in (case.diagnosis or "")
+    return "nothing requires OpenGL ES" in (case.diagnosis or "")
 
 
 @pytest.mark.parametrize("peer", ["gl2", "gles"])
@@ -85,21 +84,28 @@ def test_the_storage_extension_will_do(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("call", "error", "fmt", "status"),
+    ("is_refused", "name", "status"),
     [
-        ("glEGLImageTargetTexture2DOES", "GL_INVALID_OPERATION", "r8", "unsupported"),
-        ("glEGLImageTargetTexture2DOES", "GL_INVALID_OPERATION", "rgba8", "refused"),
-        ("glEGLImageTargetTexture2DOES", "GL_INVALID_VALUE", "r8", "refused"),
-        ("glEGLImageTargetTexture2DOES", "GL_OUT_OF_MEMORY", "r8", "refused"),
-        ("eglCreateImageKHR", "EGL_BAD_ACCESS", "r8", "unsupported"),
-        ("eglCreateImageKHR", "EGL_BAD_ALLOC", "r8", "refused"),
-        ("eglCreateImageKHR", "EGL_BAD_PARAMETER", "r8", "refused"),
+        (lambda spec: spec.format.name == "r8", "r8/2d", "unsupported"),
+        (lambda spec: spec.format.name == "rgba8", "rgba8/2d", "refused"),
+        (lambda spec: spec.target.is_renderbuffer, "r8/renderbuffer", "unsupported"),
+        (lambda spec: spec.level, "r8/2d-mip1", "unsupported"),
+        (lambda spec: not spec.mutable, "r8/2d", "refused"),
+        (lambda spec: spec.levels > 1, "r8/2d-mip0", "refused"),
+        (lambda spec: spec.level and spec.format.name == "r8", "r8/2d-mip1", "refused"),
     ],
 )
-def test_only_the_errors_that_mean_cannot_are_skips(monkeypatch, call, error, fmt, status):
+@pytest.mark.parametrize("error", ["EGL_BAD_ACCESS", "EGL_BAD_ALLOC"])
+def test_a_refusal_is_a_skip_only_if_the_plainest_object_meets_it(is_refused, name, status, error):
     route = open_route(EGLImageRoute, Opening("egl"))
+    register = route._register
+
+    def refusing(source, cleanup):
+        if is_refused(source.spec):
+            raise DriverError("eglCreateImageKHR", 1, error)
+        return register(source, cleanup)
+
     with closing(route.gl), closing(route):
-        patched = (gl, call) if call.startswith("gl") else (route, "_export")
-        monkeypatch.setattr(*patched, raising(DriverError(call, 1, error)))
-        case = find_case(EGLImageRoute, f"egl-image/{fmt}/2d/gl.upload-to-gl2.download")
+        route._register = refusing
+        case = find_case(EGLImageRoute, f"egl-image/{name}/gl.draw-to-gl2.download")
         assert run_case(route, case, 0).status == status

@@ -22,7 +22,8 @@ from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.apis.vulkan.driving import drive, statuses
-from tests.support import raising, run_gpu
+from tests.capabilities.running import command, flowing
+from tests.support import RESULTS, raising, run_gpu
 
 RGBA8 = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 
@@ -243,3 +244,15 @@ def test_a_reader_of_one_colour_is_not_failed_for_a_partial_write(tmp_path):
     whole = "vk-gl/rgba8/2d-mip0/vk.copy-to-gl.mipmap"
     run = run_gpu(tmp_path, f"--gpu-case={whole},{whole}/partial")
     assert run.statuses == {whole: "pass", f"{whole}/partial": "unsupported"}
+
+
+@pytest.mark.parametrize("pair", ["gl.upload-to-vk.copy", "vk.blit-to-gl.sample"])
+def test_a_packed_format_passes_in_the_layout_that_gl_uses(route, pair):
+    verdict = verdict_of(route, f"rgb5_a1/2d/{pair}")
+    assert (verdict.status, verdict.layout) == ("pass", "VK_FORMAT_A1R5G5B5_UNORM_PACK16")
+
+
+def test_formats_names_that_layout(tmp_path):
+    run_gpu(tmp_path, "--gpu-case=vk-gl/rgb5_a1/2d/*")
+    shown = command("formats", "--api=vulkan", f"--results={tmp_path / RESULTS}").out
+    assert "another layout on vk-gl: rgb5_a1 — VK_FORMAT_A1R5G5B5_UNORM_PACK16" in flowing(shown)

@@ -1,8 +1,9 @@
 """A conftest.py for the tests' own runs: a real route that misbehaves as `faults.json` says.
 
-That file maps a step to an action. A step is "open", "close", "alone" (a control), or a glob of
-"format/target". An action that ends in "-once" happens only the first time. Every step is logged.
-"poison" does no harm, but "crash-if-poisoned" then crashes in that process.
+That file maps a step to an action. A step is "open", "close", "alone" (a control), "probe" (the
+first object, or a refusal's control), or a glob of "format/target". An action that ends in "-once"
+happens only the first time. Every step but a probe is logged. "poison" does no harm, but
+"crash-if-poisoned" then crashes in that process.
 """
 
 import ctypes
@@ -14,6 +15,7 @@ import time
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
+from unittest import mock
 
 from pytest_gpuinterop import last_call
 from pytest_gpuinterop.causes import Cause
@@ -37,7 +39,7 @@ def faults():
 
 def take_step(step):
     with (FOLDER / "steps.log").open("a") as log:
-        print(os.getpid(), step, file=log)
+        log.write("" if step == "probe" else f"{os.getpid()} {step}\n")
     action = next((action for glob, action in faults().items() if fnmatch(step, glob)), "")
     if action.endswith("-once"):
         done = FOLDER / f"{step.replace('/', '-')}.done"
@@ -73,7 +75,7 @@ class FaultyRoute(EGLImageRoute):
     def __init__(self, gl):
         take_step("open")
         super().__init__(gl)
-        self._sharing = False
+        self._sharing = self._probing = False
         create = gl.create
 
         def create_alone_or_shared(*arguments):
@@ -92,12 +94,13 @@ class FaultyRoute(EGLImageRoute):
         return [replace(self.gl.driver, vendor=vendor, software="FAKE_GPU" not in os.environ)]
 
     def share(self, spec, before=None):
-        take_step(f"{spec.format.name}/{spec.target.name}")
-        self._sharing = True
-        try:
+        take_step("probe" if self._probing else f"{spec.format.name}/{spec.target.name}")
+        with mock.patch.object(self, "_sharing", True):
             return super().share(spec, before)
-        finally:
-            self._sharing = False
+
+    def obstacle_to(self, spec):
+        with mock.patch.object(self, "_probing", True):
+            return super().obstacle_to(spec)
 
     def close(self):
         take_step("close")

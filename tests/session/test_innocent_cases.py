@@ -46,22 +46,23 @@ def test_a_crash_that_does_not_repeat_is_called_intermittent(project):
     assert f"it had died after {RG8}" in run.cases[RGBA8].details
 
 
-def hangs(project, step):
-    return sum(each.startswith(step) for _, each in project.steps)
+def test_a_crash_over_the_first_object_is_not_lost(project):
+    project.misbehave({"probe": "crash-once"})
+    run = project.gpu(only(R8))
+    assert (run.code, run.statuses) == (1, {R8: "pass"})
+    assert "SIGSEGV" in run.results.problems[0]
 
 
-def test_a_format_that_hangs_costs_under_ten_time_limits(project):
-    project.misbehave({"rgba16f/*": "hang"})
+def test_a_format_that_hangs_costs_few_whole_time_limits_and_each_case_runs(project):
+    project.misbehave({"rg8/*": "hang"})
     project.write("flakes.txt", "nothing\n")  # With a gate, failures are run again.
-    formats = "--gpu-format=rg8,rgba16f,rgba32ui"
-    options = ("--gpu-timeout=2", "--gpu-flakes=flakes.txt", "-k", "not large")
-    run = project.gpu("--gpu-route=fake", formats, *options)
+    options = ("--gpu-target=2d", "--gpu-timeout=2", "--gpu-flakes=flakes.txt")
+    run = project.gpu("--gpu-route=fake", "--gpu-format=r8,rg8,rgba32ui", *options)
 
     hung = [case for case in run.results.cases if case.status == "timeout"]
-    assert hung == [case for case in run.results.cases if case.format == "rgba16f"]
-    assert len(hung) > 60
-    assert hangs(project, "rgba16f") < 10
-    assert hung[-1].diagnosis.startswith("not run")
+    assert hung == [case for case in run.results.cases if case.format == "rg8"]
+    assert sum("limit was short" not in case.diagnosis for case in hung) <= 7 < len(hung)
+    assert sum(step == "rg8/2d" for _, step in project.steps) >= len(hung)
     assert (run.code, run.results.complete) == (1, True)
 
 

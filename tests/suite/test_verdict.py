@@ -233,3 +233,12 @@ def test_the_noise_is_shown_if_the_card_passes_and_its_difference_is_not_blank(j
     pictures = judge(f"rgba8/2d/{OUT}", take=take).pictures
     assert len(colours(pixels(pictures["expected"]))) > 1000
     assert len(colours(pixels(pictures["difference"]))) > 50
+
+
+def test_a_lost_context_is_a_finding_that_ends_the_process(judge, side, monkeypatch):
+    def take(route, pair):
+        monkeypatch.setattr(gl, "glGetString", lambda name: None)
+        raise Unsupported("OpenGL stores rgba8 with (0, 0, 0, 0) bits")
+
+    verdict = judge(f"rgba8/2d/{OUT}", take=take)
+    assert (verdict.status, verdict.cause, verdict.sticky) == ("mismatch", "context-lost", True)

@@ -10,6 +10,7 @@ from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.routes import CLGLRoute
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.triage.findings import findings_of
+from tests.triage.truth import assert_true_of
 
 
 @cache
@@ -35,10 +36,10 @@ def found(causes, **fields):
 @pytest.mark.parametrize(
     ("glob", "affected", "spared"),
     [
-        ("r16ui/cube/*", "r16ui; cube; both directions", "other formats"),
-        ("*/3d/cl.*/write-only", "3d; /write-only; all 5 formats tried", "other targets"),
-        ("*/2d/gl.*/wide", "wide size; gl to cl; every format; seen only in 2d", "cl to gl"),
-        ("depth*/2d/*/wide", "depth formats; wide size; both directions; seen only in 2d", "size"),
+        ("r16ui/cube/*", "r16ui; cube", "other formats"),
+        ("*/3d/cl.*/write-only", "3d; /write-only", "other targets"),
+        ("*/2d/gl.*/wide", "wide size; gl to cl; seen only in 2d", "cl to gl"),
+        ("depth*/2d/*/wide", "depth formats; wide size; seen only in 2d", "size"),
         ("scenario/sequence.*share-again*", "sequences with share-again", "sequences without"),
     ],
 )
@@ -80,6 +81,19 @@ def test_two_faults_stay_two(causes):
 def test_failures_that_come_at_random_are_not_hundreds_of_faults(seed):
     unlucky = random.Random(seed).sample(ids(), 200)
     assert len(found({each.removeprefix("cl-gl/"): "stale" for each in unlucky})) <= 3
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_what_is_said_of_overlapping_faults_is_true(seed):
+    chance, causes = random.Random(seed), {}
+    for case_id in chance.sample([each for each in ids() if "/rgba8/" in each], 4):
+        parts = [part if chance.random() < 0.5 else "*" for part in case_id.split("/")[1:]]
+        causes["/".join(parts) + "*"] = chance.choice(["zeros", "tiled", "crash", "srgb-missed"])
+    findings = found(causes)
+    records = {each: CaseRecord.named(each, "pass") for each in ids()}
+    records |= {case.id: case for each in findings for case in each.cases}
+    for each in findings:
+        assert_true_of(each, records.values())
 
 
 def test_the_order_of_the_records_makes_no_difference():

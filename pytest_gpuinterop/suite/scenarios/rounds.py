@@ -60,8 +60,9 @@ def overwritten(route: BaseRoute, case: Case, seed: int) -> None:
 
     def write_over(exchange: Exchange) -> None:
         exchange.write(reader, [Write(plainest(reader.api.writers, case.spec))])
-        case.writer.side(route).finish()
-        exchange.check(reader)
+        for end in (reader, case.writer):  # In the other order, a write that is put off comes last.
+            end.side(route).finish()
+        exchange.check(reader._replace(method=plainest(reader.api.readers, case.spec)))
 
     _race(route, case, seed, _OVERWRITTEN_ROUNDS, _SPELLS_TO_OVERWRITE, write_over)
 
