@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"
-PAGES = [README, *ROOT.glob("CONTRIBUTING.md"), *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [README, *ROOT.glob("C*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def prose_of(page):

@@ -74,14 +74,14 @@ def route_marks(route: RouteRecord) -> list[str]:
 
 
 def route_title(run: RunRecord, *names: str) -> str:
-    """Routes' names with their marks, as in "cl-gl and vk-cl (emulated, software)"."""
+    """Routes' names with their marks, as in "cl-gl, vk-cl (emulated, software)"."""
 
     def marks(name: str) -> str:
         route = run.routes.get(name)
         words = (route_marks(route) if route.available else ["unavailable"]) if route else []
         return f" ({', '.join(words)})" if words else ""
 
-    return ", ".join(" and ".join(alike) + marks(alike[0]) for alike in grouped(names, marks))
+    return " and ".join(", ".join(alike) + marks(alike[0]) for alike in grouped(names, marks))
 
 
 def driver_lines(route: RouteRecord) -> list[str]:

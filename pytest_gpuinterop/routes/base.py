@@ -150,6 +150,8 @@ class BaseRoute(ABC):
         if control not in self._declined:
             self._declined[control] = False  # So that its own refusal needs no control.
             mutable = has_mutable_storage(type(self)) and control.target.is_image
+            if control.format.order:  # GL names its mutable form as another format.
+                mutable = control.mutable
             self._declined[control] = bool(self.obstacle_to(replace(control, mutable=mutable)))
         return self._declined[control]
 

@@ -5,6 +5,7 @@ excused only if the driver declines the control too.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.resource import Spec
@@ -23,7 +24,8 @@ class Control(NamedTuple):
 def of_format(spec: Spec) -> Iterator[Control]:
     """The format as one 2D level."""
     if spec.target.is_image or spec.target.is_texture_buffer:
-        yield Control("this format", Spec.default(spec.format, PLAINEST.target))
+        plain = Spec.default(spec.format, PLAINEST.target)
+        yield Control("this format", replace(plain, mutable=spec.mutable))
 
 
 def of_target(spec: Spec) -> Iterator[Control]:

@@ -69,7 +69,7 @@ def test_the_fixtures_outlive_a_vulkan_instance(tmp_path):
         "def test_first(vk_gl_texture): vk_gl_texture('rgba8').gl.read()\n"
         "def test_second(cl_gl_texture): cl_gl_texture('rgba8').gl.read()\n"
     )
-    ran = run(tmp_path, "--gpu-fault=vk-nvidia-last-instance", "test_own.py", "-k", "own")
+    ran = run(tmp_path, "--gpu-fault=vk-nvidia-last-instance", "test_own.py", "-k", "test_own")
     assert (ran.code, "2 passed" in ran.last_line) == (0, True), ran.output
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.rigs.known_faults import FOLDER, documented, lines_by_fault
+from tests.rigs.known_faults import FOLDER, PAGE, documented, lines_by_fault
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.txt")), ids=lambda path: path.name)
@@ -21,3 +21,9 @@ def test_a_faults_example_is_among_its_cases():
     assert len(listed) > 10
     for fault, case_ids in listed.items():
         assert case_ids & set(re.findall("`([^`]+)`", documented()[fault])), fault
+
+
+def test_the_readme_counts_the_faults_in_sharing():
+    in_sharing = PAGE.read_text().partition("## Faults that need no sharing")[0]
+    count = sum(row in in_sharing for row in documented().values())
+    assert f"[{count} faults in sharing]" in (PAGE.parents[1] / "README.md").read_text()

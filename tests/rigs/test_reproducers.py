@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator import emulation_environment, nvidia
 from tests.rigs.known_faults import documented, example_of
 from tests.rigs.stacks import (
     ANGLE,
@@ -56,13 +56,13 @@ SHOWN = {
     **each("incomplete-accepted declined-as-out-of-memory", RUSTICL, DEBIAN_12),
     **each("buffer-replaced buffer-image-copy map-pitch-zero", RUSTICL, DEBIAN_12, by_chance=True),
     **each("opaque-dma-buf", RUSTICL, ZINK_LAVAPIPE),
-    **each("offset-ignored rgb5-a1-rotated small-memory-code late-tiling-code", DEBIAN_12),
+    **each("offset-ignored small-memory-code late-tiling-code", DEBIAN_12),
     **each("level-ignored buffer-image-to-buffer", DEBIAN_12),
     **each("exact-fit-refused", DEBIAN_12, ZINK_SWIFTSHADER),
     **each("mutable-not-shared", DEBIAN_12, ZINK_LAVAPIPE),
     **each("one-channel-half", DEBIAN_12, RUSTICL),
     **each("wait-ignored", OLD_ZINK, ZINK_SWIFTSHADER, by_chance=True),
-    **each("rgba4-rotated scissored-clear", ZINK_LAVAPIPE),
+    **each("scissored-clear", ZINK_LAVAPIPE),
     **each("image-reallocated resolve-misplaced", ZINK_LAVAPIPE, DEBIAN_12),
     **each("cube-resampled linear-refused", ZINK_SWIFTSHADER, DEBIAN_12),
     **each("cube-layers wait-not-submitted no-transform-feedback", ZINK_SWIFTSHADER),
@@ -82,8 +82,9 @@ SHOWN = {
 
 
 def test_every_documented_fault_is_here():
-    in_tests_of_wine = {"dxvk-clear-put-off", "chroma-drawn-to-luma", "wine-window-leak"}
-    assert SHOWN.keys() | in_tests_of_wine == documented().keys()
+    in_tests_of_wine = {"chroma-drawn-to-luma", "wine-window-leak"}
+    on_hardware = {fault.name for fault in nvidia.FAULTS}
+    assert SHOWN.keys() | in_tests_of_wine | on_hardware == documented().keys()
 
 
 def start_on(rig, folder, *words):

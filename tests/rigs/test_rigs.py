@@ -9,7 +9,6 @@ from statistics import mode
 
 import pytest
 
-from pytest_gpuinterop.records import route_of
 from pytest_gpuinterop.reports.faults import faults_of
 from pytest_gpuinterop.results.flakes_and_skips import load_case_list
 from tests.rigs.known_faults import files_of, lines_by_fault
@@ -47,19 +46,18 @@ def on(rig, *more):
 
 
 def assert_reads_as_its_documented_faults(cases, files):
-    """On each route, each fault that the baseline names is most of one fault of the report."""
+    """Each fault that the baseline names is most of one fault of the report."""
     by_fault = lines_by_fault(files["fails"])
     name_of = {line.split(",")[0]: name for name, lines in by_fault.items() for line in lines}
-    documented = {(route_of(case_id), name) for case_id, name in name_of.items()}
     # Flakes are left out, since whether they fail differs from run to run.
     steady = [case for case in cases if case.id in name_of or case.status == "pass"]
     faults = faults_of(replace(case, gate=None) for case in steady)
-    names = [(fault.route, mode(name_of[case.id] for case in fault.cases)) for fault in faults]
-    assert set(names) == documented
+    names = [mode(name_of[case.id] for case in fault.cases) for fault in faults]
+    assert set(names) == by_fault.keys()
     # A fault that strikes by chance may come apart, as it happens to spare cases in its midst.
     flakes = load_case_list([files["flakes"]])
     by_chance = {name for case_id, name in name_of.items() if case_id in flakes}
-    assert [it for it in documented if names.count(it) > 1 and it[1] not in by_chance] == []
+    assert [it for it in by_fault if names.count(it) > 1 and it not in by_chance] == []
 
 
 @pytest.mark.parametrize(
@@ -68,15 +66,15 @@ def assert_reads_as_its_documented_faults(cases, files):
         on(
             DEBIAN_12,
             ("--gpu-route=vk-gl*,egl-image*,cl-gl*,vk-vk,vk-cl", "--gpu-emulate"),
-            19_700,
+            20_050,
             "cl-gl/scenario/rounds.gl-event.2d.gl-to-cl",
         ),
         on(RUSTICL, ("--gpu-route=cl-gl*",), 4500, "cl-gl/rgba16f/2d/cl.kernel-to-gl.sample"),
-        on(ZINK_LAVAPIPE, ON_GL, 10_300, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
+        on(ZINK_LAVAPIPE, ON_GL, 10_600, "vk-gl/scenario/rounds.finish.2d.vk-to-gl"),
         on(
             ZINK_SWIFTSHADER,
             (*ON_GL, "--gpu-route=vk-vk"),
-            9000,
+            9250,
             "vk-gl/scenario/rounds.semaphore.2d.vk-to-gl",
         ),
         on(

@@ -37,7 +37,7 @@ def test_one_fails_on_a_faulty_driver(tmp_path, effect, words):
     assert_ends(WineWorkshop(tmp_path).run(case, GPUINTEROP_FAULT=fault), 1, words)
 
 
-@pytest.mark.parametrize("fault", ["dxvk-clear-put-off", "chroma-drawn-to-luma"])
+@pytest.mark.parametrize("fault", ["chroma-drawn-to-luma"])
 def test_a_documented_fault_shows_in_c(tmp_path, fault):
     assert_ends(WineWorkshop(tmp_path).run(example_of(fault)), 1, "are wrong")
 

@@ -1,5 +1,6 @@
 """Many rounds on one resource, each written behind work that is still running."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
 from pytest_gpuinterop.suite.writing import Write
 
 ROUNDS = 8
+_MOST_ROUNDS, _MOST_SPELLS, _SECONDS_FOR_MORE = 32, 128, 3
 _OVERWRITTEN_ROUNDS = _IMMEDIATE_ROUNDS = 3
 _SPELLS_TO_OVERWRITE = 4  # The work must also outlast the hand-over, and the other side's write.
 NEVER_BUSY = "the data was right, but the writer had always finished before the hand-over"
@@ -29,14 +31,18 @@ def _race(
     side = writer.side(route)
     with owning(route.share(case.spec)) as shared:
         exchange = Exchange.filled(route, shared, seed, case.sync)
-        for _ in range(rounds):
+        deadline = time.monotonic() + _SECONDS_FOR_MORE
+        for turn in range(_MOST_ROUNDS):
+            # On a crowded machine this thread can miss the work by chance, many times in a row.
+            if turn >= rounds and (set(was_busy) != {False} or time.monotonic() > deadline):
+                break
             with exchange.held_by(writer) as view:
                 for _ in range(spells):
                     side.keep_busy()
                 exchange.contents.write(view, writer.method)
                 was_busy.append(side.is_busy())
             then(exchange)
-            spells *= 2 if was_busy[-1] is False else 1
+            spells = min(2 * spells, _MOST_SPELLS) if was_busy[-1] is False else spells
     if set(was_busy) == {False}:
         raise Unsupported(NEVER_BUSY)
 
