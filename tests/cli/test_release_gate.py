@@ -93,15 +93,15 @@ def test_merged_shards_equal_the_whole_run(recorded, gated, tmp_path):
 
 
 @pytest.mark.slow_setup("drivers")
-def test_a_baseline_from_mesa_22_flags_what_changed_in_mesa_26(recorded, gated):
-    run = gated(env=newer_mesa())
+def test_a_baseline_from_mesa_22_flags_what_changed_in_mesa_26(tmp_path_factory):
+    old, new = map(tmp_path_factory.mktemp, ("old", "new"))
+    chosen = ("--gpu-route=vk-gl,egl-image", "--gpu-format=r16f,rgba4", "--gpu-target=2d")
+    recorded = run_gpu(old, *chosen, "--gpu-save-baseline=baseline.txt")
+    run = run_gpu(new, *chosen, f"--gpu-baseline={old / 'baseline.txt'}", env=newer_mesa())
     failed = [case for case in run.results.cases if case.fails_run]
     assert (run.code, run.results.problems) == (1, [])
-    # The older Vulkan driver declines this format; the newer one takes it, and rotates channels.
-    assert {(case.format, case.expected, case.gate) for case in failed} == {
-        ("rgba4", "unsupported", "new-failure")
-    }
-    assert {case.kind for case in failed} == {"channel"}
+    # That build has no OpenGL ES. It lays rgba4 out as the older one does.
+    assert {("gles." in case.id, case.gate) for case in failed} == {(True, "now-unsupported")}
     comparison = compared(recorded, run)
     assert comparison.code == 1
     assert f"{len(failed)} regressions" in comparison.out

@@ -54,6 +54,20 @@ def test_an_emulated_fault_fails_only_while_it_is_on(workshop, fault, case, word
 
 
 @pytest.mark.parametrize(
+    ("fault", "case"),
+    [
+        ("cuda-nvidia-immediate-mode", "cuda-gl/scenario/immediate-mode.implicit.2d.gl-to-cuda"),
+        ("vk-nvidia-last-instance", "vk-gl/scenario/last-instance"),
+        ("egl-nvidia-old-copy", "egl-image/r8/2d/gl2.upload-to-gl.download"),
+    ],
+)
+def test_an_imitation_of_nvidias_fault_shows_in_c(recorded, fault, case):
+    program = recorded.build(case, fault=fault)
+    assert_ends(recorded.run(program, fault=fault), 1, "FAIL")
+    assert_ends(recorded.run(program), 0, "PASS")
+
+
+@pytest.mark.parametrize(
     ("case", "options", "words"),
     [
         ("vk-gl/rgb8/2d/gl.upload-to-vk.copy", {}, "does not claim to export"),

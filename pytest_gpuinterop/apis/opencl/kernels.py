@@ -123,7 +123,8 @@ class Kernels:
                 if error.name != "CL_BUILD_PROGRAM_FAILURE":
                     raise
                 if "-cl-std" not in options:
-                    raise RuntimeError(f"our kernels did not build: {error.__cause__}") from None
+                    log = " ".join(str(error.__cause__).split())
+                    raise RuntimeError(f"our kernels did not build: {log}") from None
                 program = None  # OpenCL C 3.0 need not have depth images either.
             self._programs[options] = program
         if self._programs[options] is None:

@@ -164,6 +164,8 @@ class OpenGL(Dialect):
         value = getattr(given[parameter], "_obj", given[parameter])
         if value is None:
             return "NULL"
+        if isinstance(value, float):
+            return repr(value)
         if isinstance(value, ctypes.c_char_p):
             return f"&(const char *){{\n{string((value.value or b'').decode())} }}"
         if isinstance(value, ctypes.c_uint | ctypes.c_int):

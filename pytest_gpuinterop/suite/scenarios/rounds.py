@@ -27,7 +27,8 @@ def _race(
     then: Callable[[Exchange], None],
 ) -> None:
     """The work doubles after each round in which it had ended too soon."""
-    writer, was_busy = case.writer, []
+    writer = case.writer
+    was_busy: list[bool | None] = []
     side = writer.side(route)
     with owning(route.share(case.spec)) as shared:
         exchange = Exchange.filled(route, shared, seed, case.sync)
