@@ -16,8 +16,8 @@ PEERS = {"d3d11-cl": "cl", "d3d11-cuda": "cuda", "d3d11-gl": "gl", "d3d11-vk": "
 SURVEY = [row["dxgi_format"] for row in published("nvidia_2010_cl_dxgi.csv")]
 OUR_NAMES = {f"DXGI_FORMAT_{fmt.dxgi}": fmt.name for fmt in ALL_FORMATS.values()}
 # The baseline lists no passes, so this is what notices those that become skips.
-LEAST_PASSES = {"d3d11-cl": 1460, "d3d11-cuda": 1225, "d3d11-gl": 1930, "d3d11-vk": 1175}
-LEAST_PASSES |= {"vk-gl": 5450, "vk-vk": 1340, "vk-cuda": 780, "vk-cl": 775}
+LEAST_PASSES = {"d3d11-cl": 1460, "d3d11-cuda": 1225, "d3d11-gl": 2090, "d3d11-vk": 1190}
+LEAST_PASSES |= {"vk-gl": 5550, "vk-vk": 1340, "vk-cuda": 780, "vk-cl": 775}
 
 
 @pytest.mark.parametrize("route", rig.ROUTES)

@@ -98,17 +98,17 @@ def watch(
     route: BaseRoute, kinds: Sequence[Gauge], cycle: Callable[[], None], first: int = FIRST_WINDOW
 ) -> None:
     """Raise `Mismatch` if a gauge keeps rising. `first` is the longest first window to use."""
-    began, allowed = time.monotonic(), seconds_left() * _SHARE_OF_TIME
+    began, allowed = time.perf_counter(), seconds_left() * _SHARE_OF_TIME
     cycle()
     route.home_side.finish()
     if first < FIRST_WINDOW:
-        first = _affordable(first, allowed / (time.monotonic() - began))
+        first = _affordable(first, allowed / (time.perf_counter() - began))
     windows = [first << doublings for doublings in range(_WINDOWS)]
     stride = max(1, first // _READINGS_IN_FIRST_WINDOW)
     watched = {name: _Floors(gauge, windows) for gauge in kinds for name in gauge.read(route)}
     if not watched:
         raise Unsupported("this system does not tell what a process holds")
-    deadline, cycles = time.monotonic() + _SECONDS * first / FIRST_WINDOW, 0
+    deadline, cycles = time.perf_counter() + _SECONDS * first / FIRST_WINDOW, 0
     readings = ((n, at) for n, length in enumerate(windows) for at in range(0, length, stride))
     for window, position in readings:
         for name, reading in (each for gauge in kinds for each in gauge.read(route).items()):
@@ -119,8 +119,8 @@ def watch(
         certain = any(
             it.keeps_rising and it.growth >= it.gauge.most_in_all for it in watched.values()
         )
-        is_late = time.monotonic() > began + allowed
-        if certain or not watched or (window > _RISES and time.monotonic() > deadline):
+        is_late = time.perf_counter() > began + allowed
+        if certain or not watched or (window > _RISES and time.perf_counter() > deadline):
             break
         if is_late and window >= _RISES:
             break
@@ -149,9 +149,9 @@ def outlasts_batches(
 
     def floors() -> dict[tuple[str, float], int]:
         lowest: dict[tuple[str, float], int] = {}
-        deadline = time.monotonic() + seconds
+        deadline = time.perf_counter() + seconds
         for _ in range(_CYCLES_TO_FILL_A_BATCH):
-            if time.monotonic() > deadline:
+            if time.perf_counter() > deadline:
                 raise Unsupported(TOO_SLOW)
             with owning(route.share(plain)) as shared, shared.acquired():
                 pass
@@ -164,9 +164,9 @@ def outlasts_batches(
     before = floors()
     rising = set(before)
     for _ in range(_RISES - 1):
-        deadline = time.monotonic() + seconds
+        deadline = time.perf_counter() + seconds
         for _ in range(_CONFIRMING_CYCLES):  # Fewer must grow as much, so noise does no better.
-            if time.monotonic() < deadline:
+            if time.perf_counter() < deadline:
                 cycle()
         after = floors()
         rising = {it for it in rising if after[it] - before[it] >= it[1] * _CONFIRMING_CYCLES}
