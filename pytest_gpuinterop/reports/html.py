@@ -15,6 +15,7 @@ from pytest_gpuinterop.reports.text import printable, printable_lines
 from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.results.own_routes import own_route
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.triage.symptoms import needs_no_sharing
 
 PICTURE_BUDGET = 24 * 2**20  # Characters in one page.
 PICTURE_NAMES = ("expected", "actual", "difference")
@@ -99,6 +100,7 @@ def _fault(fault: Fault) -> dict[str, object]:
         "causes": printable(" ".join(fault.causes)),
         "facts": [[name, printable(text)] for name, text in fault.facts()],
         "example": printable(fault.example.id),
+        "unshared": needs_no_sharing(fault.example),
         "fileable": bool(fault.to_reproduce),
     }
 

@@ -7,7 +7,14 @@ from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.triage import scenarios
 from pytest_gpuinterop.triage.groups import connected, grouped
 from pytest_gpuinterop.triage.rules import Population, Rule
-from pytest_gpuinterop.triage.symptoms import MISPLACED, NO_DATA, is_damage, sign_of, symptom_of
+from pytest_gpuinterop.triage.symptoms import (
+    MISPLACED,
+    NO_DATA,
+    is_damage,
+    refusal_of,
+    sign_of,
+    symptom_of,
+)
 from pytest_gpuinterop.triage.traits import Axis, is_scenario
 
 _OF_ONE_PROMISE = (Cause.WRONG_ERROR_CODE, Cause.WRONG_DESCRIPTOR)
@@ -33,6 +40,9 @@ class _Part(NamedTuple):
 
 def _are_akin(population: Population, one: _Part, other: _Part) -> bool:
     """Whether like signs show in one rare kind of object, or all but one way of use is shared."""
+    signs = {sign_of(one.example), sign_of(other.example)}
+    if len(signs) > 1 and refusal_of(one.example)[1:] != refusal_of(other.example)[1:]:
+        return False
     shared, differing = {}, []
     for axis in one.rule.keys() | other.rule.keys():
         narrow, wide = sorted((one.hull[axis], other.hull[axis]), key=len)
@@ -40,7 +50,6 @@ def _are_akin(population: Population, one: _Part, other: _Part) -> bool:
             shared[axis] = wide
         elif axis is not Axis.DIRECTION:  # Some variants and methods have only one.
             differing.append(axis)
-    signs = {sign_of(one.example), sign_of(other.example)}
     are_alike = len(signs) == 1 or signs == {MISPLACED, NO_DATA} or not is_damage(one.example)
     # Where data is misplaced depends on a texel's size, so a format in common may be chance.
     axes = range(Axis.TARGET if is_damage(one.example) else Axis.FORMAT, Axis.DIRECTION)

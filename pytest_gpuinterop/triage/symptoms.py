@@ -27,11 +27,16 @@ def symptom_of(case: CaseRecord) -> str:
     return (case.gate if case.status in ("pass", "unsupported") else case.cause) or case.status
 
 
+def refusal_of(case: CaseRecord) -> tuple[str, ...]:
+    """The call that refused it and that call's error, or nothing."""
+    found = symptom_of(case) == Cause.REFUSED and _FAILED_CALL.search(case.diagnosis or "")
+    return found.groups() if found else ()
+
+
 def sign_of(case: CaseRecord) -> str:
     """The class of its wrong data, or the call that refused it."""
     symptom = symptom_of(case)
-    call = _FAILED_CALL.search(case.diagnosis or "") if symptom == Cause.REFUSED else None
-    return call[1] if call else _DAMAGES.get(symptom, symptom)
+    return next(iter(refusal_of(case)), _DAMAGES.get(symptom, symptom))
 
 
 def is_damage(case: CaseRecord) -> bool:

@@ -29,6 +29,12 @@ def test_the_first_failure_is_open_with_all_that_its_engineer_needs(show):
     expect(failure.locator(".command")).to_have_text(commands)
 
 
+def test_a_fault_names_each_of_its_routes_with_its_marks(show):
+    twin = B.replace("gl", "gles")
+    page = show(judged({B: "crash", twin: "crash"}, routes={"vk-gles": route(emulated=True)}))
+    expect(page.locator("#fault-list > .fault > summary")).to_contain_text("vk-glvk-glesemulated")
+
+
 def test_a_fault_says_what_it_affects_and_spares(show):
     page = show(judged({A: "pass", B: "pass", f"{A}/offset": "crash", f"{B}/offset": "crash"}))
     for text in ("vk-gl-crash", "affects: /offset", "spares: no variant"):

@@ -101,3 +101,13 @@ def test_the_order_of_the_records_makes_no_difference():
     failed = {case.id for case in finding.cases}
     passing = [each for each in reversed(ids()) if each not in failed]
     assert findings_of(reversed(finding.cases), passing) == [finding]
+
+
+@pytest.mark.parametrize(("code", "count"), [("BAD_VALUE", 1), ("OUT_OF_MEMORY", 2)])
+def test_two_calls_refuse_for_one_fault_only_with_one_error(code, count):
+    def refused(case_id):
+        call = "read failed with BAD_VALUE" if "-to-cl." in case_id else f"write failed with {code}"
+        return CaseRecord.named(case_id, "refused", cause="refused", diagnosis=call)
+
+    failing = [refused(each) for each in ids() if "/cube/" in each]
+    assert len(findings_of(failing, (each for each in ids() if "/cube/" not in each))) == count

@@ -175,8 +175,8 @@ function drawFault([number, members], open) {
   const summary = [
     tag(style, `${sign} ${members.length < whole ? `${members.length.toLocaleString("en")} of ` : ""}${fault.count}`),
     make("b", {}, fault.name),
-    ...markTags(first.route),
-    first.blame && make("span", {}, `blame: ${first.blame}`),
+    ...[...new Set(members.map((item) => item.route))].flatMap((route) => [make("span", {}, route), ...markTags(route)]),
+    first.blame && make("span", {}, `blame: ${first.blame}${fault.unshared ? " (it needs no sharing)" : ""}`),
     ...fault.facts.map(([name, text]) => make("div", {}, make("span", {}, `${name}: `), text)),
   ];
   const inside = () => {
