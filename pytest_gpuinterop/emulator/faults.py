@@ -356,7 +356,7 @@ _ROWS = (
           Cause.ZEROS, "rg16i/2d/*/offset", also={"rg16i/2d/cuda.*/offset": Cause.LOST_WRITE}),
     Fault("vk-cuda-signal-early", "A timeline semaphore is signalled before the kernels end",
           "signal kind=timeline", "no-wait",
-          Cause.STALE, "scenario/rounds.timeline.*.cuda-to-vk", blame=SYNCHRONISATION),
+          Cause.STALE, "scenario/*.timeline.*.cuda-to-vk", blame=SYNCHRONISATION),
     Fault("vk-cl-release-lost", "A release leaves Vulkan's memory as it was",
           "release bytes=8 height=35", "skip",
           Cause.LOST_WRITE, "rgba16*/2d/cl.* !*/large"),

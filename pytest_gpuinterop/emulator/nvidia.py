@@ -55,7 +55,7 @@ FAULTS = (
           Cause.WRONG_ERROR_CODE, "scenario/misuse.map-duplicates"),
     _seen("vk-cuda-nvidia-short-chain", "With less than a full mip chain, layers lie elsewhere",
           "map-array layered=1 chain=short", "narrow-layers",
-          Cause.WRONG_PITCH, "rgba8/2d-array/vk.copy-to-cuda.copy/mip?"),
+          Cause.TILED, "rgba8/2d-array/vk.copy-to-cuda.copy/mip?"),
     _seen("vk-cl-nvidia-context-leak", "Each context that imports memory leaks a file descriptor",
           "first-import", "leak-descriptor",
           Cause.DESCRIPTOR_LEAK, "scenario/leak.peer-contexts"),

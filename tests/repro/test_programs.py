@@ -19,7 +19,7 @@ def test_on_real_sharing_the_verdict_is_the_suites(workshop, tmp_path):
     cases = [
         f"{PLAIN_VULKAN}/offset",
         "vk-gl/r8/buffer/vk.copy-to-gl.vertex/unpadded",
-        "vk-gl/r11f_g11f_b10f/2d/vk.blit-to-gl.download",
+        "vk-gl/rgba16/2d/vk.blit-to-gl.download",
         "vk-gl/r8/buffer/vk.copy-to-gl.vertex",
     ]
     for case, status in run_gpu(tmp_path, f"--gpu-case={','.join(cases)}").statuses.items():

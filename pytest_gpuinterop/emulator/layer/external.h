@@ -2,6 +2,7 @@
  *
  *   step              facts         effects, beside those of fault_interrupt
  *   import            bytes, height
+ *   first-import      (once in each context)
  *   acquire, release  the same      skip
  *
  * The numbers are here because older headers have provisional ones. */

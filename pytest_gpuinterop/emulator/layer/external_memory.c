@@ -15,6 +15,7 @@ struct import {
 
 static struct registry imports;
 static cl_icd_dispatch below;
+static _Atomic bool context_is_new; /* Nothing has been imported since one was made. */
 
 static const struct fault *import_fault(const struct import *import, const char *step)
 {
@@ -74,12 +75,9 @@ static cl_mem adopt(cl_mem made, const cl_mem_properties *properties, size_t siz
         return fail(code, error);
     }
     shared_file_imported(properties[1]);
-    static cl_context latest;
-    cl_context context = NULL;
-    next.clGetMemObjectInfo(made, CL_MEM_CONTEXT, sizeof context, &context, NULL);
-    if (context != latest)
+    if (context_is_new)
         fault_interrupt(fault_at(EXTERNAL_ROUTE, "first-import", " "));
-    latest = context;
+    context_is_new = false;
     return made;
 }
 
@@ -157,9 +155,19 @@ static cl_int release_external(cl_command_queue queue, cl_uint count, const cl_m
     return pass(false, queue, count, objects, wait_count, waits, event);
 }
 
+static cl_context create_context(const cl_context_properties *properties, cl_uint count,
+                                 const cl_device_id *devices,
+                                 void (*notify)(const char *, const void *, size_t, void *),
+                                 void *data, cl_int *error)
+{
+    context_is_new = true;
+    return below.clCreateContext(properties, count, devices, notify, data, error);
+}
+
 void install_external_memory(cl_icd_dispatch *table)
 {
     below = *table;
+    table->clCreateContext = create_context;
     table->clCreateBufferWithProperties = create_buffer;
     table->clCreateImageWithProperties = create_image;
 }

@@ -77,8 +77,8 @@ bool source_describe(unsigned kind, void *name, const int *settings, struct sour
     if (!current || !name || kind < EGL_GL_TEXTURE_2D || kind > EGL_GL_RENDERBUFFER)
         return false;
     bool is_face = kind >= EGL_FIRST_FACE && kind <= EGL_LAST_FACE;
-    *source = (struct source){GL_RENDERBUFFER, (uintptr_t)name, setting(settings, EGL_GL_TEXTURE_LEVEL),
-                              is_face ? (int)kind - EGL_FIRST_FACE : setting(settings, EGL_GL_TEXTURE_ZOFFSET)};
+    *source = (struct source){GL_RENDERBUFFER, (uintptr_t)name, .level = setting(settings, EGL_GL_TEXTURE_LEVEL),
+                              .layer = is_face ? (int)kind - EGL_FIRST_FACE : setting(settings, EGL_GL_TEXTURE_ZOFFSET)};
     if (kind == EGL_GL_RENDERBUFFER) {
         describe_renderbuffer(source);
         return true;

@@ -165,7 +165,7 @@ class OpenGL(Dialect):
         if value is None:
             return "NULL"
         if isinstance(value, float):
-            return repr(value)
+            return str(value)
         if isinstance(value, ctypes.c_char_p):
             return f"&(const char *){{\n{string((value.value or b'').decode())} }}"
         if isinstance(value, ctypes.c_uint | ctypes.c_int):

@@ -145,14 +145,13 @@ def outlasts_batches(
     Sharing plain objects fills the batches, and the lowest reading meanwhile is just after one.
     """
     plain = replace(case.spec, size=IMAGE_SIZE)
-    seconds = seconds_left() / 8  # For each of five stages, which leaves some to the controls.
+    to_spare, for_cycles = seconds_left() / 5, seconds_left() / 8  # The first is for the controls.
 
     def floors() -> dict[tuple[str, float], int]:
         lowest: dict[tuple[str, float], int] = {}
-        deadline = time.perf_counter() + seconds
         for _ in range(_CYCLES_TO_FILL_A_BATCH):
-            if time.perf_counter() > deadline:
-                raise Unsupported(TOO_SLOW)
+            if seconds_left() < to_spare:
+                raise Unsupported(f"{TOO_SLOW}, although something did grow")
             with owning(route.share(plain)) as shared, shared.acquired():
                 pass
             for gauge in kinds:
@@ -164,7 +163,7 @@ def outlasts_batches(
     before = floors()
     rising = set(before)
     for _ in range(_RISES - 1):
-        deadline = time.perf_counter() + seconds
+        deadline = time.perf_counter() + for_cycles
         for _ in range(_CONFIRMING_CYCLES):  # Fewer must grow as much, so noise does no better.
             if time.perf_counter() < deadline:
                 cycle()
