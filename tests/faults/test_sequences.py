@@ -39,7 +39,9 @@ def test_an_ignored_wait_is_caught_every_time(name, tmp_path):
     chosen = f"--gpu-case={fault.route}/{fault.cases.split()[0]}"
     for seed in range(20):
         run = run_emulated(tmp_path, fault.route, chosen, f"--gpu-seed={seed}", fault=fault)
-        assert {case.kind for case in run.cases.values()} == {"stale"}, run.output
+        causes = {case.cause for case in run.cases.values()}
+        assert causes <= {"stale", "lost-write", "truncated"}, run.output  # The last is mid-write.
+        assert causes
 
 
 def explored(folder, *options, fault=None):

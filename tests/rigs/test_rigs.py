@@ -180,7 +180,9 @@ def test_doctor_finds_three_apis_on_one_gpu_and_says_that_it_is_not_there(tmp_pa
     assert [device["api"] for device in radeons] == ["opengl", "opengl-es", "opencl", "vulkan"]
     assert all(device["emulated"] and not device["software"] for device in radeons)
     ready = {it["route"]: it["outcome"] for it in report["routes"] if it["outcome"]["available"]}
-    assert ready.keys() >= {"cl-gl", "vk-gl", "egl-image", "vk-gles"}
+    assert ready.keys() == {"egl-image", "egl-image-es"}
+    barren = {it["route"] for it in report["routes"] if it["outcome"]["shares_nothing"]}
+    assert barren >= {"cl-gl", "vk-gl", "vk-gles"}  # They open, but the shim exports no memory.
     [twice] = [it["outcome"] for it in report["routes"] if it["route"] == "vk-vk"]
     assert "no file descriptor" in twice["reason"]  # The shim exports each semaphore as -1.
     for outcome in ready.values():

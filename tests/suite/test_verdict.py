@@ -199,7 +199,7 @@ def test_rounds_pass_only_if_the_writer_may_still_have_been_at_work(judge, busy,
 
     record = judge("scenario/rounds.finish.2d.np-to-gl", side=lambda self, peer="": Slow(self))
     assert record.status == status
-    assert len(spells) == (127 + 25 * 128 if busy is False else 8)
+    assert len(spells) == (255 + 248 if busy is False else 8)
 
 
 def pixels(png):

@@ -12,7 +12,7 @@ from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
 from pytest_gpuinterop.suite.writing import Write
 
 ROUNDS = 8
-_MOST_ROUNDS, _MOST_SPELLS, _SECONDS_FOR_MORE = 32, 128, 3
+_MOST_ROUNDS, _MOST_SPELLS, _SECONDS_FOR_MORE = 256, 128, 5
 _OVERWRITTEN_ROUNDS = _IMMEDIATE_ROUNDS = 3
 _SPELLS_TO_OVERWRITE = 4  # The work must also outlast the hand-over, and the other side's write.
 NEVER_BUSY = "the data was right, but the writer had always finished before the hand-over"
@@ -26,7 +26,7 @@ def _race(
     spells: int,
     then: Callable[[Exchange], None],
 ) -> None:
-    """The work doubles after each round in which it had ended too soon."""
+    """The work doubles after each round in which it had ended too soon. Then short ones follow."""
     writer = case.writer
     was_busy: list[bool | None] = []
     side = writer.side(route)
@@ -43,7 +43,8 @@ def _race(
                 exchange.contents.write(view, writer.method)
                 was_busy.append(side.is_busy())
             then(exchange)
-            spells = min(2 * spells, _MOST_SPELLS) if was_busy[-1] is False else spells
+            if was_busy[-1] is False:
+                spells = min(2 * spells, _MOST_SPELLS) if turn < ROUNDS - 1 else 1
     if set(was_busy) == {False}:
         raise Unsupported(NEVER_BUSY)
 
