@@ -8,10 +8,10 @@ from pathlib import Path
 from measure import child_memory, gpu_run
 
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.isolation.hangs import Hangs
-from pytest_gpuinterop.isolation.route_process import RouteProcess, open_together
-from pytest_gpuinterop.isolation.route_runner import RouteRunner
 from pytest_gpuinterop.routes.gl.cl_gl import CLGLRoute
+from pytest_gpuinterop.runner.hangs import Hangs
+from pytest_gpuinterop.runner.route_process import RouteProcess, open_together
+from pytest_gpuinterop.runner.route_runner import RouteRunner
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.suite.variants import COMPRESSIBLE
 

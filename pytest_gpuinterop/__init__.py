@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.apis.side import Side as Side
     from pytest_gpuinterop.apis.side import StatefulSide as StatefulSide
     from pytest_gpuinterop.apis.side import View as View
-    from pytest_gpuinterop.causes import Cause as Cause
-    from pytest_gpuinterop.errors import DriverError as DriverError
-    from pytest_gpuinterop.errors import Mismatch as Mismatch
-    from pytest_gpuinterop.errors import Refused as Refused
-    from pytest_gpuinterop.errors import Unavailable as Unavailable
-    from pytest_gpuinterop.errors import Unsupported as Unsupported
+    from pytest_gpuinterop.base.causes import Cause as Cause
+    from pytest_gpuinterop.base.errors import DriverError as DriverError
+    from pytest_gpuinterop.base.errors import Mismatch as Mismatch
+    from pytest_gpuinterop.base.errors import Refused as Refused
+    from pytest_gpuinterop.base.errors import Unavailable as Unavailable
+    from pytest_gpuinterop.base.errors import Unsupported as Unsupported
     from pytest_gpuinterop.fixtures.assertions import WrongTexels as WrongTexels
     from pytest_gpuinterop.fixtures.assertions import assert_texels_equal as assert_texels_equal
     from pytest_gpuinterop.fixtures.assertions import make_pattern as make_pattern
@@ -53,8 +53,8 @@ else:
         "apis.api": "Api Method",
         "apis.resource": "Access Box Spec",
         "apis.side": "Driver Opening Side StatefulSide View",
-        "causes": "Cause",
-        "errors": "DriverError Mismatch Refused Unavailable Unsupported",
+        "base.causes": "Cause",
+        "base.errors": "DriverError Mismatch Refused Unavailable Unsupported",
         "fixtures.assertions": "WrongTexels assert_texels_equal make_pattern",
         "fixtures.contexts": "RouteContext",
         "fixtures.gl.context": "GLContext",

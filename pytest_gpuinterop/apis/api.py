@@ -6,8 +6,8 @@ from importlib import import_module
 from types import ModuleType
 
 from pytest_gpuinterop.apis.side import Opening, Side
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 

@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.resource import GENERAL, Spec
 from pytest_gpuinterop.apis.side import Driver, Side, View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unavailable
 
 RENDER, SAMPLE, STORE = "render", "sample", "store"  # The uses that an image's memory may lack.
 # The layouts in which an image is handed over, with the use that each needs, if any.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import recording
+from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.formats.codecs import Array
 
 

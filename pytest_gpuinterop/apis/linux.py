@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import last_call, recording
 from pytest_gpuinterop.apis.dma_buf import NO_FENCE
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base import last_call, recording
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats.codecs import Array
 
 _REQUESTS = {

@@ -13,7 +13,7 @@ from pytest_gpuinterop.apis.external import DeviceIdentity, ExternalMemory, Impo
 from pytest_gpuinterop.apis.remote_calls import Held, Passed, RemoteProcess
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Side, View
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 from pytest_gpuinterop.formats.codecs import Array
 
 _processes: list[RemoteProcess] = []

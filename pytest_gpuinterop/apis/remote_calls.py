@@ -11,9 +11,10 @@ from itertools import count
 from multiprocessing import connection, reduction
 from typing import Any, NamedTuple
 
-from pytest_gpuinterop import formats, last_call, trace
+from pytest_gpuinterop import formats
 from pytest_gpuinterop.apis import windows
-from pytest_gpuinterop.errors import Crashed
+from pytest_gpuinterop.base import last_call, trace
+from pytest_gpuinterop.base.errors import Crashed
 from pytest_gpuinterop.formats import ALL_FORMATS, Format, Target
 
 _BOOTSTRAP = (

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from pytest_gpuinterop import recording
+from pytest_gpuinterop.base import recording
 
 IS_WINDOWS = sys.platform == "win32"
 

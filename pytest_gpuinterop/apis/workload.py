@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.side import Driver
+from pytest_gpuinterop.base import recording
 
 BUSY_SECONDS = 0.002
 MOST_STEPS = 1 << 15  # In one command. Some drivers end longer loops.

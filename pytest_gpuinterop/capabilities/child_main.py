@@ -12,11 +12,11 @@ from pytest_gpuinterop.apis.probe import Probe
 from pytest_gpuinterop.apis.registry import PROBED, catalogue_of
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.stand_ins import has_no_gpu_behind, stand_ins
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import InteropError, Unavailable, Unsupported
 from pytest_gpuinterop.capabilities.crossmap import entry_name
 from pytest_gpuinterop.capabilities.listing import UNVERIFIED, Absence, Device, Entry
 from pytest_gpuinterop.capabilities.verify import Outcome, run_trials
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import InteropError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from pytest_gpuinterop.capabilities import child_main
-from pytest_gpuinterop.isolation.process import Child, ChildDied
+from pytest_gpuinterop.runner.process import Child, ChildDied
 
 _T = TypeVar("_T")
 

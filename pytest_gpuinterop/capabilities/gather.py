@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from pytest_gpuinterop.base.from_json import record_from
 from pytest_gpuinterop.capabilities import child_main
 from pytest_gpuinterop.capabilities.children import Asker, side_by_side
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.listing import NO, UNVERIFIED, Absence, Device, Listing
-from pytest_gpuinterop.from_json import record_from
-from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
+from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
 
 OWN_FAULT = "a fault in pytest-gpuinterop"
 FIRST_SETUP = "auto"  # Of an API's set-ups, the first that gives a device.

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from pytest_gpuinterop.apis.catalogue import Claims
 from pytest_gpuinterop.apis.registry import NAMING_API, PROBED
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.from_json import WrongType, record_from
 from pytest_gpuinterop.capabilities.crossmap import promises, rows_behind
 from pytest_gpuinterop.capabilities.listing import (
     ANSWERS,
@@ -23,8 +25,6 @@ from pytest_gpuinterop.capabilities.listing import (
     claims_text,
     worst,
 )
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.from_json import WrongType, record_from
 
 LARGEST_FILE = 16 * 2**20
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from pytest_gpuinterop.apis.d3d11 import D3D11
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, Results, RouteRecord
 from pytest_gpuinterop.capabilities.crossmap import entry_name
 from pytest_gpuinterop.capabilities.listing import (
     DECLINED,
@@ -17,7 +18,6 @@ from pytest_gpuinterop.capabilities.listing import (
     Sharing,
 )
 from pytest_gpuinterop.formats import ALL_FORMATS
-from pytest_gpuinterop.records import FAILING, CaseRecord, Results, RouteRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.triage.traits import apis_of
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.probe import Trial
 from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported
 from pytest_gpuinterop.capabilities.components import ComponentView
 from pytest_gpuinterop.capabilities.listing import NO, UNVERIFIED, YES
-from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.suite.contents import Contents
 from pytest_gpuinterop.suite.exchange import owning

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.names import some_names
+from pytest_gpuinterop.base.records import CaseRecord, Results, is_own_test
 from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import words
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.names import some_names
-from pytest_gpuinterop.records import CaseRecord, Results, is_own_test
 from pytest_gpuinterop.reports.changes import add_events
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.summary import caveats
 from pytest_gpuinterop.reports.text import counted, printable
 from pytest_gpuinterop.results.baseline_update import PATIENCE, Update
-from pytest_gpuinterop.results.claims import read_current, sole_writer
 from pytest_gpuinterop.results.comparison import Change, compare
 from pytest_gpuinterop.results.events import events_of
+from pytest_gpuinterop.results.file_lock import read_current, sole_writer
 from pytest_gpuinterop.results.node_ids import unescaped, with_parents
 from pytest_gpuinterop.results.snapshot import Snapshot
 

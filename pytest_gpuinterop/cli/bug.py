@@ -7,13 +7,13 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from pytest_gpuinterop.atomic import write_atomically
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.names import LONGEST_NAME, some_names
+from pytest_gpuinterop.base.records import FAILING, Results
 from pytest_gpuinterop.cli.drivers import drivers_from_options
 from pytest_gpuinterop.cli.repro import case_named
 from pytest_gpuinterop.doctor.checkup import check_up
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.names import LONGEST_NAME, some_names
-from pytest_gpuinterop.records import FAILING, Results
 from pytest_gpuinterop.reports.bug import anonymous, bug_report
 from pytest_gpuinterop.reports.doctor import checkup_text
 from pytest_gpuinterop.reports.faults import Fault, faults_of
@@ -22,7 +22,7 @@ from pytest_gpuinterop.reports.summary import repro_command
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.repro.promise import promise_of
 from pytest_gpuinterop.repro.writing import write_reproducer
-from pytest_gpuinterop.results.claims import read_current
+from pytest_gpuinterop.results.file_lock import read_current
 from pytest_gpuinterop.results.last_run import USUAL_PATH
 
 _SOURCE = "repro.c"

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from pytest_gpuinterop.apis.registry import SETUPS
 from pytest_gpuinterop.apis.side import Opening
+from pytest_gpuinterop.base.errors import BadInput, Unavailable
+from pytest_gpuinterop.base.names import matching
 from pytest_gpuinterop.cli.output import words
 from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import fault_environment
 from pytest_gpuinterop.emulator.quirks import QUIRKS
-from pytest_gpuinterop.errors import BadInput, Unavailable
-from pytest_gpuinterop.names import matching
 from pytest_gpuinterop.repro.recorded.running import Drivers
 
 

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
 
+from pytest_gpuinterop.base.errors import BadInput, Unavailable
+from pytest_gpuinterop.base.names import nearest
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.build import SOURCES
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from pytest_gpuinterop.emulator.misuse import KINDS, LOG_VARIABLE, rule_environment, temporary_log
 from pytest_gpuinterop.emulator.quirks import QUIRKS
-from pytest_gpuinterop.errors import BadInput, Unavailable
-from pytest_gpuinterop.names import nearest
 from pytest_gpuinterop.reports.text import printable
 
 MISUSED = 1

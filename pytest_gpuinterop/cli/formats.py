@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from pytest_gpuinterop.apis.registry import PROBED, SETUPS, catalogue_of
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.names import nearest
 from pytest_gpuinterop.capabilities import regressions
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.gather import FIRST_SETUP, OWN_FAULT, Survey, gather
@@ -18,12 +20,10 @@ from pytest_gpuinterop.capabilities.saved import read_listing
 from pytest_gpuinterop.capabilities.sharing import add_sharing
 from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format, words
 from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
-from pytest_gpuinterop.errors import BadInput
 from pytest_gpuinterop.formats import FORMATS
-from pytest_gpuinterop.names import nearest
 from pytest_gpuinterop.reports.listing import FORMS, comparison_text, listing_text, map_text
 from pytest_gpuinterop.reports.listing_view import ListingView, cross_map
-from pytest_gpuinterop.results.claims import read_current
+from pytest_gpuinterop.results.file_lock import read_current
 
 _ALIASES = {
     alias: name

@@ -2,8 +2,8 @@
 
 import argparse
 
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import Results
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import Results
 
 
 def add_label_option(parser: argparse.ArgumentParser, files: str) -> None:

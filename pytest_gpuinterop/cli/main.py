@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.version import VERSION
 

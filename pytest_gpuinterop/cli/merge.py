@@ -8,8 +8,8 @@ from pytest_gpuinterop.cli.labels import add_label_option, check_label
 from pytest_gpuinterop.cli.output import add_output_options, emit
 from pytest_gpuinterop.reports.summary import caveats, problems, verdict
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.claims import mark_as_outdated, read_current, running_note
 from pytest_gpuinterop.results.file import to_lines
+from pytest_gpuinterop.results.file_lock import mark_as_outdated, read_current, running_note
 from pytest_gpuinterop.results.merge import merge
 
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from pytest_gpuinterop.atomic import write_atomically
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.reports.text import printable
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_gpuinterop.apis.dma_buf import PEER_DEVICE_VARIABLE
 from pytest_gpuinterop.apis.gl import EGL_LIBRARY_VARIABLE
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 
 
 def seconds_above_zero(text: str) -> float:

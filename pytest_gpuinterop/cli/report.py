@@ -4,15 +4,15 @@ import argparse
 import shutil
 from pathlib import Path
 
+from pytest_gpuinterop.base.records import EndRecord, Results
 from pytest_gpuinterop.cli.output import add_output_options, emit, output_format
-from pytest_gpuinterop.records import EndRecord, Results
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.reports.html import html_report
 from pytest_gpuinterop.reports.markdown import markdown_report
 from pytest_gpuinterop.reports.summary import caveats, verdict
 from pytest_gpuinterop.reports.terminal import closing_lines
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.claims import read_current
+from pytest_gpuinterop.results.file_lock import read_current
 
 
 def _terminal_report(results: Results) -> str:

@@ -6,10 +6,10 @@ import shlex
 import sys
 from pathlib import Path
 
-from pytest_gpuinterop.atomic import write_atomically
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.names import LONGEST_NAME, nearest
 from pytest_gpuinterop.cli.drivers import add_driver_options, drivers_of
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.names import LONGEST_NAME, nearest
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.repro.c_file import SIGNATURE, program_name
 from pytest_gpuinterop.repro.writing import write_reproducer

@@ -7,7 +7,7 @@ from importlib import metadata
 from pytest_gpuinterop.apis.registry import PROBED, catalogue_of
 from pytest_gpuinterop.capabilities.children import Asker
 from pytest_gpuinterop.capabilities.gather import Survey
-from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
+from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
 
 _PACKAGES = (
     "pytest",

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import metadata
 
+from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.capabilities.children import Asker, side_by_side
 from pytest_gpuinterop.capabilities.gather import Survey
-from pytest_gpuinterop.isolation import route_calls
-from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
-from pytest_gpuinterop.isolation.reference import reference_to
-from pytest_gpuinterop.isolation.route_process import record_of_lost_child
-from pytest_gpuinterop.records import RouteRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
+from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
+from pytest_gpuinterop.runner.reference import reference_to
+from pytest_gpuinterop.runner.route_process import record_of_lost_child
 
 _REPORT_IT = "Send this page to the driver's vendor"
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
 from pytest_gpuinterop.emulator.vulkan_layer import vulkan_layer_environment
-from pytest_gpuinterop.errors import Unavailable
 
 LAYER = "libgpuinterop_layer.so"
 

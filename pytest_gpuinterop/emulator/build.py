@@ -13,7 +13,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.errors import Unavailable
 
 SOURCES = Path(__file__).parent
 COMMON = SOURCES / "common"

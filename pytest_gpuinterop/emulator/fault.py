@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 
 UNAVAILABLE = "unavailable"
 

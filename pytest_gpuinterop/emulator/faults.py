@@ -8,13 +8,13 @@ write takes both steps.
 import os
 from collections.abc import Sequence
 
-from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.base.names import matching
 from pytest_gpuinterop.emulator import nvidia
 from pytest_gpuinterop.emulator.fault import Fault
 from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER
 from pytest_gpuinterop.emulator.vulkan_layer import vulkan_layer_environment
 from pytest_gpuinterop.emulator.wrapping import wrapper_environment
-from pytest_gpuinterop.names import matching
 
 _CL_BGRA = 0x10B6
 _CL_UNORM_INT16 = 0x10D3

@@ -6,7 +6,7 @@ are those of its own route, although a fault of EGL shows on the OpenGL ES route
 
 from functools import partial
 
-from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
 from pytest_gpuinterop.emulator.fault import Fault
 
 _BAD_PARAMETER, _INVALID_OPERATION, _OUT_OF_MEMORY = 0x300C, 0x502, 0x505

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 
-from pytest_gpuinterop.atomic import write_atomically
+from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
 
 VULKAN_LAYER = "VK_LAYER_GPUINTEROP_emulator"

@@ -5,9 +5,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from pytest_gpuinterop.atomic import write_atomically
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
-from pytest_gpuinterop.errors import Unavailable
 
 WRAPPED = "GPUINTEROP_WRAPPED"  # The real driver's library.
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
+from pytest_gpuinterop.base.names import nearest
 from pytest_gpuinterop.formats.format import Format, Kind, Packing, Plane
-from pytest_gpuinterop.names import nearest
 
 # fmt: off
 _COMPONENT_TYPES = (

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_gpuinterop.records import Results
+from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.reports.faults import Fault
 from pytest_gpuinterop.reports.summary import (
     again_command,

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.records import RunRecord
+from pytest_gpuinterop.base.records import RunRecord
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pytest_gpuinterop.records import CaseRecord, Results, is_own_test
+from pytest_gpuinterop.base.records import CaseRecord, Results, is_own_test
 from pytest_gpuinterop.reports.summary import caveats, problems
 from pytest_gpuinterop.reports.text import csv_text, printable
 from pytest_gpuinterop.results.baseline_file import WORDS

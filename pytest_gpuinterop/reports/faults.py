@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from pytest_gpuinterop.records import FAILING, CaseRecord, RunRecord, is_own_test
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord, is_own_test
 from pytest_gpuinterop.reports.summary import excuse_of, noun_for, route_title
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.differences import REGRESSIONS

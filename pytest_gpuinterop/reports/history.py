@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from pytest_gpuinterop.records import RouteRecord
+from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.reports.outline import OUTLINES
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import driver_lines, noun_for

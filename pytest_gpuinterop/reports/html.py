@@ -5,9 +5,16 @@ from collections import Counter
 from itertools import zip_longest
 from typing import Any
 
+from pytest_gpuinterop.base.records import (
+    FAILING,
+    STATUSES,
+    CaseRecord,
+    Results,
+    RunRecord,
+    is_own_test,
+)
 from pytest_gpuinterop.capabilities.crossmap import names_of
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
-from pytest_gpuinterop.records import FAILING, STATUSES, CaseRecord, Results, RunRecord, is_own_test
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.page import embedded_json, render_page

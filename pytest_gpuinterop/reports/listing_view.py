@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.registry import NAMING_API, PROBED, api_title
+from pytest_gpuinterop.base.names import some_names
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.crossmap import (
     entry_name,
@@ -32,7 +33,6 @@ from pytest_gpuinterop.capabilities.listing import (
 )
 from pytest_gpuinterop.capabilities.regressions import Comparison
 from pytest_gpuinterop.formats import FORMATS, Format
-from pytest_gpuinterop.names import some_names
 from pytest_gpuinterop.reports.text import counted
 
 STAGES = ("Promised", "Claimed", "Works alone", "Works shared")

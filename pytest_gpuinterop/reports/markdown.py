@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pytest_gpuinterop.records import STATUSES, Results, RunRecord
+from pytest_gpuinterop.base.records import STATUSES, Results, RunRecord
 from pytest_gpuinterop.reports.faults import Fault, count_of, faults_of
 from pytest_gpuinterop.reports.summary import (
     again_command,

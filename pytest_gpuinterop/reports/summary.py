@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 
 from pytest_gpuinterop.apis.registry import APIS, api_title
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.records import (
     CaseRecord,
     EndRecord,
     Results,

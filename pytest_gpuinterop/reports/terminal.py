@@ -5,7 +5,7 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.records import (
     FAILING,
     CaseRecord,
     EndRecord,

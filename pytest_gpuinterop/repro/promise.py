@@ -1,6 +1,6 @@
 """What a case expects, and the clause that it rests on."""
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
+from pytest_gpuinterop.base.errors import BadInput, Unavailable
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.errors import BadInput, Unavailable
-from pytest_gpuinterop.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.repro import c_file
 from pytest_gpuinterop.repro.portable.scope import has_template
 from pytest_gpuinterop.repro.promise import promise_of

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.records import (
     OWN_TESTS,
     CaseRecord,
     Results,

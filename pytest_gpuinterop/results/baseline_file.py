@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from pytest_gpuinterop.atomic import opened
-from pytest_gpuinterop.causes import ASSERTION, Cause
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, is_own_test
+from pytest_gpuinterop.base.atomic import opened
+from pytest_gpuinterop.base.causes import ASSERTION, Cause
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import CaseRecord, is_own_test
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.baseline_header import Identity, parse_route_header
 from pytest_gpuinterop.results.flakes_and_skips import pasted_id, read_lines, without_stray_bytes

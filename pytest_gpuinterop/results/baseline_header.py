@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from pytest_gpuinterop.records import RouteRecord
+from pytest_gpuinterop.base.records import RouteRecord
 
 MARK = "# gpuinterop-route"
 _STAND_IN = "stand-in: "

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_gpuinterop.atomic import write_atomically
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import FAILING, CaseRecord, Results, is_own_test
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, Results, is_own_test
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import (
@@ -20,9 +20,9 @@ from pytest_gpuinterop.results.baseline_file import (
     title_line,
 )
 from pytest_gpuinterop.results.baseline_header import Identity
-from pytest_gpuinterop.results.claims import sole_writer
 from pytest_gpuinterop.results.corrections import as_recorded
 from pytest_gpuinterop.results.differences import plain_difference
+from pytest_gpuinterop.results.file_lock import sole_writer
 from pytest_gpuinterop.results.flakes_and_skips import some
 from pytest_gpuinterop.results.releases import in_order
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_gpuinterop.records import TESTED, CaseRecord, is_own_test, route_of
+from pytest_gpuinterop.base.records import TESTED, CaseRecord, is_own_test, route_of
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE
 from pytest_gpuinterop.results.corrections import as_recorded, correction_of
 from pytest_gpuinterop.results.differences import (

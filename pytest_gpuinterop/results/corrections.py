@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
-from pytest_gpuinterop.records import CaseRecord, is_own_route
+from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.base.records import CaseRecord, is_own_route
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.releases import in_order

@@ -1,6 +1,6 @@
 """The words for how a case differs from a baseline. The gate and `compare` both use them."""
 
-from pytest_gpuinterop.records import FAILING, CaseRecord
+from pytest_gpuinterop.base.records import FAILING, CaseRecord
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE, WORDS
 from pytest_gpuinterop.results.corrections import correction_of

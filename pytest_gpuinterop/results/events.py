@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from pytest_gpuinterop.records import FAILING, CaseRecord
+from pytest_gpuinterop.base.records import FAILING, CaseRecord
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE
 from pytest_gpuinterop.results.comparison import KINDS, WORSE, Change
 from pytest_gpuinterop.triage.findings import extent, findings_of

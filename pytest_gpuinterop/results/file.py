@@ -9,10 +9,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pytest_gpuinterop.atomic import opened, write_atomically
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.from_json import record_from
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.atomic import opened, write_atomically
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.from_json import record_from
+from pytest_gpuinterop.base.records import (
     STATUSES,
     VERSION,
     CaseRecord,

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from pytest_gpuinterop.atomic import opened
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import is_own_test
+from pytest_gpuinterop.base.atomic import opened
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import is_own_test
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.releases import arrivals
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from pytest_gpuinterop.causes import SYNCHRONISATION
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord, route_of
+from pytest_gpuinterop.base.causes import SYNCHRONISATION
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord, route_of
 from pytest_gpuinterop.results.baseline import Baseline, load_baseline
 from pytest_gpuinterop.results.corrections import correction_of, hid_fault
 from pytest_gpuinterop.results.differences import (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.results.timeline import (
     FIRST_FAILURE,
     PASSED,

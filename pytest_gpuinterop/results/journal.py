@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from pytest_gpuinterop.atomic import write_atomically
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, Results
-from pytest_gpuinterop.results.claims import running_note
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import CaseRecord, Results
 from pytest_gpuinterop.results.file import Record, to_line, to_lines
+from pytest_gpuinterop.results.file_lock import running_note
 
 _END_OF_NOTE = "\n"  # What follows it is left over from a longer note.
 

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_gpuinterop.atomic import write_atomically
-from pytest_gpuinterop.records import CaseRecord, Results
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.records import CaseRecord, Results
 from pytest_gpuinterop.results.file import Record, to_line, to_lines
 
 FOLDER, NAME = "gpuinterop", "last-run.jsonl"

@@ -7,8 +7,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import is_own_test, route_of
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import is_own_test, route_of
 from pytest_gpuinterop.results import matcher, node_ids
 from pytest_gpuinterop.results.flakes_and_skips import CaseList, Source, some
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import (
     CaseRecord,
     EndRecord,
     Results,

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.records import FAILING, CaseRecord, RunRecord
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.differences import IMPROVEMENTS, MEANINGS
 from pytest_gpuinterop.results.flakes_and_skips import some

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from pytest_gpuinterop.records import OWN_TESTS, CaseRecord, RouteRecord
+from pytest_gpuinterop.base.records import OWN_TESTS, CaseRecord, RouteRecord
 
 # The version of a context, which depends on what the test asked for, and not on the driver.
 _CONTEXT_VERSION = re.compile(r"^[\d.]+ (\(\w+ Profile\) )?")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from pytest_gpuinterop.records import route_of
+from pytest_gpuinterop.base.records import route_of
 from pytest_gpuinterop.suite.levels import LEVELS
 
 # A line of "RELEASE LEVEL ID" for each case that a release added, or moved to a lower level.

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.records import (
     FAILING,
     OWN_TESTS,
     TESTED,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_gpuinterop.atomic import opened
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.atomic import opened
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import (
     CaseRecord,
     EndRecord,
     Results,
@@ -14,8 +14,8 @@ from pytest_gpuinterop.records import (
 )
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import is_empty, parse_baseline
-from pytest_gpuinterop.results.claims import as_current
 from pytest_gpuinterop.results.file import parse_results
+from pytest_gpuinterop.results.file_lock import as_current
 from pytest_gpuinterop.results.releases import in_order
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, Results, RouteRecord, is_own_route
-from pytest_gpuinterop.results.claims import as_current
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import CaseRecord, Results, RouteRecord, is_own_route
 from pytest_gpuinterop.results.file import skim_results
+from pytest_gpuinterop.results.file_lock import as_current
 
 # A cell is one of these, or a failure's number from FIRST_FAILURE on.
 UNKNOWN, PASSED, UNSUPPORTED, FIRST_FAILURE = range(4)

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side, View
-from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes.refusals import Control
 

@@ -13,7 +13,6 @@ from contextlib import (
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.cpu import CPU
 from pytest_gpuinterop.apis.cpu.view import planes_of, row_bytes
@@ -27,8 +26,9 @@ from pytest_gpuinterop.apis.dma_buf import (
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Side, View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unavailable, Unsupported, may_decline
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unavailable, Unsupported, may_decline
 from pytest_gpuinterop.routes import fences
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute

@@ -5,14 +5,14 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any, ClassVar, cast
 from weakref import WeakKeyDictionary
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import BINARY, LAYOUTS, Exporter, ExternalMemory, Importer
 from pytest_gpuinterop.apis.other_process import ImporterElsewhere
 from pytest_gpuinterop.apis.resource import GENERAL, Spec
 from pytest_gpuinterop.apis.side import Side, View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 from pytest_gpuinterop.routes.semaphores import Half, Semaphores

@@ -8,7 +8,7 @@ import numpy as np
 from pytest_gpuinterop.apis import linux
 from pytest_gpuinterop.apis.dma_buf import DmaBufHalf
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 
 _SPELLS_OF_WORK = (1, 4, 16)
 

@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from pytest_gpuinterop.apis.side import Driver, Opening, Side
 from pytest_gpuinterop.apis.stand_ins import stand_ins
 from pytest_gpuinterop.apis.windows import is_wine
-from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
-from pytest_gpuinterop.errors import InteropError, Mismatch, Refused, Unavailable, Unsupported
-from pytest_gpuinterop.records import RouteRecord
+from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
+from pytest_gpuinterop.base.errors import InteropError, Mismatch, Refused, Unavailable, Unsupported
+from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 
 

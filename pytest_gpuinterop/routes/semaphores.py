@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_gpuinterop.apis.external import BINARY, TIMELINE, Exporter, Importer, Sharer
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 
 Half = Sharer[Any, Any]
 

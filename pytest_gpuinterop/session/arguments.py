@@ -6,7 +6,7 @@ import re
 import pytest
 
 from pytest_gpuinterop import options
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.pytest_internals import configuration_for
 
 # Away from the root folder, pytest prints a node id with a relative path before it.

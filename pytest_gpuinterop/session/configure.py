@@ -8,20 +8,20 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.options import OPTIONS
+from pytest_gpuinterop.own_tests.child_main import IS_ISOLATED
+from pytest_gpuinterop.own_tests.isolated import Elsewhere
 from pytest_gpuinterop.pytest_internals import collect_everything, step_runner
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.claims import mark_as_outdated, sole_writer
+from pytest_gpuinterop.results.file_lock import mark_as_outdated, sole_writer
 from pytest_gpuinterop.session import arguments
 from pytest_gpuinterop.session.cancelling import treat_sigterm_as_ctrl_c
 from pytest_gpuinterop.session.closing_section import ClosingSection
-from pytest_gpuinterop.session.elsewhere import Elsewhere
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.fast_reports import FastReports
-from pytest_gpuinterop.session.garbage import RareCollections
 from pytest_gpuinterop.session.gate_setup import listed_tests, set_up_gate
-from pytest_gpuinterop.session.isolated_main import IS_ISOLATED
+from pytest_gpuinterop.session.gc_tuning import RareCollections
 from pytest_gpuinterop.session.judge import CANNOT_BE_JUDGED, JUDGE, Judge
 from pytest_gpuinterop.session.last_failed import LastRun
 from pytest_gpuinterop.session.outputs import check_outputs, start_trace
@@ -31,7 +31,7 @@ from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
 from pytest_gpuinterop.session.selection import known_routes, select_cases
 from pytest_gpuinterop.session.settings import Given, read_settings
-from pytest_gpuinterop.session.share import ShareChooser
+from pytest_gpuinterop.session.shard import ShareChooser
 from pytest_gpuinterop.session.suite_plugin import SuitePlugin
 from pytest_gpuinterop.session.xdist import WORKER_KEY, Outbox, WorkerLink
 from pytest_gpuinterop.suite.case import Case

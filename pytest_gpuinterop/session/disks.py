@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from pytest_gpuinterop.records import Remark
+from pytest_gpuinterop.base.records import Remark
 
 LEAST_FREE_BYTES = 4 << 20
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from pytest_gpuinterop.records import CaseRecord, Remark, RouteRecord
+from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord
 
 
 @dataclass

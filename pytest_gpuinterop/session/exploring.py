@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from pytest_gpuinterop.isolation.explorer import Explorer, Shortest
-from pytest_gpuinterop.isolation.route_process import RouteLost
-from pytest_gpuinterop.records import FAILING, Remark, RunRecord
+from pytest_gpuinterop.base.records import FAILING, Remark, RunRecord
 from pytest_gpuinterop.reports.summary import again_command
 from pytest_gpuinterop.reports.text import NEXT_LINE, printable
 from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.runner.explorer import Explorer, Shortest
+from pytest_gpuinterop.runner.route_process import RouteLost
 
 _MOST_FINDS = 20
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_gpuinterop.base.records import is_own_test
 from pytest_gpuinterop.options import is_typed
-from pytest_gpuinterop.records import is_own_test
 from pytest_gpuinterop.results.baseline import load_baseline
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.list_check import check_list, notes_on_whole_ids

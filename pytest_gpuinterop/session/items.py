@@ -5,8 +5,8 @@ from typing import Any
 
 import pytest
 
+from pytest_gpuinterop.base.records import CaseRecord, RunRecord
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.records import CaseRecord, RunRecord
 from pytest_gpuinterop.reports.summary import again_command, blame_phrase, route_marks
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain

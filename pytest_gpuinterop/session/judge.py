@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import FAILING, EndRecord, is_own_test, route_of
 from pytest_gpuinterop.options import SUITE, SWITCHES, is_typed, typed
-from pytest_gpuinterop.records import FAILING, EndRecord, is_own_test, route_of
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results import last_run
 from pytest_gpuinterop.results.run_verdict import NOTHING_TESTED, close_run

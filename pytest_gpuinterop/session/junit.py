@@ -1,6 +1,6 @@
 """The JUnit properties of a case or of an own test."""
 
-from pytest_gpuinterop.records import CaseRecord, RouteRecord, RunRecord
+from pytest_gpuinterop.base.records import CaseRecord, RouteRecord, RunRecord
 from pytest_gpuinterop.reports.summary import driver_lines
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.own_routes import opened_by

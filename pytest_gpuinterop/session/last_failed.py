@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import last_failed
 from pytest_gpuinterop.session.plan import Plan

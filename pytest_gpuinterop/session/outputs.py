@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from pytest_gpuinterop.atomic import write_atomically
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import CaseRecord, Remark, Results
+from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import CaseRecord, Remark, Results
 from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.results.journal import Journal
 from pytest_gpuinterop.session.settings import Settings

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from pytest_gpuinterop.records import CaseRecord, RunRecord
+from pytest_gpuinterop.base.records import CaseRecord, RunRecord
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import setups_to_try

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, is_own_test
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.records import CaseRecord, Remark, Results, is_own_test
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.list_check import check_list, notes_on_node_ids

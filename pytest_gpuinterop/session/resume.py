@@ -1,8 +1,8 @@
 """Continuing a run: what it had, what killed it, and whether this is still the same run."""
 
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import (
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import (
     CaseRecord,
     EndRecord,
     Results,
@@ -12,8 +12,8 @@ from pytest_gpuinterop.records import (
     route_of,
 )
 from pytest_gpuinterop.reports.summary import driver_lines, route_marks
-from pytest_gpuinterop.results.claims import is_given_up, running_note
 from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.file_lock import is_given_up, running_note
 from pytest_gpuinterop.results.journal import cases_left_running
 from pytest_gpuinterop.results.node_ids import unescaped
 from pytest_gpuinterop.session.settings import Settings

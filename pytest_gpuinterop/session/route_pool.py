@@ -8,15 +8,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from pytest_gpuinterop.causes import DRIVER_FAULTS, Cause
+from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.emulator.faults import faults_named
-from pytest_gpuinterop.isolation.hangs import Hangs
-from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess, open_together
-from pytest_gpuinterop.isolation.route_runner import RouteRunner
-from pytest_gpuinterop.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.runner.hangs import Hangs
+from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess, open_together
+from pytest_gpuinterop.runner.route_runner import RouteRunner
 from pytest_gpuinterop.session.disks import remarks_on_full_disks
 from pytest_gpuinterop.session.events import Listener, Opened, Rerun, Unreported
 from pytest_gpuinterop.session.exploring import account_of, remarks_on_exploring

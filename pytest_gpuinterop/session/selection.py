@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 import pytest
 
 from pytest_gpuinterop.apis.api import Api
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.names import is_glob, matching, unknown
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
-from pytest_gpuinterop.names import is_glob, matching, unknown
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.session.settings import Settings

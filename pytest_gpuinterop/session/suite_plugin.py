@@ -5,17 +5,17 @@ from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.isolation.route_process import RouteLost
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import queued_items
-from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.reports.terminal import route_lines
+from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.items import CaseItem, Suite
 from pytest_gpuinterop.session.last_failed import builds_on_last_run
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
-from pytest_gpuinterop.session.share import collection_is_broken
+from pytest_gpuinterop.session.shard import collection_is_broken
 from pytest_gpuinterop.session.unavailable import SilentItems, choose_representatives, drop_items
 from pytest_gpuinterop.suite.case import Case
 

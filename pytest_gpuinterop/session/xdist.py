@@ -7,10 +7,10 @@ from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.isolation.case_queue import fatal
+from pytest_gpuinterop.own_tests.records import OwnTests
+from pytest_gpuinterop.own_tests.reports import attach_record
+from pytest_gpuinterop.runner.case_queue import fatal
 from pytest_gpuinterop.session.events import Event, Unreported
-from pytest_gpuinterop.session.own_reports import attach_record
-from pytest_gpuinterop.session.own_tests import OwnTests
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.recorder import Recorder
 

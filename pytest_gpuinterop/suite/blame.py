@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.resource import Access, Spec
-from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case, End

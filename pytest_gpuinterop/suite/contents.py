@@ -9,12 +9,12 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Refused
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Refused
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns

@@ -8,8 +8,8 @@ from typing import Generic, Protocol, TypeVar
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unsupported
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End, first_method

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import product
 
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Refused, Unavailable, Unsupported
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Refused, Unavailable, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
 from pytest_gpuinterop.routes.base import BaseRoute, shares
 from pytest_gpuinterop.routes.refusals import PLAINEST

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 
-from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.contents import reworded

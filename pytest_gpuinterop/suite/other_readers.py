@@ -8,8 +8,8 @@ from functools import partial
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect
 from pytest_gpuinterop.suite.contents import WrongData
 from pytest_gpuinterop.suite.planes import LevelContents

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns, yuv

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
-from pytest_gpuinterop.errors import Crashed, Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.base.errors import Crashed, Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.oracle.patterns import derive_seed
-from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.api import Method
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.oracle import compressible, patterns
 from pytest_gpuinterop.oracle.patterns import Pattern
 from pytest_gpuinterop.suite.case import Case

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from pytest_gpuinterop.records import CaseRecord, route_of
+from pytest_gpuinterop.base.records import CaseRecord, route_of
 from pytest_gpuinterop.triage.symptoms import family_of, needs_no_sharing
 
 _LEAST_LIKENESS = 0.3  # On one route, another fault may hide a part of it.

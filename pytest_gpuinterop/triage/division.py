@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.triage import scenarios
 from pytest_gpuinterop.triage.groups import connected, grouped
 from pytest_gpuinterop.triage.rules import Population, Rule

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cache
 from math import inf, prod
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.names import some_names
+from pytest_gpuinterop.base.records import CaseRecord, is_own_test, route_of
 from pytest_gpuinterop.formats import ALL_FORMATS
-from pytest_gpuinterop.names import some_names
-from pytest_gpuinterop.records import CaseRecord, is_own_test, route_of
 from pytest_gpuinterop.triage import scenarios, wording
 from pytest_gpuinterop.triage.across_routes import joined_across_routes
 from pytest_gpuinterop.triage.division import divided

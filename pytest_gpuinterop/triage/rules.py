@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import and_, or_
 
-from pytest_gpuinterop.records import route_of
+from pytest_gpuinterop.base.records import route_of
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.triage.groups import grouped
 from pytest_gpuinterop.triage.traits import Axis, Traits, apis_of, traits_of

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.names import MOST_NAMES, some_names
+from pytest_gpuinterop.base.names import MOST_NAMES, some_names
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.matrix import find_case

@@ -2,8 +2,8 @@
 
 import re
 
-from pytest_gpuinterop.causes import SYNCHRONISATION, Cause
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.base.records import CaseRecord
 
 MISPLACED, NO_DATA = "misplaced", "no data"
 _DAMAGE = "damage"

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from pytest_gpuinterop.base.names import MOST_NAMES, some_names
 from pytest_gpuinterop.formats import ALL_FORMATS, Format, codecs
-from pytest_gpuinterop.names import MOST_NAMES, some_names
 from pytest_gpuinterop.triage.rules import Population, Rule, without
 from pytest_gpuinterop.triage.traits import (
     EVERY_LEVEL,

@@ -5,9 +5,9 @@ import os
 import subprocess
 import sys
 
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.capabilities.listing import Device, Entry, Listing
 from pytest_gpuinterop.capabilities.saved import listing_data
-from pytest_gpuinterop.causes import Cause
 from pytest_gpuinterop.emulator.fault import Fault
 from tests.cli.running import Ran
 

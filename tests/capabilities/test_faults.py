@@ -13,7 +13,7 @@ from pytest_gpuinterop.capabilities.children import Asker
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.gather import Survey, gather
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.isolation.process import ChildDied
+from pytest_gpuinterop.runner.process import ChildDied
 from tests.capabilities.running import answering, command, fault, flowing, formats_of
 from tests.drivers.stand_in import stand_in_environment
 from tests.support import is_running, wait_until

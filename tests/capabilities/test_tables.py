@@ -13,10 +13,10 @@ from pytest_gpuinterop.apis.d3d11.device import named_bits
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
 from pytest_gpuinterop.apis.opencl.catalogue import opencl_minimum
 from pytest_gpuinterop.apis.side import Driver
+from pytest_gpuinterop.base.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.capabilities.listing import Entry, Sharing
 from pytest_gpuinterop.capabilities.references import REFERENCES
 from pytest_gpuinterop.formats import FORMATS
-from pytest_gpuinterop.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from tests.capabilities.running import R8, RGBA8, device, flowing, saved
 from tests.cli.running import gpuinterop
 from tests.published import published

@@ -4,8 +4,8 @@ import contextlib
 import io
 from dataclasses import dataclass
 
+from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.cli.main import main
-from pytest_gpuinterop.records import Results
 from pytest_gpuinterop.results.file import write_results
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from pytest_gpuinterop.apis.resource import Access
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 from tests.drivers.stand_in import stand_in_folder
 from tests.drivers.worker import on_stand_in, route, shared, spec_of, verdict
 

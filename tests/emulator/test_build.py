@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.emulator import build, emulation_environment
-from pytest_gpuinterop.errors import Unavailable
 
 
 @pytest.fixture

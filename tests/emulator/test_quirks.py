@@ -6,9 +6,9 @@ from pytest_gpuinterop import Opening
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import fault_environment
 from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER, QUIRKS
-from pytest_gpuinterop.isolation.process import call_in_child
 from pytest_gpuinterop.routes import CLGLRoute, VKCLRoute
 from pytest_gpuinterop.routes.opening import open_route
+from pytest_gpuinterop.runner.process import call_in_child
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.support import run_gpu

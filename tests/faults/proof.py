@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 from unittest import mock
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.records import FAILING
 from pytest_gpuinterop.emulator.fault import UNAVAILABLE
 from pytest_gpuinterop.emulator.faults import fault_environment
-from pytest_gpuinterop.records import FAILING
 from pytest_gpuinterop.suite.variants import COMPRESSIBLE
 from pytest_gpuinterop.suite.verdict import INTERMITTENT
 from tests.drivers.stand_in import stand_in_environment

@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.fault import UNAVAILABLE
 from pytest_gpuinterop.emulator.faults import FAULTS

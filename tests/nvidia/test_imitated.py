@@ -2,9 +2,9 @@
 
 import pytest
 
+from pytest_gpuinterop.base.records import FAILING
 from pytest_gpuinterop.emulator.faults import fault_environment
 from pytest_gpuinterop.emulator.nvidia import FAULTS
-from pytest_gpuinterop.records import FAILING
 from pytest_gpuinterop.reports.faults import faults_of
 from tests.capabilities.running import command, flowing
 from tests.drivers.stand_in import stand_in_environment

@@ -5,7 +5,7 @@ import base64
 import numpy as np
 import pytest
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import FORMATS, codecs
 from pytest_gpuinterop.oracle import compressible, patterns
 from pytest_gpuinterop.oracle.diagnosis import Suspect, diagnose

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import ALL_FORMATS
 from pytest_gpuinterop.oracle import yuv
 from pytest_gpuinterop.oracle.diagnosis.yuv import diagnose

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.formats import FORMATS, TARGETS
-from pytest_gpuinterop.records import CaseRecord
 from pytest_gpuinterop.reports import html
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.file import read_results

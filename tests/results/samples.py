@@ -2,7 +2,7 @@
 
 import copy
 
-from pytest_gpuinterop.records import CaseRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.base.records import CaseRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.results.file import write_results
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.run_verdict import close_run

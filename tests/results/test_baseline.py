@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.results.baseline import load_baseline
 from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.results.gate import Gate

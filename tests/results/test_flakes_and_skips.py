@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.results.flakes_and_skips import LARGEST_FILE, load_case_list, pasted_id
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes import BUILTIN_ROUTES

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.results.baseline_update import save_baseline
 from pytest_gpuinterop.results.flakes_and_skips import CaseList
 from pytest_gpuinterop.results.gate import Gate

@@ -22,7 +22,7 @@ DATA = Path(__file__).parent / "data"
 LATER = "cl-gl/scenario/declined-format"  # It came with 0.2.0.
 CORRECTED = "cl-gl/scenario/delete-gl-first"
 A_FAILING_CASE = """
-from pytest_gpuinterop.errors import Refused
+from pytest_gpuinterop.base.errors import Refused
 from pytest_gpuinterop.routes.base import Variant
 
 def share(route, spec, before=None, share=EGLImageRoute.share):

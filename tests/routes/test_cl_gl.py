@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from pytest_gpuinterop.base.records import FAILING
 from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER, QUIRKS
 from pytest_gpuinterop.formats import FORMATS
-from pytest_gpuinterop.records import FAILING
 from pytest_gpuinterop.results.file import read_results
 from tests.capabilities.running import fault
 from tests.support import RESULTS, run_gpu

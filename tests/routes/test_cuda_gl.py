@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import pytest
 
 from pytest_gpuinterop.apis.resource import Access
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, format_named
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.suite.matrix import cases

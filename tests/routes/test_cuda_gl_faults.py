@@ -7,8 +7,8 @@ from unittest import mock
 
 import pytest
 
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from tests.drivers.stand_in import stand_in_environment
 from tests.drivers.worker import on_stand_in, route, verdict

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 
 from pytest_gpuinterop import Opening
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 from pytest_gpuinterop.routes import BUILTIN_ROUTES, fences
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.routes.refusals import PLAINEST

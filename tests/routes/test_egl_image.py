@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_gpuinterop import Opening
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import find_case

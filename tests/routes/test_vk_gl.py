@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.vulkan import image
 from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.apis.vulkan.external import matching_device
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes.gl.vk_gl import VKGLRoute
 from pytest_gpuinterop.routes.opening import open_route

@@ -47,7 +47,7 @@ def test_every_semaphore_wait_has_its_signal():
 def test_a_wait_that_fails_leaves_no_signal_for_later_cases():
     fail_once = """
 from pytest_gpuinterop.apis.gl.calls import gl
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 wait = gl.glWaitSemaphoreEXT
 def fail(*arguments):
     gl.glWaitSemaphoreEXT = wait

@@ -17,9 +17,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from unittest import mock
 
-from pytest_gpuinterop import last_call
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unavailable, Unsupported
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
 
 FOLDER = Path(__file__).parent

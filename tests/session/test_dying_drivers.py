@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from pytest_gpuinterop.isolation import route_process
+from pytest_gpuinterop.runner import route_process
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, SOUND, UNNAMED, only
 from tests.support import RESULTS, Run, is_running, run_gpu, start_pytest, wait_until
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.scenarios import leaks
 from tests.suite.host_route import HostRoute

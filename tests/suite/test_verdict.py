@@ -12,7 +12,7 @@ import pytest
 
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.opencl import OPENCL
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.suite import contents
 from pytest_gpuinterop.suite import verdict as judging

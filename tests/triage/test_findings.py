@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.routes import CLGLRoute
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.triage.findings import findings_of

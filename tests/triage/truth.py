@@ -2,8 +2,8 @@
 
 import re
 
+from pytest_gpuinterop.base.records import FAILING
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
-from pytest_gpuinterop.records import FAILING
 
 LEVELS = {
     "no mipmaps": lambda case_id: not re.search("mip[012]|full-chain|base-level", case_id),

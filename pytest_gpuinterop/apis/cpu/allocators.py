@@ -10,9 +10,9 @@ from ctypes import c_int, c_uint32, c_void_p
 from glob import glob
 from typing import Any
 
-from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis import linux
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.errors import DriverError
 
 Allocate = Callable[[int], int]  # From a size in whole pages to a new descriptor.
 _CLOSE_ON_EXEC = 1  # UDMABUF_FLAGS_CLOEXEC.

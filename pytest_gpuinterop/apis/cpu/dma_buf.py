@@ -16,7 +16,7 @@ from pytest_gpuinterop.apis.dma_buf import (
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 
 
 class _Half(DmaBufHalf[MappedView]):

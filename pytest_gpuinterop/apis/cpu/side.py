@@ -6,14 +6,14 @@ import platform
 import sys
 from contextlib import ExitStack
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis import linux
 from pytest_gpuinterop.apis.cpu import CPU
 from pytest_gpuinterop.apis.cpu.view import MappedView, planes_of, row_bytes
 from pytest_gpuinterop.apis.dma_buf import LINEAR, DmaBuf, MemoryPlane
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import codecs
 
 # What V4L2's devices give at most, and desktop GPUs ask for at most.

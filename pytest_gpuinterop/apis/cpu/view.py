@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis import linux
 from pytest_gpuinterop.apis.dma_buf import DmaBuf, MemoryPlane
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.cuda.binding import Binding, create_array
 from pytest_gpuinterop.apis.cuda.calls import call, obtain
 from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes, needs_surface
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 
 
 class Allocation(Storage):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, error_of, not_null, obtain
 from pytest_gpuinterop.apis.cuda.devices import library
 from pytest_gpuinterop.apis.cuda.layout import Descriptor
 from pytest_gpuinterop.apis.resource import Access, Box
+from pytest_gpuinterop.base import last_call
 from pytest_gpuinterop.formats.codecs import Array
 
 # CU_GRAPHICS_REGISTER_FLAGS_*. The map flags of the same names have the same values.

@@ -8,8 +8,8 @@ from pytest_gpuinterop.apis.cuda.calls import call
 from pytest_gpuinterop.apis.cuda.storage import buffer_bytes
 from pytest_gpuinterop.apis.cuda.view import CUDAView
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 

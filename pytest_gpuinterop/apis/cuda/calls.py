@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pytest_gpuinterop import last_call
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unavailable
 
 INSTALL = (
     "Install the CUDA wheels with: pip install 'cuda-bindings==13.*' 'nvidia-cuda-nvrtc==13.*'"

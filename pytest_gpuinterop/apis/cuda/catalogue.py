@@ -5,7 +5,7 @@ from itertools import product
 
 from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList
 from pytest_gpuinterop.apis.cuda import array_format_name
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.errors import Unavailable
 
 
 def cuda_minimum() -> FormatList:

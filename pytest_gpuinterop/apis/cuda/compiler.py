@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda.calls import INSTALL, nvrtc
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import BadInput, Unavailable
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import BadInput, Unavailable
 
 # cuda-bindings loads the newest NVRTC that it finds, so that one has to go.
 _INSTALL_OLDER = (

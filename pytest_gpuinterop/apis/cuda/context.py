@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.cuda import compiler, devices
 from pytest_gpuinterop.apis.cuda.binding import Binding
 from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, obtain
 from pytest_gpuinterop.apis.cuda.program import Program
 from pytest_gpuinterop.apis.cuda.pycuda_binding import PyCUDABinding
 from pytest_gpuinterop.apis.workload import queue_work
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError, Unavailable
 
 _BUSY_THREADS = 32
 

@@ -5,12 +5,12 @@ import re
 from functools import cache
 from pathlib import Path
 
-from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.calls import call, driver
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import DriverError, Unavailable, on_linux
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, on_linux
 
 _MOST_GL_DEVICES = 16
 

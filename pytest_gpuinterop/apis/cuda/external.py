@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.cuda import CUDA, devices, layout
 from pytest_gpuinterop.apis.cuda.binding import Binding, array_descriptor
 from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
@@ -23,7 +22,8 @@ from pytest_gpuinterop.apis.external import (
 from pytest_gpuinterop.apis.handles import OPAQUE, SUFFIX, importing
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import Unavailable, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import Unavailable, Unsupported
 
 _EMULATE = "The stand-in shares only with lavapipe under --gpu-emulate, which needs libvulkan-dev"
 

@@ -13,7 +13,7 @@ from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
 from pytest_gpuinterop.apis.cuda.layout import Descriptor, Shape
 from pytest_gpuinterop.apis.cuda.view import CUDAView
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.errors import Unsupported, may_decline
+from pytest_gpuinterop.base.errors import Unsupported, may_decline
 from pytest_gpuinterop.formats import Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.cuda.side import CUDASide
 from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
 
 _PLACES = ("2d", "3d")

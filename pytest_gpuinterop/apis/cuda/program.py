@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, obtain
-from pytest_gpuinterop.errors import BadInput, DriverError
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import BadInput, DriverError
 from pytest_gpuinterop.formats.codecs import Array
 
 _HANDLES = (driver.CUdeviceptr, driver.CUsurfObject, driver.CUtexObject)

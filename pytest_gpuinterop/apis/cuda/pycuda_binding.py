@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.cuda.binding import ACCESS_FLAGS, SURFACE_LDST, Binding
 from pytest_gpuinterop.apis.cuda.calls import driver, error_of, not_null
 from pytest_gpuinterop.apis.resource import Access, Box
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats.codecs import Array
 
 _BUILD = "build it in its source folder with: python configure.py --cuda-enable-gl && pip install ."

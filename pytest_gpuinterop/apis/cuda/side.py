@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.cuda.storage import Storage
 from pytest_gpuinterop.apis.cuda.view import CUDAView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Format
 
 

@@ -11,7 +11,7 @@ from pytest_gpuinterop.apis.cuda.context import CUDAContext
 from pytest_gpuinterop.apis.cuda.storage import Storage
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -7,9 +7,9 @@ import uuid
 from ctypes import c_int32, c_void_p
 from typing import Any
 
-from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.host_memory import Pointer
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.errors import DriverError, Unavailable
 
 # fmt: off
 SLOTS = {

@@ -6,14 +6,14 @@ from contextlib import closing, suppress
 from ctypes import byref, c_int32, c_size_t, c_uint
 from functools import cache
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.d3d11.com import Description, Interface, error_of, export, identifier
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2, Constant
 from pytest_gpuinterop.apis.external import DeviceIdentity
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.stand_ins import is_software_name
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError, Unavailable
 
 _VENDORS = {0x1002: "AMD", 0x10DE: "NVIDIA", 0x1414: "Microsoft", 0x8086: "Intel", 0x10005: "Mesa"}
 _SOFTWARE_ADAPTER = 2

@@ -24,7 +24,7 @@ from pytest_gpuinterop.apis.external import (
 )
 from pytest_gpuinterop.apis.handles import D3D11_LEGACY, D3D11_NT, D3D11_POINTER
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 
 _USES = {RENDER: RTV, SAMPLE: SRV, STORE: UAV}
 

@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered, spell
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import is_wine
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.formats.derived import derive_format
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from ctypes import byref, c_uint, c_void_p
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.d3d11.com import Description, Interface
 from pytest_gpuinterop.apis.d3d11.names import Constant
 from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.base import recording
 
 SRV, RTV, UAV = "ShaderResourceView", "RenderTargetView", "UnorderedAccessView"
 BINDS = {SRV: "SHADER_RESOURCE", RTV: "RENDER_TARGET", UAV: "UNORDERED_ACCESS"}

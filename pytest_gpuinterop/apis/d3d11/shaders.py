@@ -6,13 +6,13 @@ from importlib.resources import files
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.d3d11.com import Description, Interface, export
 from pytest_gpuinterop.apis.d3d11.device import D3D11Device
 from pytest_gpuinterop.apis.d3d11.names import Constant
 from pytest_gpuinterop.apis.d3d11.resources import new_buffer
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import Format, Kind, codecs
 
 _VALUES = {"f": "float4", "i": "int4", "u": "uint4"}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import cached_property
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.d3d11 import TARGETS
 from pytest_gpuinterop.apis.d3d11.buffer import D3D11Buffer
 from pytest_gpuinterop.apis.d3d11.com import Interface
@@ -15,8 +14,9 @@ from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening, Side
 from pytest_gpuinterop.apis.workload import queue_work
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS
 
 _BUSY_THREADS = 64

@@ -20,7 +20,7 @@ from pytest_gpuinterop.apis.d3d11.resources import (
 from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
 from pytest_gpuinterop.apis.host_memory import move_rows
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.gl.calls import delete, generate, gl
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type, real_format
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.errors import Refused, Unsupported
+from pytest_gpuinterop.base.errors import Refused, Unsupported
 from pytest_gpuinterop.formats import Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

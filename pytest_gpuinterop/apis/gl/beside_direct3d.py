@@ -20,7 +20,7 @@ from pytest_gpuinterop.apis.gl.opening import open_context
 from pytest_gpuinterop.apis.handles import D3D11_POINTER
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
-from pytest_gpuinterop.errors import Unavailable, Unsupported
+from pytest_gpuinterop.base.errors import Unavailable, Unsupported
 from pytest_gpuinterop.formats import in_usual_order
 
 _CHOOSE = (

@@ -11,7 +11,7 @@ from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.host_memory import move_bytes
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -16,13 +16,13 @@ from typing import Any
 
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.apis.gl import egl_calls
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.host_memory import Pointer
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base import last_call, trace
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Format, Target
 
 _MINOR_VERSIONS = {1: 6, 2: 2, 3: 4, 4: 7}

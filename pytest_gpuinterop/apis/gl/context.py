@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_gpuinterop.apis.side import Opening
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 
 ES = "es"
 MINIMUM_VERSION = {"core": (3, 3), "compatibility": (3, 3), ES: (3, 0)}

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.calls import gl, query
 from pytest_gpuinterop.apis.gl.context import ES, Context
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.gl.shader_access import ShaderAccess
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import ContextLost, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import ContextLost, Unsupported
 from pytest_gpuinterop.formats import Format
 
 

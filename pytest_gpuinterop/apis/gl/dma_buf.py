@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from functools import partial
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.dma_buf import (
     IMPLICIT,
     LINEAR,
@@ -23,9 +22,10 @@ from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.emulator.wrapping import is_wrapped
-from pytest_gpuinterop.errors import Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.formats import Format
 
 

@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.dma_buf import IMPLICIT, NO_FENCE, DmaBuf, MemoryPla
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.gl.egl_calls import attributes, egl, extensions
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import DRM_FORMATS, Format
 
 WIDTH, HEIGHT, FOURCC, MATRIX, RANGE = 0x3057, 0x3056, 0x3271, 0x327B, 0x327C

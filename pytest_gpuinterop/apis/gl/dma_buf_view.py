@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.gl.guest import GuestContext
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, Shape, Target, in_usual_order
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import last_call
 from pytest_gpuinterop.apis.gl import memory_objects
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, target_constant
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 
 EXTENSION = "WGL_NV_DX_interop2"
 

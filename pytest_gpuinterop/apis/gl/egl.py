@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl.context import ES, Context, NativeHandles
 from pytest_gpuinterop.apis.gl.egl_calls import EXTENSIONS, attributes, egl, extensions
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 
 _PLATFORM_DEVICE = 0x313F
 _PLATFORM_SURFACELESS = 0x31DD

@@ -9,9 +9,9 @@ from typing import Any
 
 from OpenGL.platform import PLATFORM
 
-from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.apis.gl import EGL_LIBRARY_VARIABLE
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
+from pytest_gpuinterop.base import last_call, trace
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported, debian_packages
 
 NONE = 0x3038
 EXTENSIONS = 0x3055

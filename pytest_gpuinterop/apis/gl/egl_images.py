@@ -3,7 +3,7 @@
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.view import Storage
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 
 TEXTURE_EXTENSIONS = ("GL_OES_EGL_image", "GL_EXT_EGL_image_storage")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pytest_gpuinterop.apis.gl.calls import constant, gl, query, target_constant
 from pytest_gpuinterop.apis.gl.view import GLView, image_targets
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, LEGACY_FORMATS, Format, Target
 
 # The sized format that each unsized one is taken for, until GL tells how many bits it has.

@@ -26,8 +26,8 @@ from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Refused, Unavailable, Unsupported, is_sticky
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Refused, Unavailable, Unsupported, is_sticky
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS, Format
 
 # What each of GL's methods needs the memory to have been made for.

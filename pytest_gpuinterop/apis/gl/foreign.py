@@ -7,7 +7,7 @@ from pytest_gpuinterop.apis.gl.calls import get_string, gl, query, take_errors
 from pytest_gpuinterop.apis.gl.context import MINIMUM_VERSION, Context, NativeHandles
 from pytest_gpuinterop.apis.gl.current import Current, current, release
 from pytest_gpuinterop.apis.gl.side import GLSide
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.errors import Unavailable
 
 
 class ForeignContext(Context):

@@ -4,14 +4,14 @@ import ctypes
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
 from pytest_gpuinterop.apis.handles import D3D11_LEGACY, D3D11_NT, OPAQUE, importing
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Refused, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
 
 PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])

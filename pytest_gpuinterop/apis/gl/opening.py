@@ -12,8 +12,8 @@ from pytest_gpuinterop.apis.gl.calls import get_string, gl
 from pytest_gpuinterop.apis.gl.context import ES, MINIMUM_VERSION, Context, FramebufferOpening
 from pytest_gpuinterop.apis.gl.egl_calls import chosen_library
 from pytest_gpuinterop.apis.side import Opening
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported, debian_packages
 
 _INSTALL = "Install the GPU's OpenGL driver" + debian_packages(
     "libegl1 libegl-mesa0 libgl1 libglx-mesa0 libgl1-mesa-dri"

@@ -16,7 +16,7 @@ from pytest_gpuinterop.apis.gl.calls import (
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.es import BGRA8
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base.errors import DriverError
 from pytest_gpuinterop.formats import Format, Kind
 
 _Excuse = tuple[str, Callable[[GLDevice], bool]]

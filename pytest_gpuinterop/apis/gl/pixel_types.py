@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from pytest_gpuinterop.apis.gl.calls import constant, gl
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, Kind
 from pytest_gpuinterop.formats.codecs import code_dtype
 from pytest_gpuinterop.formats.table import stored_as

@@ -17,7 +17,7 @@ from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import DriverError, InteropError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, InteropError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target, codecs
 
 _TARGETS = [target for target in TARGETS.values() if target.levels == 1 and not target.is_buffer]

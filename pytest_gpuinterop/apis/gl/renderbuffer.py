@@ -4,7 +4,7 @@ from pytest_gpuinterop.apis.gl.by_twin import ReachedByTwin
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.view import Storage
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats.codecs import Array
 
 

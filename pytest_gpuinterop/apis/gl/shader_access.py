@@ -14,7 +14,7 @@ import numpy as np
 from pytest_gpuinterop.apis.gl import programs
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -4,7 +4,6 @@ import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl import state
 from pytest_gpuinterop.apis.gl.attachment import Attachable
 from pytest_gpuinterop.apis.gl.buffer import GLBuffer
@@ -22,7 +21,8 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, RoamingSide, StatefulSide, View
 from pytest_gpuinterop.apis.stand_ins import is_software_name
 from pytest_gpuinterop.apis.workload import queue_work
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 
 _VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
 _FIRST_SPARE = 8  # Of the texture units and uniform buffers, which no shader of ours uses.

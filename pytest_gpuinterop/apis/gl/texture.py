@@ -6,15 +6,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl.buffer import temporary_buffer
 from pytest_gpuinterop.apis.gl.by_twin import ReachedByTwin
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import Storage
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -9,8 +9,8 @@ from pytest_gpuinterop.apis.opencl.calls import checked
 from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import pyopencl as cl
 
-from pytest_gpuinterop import last_call, trace
 from pytest_gpuinterop.apis.host_memory import Pointer
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
+from pytest_gpuinterop.base import last_call, trace
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unsupported
 
 _ENQUEUE = (c_uint, c_void_p, c_void_p)  # The wait list, and the event.
 _IMAGE_COPY = (c_void_p, c_void_p, c_uint, c_void_p, c_void_p, c_size_t, c_size_t, Pointer)

@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.opencl.kernels import Kernels
 from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.stand_ins import is_software_name
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, debian_packages
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported, debian_packages
 
 _DEVICE_UUID = 0x106A
 

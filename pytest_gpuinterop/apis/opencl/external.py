@@ -22,7 +22,7 @@ from pytest_gpuinterop.apis.opencl.side import CLSide, image_description
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import DriverError, Unavailable, on_linux
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, on_linux
 
 MEMORY_HANDLE, SEMAPHORE_HANDLE = (0x2061, 0x2056) if IS_WINDOWS else (0x2060, 0x2055)
 _BINARY_TYPE = (0x203D, 1)

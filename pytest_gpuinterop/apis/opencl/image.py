@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.host_memory import move_rows
 from pytest_gpuinterop.apis.opencl.calls import call, checked, words
 from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.opencl.layouts import format_names, layout_of
 from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import Format, Kind, Shape, Target, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

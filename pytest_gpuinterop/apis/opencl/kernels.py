@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.opencl.calls import checked
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.workload import queue_work
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats.codecs import Array
 
 # Some drivers compile a kernel again for each size of work group, so there is only one.

@@ -5,8 +5,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import FORMATS, Format, Kind, Packing, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

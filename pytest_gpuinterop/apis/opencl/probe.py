@@ -19,7 +19,7 @@ from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
 
 _FLAGS = {"read-only": 4, "write-only": 2, "read-write": 1, "kernel-read-write": 1 << 12}

@@ -14,7 +14,7 @@ from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.planes import PlanarView
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import Side, View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 
 _FLAGS = {

@@ -7,7 +7,7 @@ from pytest_gpuinterop.apis.vulkan.memory import Allocation
 from pytest_gpuinterop.apis.vulkan.shaders import LOCAL_SIZE
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 

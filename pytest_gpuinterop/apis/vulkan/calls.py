@@ -9,9 +9,9 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from pytest_gpuinterop import last_call, recording, trace
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, debian_packages
+from pytest_gpuinterop.base import last_call, recording, trace
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, debian_packages
 
 Handle = Any  # A cffi pointer.
 

@@ -2,7 +2,6 @@
 
 from functools import cache, partial
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.vulkan.calls import (
     Handle,
@@ -21,7 +20,8 @@ from pytest_gpuinterop.apis.vulkan.instance import (
     PhysicalDevice,
 )
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import Unavailable
 
 _FEATURES = (
     "shaderStorageImageWriteWithoutFormat",

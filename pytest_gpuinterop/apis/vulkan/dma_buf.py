@@ -11,7 +11,7 @@ from pytest_gpuinterop.apis.vulkan.dma_buf_image import DmaBufImage, plan_for
 from pytest_gpuinterop.apis.vulkan.instance import format_number
 from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide, open_side
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.errors import Unavailable
 
 
 class _Half(DmaBufHalf[DmaBufImage]):

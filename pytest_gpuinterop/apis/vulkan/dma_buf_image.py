@@ -16,8 +16,8 @@ from pytest_gpuinterop.apis.vulkan.instance import ImageKind, PhysicalDevice, fo
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Unsupported
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unsupported
 
 
 def _aspect(memory_plane: int) -> int:

@@ -30,8 +30,8 @@ from pytest_gpuinterop.apis.vulkan.memory import Allocation
 from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.formats import Format
 
 

@@ -18,7 +18,7 @@ from pytest_gpuinterop.apis.vulkan.render_pass import Attachment, clear_in_pass
 from pytest_gpuinterop.apis.vulkan.shaders import shape_of
 from pytest_gpuinterop.apis.vulkan.view import VALUE_BYTES, VulkanView, texel_count
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -16,7 +16,7 @@ from pytest_gpuinterop.apis.vulkan.instance import (
     PhysicalDevice,
     format_number,
 )
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Shape, Target
 
 _DIMENSIONS = {Shape.LINE: "1D", Shape.VOLUME: "3D"}

@@ -8,8 +8,8 @@ from pytest_gpuinterop.apis.handles import OPAQUE, SUFFIX
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, listed, output, struct, text, vk
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, debian_packages
 from pytest_gpuinterop.emulator.vulkan_layer import VULKAN_LAYER
-from pytest_gpuinterop.errors import DriverError, Unavailable, debian_packages
 
 API_VERSION = 1 << 22 | 1 << 12  # 1.1, where external memory became core.
 

@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, output, struct, vk
 from pytest_gpuinterop.apis.vulkan.device import HANDLE_WORD, Device, handle_field
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import Refused, Unsupported
+from pytest_gpuinterop.base.errors import Refused, Unsupported
 
 OFFSET = 65536
 

@@ -21,7 +21,7 @@ from pytest_gpuinterop.apis.vulkan.instance import (
 )
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
 from pytest_gpuinterop.formats.derived import derive_format
 

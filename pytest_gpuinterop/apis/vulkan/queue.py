@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, output, struct, vk
 from pytest_gpuinterop.apis.vulkan.device import Device
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
-from pytest_gpuinterop.errors import DriverError
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import DriverError
 from pytest_gpuinterop.formats.codecs import Array
 
 MOST_RECORDINGS = 64  # Between two waits for the queue.

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side
@@ -12,8 +11,9 @@ from pytest_gpuinterop.apis.vulkan.image import VulkanImage
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice, can_emulate
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unavailable
 
 
 class VulkanSide(Workspace, Side):

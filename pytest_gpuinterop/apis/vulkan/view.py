@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.dma_buf import LINEAR
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Box, Spec
@@ -18,7 +17,8 @@ from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.queue import Stage
 from pytest_gpuinterop.apis.vulkan.shaders import shader_name
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 

@@ -10,8 +10,8 @@ from pytest_gpuinterop.apis.vulkan.device import Device
 from pytest_gpuinterop.apis.vulkan.instance import Instance, PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.queue import Queue
 from pytest_gpuinterop.apis.vulkan.yuv import YuvSamplers
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable
 
 Chooser = Callable[[Sequence[PhysicalDevice]], PhysicalDevice]
 

@@ -2,7 +2,7 @@
 
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, struct, vk
 from pytest_gpuinterop.apis.vulkan.device import Device
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 
 
 class YuvSamplers:

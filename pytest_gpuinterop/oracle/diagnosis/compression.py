@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding
 
 _FEWEST_TEXELS = 64

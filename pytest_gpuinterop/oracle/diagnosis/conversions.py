@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding

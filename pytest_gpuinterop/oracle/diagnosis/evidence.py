@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle.rule import Rule
 

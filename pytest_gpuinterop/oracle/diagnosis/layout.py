@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding
 

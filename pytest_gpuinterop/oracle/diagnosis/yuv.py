@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import FORMATS, Format
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import pictures, yuv

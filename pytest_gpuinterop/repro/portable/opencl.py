@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_gpuinterop.apis.opencl import OPENCL, layouts
 from pytest_gpuinterop.apis.resource import Access
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import Kind, Shape, codecs
 from pytest_gpuinterop.repro.portable.texel_bits import layout_of, peer_end, precisions
 from pytest_gpuinterop.suite.case import Case

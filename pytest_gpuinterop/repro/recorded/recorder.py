@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop import trace
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch
+from pytest_gpuinterop.base import trace
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.isolation import route_calls
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.rule import Rule
 from pytest_gpuinterop.repro.recorded import bounds
 from pytest_gpuinterop.repro.recorded.script import Dialect, Script, string
 from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.runner import route_calls
 from pytest_gpuinterop.suite.scenarios import leaks
 from pytest_gpuinterop.suite.sequences.spelling import sentences
 from pytest_gpuinterop.suite.sequences.steps import Step

@@ -7,16 +7,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pytest_gpuinterop.apis.side import Opening
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.isolation import route_calls
-from pytest_gpuinterop.isolation.process import Child, ChildDied, ChildRaised
-from pytest_gpuinterop.isolation.reference import reference_to
-from pytest_gpuinterop.isolation.route_process import record_of_lost_child
-from pytest_gpuinterop.records import FAILING, CaseRecord, RouteRecord
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.repro.recorded import recorder
 from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import one_explanation, setups_to_try
+from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised
+from pytest_gpuinterop.runner.reference import reference_to
+from pytest_gpuinterop.runner.route_process import record_of_lost_child
 from pytest_gpuinterop.suite.case import Case
 
 _OPENING_SECONDS = 120

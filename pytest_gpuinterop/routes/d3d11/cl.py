@@ -5,14 +5,14 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.api import holds_separate_texels
 from pytest_gpuinterop.apis.opencl import OPENCL, image_format_name
 from pytest_gpuinterop.apis.planes import PlanarView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind, Target
 from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.base import BasePair

@@ -11,8 +11,8 @@ from pytest_gpuinterop.apis.d3d11.side import D3D11Side
 from pytest_gpuinterop.apis.opencl.calls import call, checked, create, words
 from pytest_gpuinterop.apis.opencl.device import devices
 from pytest_gpuinterop.apis.opencl.side import CLSide
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable
 
 EXTENSIONS = {"KHR": "cl_khr_d3d11_sharing", "NV": "cl_nv_d3d11_sharing"}  # By their suffix.
 

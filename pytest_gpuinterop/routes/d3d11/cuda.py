@@ -5,13 +5,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.storage import Registration, needs_surface
 from pytest_gpuinterop.apis.external import no_such_adapter
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BasePair
 from pytest_gpuinterop.routes.cuda_mapping import mapped

@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.handles import D3D11_LEGACY
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.promises import Promises

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.d3d11 import D3D11, TARGETS
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.promises import SequencedRoute
 

@@ -6,13 +6,13 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Mismatch, Unavailable, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Shape
 from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute

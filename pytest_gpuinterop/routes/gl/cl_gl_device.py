@@ -14,8 +14,8 @@ from pytest_gpuinterop.apis.gl.context import NativeHandles
 from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.side import CLSide
 from pytest_gpuinterop.apis.side import Driver
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import (
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import (
     DriverError,
     Unavailable,
     Unsupported,

@@ -8,8 +8,8 @@ from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.storage import Registration, needs_surface
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import DriverError, Unavailable, Unsupported, on_linux
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported, on_linux
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.cuda_mapping import mapped, of_undocumented_format

@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.gl import GL, is_in_es
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, View
-from pytest_gpuinterop.errors import Unavailable, Unsupported, may_decline
+from pytest_gpuinterop.base.errors import Unavailable, Unsupported, may_decline
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pytest_gpuinterop.apis.gl import GL, WINDOWS
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.emulator.wrapping import is_wrapped
-from pytest_gpuinterop.errors import Unavailable
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared, Variant
 
 if TYPE_CHECKING:

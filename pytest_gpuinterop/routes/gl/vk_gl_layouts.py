@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side
-from pytest_gpuinterop.errors import Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.formats.derived import derive_format
 from pytest_gpuinterop.oracle import patterns

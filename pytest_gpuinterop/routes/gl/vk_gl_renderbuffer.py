@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Unsupported, may_decline
+from pytest_gpuinterop.base.errors import Unsupported, may_decline
 
 _EGL_GL_TEXTURE_2D = 0x30B1
 

@@ -13,7 +13,7 @@ from pytest_gpuinterop.apis.gl.memory_objects import (
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan.instance import Instance
-from pytest_gpuinterop.errors import ContextLost, DriverError, Refused
+from pytest_gpuinterop.base.errors import ContextLost, DriverError, Refused
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.misuse import expect_error

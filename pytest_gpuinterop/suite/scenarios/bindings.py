@@ -9,8 +9,8 @@ from dataclasses import replace
 from functools import partial
 
 from pytest_gpuinterop.apis.side import StatefulSide, View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.oracle.diagnosis import Suspect
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End

@@ -11,9 +11,9 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from pytest_gpuinterop import recording
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import unshared
 from pytest_gpuinterop.suite.case import Case, End, Scenario

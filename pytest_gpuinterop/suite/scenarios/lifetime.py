@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
-from pytest_gpuinterop import recording
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Mismatch, Refused, is_sticky
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch, Refused, is_sticky
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled
 from pytest_gpuinterop.suite.case import Case

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.side import StatefulSide
-from pytest_gpuinterop.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import lru_cache
 
-from pytest_gpuinterop import recording
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.errors import Mismatch, Refused
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.errors import Mismatch, Refused
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from functools import partial
 
-from pytest_gpuinterop.errors import Mismatch
+from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.case import Case, End, Scenario

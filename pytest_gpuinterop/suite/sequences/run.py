@@ -12,8 +12,8 @@ from typing import Any, cast
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.apis.side import RoamingSide, Side, View
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.errors import Unsupported, is_sticky
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Unsupported, is_sticky
 from pytest_gpuinterop.oracle import compressible
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.case import HOST_WAITS

@@ -4,7 +4,7 @@ import importlib.resources
 
 import pytest
 
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.errors import Unavailable
 from tests.drivers.worker import on_stand_in
 
 KERNELS = importlib.resources.files("pytest_gpuinterop.apis.cuda") / "kernels.cu"

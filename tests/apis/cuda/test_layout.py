@@ -5,7 +5,7 @@ import pytest
 
 from pytest_gpuinterop.apis.cuda import layout
 from pytest_gpuinterop.apis.cuda.layout import Descriptor, Shape
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, Kind
 from pytest_gpuinterop.formats.table import stored_as
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from pytest_gpuinterop.errors import BadInput, Unsupported
+from pytest_gpuinterop.base.errors import BadInput, Unsupported
 from tests.drivers.worker import on_stand_in, route, shared, spec_of
 
 USER_KERNELS = """

@@ -6,7 +6,7 @@ import pytest
 from pytest_gpuinterop.apis.gl import GL, state
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.errors import DriverError, Refused, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Refused, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS
 from pytest_gpuinterop.oracle.patterns import flat
 from pytest_gpuinterop.suite.contents import Contents, middle_of

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_gpuinterop import Opening
 from pytest_gpuinterop.apis.gl.side import open_side
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.errors import Unavailable
 
 
 def test_a_device_is_chosen_by_index_or_by_part_of_its_name():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_gpuinterop.apis.opencl.layouts import format_names, layout_of
-from pytest_gpuinterop.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import FORMATS
 
 

@@ -19,7 +19,7 @@ VALIDATION = {
 
 _PRELUDE = """
 import re
-from pytest_gpuinterop.errors import Unavailable
+from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop import Opening
 from pytest_gpuinterop.routes.gl.vk_gl import VKGLRoute

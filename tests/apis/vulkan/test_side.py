@@ -11,7 +11,7 @@ import pytest
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN, calls
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
-from pytest_gpuinterop.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
 from pytest_gpuinterop.oracle.patterns import flat, noise
 

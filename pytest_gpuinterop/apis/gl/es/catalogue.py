@@ -2,7 +2,7 @@
 
 from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList, Reference
 from pytest_gpuinterop.apis.gl import is_in_es
-from pytest_gpuinterop.errors import on_linux
+from pytest_gpuinterop.base.errors import on_linux
 from pytest_gpuinterop.formats import FORMATS, Kind
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import pytest
 
+from pytest_gpuinterop.base.records import OWN_TESTS
 from pytest_gpuinterop.fixtures.marker import wishes_of
 from pytest_gpuinterop.fixtures.usage import is_gpu_test
-from pytest_gpuinterop.records import OWN_TESTS
+from pytest_gpuinterop.own_tests.process import IsolatedProcess
+from pytest_gpuinterop.own_tests.reports import reports_of
+from pytest_gpuinterop.own_tests.teardown import pass_over
 from pytest_gpuinterop.session.events import Listener
-from pytest_gpuinterop.session.isolated_process import IsolatedProcess
-from pytest_gpuinterop.session.own_reports import reports_of
-from pytest_gpuinterop.session.passing_over import pass_over
 from pytest_gpuinterop.session.plan import Plan
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from pytest_gpuinterop import trace
+from pytest_gpuinterop.base import trace
 
 SIZE = 96
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pytest_gpuinterop.errors import BadInput
-from pytest_gpuinterop.records import Results
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.results.file import is_results_file, read_results
 
 _GIVEN_UP = b"\ngiven up\n"  # After the note's first line, which names the running cases.

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from pytest_gpuinterop.isolation.case_queue import CaseQueue
-from pytest_gpuinterop.isolation.route_process import RouteLost
-from pytest_gpuinterop.records import FAILING, CaseRecord
+from pytest_gpuinterop.base.records import FAILING, CaseRecord
 from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.runner.case_queue import CaseQueue
+from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.suite.sequences.cases import case_of_steps, steps_of, walk_case
 from pytest_gpuinterop.suite.sequences.generation import walk
 from pytest_gpuinterop.suite.sequences.shrinking import shrunk

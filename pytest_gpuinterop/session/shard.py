@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from pytest_gpuinterop.fixtures.usage import is_gpu_test
+from pytest_gpuinterop.own_tests.records import OwnTests
 from pytest_gpuinterop.results.environment import steering_variables
 from pytest_gpuinterop.results.node_ids import with_parents
 from pytest_gpuinterop.session.events import Collected, Listener
 from pytest_gpuinterop.session.items import CaseItem
-from pytest_gpuinterop.session.own_tests import OwnTests
 from pytest_gpuinterop.session.plan import Plan
 
 

@@ -16,9 +16,9 @@ from warnings import WarningMessage
 
 import pytest
 
-from pytest_gpuinterop import last_call, trace
-from pytest_gpuinterop.session.own_reports import attached_record
-from pytest_gpuinterop.session.passing_over import pass_over
+from pytest_gpuinterop.base import last_call, trace
+from pytest_gpuinterop.own_tests.reports import attached_record
+from pytest_gpuinterop.own_tests.teardown import pass_over
 from pytest_gpuinterop.session.plan import PLAN, Plan
 
 IS_ISOLATED = pytest.StashKey[bool]()

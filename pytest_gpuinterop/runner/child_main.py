@@ -8,8 +8,8 @@ import os
 import traceback
 from typing import NoReturn
 
-from pytest_gpuinterop import last_call, trace
-from pytest_gpuinterop.isolation.reference import resolve
+from pytest_gpuinterop.base import last_call, trace
+from pytest_gpuinterop.runner.reference import resolve
 
 REPLY_MARK = b"\x1e"  # Sets replies apart from whatever Python's start-up may have printed.
 _encode = json.JSONEncoder(separators=(",", ":")).encode

@@ -4,11 +4,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.isolation import route_calls
-from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
-from pytest_gpuinterop.isolation.route_process import RouteProcess
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.records import CaseRecord
+from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
+from pytest_gpuinterop.runner.route_process import RouteProcess
 
 
 class CaseQueue:

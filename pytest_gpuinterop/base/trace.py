@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from pytest_gpuinterop import recording
+from pytest_gpuinterop.base import recording
 
 VARIABLE = "PYTEST_GPUINTEROP_TRACE"  # It tells child processes the file.
 

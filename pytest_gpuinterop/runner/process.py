@@ -13,14 +13,14 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Any
 
-from pytest_gpuinterop import last_call
-from pytest_gpuinterop.isolation.child_main import REPLY_MARK
-from pytest_gpuinterop.isolation.process_cleanup import APART, ProcessGroup
-from pytest_gpuinterop.isolation.reference import reference_to
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.runner.child_main import REPLY_MARK
+from pytest_gpuinterop.runner.process_cleanup import APART, ProcessGroup
+from pytest_gpuinterop.runner.reference import reference_to
 
 _BOOTSTRAP = (
     "import sys; sys.path[:] = sys.argv[2:];"
-    "from pytest_gpuinterop.isolation.child_main import serve; serve(sys.argv[1])"
+    "from pytest_gpuinterop.runner.child_main import serve; serve(sys.argv[1])"
 )
 _THRIFT = {
     "OPENBLAS_NUM_THREADS": "1",  # Nothing here needs numpy's BLAS threads, which spin at first.

@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 
-from pytest_gpuinterop.causes import Cause
-from pytest_gpuinterop.isolation import route_calls
-from pytest_gpuinterop.isolation.process import Child, ChildDied, ChildRaised
-from pytest_gpuinterop.isolation.reference import reference_to
-from pytest_gpuinterop.records import RouteRecord
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import one_explanation
+from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised
+from pytest_gpuinterop.runner.reference import reference_to
 
 _IMPORT_SECONDS = 120
 _LEAST_OPENING_SECONDS = 10  # A limit that suits a case can be too short to load a driver.

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pytest
 
-from pytest_gpuinterop.records import FAILING, CaseRecord, RunRecord
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord
 from pytest_gpuinterop.reports.summary import again_command, describe_route
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.file import from_data, to_data

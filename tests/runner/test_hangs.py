@@ -1,5 +1,5 @@
-from pytest_gpuinterop.isolation.hangs import Hangs
 from pytest_gpuinterop.routes import CLGLRoute
+from pytest_gpuinterop.runner.hangs import Hangs
 from pytest_gpuinterop.suite.matrix import cases
 
 CASES = cases(CLGLRoute, "default")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from pytest_gpuinterop.causes import EXCEPTION
-from pytest_gpuinterop.records import FAILING, CaseRecord
+from pytest_gpuinterop.base.causes import EXCEPTION
+from pytest_gpuinterop.base.records import FAILING, CaseRecord
+from pytest_gpuinterop.own_tests import reports
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.results.own_routes import own_route
-from pytest_gpuinterop.session import own_reports
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.junit import junit_properties
 from pytest_gpuinterop.session.plan import Plan
@@ -46,7 +46,7 @@ class OwnTests:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         if report.nodeid in self._node_ids:
             self.take(report)
-        own_reports.detach_record(report)
+        reports.detach_record(report)
         return (yield)
 
     def take(self, report: pytest.TestReport) -> None:
@@ -90,7 +90,7 @@ class OwnTests:
     def _amend(self, report: pytest.TestReport, record: CaseRecord, progress: _Progress) -> None:
         """Make pytest's outcome that of the gate."""
         if record.fails_run and not (report.failed or progress.shows_failure):
-            report.outcome, report.longrepr = "failed", own_reports.failure_text(record)
+            report.outcome, report.longrepr = "failed", reports.failure_text(record)
             vars(report).pop("wasxfail", None)
             if report.when == "setup":  # pytest would call a lost pass an error.
                 report.when = "call"
@@ -101,18 +101,18 @@ class OwnTests:
                 report.wasxfail = printable(explain(record))
         if report.failed:
             progress.shows_failure = True
-            report.sections.append(own_reports.closing_section(record, self._run))
+            report.sections.append(reports.closing_section(record, self._run))
 
 
 def _excuse(report: pytest.TestReport, record: CaseRecord) -> None:
     report.outcome = "skipped"
-    report.longrepr = report.longrepr or own_reports.failure_text(record)
+    report.longrepr = report.longrepr or reports.failure_text(record)
     report.wasxfail = printable(f"{explain(record)}: {record.diagnosis}")
 
 
 def _record_of(report: pytest.TestReport, so_far: CaseRecord | None) -> CaseRecord:
     """One step's record. pytest and its plugins have the last word on whether the step failed."""
-    record = own_reports.attached_record(report) or CaseRecord.named(report.nodeid, "pass")
+    record = reports.attached_record(report) or CaseRecord.named(report.nodeid, "pass")
     record.seconds = report.duration
     record.xfail |= hasattr(report, "wasxfail")
     blank = replace(record, diagnosis=None, cause=None, kind=None, details=[], pictures={})

@@ -15,14 +15,14 @@ from warnings import WarningMessage
 
 import pytest
 
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE, MisuseLog
 from pytest_gpuinterop.fixtures.step_record import blank_record
-from pytest_gpuinterop.isolation.case_queue import fatal
-from pytest_gpuinterop.isolation.process import Child, ChildDied, ChildRaised
+from pytest_gpuinterop.own_tests import child_main
+from pytest_gpuinterop.own_tests.reports import reports_of
 from pytest_gpuinterop.pytest_internals import OWN_PACKAGE, temporary_folder
-from pytest_gpuinterop.records import CaseRecord
-from pytest_gpuinterop.session import isolated_main
-from pytest_gpuinterop.session.own_reports import reports_of
+from pytest_gpuinterop.runner.case_queue import fatal
+from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 
 _START_SECONDS = 600  # The child collects the project's tests, which this process has done too.
@@ -115,11 +115,11 @@ class IsolatedProcess:
         self._child = held.enter_context(closing(Child(variables, capture=settings.capture)))
         # A child answers only when a call returns, and pytest's session is one long call.
         with Listener() as listener:
-            self._child.call(isolated_main.connect, listener.address, timeout=_START_SECONDS)
+            self._child.call(child_main.connect, listener.address, timeout=_START_SECONDS)
             self._pipe = held.enter_context(listener.accept())
-        self._child.send(isolated_main.run_pytest, [[]])
+        self._child.send(child_main.run_pytest, [[]])
         parent_s_folder = temporary_folder(config)
-        start = isolated_main.Start(
+        start = child_main.Start(
             folder=config.invocation_params.dir,
             arguments=[str(argument) for argument in config.invocation_params.args],
             plugins=[x for x in config.invocation_params.plugins or () if isinstance(x, str)],
@@ -232,7 +232,7 @@ def _printed(folder: Path, stream: str) -> tuple[list[str], list[str]]:
 
 
 def _last_words(folder: Path) -> Iterator[str]:
-    for stream in isolated_main.STREAMS:
+    for stream in child_main.STREAMS:
         lines, frames = _printed(folder, stream)
         yield from (f"{stream}: {line}" for line in lines)
         yield from (f"stack: {frame}" for frame in frames)

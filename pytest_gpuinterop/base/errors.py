@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from pytest_gpuinterop import recording
-from pytest_gpuinterop.causes import Cause
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
 
 
 class InteropError(Exception):

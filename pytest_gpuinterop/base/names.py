@@ -4,7 +4,7 @@ import fnmatch
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
-from pytest_gpuinterop.errors import BadInput
+from pytest_gpuinterop.base.errors import BadInput
 
 _MOST_LISTED = 16
 MOST_NAMES = 6  # In a list for a person to read.

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from pytest_gpuinterop import last_call
-from pytest_gpuinterop.isolation.process import Child, ChildDied, ChildRaised, call_in_child
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised, call_in_child
 from tests.support import is_running, wait_until
 
 

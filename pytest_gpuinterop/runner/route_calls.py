@@ -5,12 +5,12 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from pytest_gpuinterop import trace
 from pytest_gpuinterop.apis.side import Opening
-from pytest_gpuinterop.errors import InteropError
-from pytest_gpuinterop.isolation.reference import resolve
+from pytest_gpuinterop.base import trace
+from pytest_gpuinterop.base.errors import InteropError
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import open_route, record_of_failure, record_of_success
+from pytest_gpuinterop.runner.reference import resolve
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.first_share import why_nothing_is_shared

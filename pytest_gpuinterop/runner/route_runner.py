@@ -5,16 +5,16 @@ from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, islice, takewhile
 
-from pytest_gpuinterop.isolation import route_calls
-from pytest_gpuinterop.isolation.case_queue import CaseQueue
-from pytest_gpuinterop.isolation.explorer import Explorer
-from pytest_gpuinterop.isolation.hangs import Hangs
-from pytest_gpuinterop.isolation.liveness_check import canaries
-from pytest_gpuinterop.isolation.process import ChildDied, ChildRaised
-from pytest_gpuinterop.isolation.replay import fewest_needed
-from pytest_gpuinterop.isolation.route_process import RouteLost, RouteProcess
-from pytest_gpuinterop.records import CaseRecord
+from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.case_queue import CaseQueue
+from pytest_gpuinterop.runner.explorer import Explorer
+from pytest_gpuinterop.runner.hangs import Hangs
+from pytest_gpuinterop.runner.liveness_check import canaries
+from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
+from pytest_gpuinterop.runner.replay import fewest_needed
+from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess
 from pytest_gpuinterop.suite.blame import blame_of, control_apis
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.variants import HUGE

@@ -1,0 +1,1 @@
+"""What every layer uses: records, errors, the trace, and child processes."""

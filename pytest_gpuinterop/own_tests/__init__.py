@@ -1,0 +1,1 @@
+"""Recording a user's own tests, and running them in another process."""
