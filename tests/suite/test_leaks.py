@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from itertools import count
 
 import pytest
 
@@ -60,3 +61,11 @@ def test_the_verdict_on_a_course_of_readings(side, held_after, leaks_memory):
 def test_an_object_is_large_enough_for_a_coarse_gauge():
     width, height, _ = find_case(HostRoute, "np-gl/scenario/leak.memory.2d.np").spec.size
     assert width * height * 4 >= 64 * KIB
+
+
+def test_growth_far_beyond_any_batch_needs_no_long_confirming(side):
+    readings = count()
+    gauge = leaks.GAUGES["descriptors"]._replace(read=lambda route: {"it": next(readings)})
+    case = find_case(HostRoute, "np-gl/scenario/leak.descriptors.2d.np")
+    assert leaks.outlasts_batches(HostRoute(side), case, lambda: None, [gauge])
+    assert next(readings) < 3 * gauge.most_in_all

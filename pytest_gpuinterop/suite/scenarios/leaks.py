@@ -143,11 +143,12 @@ def outlasts_batches(
     """Whether growth over cycles too slow for long windows stays once every batch has been freed.
 
     Sharing plain objects fills the batches, and the lowest reading meanwhile is just after one.
+    Growth far beyond any batch settles it at once: a gauge of so many files is slow to read.
     """
     plain = replace(case.spec, size=IMAGE_SIZE)
     to_spare, for_cycles = seconds_left() / 5, seconds_left() / 8  # The first is for the controls.
 
-    def floors() -> dict[tuple[str, float], int]:
+    def floors() -> dict[tuple[str, float], int] | None:
         lowest: dict[tuple[str, float], int] = {}
         for _ in range(_CYCLES_TO_FILL_A_BATCH):
             if seconds_left() < to_spare:
@@ -158,16 +159,20 @@ def outlasts_batches(
                 for name, reading in gauge.read(route).items():
                     key = name, gauge.least_a_cycle
                     lowest[key] = min(reading, lowest.get(key, reading))
+                    if reading - lowest[key] > 2 * gauge.most_in_all:
+                        return None
         return lowest
 
-    before = floors()
+    if (before := floors()) is None:
+        return True
     rising = set(before)
     for _ in range(_RISES - 1):
         deadline = time.perf_counter() + for_cycles
         for _ in range(_CONFIRMING_CYCLES):  # Fewer must grow as much, so noise does no better.
             if time.perf_counter() < deadline:
                 cycle()
-        after = floors()
+        if (after := floors()) is None:
+            return True
         rising = {it for it in rising if after[it] - before[it] >= it[1] * _CONFIRMING_CYCLES}
         before = after
     return bool(rising)
