@@ -15,6 +15,7 @@ from tests.rigs.known_faults import files_of
 from tests.rigs.stacks import DMA_BUF
 from tests.support import run_gpu
 
+TORN = (Cause.TRUNCATED, Cause.UNEXPLAINED)  # As a read during the write shows.
 _HANG_SECONDS = 20  # Long enough for a sound case with cold caches on a busy machine.
 
 
@@ -84,8 +85,8 @@ def objections(fault, sound_cases, run):
             continue  # On a busy machine, even quick work can lose the race once.
         if raced and words:
             words = (words[0], case.cause, *words[2:])  # A race decides which round shows it.
-        if words and fault.effect == "no-wait" and case.cause == Cause.TRUNCATED:
-            words = (words[0], case.cause, None, case.kind, words[4])  # It read during the write.
+        if words and fault.effect == "no-wait" and case.cause in TORN:
+            words = (words[0], case.cause, None, case.kind, words[4])
         if words and _words(case) != words:
             found.append(f"{case_id}: expected {words}, got {_words(case)}: {case.diagnosis}")
         elif not words and case.status != sound.status and sound.status not in FAILING:

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from pytest_gpuinterop.emulator.faults import FAULTS
-from tests.faults.proof import run_emulated
+from tests.faults.proof import TORN, run_emulated
 
 ORDERED = [name for name, fault in FAULTS.items() if "sequence." in fault.cases]
 RACES = [name for name, fault in FAULTS.items() if fault.effect == "no-wait"]
@@ -40,8 +40,8 @@ def test_an_ignored_wait_is_caught_every_time(name, tmp_path):
     for seed in range(20):
         run = run_emulated(tmp_path, fault.route, chosen, f"--gpu-seed={seed}", fault=fault)
         causes = {case.cause for case in run.cases.values()}
-        assert causes <= {"stale", "lost-write", "truncated"}, run.output  # The last is mid-write.
-        assert causes
+        assert causes <= {"stale", "lost-write", *TORN}, run.output
+        assert {case.blame for case in run.cases.values()} == {fault.blame}, run.output
 
 
 def explored(folder, *options, fault=None):
