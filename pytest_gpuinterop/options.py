@@ -1,5 +1,6 @@
 """The command-line options and ini keys. Every pytest run imports this, so it stays light."""
 
+from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -73,7 +74,7 @@ OPTIONS = {
         Option("resume", "", None, "continue the run in the results file, or start it"),
         Option("baseline", "FILE", "paths", "fail only on results worse than this file's"),
         Option("save-baseline", "FILE", None, "record this run's results as a baseline"),
-        Option("accept", "", None, "save over the run's own baseline even if the gate fails"),
+        Option("accept", "", None, "save the baseline even if that loses passes"),
         Option("flakes", "FILE", "paths", "patterns of cases that are allowed to vary"),
         Option("skips", "FILE", "paths", "patterns of cases that must not be run"),
         Option("strict", "", "bool", "fail on every difference from the baseline"),
@@ -83,6 +84,7 @@ OPTIONS = {
 }
 SWITCHES = ("--gpu", "--gpu-interop")  # The second is for projects that have their own --gpu.
 SWITCH_DEST = "gpuinterop"
+TYPED = pytest.StashKey[Namespace]()  # The command line's options, without those of `addopts`.
 SUITE = "gpuinterop"  # A case's node id is this, "::" and the case's id.
 
 
@@ -117,9 +119,19 @@ def typed(flags: Iterable[str], arguments: Iterable[object]) -> list[str]:
     return [flag for flag in flags if flag in words]
 
 
-def is_typed(config: pytest.Config, name: str) -> bool:
-    """Whether an option is on the command line, and so more than a default of the project's."""
-    return bool(typed([OPTIONS[name].flag], config.invocation_params.args))
+def is_typed(config: pytest.Config, *names: str) -> bool:
+    """Whether any of these is on the command line, and so more than a default of the project's."""
+    return any(getattr(config.stash[TYPED], OPTIONS[name].dest, None) for name in names)
+
+
+def parsed(parser: pytest.Parser, arguments: Iterable[object]) -> Namespace | None:
+    """The options among these arguments alone. None if they are wrong."""
+    try:
+        options, rest = parser.parse_known_and_unknown_args([str(each) for each in arguments])
+    except pytest.UsageError:
+        return None
+    options.file_or_dir = [*options.file_or_dir, *(it for it in rest if not it.startswith("-"))]
+    return options
 
 
 def spaced_values(arguments: Sequence[object]) -> dict[str, str]:

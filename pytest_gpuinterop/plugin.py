@@ -1,5 +1,6 @@
 """The entry point. Every pytest run imports it, so the real work loads only with --gpu."""
 
+from argparse import Namespace
 from collections.abc import Generator
 
 import pytest
@@ -9,6 +10,7 @@ from pytest_gpuinterop import hooks, options, pytest_internals
 pytest_plugins = ["pytest_gpuinterop.fixtures.plugin"]
 
 _OUR_FLAGS = pytest.StashKey[list[str]]()
+_BEGAN = pytest.StashKey[bool]()
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -34,10 +36,23 @@ def pytest_load_initial_conftests(
         return (yield)
     finally:
         early_config.stash[_OUR_FLAGS] = options.add_options(parser)
+        if given := options.parsed(parser, args):
+            typed = options.parsed(parser, early_config.invocation_params.args)
+            early_config.stash[options.TYPED] = typed or given
+            early_config.add_cleanup(lambda: _after_a_false_start(early_config, given))
+
+
+def _after_a_false_start(config: pytest.Config, given: Namespace) -> None:
+    """pytest may stop before the run begins, at an unknown option or a broken conftest.py."""
+    if getattr(given, options.SWITCH_DEST) and _BEGAN not in config.stash:
+        from pytest_gpuinterop.session.outputs import disown_last_run
+
+        disown_last_run(config, given)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    config.stash[_BEGAN] = True
     if not config.getoption(options.SWITCH_DEST, False):
         _refuse_options_without_the_switch(config)
         return (yield)

@@ -4,13 +4,16 @@ So each function survives the loss of what it uses, and says what that costs. Ev
 imports this module, which therefore touches nothing private until it is called.
 """
 
+import copy
 import inspect
 import os
 import shutil
+import subprocess
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 import pytest
@@ -176,3 +179,55 @@ def temporary_folder(config: Any) -> str | None:
     with suppress(Exception):
         return str(config._tmp_path_factory.getbasetemp())
     return None
+
+
+def kept_by_filters(items: Sequence[pytest.Item], keyword: str, marks: str) -> list[pytest.Item]:
+    """The items that -k and -m would keep. The fallback lets either filter explain any loss."""
+    kept = [*items]
+    if not (kept and (keyword or marks)):
+        return kept
+    with suppress(Exception):
+        from _pytest.mark import deselect_by_keyword, deselect_by_mark
+
+        config: Any = copy.copy(kept[0].config)
+        config.option = SimpleNamespace(**vars(config.option))
+        config.option.keyword, config.option.markexpr = keyword, marks
+        config.hook = SimpleNamespace(pytest_deselected=lambda items: None)
+        deselect_by_keyword(kept, config)
+        deselect_by_mark(kept, config)
+        return kept
+    return []
+
+
+def unknown_ini_keys(config: pytest.Config) -> list[str]:
+    """Without them, a misspelt key is only a warning of pytest's."""
+    with suppress(Exception):
+        return sorted(config._get_unknown_ini_keys())
+    return []
+
+
+def add_junit_property(config: pytest.Config, name: str, value: str) -> None:
+    """To the test suite as a whole. Without this, JUnit lacks it."""
+    plugins: Iterable[Any] = config.pluginmanager.get_plugins()
+    with suppress(Exception):
+        [junit] = (each for each in plugins if type(each).__name__ == "LogXML")
+        junit.add_global_property(name, value)
+
+
+def end_workers(nodes: Sequence[Any], seconds: float) -> Iterator[tuple[str, int | None]]:
+    """Each local xdist worker's id and exit status, or None if it hangs. xdist ignores both."""
+    for node in nodes:
+        with suppress(Exception):
+            node.gateway.exit()
+    for node in nodes:
+        with suppress(Exception):
+            process = node.gateway._io.popen
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(seconds)
+            yield node.gateway.id, process.returncode
+
+
+def forget_items(session: pytest.Session, count: int) -> None:
+    """Count fewer tests as collected. Without this, the progress does not end at 100%."""
+    with suppress(Exception):
+        session.testscollected -= count

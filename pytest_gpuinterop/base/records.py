@@ -1,13 +1,15 @@
 """The records of a results file. Every report and the gate are made from these alone."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from fnmatch import fnmatchcase
+from typing import Any, Literal
 
 VERSION = 1
 
 STATUSES = ("pass", "unsupported", "refused", "mismatch", "crash", "timeout", "error")
 FAILING = frozenset(STATUSES[2:])
 TESTED = frozenset(STATUSES) - {"unsupported", "error"}  # These say something about sharing.
+_GREEN = ("passed", "skipped", "xfailed", "xpassed")  # Any other outcome fails the run.
 
 # The user's own tests are on routes named after this and what they use, as in "own-tests:cl-gl".
 OWN_TESTS = "own-tests"
@@ -42,6 +44,44 @@ class RouteRecord:
     def vendor(self) -> str:
         return " + ".join(dict.fromkeys(driver["vendor"] for driver in self.drivers))
 
+    @property
+    def marks(self) -> list[str]:
+        """The words that must stand beside any result that is not from a GPU's own driver."""
+        marks = {"emulated": self.emulated, "software": self.software, "stand-in": self.stand_ins}
+        return [word for word, applies in marks.items() if applies]
+
+
+@dataclass
+class Scope:
+    """The cases that our own options select, as globs. An empty list selects all."""
+
+    level: str = "default"
+    routes: list[str] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    cases: list[str] = field(default_factory=list)
+
+    def covers(self, case_id: str) -> bool:
+        """Whether it selects the case, at whatever level that is."""
+        lists = (self.routes, self.formats, self.targets, self.cases)
+        return all(
+            not globs or any(fnmatchcase(name, glob) for glob in globs)
+            for name, globs in zip((*parts_of(case_id), case_id), lists, strict=True)
+        )
+
+
+@dataclass
+class Debt:
+    """What a run owes besides the records of `Results.owed`. It is known before any case runs."""
+
+    steps: list[str] = field(default_factory=list)  # Such as "vk-gl/teardown".
+    routes: list[str] = field(default_factory=list)  # Those that must test something.
+    whole: int = 0  # How many records it would owe, had the user not narrowed it.
+    must_test: bool = True  # False if the user asked only for tests without a GPU.
+    must_meet_baseline: bool = False  # Whether it must test something that has a line.
+    stale: list[str] = field(default_factory=list)  # Listed names for which nothing was found.
+    vanished: list[str] = field(default_factory=list)  # Those own tests that surely exist no more.
+
 
 @dataclass
 class RunRecord:
@@ -60,15 +100,35 @@ class RunRecord:
     selected: int = 0  # How many those are.
     shard: list[int] | None = None  # [I, N], counted from 1.
     label: str = ""  # The user's name for the run.
+    scope: Scope | None = None  # Unless pytest's options narrowed it further, or no suite ran.
+    gpus: list[str] = field(default_factory=list)  # The machine's device files.
+    debt: Debt = field(default_factory=Debt)
+
+
+SESSION = "pytest"  # The step that every run owes: that pytest comes to an orderly end.
+StepWord = Literal["begun", "done", "failed", "stopped"]
+
+
+@dataclass
+class Step:
+    """A word on something that is no case: opening a route, a worker, a test without a GPU."""
+
+    name: str
+    word: StepWord = "done"
 
 
 @dataclass
 class Remark:
-    """Something that happened outside any case. Of several with one topic, the first counts."""
+    """A problem of the run as a whole, or a note. Of several with one topic, the first counts.
+
+    docs/results-file.md has the kinds. Code goes by `kind` and `routes`, and never by `text`.
+    """
 
     topic: str
     text: str
     fails_run: bool = True
+    kind: str = "fault"
+    routes: list[str] = field(default_factory=list)  # Those whose absence the text explains.
 
 
 @dataclass
@@ -109,69 +169,83 @@ class CaseRecord:
     lost_modifiers: list[str] = field(default_factory=list)  # The baseline's that did not.
     layout: str | None = None  # What the driver chose, where its specification leaves that open.
     expected_layout: str | None = None  # The baseline's, if that is another.
+    subtests: int = 0  # How many of an own test's subtests passed.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":
         """A record of a case of which only the id is known."""
-        if is_own_test(case_id):
-            return cls(case_id, OWN_TESTS, "", "", status, **fields)
-        route, format_name, rest = case_id.split("/", 2)
-        target = rest if format_name == "scenario" else rest.partition("/")[0]
-        return cls(case_id, route, format_name, target, status, **fields)
+        return cls(case_id, *parts_of(case_id), status, **fields)
 
     @property
     def fails_run(self) -> bool:
-        return self.outcome in ("failed", "error") if self.outcome else self.status in FAILING
+        return self.outcome not in _GREEN if self.outcome else self.status in FAILING
 
 
 @dataclass
 class EndRecord:
-    """The closing line, written only when every selected case has a record."""
+    """A run's verdict. It is the file's closing line, if the run is whole."""
 
-    seconds: float
-    passed: bool  # The run's verdict.
-    problems: list[str] = field(default_factory=list)  # Failures of the run, not of one case.
-    notes: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    passed: bool = False
+    whole: bool = True  # Whether all that the run owed has its word.
+    findings: list[Remark] = field(default_factory=list)
     cases: int | None = None  # How many came before, so that lost lines show.
-    required: list[str] = field(default_factory=list)  # Routes that had to test something.
+    other_failures: list[str] = field(default_factory=list)  # The steps that failed.
     expectations: str = ""  # A digest of what the gate held the run to.
-    outdated: list[str] = field(default_factory=list)  # The problems that are the baseline's.
-    other_failures: list[str] = field(default_factory=list)  # Node ids that have no failed record.
-    vanished: list[str] = field(default_factory=list)  # Listed own tests that exist no more.
     baseline: dict[str, list[str]] | None = None  # If there was one: its drivers, by route.
     left_out: list[str] = field(default_factory=list)  # Routes that it holds and that did not run.
 
 
 @dataclass
 class Results:
-    """A whole results file."""
+    """A run's account: what it owed, the word on each item, and the verdict."""
 
     run: RunRecord
-    cases: list[CaseRecord]
+    cases: list[CaseRecord] = field(default_factory=list)
     end: EndRecord | None = None
-    remarks: list[Remark] = field(default_factory=list)  # For resuming. `end` has their texts too.
+    remarks: list[Remark] = field(default_factory=list)
+    owed: list[str] = field(default_factory=list)  # The ids that must have a record.
+    steps: dict[str, StepWord] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
-        return self.end is not None
+        return self.end is not None and self.end.whole
 
     @property
     def passed(self) -> bool:
-        return self.end is not None and self.end.passed
+        return self.end is not None and self.end.whole and self.end.passed
 
     @property
-    def sound(self) -> bool:
-        """Whether it is whole, and has no problem but that its baseline is out of date."""
-        return self.end is not None and set(self.end.problems) <= set(self.end.outdated)
+    def failings(self) -> list[Remark]:
+        """Why the run failed as a whole."""
+        return [each for each in self.end.findings if each.fails_run] if self.end else []
 
     @property
     def problems(self) -> list[str]:
-        return self.end.problems if self.end else []
+        """The same, for people to read."""
+        return [each.text for each in self.failings]
 
     @property
     def notes(self) -> list[str]:
-        return self.end.notes if self.end else []
+        return [each.text for each in self.end.findings if not each.fails_run] if self.end else []
+
+    @property
+    def flaws(self) -> list[Remark]:
+        """The failings that saving a baseline would not mend."""
+        return [each for each in self.failings if each.kind != "outdated"]
+
+    @property
+    def sound(self) -> bool:
+        return self.complete and not self.flaws
 
 
 def route_of(case_id: str) -> str:
     return OWN_TESTS if is_own_test(case_id) else case_id.partition("/")[0]
+
+
+def parts_of(case_id: str) -> tuple[str, str, str]:
+    """The route, format and target that an id names."""
+    if is_own_test(case_id):
+        return OWN_TESTS, "", ""
+    route, format_name, rest = case_id.split("/", 2)
+    return route, format_name, rest if format_name == "scenario" else rest.partition("/")[0]

@@ -17,7 +17,8 @@ from pytest_gpuinterop.reports.text import counted, printable
 from pytest_gpuinterop.results.baseline_update import PATIENCE, Update
 from pytest_gpuinterop.results.comparison import Change, compare
 from pytest_gpuinterop.results.events import events_of
-from pytest_gpuinterop.results.file_lock import read_current, sole_writer
+from pytest_gpuinterop.results.file_lock import sole_writer
+from pytest_gpuinterop.results.judge import read_judged
 from pytest_gpuinterop.results.node_ids import unescaped, with_parents
 from pytest_gpuinterop.results.snapshot import Snapshot
 
@@ -47,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.note is not None and not 0 < len(args.note.strip()) <= _LONGEST_NOTE:
         raise BadInput(f"--note needs a text of 1 to {_LONGEST_NOTE} characters.")
-    results = read_current(args.results)
+    results = read_judged(args.results)
     check_label(args, str(args.results), results)
     _check_sound(args.results, results)
     with sole_writer(args.file, PATIENCE):
@@ -68,13 +69,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_sound(path: Path, results: Results) -> None:
-    if not results.end:
+    if not results.complete:
         raise BadInput(f"{path} is cut off, and only a whole run may go into a baseline.")
     if results.run.shard:
         raise BadInput(f"{path} is only a shard. Join the shards with `gpuinterop merge` first.")
-    for problem in results.problems:
-        if problem not in results.end.outdated:
-            raise BadInput(f"{path} failed as a whole, so it may not go into a baseline. {problem}")
+    for flaw in results.flaws:
+        raise BadInput(f"{path} failed as a whole, so it may not go into a baseline. {flaw.text}")
 
 
 def _selection(

@@ -22,7 +22,7 @@ from pytest_gpuinterop.reports.summary import repro_command
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.repro.promise import promise_of
 from pytest_gpuinterop.repro.writing import write_reproducer
-from pytest_gpuinterop.results.file_lock import read_current
+from pytest_gpuinterop.results.judge import read_judged
 from pytest_gpuinterop.results.last_run import USUAL_PATH
 
 _SOURCE = "repro.c"
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         raise BadInput(
             "pytest's cache here has no run. Name a file from --gpu-results after FAULT."
         )
-    results = read_current(args.results or USUAL_PATH)
+    results = read_judged(args.results or USUAL_PATH)
     fault = _fault_named(results, args.fault)
     folder = args.folder or Path(fault.name)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

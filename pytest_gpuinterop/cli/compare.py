@@ -4,7 +4,13 @@ import argparse
 from pathlib import Path
 
 from pytest_gpuinterop.cli.labels import add_label_option, check_label
-from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format
+from pytest_gpuinterop.cli.output import (
+    add_output_options,
+    emit,
+    exit_code,
+    forget_last_page,
+    output_format,
+)
 from pytest_gpuinterop.reports.changes import FORMS, comparison_text
 from pytest_gpuinterop.results.comparison import compare
 from pytest_gpuinterop.results.snapshot import read_snapshot
@@ -19,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    forget_last_page(args)
     paths = [args.old, *args.new]
     old, *others = map(read_snapshot, paths)
     for new in others:

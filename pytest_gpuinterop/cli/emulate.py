@@ -16,7 +16,7 @@ from pytest_gpuinterop.emulator.misuse import KINDS, LOG_VARIABLE, rule_environm
 from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.reports.text import printable
 
-MISUSED = 1
+MISUSED, NOTHING_CHECKED = 1, 5  # As pytest has them.
 _PASSED_ON = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
 _FROM_THE_TERMINAL = 0x80  # SI_KERNEL. The command gets such a signal by itself.
 
@@ -93,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
         _say("The program made no OpenCL context that shares with OpenGL, so nothing was checked.")
     if status < 0:
         _end_by_signal(-status)
-    return status or (MISUSED if misuse else 0)
+    return status or (MISUSED if misuse else 0 if findings.used else NOTHING_CHECKED)
 
 
 def _environment(args: argparse.Namespace) -> dict[str, str]:

@@ -9,7 +9,8 @@ from pytest_gpuinterop.cli.output import add_output_options, emit
 from pytest_gpuinterop.reports.summary import caveats, problems, verdict
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.file import to_lines
-from pytest_gpuinterop.results.file_lock import mark_as_outdated, read_current, running_note
+from pytest_gpuinterop.results.file_lock import mark_as_outdated, running_note
+from pytest_gpuinterop.results.judge import read_judged
 from pytest_gpuinterop.results.merge import merge
 
 
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.file and args.file.resolve() not in (path.resolve() for path in args.shards):
         mark_as_outdated(args.file)
-    shards = [(str(path), read_current(path)) for path in args.shards]
+    shards = [(str(path), read_judged(path)) for path in args.shards]
     for name, shard in shards:
         check_label(args, name, shard)
     results = merge(shards)

@@ -8,6 +8,7 @@ from pathlib import Path
 from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.reports.text import printable
+from pytest_gpuinterop.results.kinds import CASE_LIST, check_kind, forget_page, kind_of_text
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}
 
@@ -42,8 +43,13 @@ def output_format(args: argparse.Namespace) -> str:
     return next((guess for guess in guesses if guess in formats), formats[0])
 
 
+def forget_last_page(args: argparse.Namespace) -> None:
+    if output_format(args) == "html":
+        forget_page(args.file)
+
+
 def emit(args: argparse.Namespace, text: str, inputs: Iterable[Path] = ()) -> None:
-    """Write a command's product, but never over one of the files that it was made from."""
+    """Write a command's product, but never over an input, or a file of another kind."""
     if args.file is None:
         try:
             sys.stdout.write(text)
@@ -55,6 +61,7 @@ def emit(args: argparse.Namespace, text: str, inputs: Iterable[Path] = ()) -> No
     elif args.file.resolve() in (path.resolve() for path in inputs):
         raise BadInput(f"--file={args.file} would overwrite an input. Give another name.")
     else:
+        check_kind("--file", args.file, kind_of_text(text) or CASE_LIST)
         write_atomically(args.file, [text])
 
 

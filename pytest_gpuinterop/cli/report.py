@@ -4,21 +4,20 @@ import argparse
 import shutil
 from pathlib import Path
 
-from pytest_gpuinterop.base.records import EndRecord, Results
-from pytest_gpuinterop.cli.output import add_output_options, emit, output_format
+from pytest_gpuinterop.base.records import Results
+from pytest_gpuinterop.cli.output import add_output_options, emit, forget_last_page, output_format
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.reports.html import html_report
 from pytest_gpuinterop.reports.markdown import markdown_report
 from pytest_gpuinterop.reports.summary import caveats, verdict
 from pytest_gpuinterop.reports.terminal import closing_lines
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.file_lock import read_current
+from pytest_gpuinterop.results.judge import read_judged
 
 
 def _terminal_report(results: Results) -> str:
     """What `pytest --gpu -v` closes with, and then the verdict."""
-    end = results.end or EndRecord(seconds=0, passed=False)
-    closing = closing_lines(results, end, shutil.get_terminal_size().columns, verbose=True)
+    closing = closing_lines(results, shutil.get_terminal_size().columns, verbose=True)
     lines = [*(text for text, _ in closing), "", *caveats(results), ": ".join(verdict(results))]
     return "".join(f"{printable(line)}\n" for line in lines)
 
@@ -38,5 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    emit(args, _WRITERS[output_format(args)](read_current(args.results)), [args.results])
+    forget_last_page(args)
+    emit(args, _WRITERS[output_format(args)](read_judged(args.results)), [args.results])
     return 0

@@ -10,6 +10,7 @@ from pytest_gpuinterop.base.records import FAILING, CaseRecord
 from pytest_gpuinterop.own_tests import reports
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
+from pytest_gpuinterop.results.node_ids import without_group
 from pytest_gpuinterop.results.own_routes import own_route
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.junit import junit_properties
@@ -26,6 +27,7 @@ class _Progress:
     record: CaseRecord | None = None  # Of this attempt.
     first_failure: CaseRecord | None = None  # If a plugin runs the test again.
     between_attempts: bool = False
+    subtests: int = 0  # That have passed.
     shows_failure: bool = False  # Whether pytest has been told of one.
 
 
@@ -72,10 +74,11 @@ class OwnTests:
     def _take_subtest(self, report: pytest.TestReport, progress: _Progress) -> None:
         """The test's own report has the verdict, since a later subtest may do worse."""
         step = replace(_record_of(report, None), seconds=0.0)
+        progress.subtests += step.status == "pass"
         if step.status in FAILING:
             progress.record = _joined(progress.record, step)
             self._plan.gate.judge(step)
-            known = step.outcome == "xfailed" or step.gate == "changed-failure"
+            known = step.outcome == "xfailed" or step.gate in ("changed-failure", "lost-subtest")
             if report.failed and known:
                 _excuse(report, step)
 
@@ -83,7 +86,7 @@ class OwnTests:
         if progress.first_failure and self._plan.gated and record.status != "error":
             # A plugin's retry undoes no failure.
             record = replace(progress.first_failure, rerun=record.status)
-        record = replace(record)
+        record = replace(record, subtests=max(record.subtests, progress.subtests))
         self._plan.gate.judge(record)
         return record
 
@@ -113,7 +116,7 @@ def _excuse(report: pytest.TestReport, record: CaseRecord) -> None:
 def _record_of(report: pytest.TestReport, so_far: CaseRecord | None) -> CaseRecord:
     """One step's record. pytest and its plugins have the last word on whether the step failed."""
     record = reports.attached_record(report) or CaseRecord.named(report.nodeid, "pass")
-    record.seconds = report.duration
+    record.id, record.seconds = without_group(record.id), report.duration
     record.xfail |= hasattr(report, "wasxfail")
     blank = replace(record, diagnosis=None, cause=None, kind=None, details=[], pictures={})
     if report.passed or (report.skipped and report.when == "teardown"):

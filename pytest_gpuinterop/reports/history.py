@@ -97,8 +97,8 @@ def _step(route: str, earlier: Run, later: Run) -> str:
 def _troubles(timeline: Timeline) -> Iterator[str]:
     runs = defaultdict(list)
     for run in timeline.runs:
-        for problem in run.results.problems if run.results.complete else ["It was cut off."]:
-            runs[problem].append(run.title)
+        for text in run.results.problems if run.results.complete else ["It was cut off."]:
+            runs[text].append(run.title)
     for problem, titles in runs.items():
         span = f"{len(titles):,} runs from {titles[0]} to {titles[-1]}"
         yield f"{span if titles[1:] else titles[0]}: {problem}"

@@ -92,7 +92,7 @@ def _page_data(results: Results, faults: list[Fault]) -> dict[str, Any]:
             {
                 "name": printable(name),
                 "available": route.available,
-                "marks": summary.route_marks(route),
+                "marks": route.marks,
                 "drivers": [printable(line) for line in summary.driver_lines(route)],
             }
             for name, route in run.routes.items()
@@ -117,7 +117,7 @@ def _own_test(run: RunRecord, test: CaseRecord) -> list[object]:
     route = own_route(test)
     facts = {
         "again": printable(summary.again_command(run, test.id)),
-        "marks": summary.route_marks(route) if route else ["emulated"] * test.emulated,
+        "marks": route.marks if route else ["emulated"] * test.emulated,
         "drivers": [printable(line) for line in summary.driver_lines(route)] if route else [],
     }
     return [printable(test.id), facts]

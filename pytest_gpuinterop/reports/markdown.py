@@ -10,7 +10,6 @@ from pytest_gpuinterop.reports.summary import (
     driver_lines,
     gate_lines,
     problems,
-    route_marks,
     route_title,
     verdict,
 )
@@ -59,7 +58,7 @@ def _drivers(run: RunRecord) -> list[str]:
     lines = []
     for name, route in run.routes.items():
         if route.available:
-            where = ", ".join(filter(None, [route.window, *route_marks(route)]))
+            where = ", ".join(filter(None, [route.window, *route.marks]))
             title = f"{name} ({where})" if where else name
             lines += [f"{title}: {line}" for line in driver_lines(route)]
         else:

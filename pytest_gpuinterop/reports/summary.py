@@ -67,18 +67,12 @@ def blame_phrase(blame: str) -> str:
     return _BLAMES.get(blame) or f"{api_title(blame)} (it also fails alone, with no sharing)"
 
 
-def route_marks(route: RouteRecord) -> list[str]:
-    """The words that must stand beside any result that is not from a GPU's own driver."""
-    marks = {"emulated": route.emulated, "software": route.software, "stand-in": route.stand_ins}
-    return [word for word, applies in marks.items() if applies]
-
-
 def route_title(run: RunRecord, *names: str) -> str:
     """Routes' names with their marks, as in "cl-gl, vk-cl (emulated, software)"."""
 
     def marks(name: str) -> str:
         route = run.routes.get(name)
-        words = (route_marks(route) if route.available else ["unavailable"]) if route else []
+        words = (route.marks if route.available else ["unavailable"]) if route else []
         return f" ({', '.join(words)})" if words else ""
 
     return " and ".join(", ".join(alike) + marks(alike[0]) for alike in grouped(names, marks))
@@ -96,7 +90,7 @@ def describe_route(name: str, route: RouteRecord) -> str:
     """Printable lines on what an own test opened, or on why it could not."""
     if not route.available:
         return printable(f"{name} is unavailable: {route.reason}. {route.remedy}.")
-    marks = f" ({', '.join(route_marks(route))})" if route_marks(route) else ""
+    marks = f" ({', '.join(route.marks)})" if route.marks else ""
     lines = [f"{name}{marks}{on_setup(route)}", *driver_lines(route), *route.stand_ins]
     return "\n  ".join(map(printable, lines))
 
@@ -113,15 +107,23 @@ def problems(results: Results) -> list[str]:
     return [*results.problems, *other_failures(results.end)]
 
 
+def partial(results: Results) -> str:
+    """How much of its debt the user has left a narrowed run. Empty for any other."""
+    owed, whole = len(results.owed), results.run.debt.whole
+    return f"partial: {owed:,} of {whole:,}" if owed < whole else ""
+
+
 def caveats(results: Results) -> list[str]:
     """What a reader must know before trusting the results."""
     run = results.run
     lines = []
     if not results.complete:
-        share = f" of {run.selected:,}" if run.selected and not run.shard else ""
+        share = f" of {len(results.owed):,}" if len(results.owed) > len(results.cases) else ""
         lines.append(
             f"Cut off: this is not a complete run. It has {len(results.cases):,}{share} cases."
         )
+    if narrowed := partial(results):
+        lines.append(f"This run is {narrowed}. Its options leave out the rest.")
     if run.shard:
         lines.append(f"This is only shard {run.shard[0]} of {run.shard[1]}.")
     if emulated := [name for name, route in run.routes.items() if route.emulated]:
@@ -162,3 +164,7 @@ def verdict(results: Results) -> tuple[str, str]:
     facts += [f"{passed:,} passed"]
     word = "Passed" if results.passed else "Failed" if results.complete else "Incomplete"
     return word, f"{', '.join(facts)}."
+
+
+def route_marks(route: RouteRecord) -> list[str]:
+    return route.marks

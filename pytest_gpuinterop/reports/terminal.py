@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_gpuinterop.base.records import (
     FAILING,
     CaseRecord,
-    EndRecord,
+    Remark,
     Results,
     RouteRecord,
     RunRecord,
@@ -21,8 +21,8 @@ from pytest_gpuinterop.reports.summary import (
     driver_lines,
     on_setup,
     other_failures,
+    partial,
     repro_command,
-    route_marks,
 )
 from pytest_gpuinterop.reports.text import counted, printable, printable_problem
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
@@ -51,7 +51,7 @@ _LEGEND = {
 def route_lines(name: str, route: RouteRecord) -> list[str]:
     if not route.available:
         return [f"{name}: unavailable"]
-    marks = "".join(f", {mark.upper()}" for mark in route_marks(route))
+    marks = "".join(f", {mark.upper()}" for mark in route.marks)
     return [
         f"{name}:{on_setup(route) or ' open'}{marks}",
         *(f"  {printable(x)}" for x in (*driver_lines(route), *route.stand_ins)),
@@ -59,24 +59,22 @@ def route_lines(name: str, route: RouteRecord) -> list[str]:
 
 
 def closing_lines(
-    results: Results, verdict: EndRecord, width: int, verbose: bool, file: str = "RESULTS"
+    results: Results, width: int, verbose: bool, file: str = "RESULTS"
 ) -> Iterator[Line]:
-    """`verdict` stands apart because a run that was cut off has no end record.
-
-    `file` is what `gpuinterop bug` needs to find these results, if it needs anything.
-    """
+    """`file` is what `gpuinterop bug` needs to find these results, if it needs anything."""
     routes = {name: route for name, route in results.run.routes.items() if not is_own_route(name)}
     working = [name for name, route in routes.items() if route.available]
     blocks = (
         [(printable(f"Run: {results.run.label}"), "bold")] if results.run.label else [],
-        list(_routes(routes, verdict.problems)),
+        list(_routes(routes, results.failings)),
         list(_faults(results.run, faults_of(results.cases), verbose, file)),
         list(_table(working, results.cases, width, verbose)),
         list(_own_tests([case for case in results.cases if case.ran_on])),
         [
-            *((printable(note), "") for note in verdict.notes),
-            *((printable(line), "red") for line in other_failures(verdict)),
-            *((f"RUN FAILED: {printable_problem(problem)}", "red") for problem in verdict.problems),
+            *((printable(note), "") for note in results.notes),
+            *([(f"This run is {narrowed}.", "yellow")] if (narrowed := partial(results)) else []),
+            *((printable(line), "red") for line in other_failures(results.end)),
+            *((f"RUN FAILED: {printable_problem(it)}", "red") for it in results.problems),
         ],
     )
     for index, block in enumerate(filter(None, blocks)):
@@ -85,18 +83,15 @@ def closing_lines(
         yield from block
 
 
-def _routes(routes: dict[str, RouteRecord], problems: Sequence[str]) -> Iterator[Line]:
+def _routes(routes: dict[str, RouteRecord], problems: Sequence[Remark]) -> Iterator[Line]:
     by_trouble = defaultdict(list)
     for name, route in routes.items():
         if route.available:
             yield from ((line, "") for line in route_lines(name, route))
-            continue
-        reason = route.reason.rstrip(".")
-        introductions = [each[: each.index(reason)] for each in problems if reason in each]
-        if not introductions:
-            by_trouble[f"{reason}. {route.remedy.rstrip('.')}."].append(name)
-        elif not any(name in each for each in introductions):
+        elif any(name in problem.routes for problem in problems):
             by_trouble["see why below."].append(name)
+        else:
+            by_trouble[f"{route.reason.rstrip('.')}. {route.remedy.rstrip('.')}."].append(name)
     for trouble, names in by_trouble.items():
         yield printable(f"{', '.join(names)}: unavailable, so skipped: {trouble}"), "yellow"
 
@@ -113,7 +108,7 @@ def _own_tests(tests: list[CaseRecord]) -> Iterator[Line]:
         yield "Your own tests:", "bold"
     for description, count in sorted(Counter(describe_route(*each) for each in met).items()):
         yield from ((line, "") for line in f"{counted(count, 'test')}: {description}".split("\n"))
-    marks = {mark for _, route in met for mark in route_marks(route)}
+    marks = {mark for _, route in met for mark in route.marks}
     yield from ((_CAVEATS[mark], "yellow") for mark in sorted(marks))
 
 

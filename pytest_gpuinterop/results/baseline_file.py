@@ -5,18 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pytest_gpuinterop.base.atomic import opened
 from pytest_gpuinterop.base.causes import ASSERTION, Cause
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, is_own_test
+from pytest_gpuinterop.base.records import CaseRecord, Scope, is_own_test
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.baseline_header import Identity, parse_route_header
 from pytest_gpuinterop.results.flakes_and_skips import pasted_id, read_lines, without_stray_bytes
 from pytest_gpuinterop.results.releases import FIRST_RELEASE
+from pytest_gpuinterop.suite.levels import LEVELS
 
-FORMAT = 2
+FORMAT = 3
 WORDS = {
     "pass": "Pass",
     "unsupported": "Skip",
@@ -27,6 +28,8 @@ WORDS = {
 }
 EITHER_FAILURE = "fail"  # A bare `Fail`, which allows both "refused" and "mismatch".
 END = "# gpuinterop-end"
+_SCOPE = "# gpuinterop-scope"
+_LISTS = ("routes", "formats", "targets", "cases")  # Of a scope.
 
 _STATUS_OF_WORD = {
     **{status: status for status in WORDS},
@@ -47,9 +50,25 @@ _INEXCUSABLE = {
 _TITLE = re.compile(r"format=(?P<format>[0-9]{1,9}) release=(?P<release>[0-9][\w.+-]*)", re.I)
 _FIRST_TITLE = "# pytest-gpuinterop baseline: a line of id"  # Of format 1, which had no end.
 _NOTE = re.compile(r"\s+#(.*)")
-_MODIFIERS = re.compile(r'[,;\t][ "]*modifiers=([\w:+-]+)')
-_LAYOUT = re.compile(r'[,;\t][ "]*layout=(\w+)')
+_NAMED_FIELD = re.compile(r'[,;\t][ "]*([a-z]+)=([\w:.+-]+)')
 _CAUSES = {ASSERTION, *map(str, Cause)}  # Any other fourth field is the user's own.
+
+
+class Held(NamedTuple):
+    """What a baseline holds of one case."""
+
+    status: str
+    cause: str | None = None  # Only wrong data has one that says more than its status.
+    note: str | None = None
+    modifiers: Sequence[str] = ()  # That it passed with.
+    layout: str | None = None
+    subtests: int = 0  # How many passed.
+    release: str = ""  # That wrote the line, if it is later than the file's.
+
+    @classmethod
+    def of(cls, case: CaseRecord) -> "Held":
+        cause = case.cause if case.status == "mismatch" else None
+        return cls(case.status, cause, case.note, case.modifiers, case.layout, case.subtests)
 
 
 @dataclass
@@ -57,30 +76,36 @@ class Line:
     """One line of a baseline file, with what it says."""
 
     text: str
-    kind: str = "comment"  # Or "title", "route", "driver", "case", "foreign" or "end".
-    name: str = ""  # Of the case or the route.
-    status: str = ""
-    cause: str = ""
-    note: str = ""  # Of a driver's line: its description.
-    release: str = ""  # Of a title.
+    kind: str = "comment"  # Or "title", "scope", "route", "driver", "case", "foreign" or "end".
+    name: str = ""  # Of the case or the route. A title has its release here.
+    held: Held | None = None
     identity: Identity | None = None
-    modifiers: Sequence[str] = ()  # That the case passed with.
-    layout: str = ""
+    scope: Scope | None = None
+    description: str = ""  # Of a driver.
+    count: int = 0  # Of the cases' lines, in the closing one.
 
 
 def title_line(release: str) -> str:
     return f"# gpuinterop-baseline format={FORMAT} release={release}"
 
 
-def case_line(case: CaseRecord, note: str) -> str:
-    """Only wrong data has a cause that says more than its status."""
-    case_id, status, cause, modifiers = case.id, case.status, case.cause, case.modifiers
-    has_cause = status == "mismatch" and cause in _CAUSES
+def scope_line(scope: Scope) -> str:
+    globs = (f"{name}={glob}" for name in _LISTS for glob in getattr(scope, name))
+    return " ".join([_SCOPE, f"level={scope.level}", *globs])
+
+
+def case_line(case_id: str, held: Held) -> str:
     name = node_ids.escaped(case_id) if is_own_test(case_id) else case_id
-    text = f"{name},{WORDS[status]},{status}" + (f",{cause}" if has_cause else "")
-    text += f",layout={case.layout}" if case.layout else ""
-    text += f",modifiers={'+'.join(modifiers)}" if modifiers else ""
-    return f"{text} # {note}" if note else text
+    fields = [name, WORDS[held.status], held.status, held.cause if held.cause in _CAUSES else ""]
+    named = {
+        "layout": held.layout,
+        "modifiers": "+".join(held.modifiers),
+        "subtests": held.subtests,
+        "release": held.release,
+    }
+    fields += [f"{key}={value}" for key, value in named.items() if value]
+    text = ",".join(filter(None, fields))
+    return f"{text} # {held.note}" if held.note else text
 
 
 def is_empty(lines: list[Line]) -> bool:
@@ -148,13 +173,23 @@ def _parse_line(text: str) -> Line:
     status = _STATUS_OF_WORD[word]
     if status == EITHER_FAILURE and WORDS.get(detail) == "Fail":
         status = detail
-    cause = cause if status == "mismatch" and cause in _CAUSES else ""
-    extras = _NOTE.sub("", bare).lower()
-    listed, layout = _MODIFIERS.search(extras), _LAYOUT.search(extras)
-    line = Line(text, "case", case_id, status, cause, _note(text))
-    line.modifiers = listed[1].split("+") if listed else []
-    line.layout = layout[1].upper() if layout else ""
-    return line
+    named = dict(_NAMED_FIELD.findall(_NOTE.sub("", bare).lower()))
+    held = Held(
+        status,
+        cause if status == "mismatch" and cause in _CAUSES else None,
+        _note(text) or None,
+        named["modifiers"].split("+") if "modifiers" in named else (),
+        named.get("layout", "").upper() or None,
+        _number(named.get("subtests", "0")),
+        named.get("release", ""),
+    )
+    return Line(text, "case", case_id, held)
+
+
+def _number(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise ValueError(f"{text[:40]!r} is not a count")
+    return int(text)
 
 
 def _note(text: str) -> str:
@@ -168,18 +203,28 @@ def _parse_comment(text: str, comment: str) -> Line:
     mark, _, rest = " ".join(comment.lstrip("#").split()).partition(" ")
     match mark.lower():
         case "gpuinterop-baseline":
-            return Line(text, "title", release=_release_in(rest))
+            return Line(text, "title", _release_in(rest))
+        case "gpuinterop-scope":
+            return Line(text, "scope", scope=_scope_in(rest.lower()))
         case "gpuinterop-route":
             name, identity = parse_route_header(rest)
             return Line(text, "route", name, identity=identity)
         case "gpuinterop-driver":
             name, _, description = rest.partition(" ")
-            return Line(text, "driver", name.lower(), note=description)
+            return Line(text, "driver", name.lower(), description=description)
         case "gpuinterop-end":
-            return Line(text, "end")
+            return Line(text, "end", count=_number(rest.lower().removeprefix("lines=") or "0"))
     if comment.lower().startswith(_FIRST_TITLE):
-        return Line(text, "title", release=FIRST_RELEASE)
+        return Line(text, "title", FIRST_RELEASE)
     return Line(text)
+
+
+def _scope_in(text: str) -> Scope:
+    pairs = [word.partition("=")[::2] for word in text.split()]
+    levels = [value for key, value in pairs if key == "level" and value in LEVELS]
+    if len(levels) != 1 or any(key not in ("level", *_LISTS) for key, _ in pairs):
+        raise ValueError(f'this scope is damaged. It should read "{scope_line(Scope())}"')
+    return Scope(levels[0], *([glob for key, glob in pairs if key == name] for name in _LISTS))
 
 
 def _release_in(title: str) -> str:

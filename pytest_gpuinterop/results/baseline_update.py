@@ -2,28 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import FAILING, CaseRecord, Results, is_own_test
+from pytest_gpuinterop.base.names import is_glob
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, Results, is_own_test
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import (
     END,
     WORDS,
+    Held,
     Line,
     case_line,
     is_empty,
     read_baseline_lines,
+    scope_line,
     title_line,
 )
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.corrections import as_recorded
-from pytest_gpuinterop.results.differences import plain_difference
+from pytest_gpuinterop.results.differences import REGRESSIONS, difference, plain_difference
 from pytest_gpuinterop.results.file_lock import sole_writer
-from pytest_gpuinterop.results.flakes_and_skips import some
+from pytest_gpuinterop.results.flakes_and_skips import LONGEST_LINE, some
 from pytest_gpuinterop.results.releases import in_order
 
 PATIENCE = 60  # Seconds to wait for another process, such as a shard, that saves the same file.
@@ -37,15 +40,25 @@ def check_saveable(path: Path) -> None:
         read_baseline_lines(path)
 
 
-def save_baseline(path: Path, results: Results) -> list[str]:
-    """Record a sound run, keeping all that it says nothing about. Returns notes for the user."""
+def save_baseline(path: Path, results: Results, *, accept: bool = False) -> list[Remark]:
+    """Record a sound run, keeping all that it says nothing about. A loss must be accepted."""
+
+    def note(text: str) -> Remark:
+        return Remark(text, text, fails_run=False, kind="note")
+
     if not results.sound:
-        return [f"{path} was not saved, because the run was not sound."]
+        return [note(f"{path} was not saved, because the run was not sound.")]
     with sole_writer(path, PATIENCE):
         update = Update(path, results)
         update.accept(lambda case: True)
         update.removed = update.vanished
-        return [f"Saved {len(update.accepted)} cases to {path}.", *update.write()]
+        if (losses := update.losses()) and not accept:
+            text = (
+                f"{path} was not saved, because it would lose {', and '.join(losses)}. Accept that "
+                "with --gpu-accept, or a part of it with `gpuinterop baseline`."
+            )
+            return [Remark("not saved", text, kind="outdated")]
+        return [*map(note, [f"Saved {len(update.accepted)} cases to {path}.", *update.write()])]
 
 
 def _fits_a_line(name: str) -> bool:
@@ -88,8 +101,7 @@ class Update:
                 self.before.routes.keys() - self._routes.keys()
             )
         )
-        gone = self.results.end.vanished if self.results.end else []
-        self.vanished = self.before.expected.keys() & gone
+        self.vanished = self.before.cases.keys() & run.debt.vanished
         usable = [c for c in self.results.cases if c.status in WORDS and c.route not in self._lost]
         # A flake that is recorded as a failure would never fail a run again.
         self._varied = {
@@ -98,7 +110,21 @@ class Update:
         self._cases = [case for case in usable if case.id not in self._varied]
 
     def differs(self, case: CaseRecord) -> bool:
-        return bool(plain_difference(self.before, case)) or not self._has(case)
+        return bool(self._difference(case)) or not self._has(case)
+
+    def losses(self) -> list[str]:
+        """What the file guards now, and would not once it is written."""
+        before, run = self.before, self.results.run
+        passes = [each for each in sorted(self.removed) if before.expected(each) == "pass"]
+        implied = "pass" if before.is_fails_file and self._lines else None
+        passes += [
+            case.id
+            for case in self.accepted.values()
+            if (before.expected(case.id) or implied) == "pass"
+            and difference(before, case, run) in REGRESSIONS
+        ]
+        drivers = [f"the driver of {name} ({change})" for name, change in self._other_drivers()]
+        return [some(passes, "passing case"), *drivers] if passes else drivers
 
     @property
     def pending(self) -> list[CaseRecord]:
@@ -114,7 +140,7 @@ class Update:
         noted = [
             case.id
             for case in changed or self.accepted.values()
-            if case.status in FAILING or (changed and self._lost_support(case))
+            if case.status in FAILING or self._difference(case) in REGRESSIONS
         ]
         text = re.sub(r"([,;] ?)(?=[=+@-])", r"\1'", note)  # No spreadsheet finds a formula.
         self._notes = dict.fromkeys(noted, text)
@@ -122,26 +148,30 @@ class Update:
 
     def write(self) -> list[str]:
         """Returns notes for the user."""
-        lines = self._case_lines()
+        release = self._release()
+        lines = self._case_lines(release)
         if self._only_failures:
-            headers, texts = {}, [line.text for line in lines] or ["# No case is known to fail."]
+            texts = [line.text for line in lines] or ["# No case is known to fail."]
         else:
-            headers = self._headers()
-            texts = [title_line(self._release()), *self._with(headers, lines), END]
+            count = sum(line.kind == "case" for line in lines)
+            body = self._with(self._headers(), lines)
+            texts = [title_line(release), *self._scopes(count), *body, f"{END} lines={count}"]
         write_atomically(self.path, (f"{text}\n" for text in texts))
-        return list(self._remarks(headers))
+        return list(self._remarks(release))
 
     def _has(self, case: CaseRecord) -> bool:
         """Whether the file says what to expect of it."""
-        return self._only_failures or case.id in self.before.expected
+        return self._only_failures or case.id in self.before.cases
 
-    def _lost_support(self, case: CaseRecord) -> bool:
-        losses = ("now-unsupported", "lost-modifier", "changed-layout")
-        return plain_difference(self.before, case) in losses
+    def _difference(self, case: CaseRecord) -> str | None:
+        return plain_difference(self.before.cases.get(case.id), case)
 
-    def _case_lines(self) -> list[Line]:
+    def _case_lines(self, release: str) -> list[Line]:
         """The file's lines with the accepted cases, each beside the comments that it had."""
-        added = sorted(self.accepted.keys() - self.before.expected.keys())
+        tool = self.results.run.tool
+        # So that no correction for the file's release excuses a line that this one wrote.
+        later = tool if tool != release and not self._only_failures else ""
+        added = sorted(self.accepted.keys() - self.before.cases.keys())
         lines = []
         for line in (*self._lines, *(Line("", "case", name) for name in added)):
             case = self.accepted.get(line.name) if line.kind == "case" else None
@@ -150,15 +180,26 @@ class Update:
             if case is None:
                 lines.append(line)
             elif case.status in FAILING or not self._only_failures:
-                text = case_line(case, self._note_for(line, case))
-                lines.append(Line(text, "case", case.id))
+                note = self._note_for(line.held or Held(""), case)
+                held = Held.of(case)._replace(note=note, release=later)
+                lines.append(Line(case_line(case.id, held), "case", case.id))
         return lines
 
-    def _note_for(self, line: Line, case: CaseRecord) -> str:
+    def _scopes(self, count: int) -> list[str]:
+        """The selections whose every case has a line."""
+        run, scopes = self.results.run, [] if self.before.lost_lines else [*self.before.scopes]
+        lined = {*self.before.cases, *self.accepted}
+        if run.scope and count >= run.selected and lined.issuperset(self.results.owed):
+            globs = list(filter(is_glob, run.scope.cases))
+            if globs or not run.scope.cases:
+                scopes.append(replace(run.scope, cases=globs))
+        return [line for line in dict.fromkeys(map(scope_line, scopes)) if len(line) < LONGEST_LINE]
+
+    def _note_for(self, held: Held, case: CaseRecord) -> str | None:
         if case.id in self._notes:
             return self._notes[case.id]
-        mended = case.status == "pass" and line.status != "pass"
-        return _PAST + line.note.removeprefix(_PAST) if line.note and mended else line.note
+        mended = case.status == "pass" and held.status != "pass"
+        return _PAST + held.note.removeprefix(_PAST) if held.note and mended else held.note
 
     def _headers(self) -> dict[str, Identity]:
         """A route's header names the new drivers once all that they changed is accepted."""
@@ -175,13 +216,16 @@ class Update:
             replaced = line.kind in ("route", "driver") and line.name in headers
             if replaced and line.kind == "route":
                 yield from headers[line.name].header(line.name)
-            elif not replaced and line.kind not in ("title", "end"):
+            elif not replaced and line.kind not in ("title", "scope", "end"):
                 yield line.text
 
     def _unrefreshed(self) -> int:
-        """How many of the suite's lines the run has nothing to say about."""
-        left = self.before.expected.keys() - {case.id for case in self._cases} - self._varied
-        return sum(not is_own_test(each) for each in left)
+        """How many of the suite's lines are from an earlier release, and not in this run."""
+        seen, tool = {case.id for case in self._cases} | self._varied, self.results.run.tool
+        return sum(
+            name not in seen and held.release != tool and not is_own_test(name)
+            for name, held in self.before.cases.items()
+        )
 
     def _release(self) -> str:
         """It moves on only when every line is this run's, or an upgrade's news would be lost."""
@@ -190,20 +234,23 @@ class Update:
             releases += self.before.releases.values()
         return min(releases, key=in_order)
 
-    def _remarks(self, headers: dict[str, Identity]) -> Iterator[str]:
+    def _other_drivers(self) -> Iterator[tuple[str, str]]:
+        for name, now in self._headers().items():
+            if (old := self.before.routes.get(name)) and old.available:
+                yield from ((name, it) for it in old.lost_by(as_recorded(self.before, name, now)))
+
+    def _remarks(self, release: str) -> Iterator[str]:
         path, tool = self.path, self.results.run.tool
         for name in self._lost:
             yield f"{name} is unavailable, so its lines in {path} are as they were."
-        for name, old in self.before.routes.items():
-            if old.available and name in headers:
-                for change in old.lost_by(as_recorded(self.before, name, headers[name])):
-                    yield f"{path} now holds another driver for {name}: {change}."
+        for name, change in self._other_drivers():
+            yield f"{path} now holds another driver for {name}: {change}."
         if self.removed:
             yield f"Removed the lines of {some(sorted(self.removed), 'vanished test')}."
         if self._varied:
             yield f"{len(self._varied)} flaky cases keep their lines. A flakes file can allow them."
-        if (left := self._unrefreshed()) and self._release() != tool:
+        if (left := self._unrefreshed()) and release != tool:
             yield (
-                f"{path} stays a baseline of {self._release()}, since {left} of its lines were not "
+                f"{path} stays a baseline of {release}, since {left} of its lines were not "
                 f"in this run. Save those too, or delete them, to make it one of {tool}."
             )

@@ -1,11 +1,22 @@
 """What changed between two runs or baselines."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pytest_gpuinterop.base.records import TESTED, CaseRecord, is_own_test, route_of
+from pytest_gpuinterop.base.records import (
+    OWN_TESTS,
+    SESSION,
+    TESTED,
+    CaseRecord,
+    Debt,
+    EndRecord,
+    Remark,
+    Results,
+    is_own_test,
+    route_of,
+)
 from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE
-from pytest_gpuinterop.results.corrections import as_recorded, correction_of
+from pytest_gpuinterop.results.corrections import correction_of
 from pytest_gpuinterop.results.differences import (
     IMPROVEMENTS,
     MEANINGS,
@@ -14,6 +25,9 @@ from pytest_gpuinterop.results.differences import (
     difference,
 )
 from pytest_gpuinterop.results.flakes_and_skips import some
+from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.results.judge import judge
+from pytest_gpuinterop.results.releases import in_order, is_made_on_demand
 from pytest_gpuinterop.results.snapshot import Snapshot
 
 WORSE = (*REGRESSIONS, "not-run", "error")
@@ -22,6 +36,7 @@ KINDS = {
     "not-run": "a pass that the new run does not have",
     "error": "a fault in the test code, so there is no verdict",
     **{word: MEANINGS[word] for word in ("changed-cause", *IMPROVEMENTS, "known-flake", *UPGRADES)},
+    "moved": "a pass that a later release has at a higher level, or no longer",
     "added-failure": "a failure of a case that the old run does not have",
     "added": "a case that only the new side has",
 }
@@ -51,7 +66,7 @@ class Comparison:
     old: Snapshot
     new: Snapshot
     changes: list[Change]
-    problems: list[str]  # Each fails the comparison.
+    verdict: EndRecord
     common: int  # How many cases both have.
 
     def count(self, *words: str) -> int:
@@ -59,13 +74,23 @@ class Comparison:
 
     @property
     def passed(self) -> bool:
-        return not self.problems and not self.count(*WORSE)
+        return self.verdict.passed
+
+    @property
+    def problems(self) -> list[str]:
+        return [each.text for each in self.verdict.findings if each.fails_run]
 
 
 def compare(old: Snapshot, new: Snapshot) -> Comparison:
+    """Judge `new` as a run that owes what `old` showed, with `old` as its baseline."""
     before = {case.id: case for case in old.results.cases}
     after = {case.id: case for case in new.results.cases}
-    lost = {} if new.baseline.is_fails_file else _lost_routes(old, new)
+    tested = {it.route for it in before.values() if it.status in _VERDICTS}
+    required = sorted(tested.intersection(map(route_of, before)) - {OWN_TESTS})
+    run = replace(new.results.run, debt=Debt(), shard=None)
+    run.debt.routes = [] if new.baseline.is_fails_file else required
+    run.debt.must_test = not new.baseline.is_fails_file
+    lost = set(run.debt.routes) - {it.route for it in after.values() if it.status != "unsupported"}
     changes = []
     for case_id in sorted({**before, **after}):
         was, now = before.get(case_id), after.get(case_id)
@@ -74,19 +99,25 @@ def compare(old: Snapshot, new: Snapshot) -> Comparison:
             reason = correction_of(old.baseline, now) if now and word == "corrected" else None
             changes.append(Change(case_id, word, was, now, reason))
 
-    problems = [*_not_whole(old, new), *(f"{name} is lost: {why}" for name, why in lost.items())]
-    problems += _fallbacks(old, new)
-    if new.results.end and (others := new.results.end.other_failures):
-        problems.append(f"{new.name} failed its own run, in {some(others, 'other test')}.")
-    common = before.keys() & after.keys()
-    compared = after if old.baseline.is_fails_file else common
-    if not any(after[each].status in _VERDICTS for each in compared) and not (
-        problems or new.baseline.is_fails_file
-    ):
-        problems.append("Nothing was compared: the new run tested no case that the old one has.")
-    if not problems:  # Or else most would be said twice.
-        problems += [f"{new.name} failed its own run: {line}" for line in new.results.problems]
-    return Comparison(old, new, changes, problems, len(common))
+    worse = {change.id for change in changes if change.word in WORSE}
+    cases = [_as_judged(case, before.get(case.id), case.id in worse) for case in after.values()]
+    run.debt.must_meet_baseline = not (old.baseline.is_fails_file or new.baseline.is_fails_file)
+    held = Results(run, cases, owed=[*after, *worse], steps={SESSION: "done"})
+    held.remarks = [Remark(text, text) for text in _not_comparable(old, new)]
+    gate = Gate(old.baseline, any_vendor=True, any_renderer=True)
+    held.end = judge(held, gate)
+    if not held.problems:  # Or else most would be said twice.
+        held.remarks = [Remark(text, text) for text in _failed_its_own_run(new, bool(worse))]
+        held.end = judge(replace(held, end=None), gate)
+    return Comparison(old, new, changes, held.end, len(before.keys() & after.keys()))
+
+
+def _as_judged(case: CaseRecord, was: CaseRecord | None, worse: bool) -> CaseRecord:
+    """Without what its own gate made of it."""
+    status = "mismatch" if case.status == EITHER_FAILURE else case.status
+    facts = case.id, case.route, case.format, case.target, status
+    outcome, expected = "failed" if worse else "passed", was.status if was else None
+    return CaseRecord(*facts, diagnosis=case.diagnosis, outcome=outcome, expected=expected)
 
 
 def _kind(
@@ -95,11 +126,13 @@ def _kind(
     if now is None:
         if new.baseline.is_fails_file:
             return "fixed" if was and was.status not in ("pass", "unsupported", "error") else None
-        return "not-run" if was and was.status == "pass" else None
+        if not (was and was.status == "pass"):
+            return None
+        return "moved" if old.is_run and _has_moved(was.id, old.results, new.results) else "not-run"
     if now.status == "error":
         return "error"
-    word = difference(old.baseline, now, new.results.run.level)
-    if word != "new" and now.id not in old.baseline.expected:
+    word = difference(old.baseline, now, new.results.run)
+    if word != "new" and now.id not in old.baseline.cases:
         if not word:
             return None if old.baseline.is_fails_file else "added"
         # A baseline, as in the gate, excuses only what it lists. A user's new test is no upgrade.
@@ -108,7 +141,16 @@ def _kind(
     return "known-flake" if word and now.gate == "known-flake" else word
 
 
-def _not_whole(old: Snapshot, new: Snapshot) -> Iterator[str]:
+def _has_moved(case_id: str, old: Results, new: Results) -> bool:
+    """Whether a later release made the same selection, and no longer finds the case in it."""
+    scope = new.run.scope
+    if not scope or is_own_test(case_id) or new.run.debt.whole > len(new.owed):
+        return False
+    later = in_order(old.run.tool) < in_order(new.run.tool) and not is_made_on_demand(case_id)
+    return later and scope.level == old.run.level and scope.covers(case_id)
+
+
+def _not_comparable(old: Snapshot, new: Snapshot) -> Iterator[str]:
     for each in (old, new):
         if not each.results.complete:
             yield f"{each.name} is cut off, so this does not compare whole runs."
@@ -118,26 +160,13 @@ def _not_whole(old: Snapshot, new: Snapshot) -> Iterator[str]:
         yield f"{new.name} lists only failures, so it cannot show that the passes still pass."
 
 
-def _lost_routes(old: Snapshot, new: Snapshot) -> dict[str, str]:
-    """Why each route that used to give verdicts gives none."""
-    lost, results = {}, new.results
-    generated = (case for case in old.results.cases if not is_own_test(case.id))
-    tested = {case.route for case in generated if case.status in _VERDICTS}
-    tried = {case.route for case in results.cases}
-    for name in sorted(tested - {c.route for c in results.cases if c.status != "unsupported"}):
-        route = results.run.routes.get(name)
-        if old.baseline.never_shared(name, route):
-            continue
-        if route and not route.available:
-            lost[name] = f"{route.reason.rstrip('.')}."
-        elif results.complete:
-            lost[name] = "every case is unsupported." if name in tried else "it was not run."
-    return lost
-
-
-def _fallbacks(old: Snapshot, new: Snapshot) -> Iterator[str]:
-    for name, now in new.baseline.routes.items():
-        earlier = old.baseline.routes.get(name)
-        if earlier and earlier.available and now.available:
-            for fallback in earlier.fallbacks_of(as_recorded(old.baseline, name, now)):
-                yield f"{name}: {fallback}."
+def _failed_its_own_run(new: Snapshot, explained: bool) -> Iterator[str]:
+    """A run that had no baseline is not held to its failing cases: the comparison judges those."""
+    results, start = new.results, f"{new.name} failed its own run"
+    assert results.end
+    yield from (f"{start}: {problem}" for problem in results.problems)
+    if others := results.end.other_failures:
+        yield f"{start}, in {some(others, 'other test')}."
+    failed = [case.id for case in results.cases if case.fails_run]
+    if failed and results.end.baseline is not None and not explained:
+        yield f"{start} against its baseline, in {some(failed, 'case')}."

@@ -1,6 +1,6 @@
 """The verdicts that each release corrected, so that they are not taken for a driver's changes.
 
-A row excuses a change from an older baseline until that is saved again, so each is kept narrow.
+A row excuses a change from an older baseline until its line is saved again, so each is kept narrow.
 """
 
 import re
@@ -29,7 +29,7 @@ class Correction:
 
     def covers(self, baseline: Baseline, case: CaseRecord) -> bool:
         return bool(
-            re.match(self.was, baseline.expected[case.id])
+            re.match(self.was, baseline.cases[case.id].status)
             and re.match(self.now, case.status)
             and re.match(self.case, case.id)
             and re.search(self.diagnosis, case.diagnosis or "")
@@ -38,14 +38,14 @@ class Correction:
 
 
 def _stopped_at_the_descriptor(baseline: Baseline, case: CaseRecord) -> bool:
-    cause = baseline.causes.get(case.id, Cause.WRONG_DESCRIPTOR)
+    cause = baseline.cases[case.id].cause or Cause.WRONG_DESCRIPTOR
     return cause == Cause.WRONG_DESCRIPTOR and not baseline.had_a_pass(
         case.route, case.format, case.target
     )
 
 
 def _listed_as(case_id: str, status: str) -> Callable[[Baseline, CaseRecord], bool]:
-    return lambda baseline, case: baseline.expected.get(case_id) == status
+    return lambda baseline, case: baseline.expected(case_id) == status
 
 
 CORRECTIONS = (
@@ -246,15 +246,16 @@ CORRECTIONS = (
 _OVERLOOKED_SOFTWARE = (("0.2.0", "opencl", "opengl"),)
 
 
-def _predates(release: str, baseline: Baseline, route: str) -> bool:
-    own = baseline.release_for(route)
+def _predates(release: str, baseline: Baseline, route: str, of_line: str = "") -> bool:
+    own = of_line or baseline.release_for(route)
     return own is not None and not is_own_route(route) and in_order(own) < in_order(release)
 
 
 def correction_of(baseline: Baseline, case: CaseRecord) -> str | None:
     """Why a later release judges this listed case otherwise, if one does."""
+    written = baseline.cases[case.id].release
     for each in CORRECTIONS:
-        if _predates(each.release, baseline, case.route) and each.covers(baseline, case):
+        if _predates(each.release, baseline, case.route, written) and each.covers(baseline, case):
             return f"since {each.release}, {each.reason}"
     return None
 
@@ -267,8 +268,8 @@ def hid_fault(baseline: Baseline, topic: str) -> bool:
     if fault == "opening":
         return not baseline.routes[route].available
     return fault == "crash-after-others" and any(
-        status == "crash" and case_id.startswith(f"{route}/")
-        for case_id, status in baseline.expected.items()
+        held.status == "crash" and case_id.startswith(f"{route}/")
+        for case_id, held in baseline.cases.items()
     )
 
 

@@ -1,8 +1,9 @@
 """The words for how a case differs from a baseline. The gate and `compare` both use them."""
 
-from pytest_gpuinterop.base.records import FAILING, CaseRecord
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord
 from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE, WORDS
+from pytest_gpuinterop.results.baseline_file import EITHER_FAILURE, WORDS, Held
 from pytest_gpuinterop.results.corrections import correction_of
 
 REGRESSIONS = (
@@ -11,6 +12,7 @@ REGRESSIONS = (
     "now-unsupported",
     "lost-modifier",
     "changed-layout",
+    "lost-subtest",
 )
 IMPROVEMENTS = ("fixed", "now-supported", "withdrawn")
 UPGRADES = ("new", "corrected")  # These come from this package, and not from the driver.
@@ -21,7 +23,8 @@ MEANINGS = {
     "now-unsupported": "a pass that is now unsupported",
     "lost-modifier": "a modifier that passed, and now fails or is not listed",
     "changed-layout": "a format that the driver now lays out in another way",
-    "changed-cause": "known wrong data that is now wrong in another way",
+    "lost-subtest": "a test of which fewer subtests pass",
+    "changed-cause": "known wrong data that now shows in a related way",
     "fixed": "a known failure that now passes",
     "now-supported": "an unsupported case that now passes",
     "withdrawn": "a known failure that is now unsupported",
@@ -31,6 +34,8 @@ MEANINGS = {
     "known-flake": "an unexpected result of a listed flake",
     "route-lost": "not run, because its route is unavailable",
 }
+_KINDS = {cause.value: cause.kind for cause in Cause}
+_SHOW_OTHER_DATA = (Cause.OTHER_OBJECT, Cause.CONSTANT_CHANNEL, Cause.TRUNCATED)
 
 
 def change(expected: str | None, status: str) -> str | None:
@@ -50,25 +55,50 @@ def change(expected: str | None, status: str) -> str | None:
     return "withdrawn" if known_failure else "now-unsupported"
 
 
-def plain_difference(baseline: Baseline, case: CaseRecord) -> str | None:
-    """As `change`, and with the cause of wrong data, where both have one."""
-    word = change(baseline.expected.get(case.id), case.status)
-    if word not in REGRESSIONS and baseline.lost_modifiers(case):
+def _family(cause: str) -> str:
+    """Causes that one fault may show in turn, as the memory's earlier contents happen to be."""
+    kind = _KINDS.get(cause, cause)
+    if cause in _SHOW_OTHER_DATA or kind in ("stale", "data", "subres"):
+        return "data"
+    return cause if cause == Cause.WRONG_DESCRIPTOR or kind in ("state", "leak") else kind
+
+
+def _is_related(was: str, now: str) -> bool:
+    """Whether one fault could show as both. A later release may explain what an earlier did not."""
+    about_texels = _family(now) in ("channel", "pitch", "tiling", "conversion")
+    return _family(was) == _family(now) or (was == Cause.UNEXPLAINED and about_texels)
+
+
+def lost_modifiers(held: Held, case: CaseRecord) -> list[str]:
+    return [name for name in held.modifiers if name not in case.modifiers]
+
+
+def other_layout(held: Held, case: CaseRecord) -> str | None:
+    """The baseline's, if the driver has now chosen another."""
+    return held.layout if case.layout not in (None, held.layout) else None
+
+
+def plain_difference(held: Held | None, case: CaseRecord) -> str | None:
+    """As `change`, and with all else that the line holds."""
+    word = change(held and held.status, case.status)
+    if not held or word in REGRESSIONS:
+        return word
+    if lost_modifiers(held, case):
         return "lost-modifier"
-    if word not in REGRESSIONS and baseline.other_layout(case):
+    if other_layout(held, case):
         return "changed-layout"
-    if not word and case.cause and case.status == "mismatch":
-        return None if baseline.causes.get(case.id, case.cause) == case.cause else "changed-cause"
+    if case.subtests < held.subtests:
+        return "lost-subtest"
+    if not word and held.cause and case.cause not in (None, held.cause):
+        return "changed-cause" if _is_related(held.cause, str(case.cause)) else "changed-failure"
     return word
 
 
-def difference(baseline: Baseline, case: CaseRecord, level: str) -> str | None:
+def difference(baseline: Baseline, case: CaseRecord, run: RunRecord) -> str | None:
     """As `plain_difference`, unless an upgrade of this package explains it."""
-    if baseline.is_new_case(case.id, level):
-        return "new"
-    if case.xfail and case.id not in baseline.expected:
-        return None
-    word = plain_difference(baseline, case)
-    if word and case.id in baseline.expected and correction_of(baseline, case):
-        return "corrected"
-    return word
+    if not (held := baseline.cases.get(case.id)):
+        if baseline.is_new_case(case.id, run):
+            return "new"
+        return None if case.xfail else plain_difference(None, case)
+    word = plain_difference(held, case)
+    return "corrected" if word and correction_of(baseline, case) else word

@@ -2,89 +2,123 @@
 
 import io
 import json
-import re
-import typing
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
+
 from pytest_gpuinterop.base.atomic import opened, write_atomically
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.from_json import record_from
 from pytest_gpuinterop.base.records import (
+    SESSION,
     STATUSES,
     VERSION,
     CaseRecord,
+    Debt,
     EndRecord,
     Remark,
     Results,
     RouteRecord,
     RunRecord,
+    Step,
 )
 
-Record = RunRecord | CaseRecord | Remark | EndRecord
+
+@dataclass
+class _Owed:
+    """Some of the ids that a run owes. All of them would not fit a line."""
+
+    ids: list[str]
+
+
+@dataclass
+class _EarlierEnd:
+    """What a closing line from before 0.6.0 has in place of an account."""
+
+    problems: list[str]
+    notes: tuple[str, ...] = ()
+    outdated: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+    vanished: tuple[str, ...] = ()
+
+
+Record = RunRecord | _Owed | Step | CaseRecord | Remark | EndRecord
 
 LONGEST_LINE = 16 * 2**20  # Characters.
-_START = b'{"type":"run"'
-_TYPES = {CaseRecord: "case", Remark: "remark", EndRecord: "end"}
-_UNEVENTFUL = re.compile(
-    r'\{"type":"case","id":"([^"\\]*)","route":"([^"\\]*)","format":"([^"\\]*)",'
-    r'"target":"([^"\\]*)","status":"(pass|unsupported)"'
-)
+_IDS_IN_A_LINE = 4000
+_TYPES: dict[type, str] = {
+    RunRecord: "run",
+    _Owed: "owed",
+    Step: "step",
+    CaseRecord: "case",
+    Remark: "remark",
+    EndRecord: "end",
+}
+_CLASSES = {word: kind for kind, word in _TYPES.items()}
 _DRIVER_TEXT = ("api", "vendor", "device", "version")
 _encode = json.JSONEncoder(separators=(",", ":")).encode
+_decode_case = msgspec.json.Decoder(CaseRecord).decode
 
 
 def to_data(record: Record) -> dict[str, Any]:
     """The record as plain data, with its "type"."""
-    if isinstance(record, RunRecord):
-        routes = {name: dict(vars(route)) for name, route in record.routes.items()}
-        return {"type": "run", "version": VERSION, **vars(record), "routes": routes}
-    if isinstance(record, CaseRecord) and record.ran_on:
-        routes = {name: dict(vars(route)) for name, route in record.ran_on.items()}
-        return {"type": "case", **vars(record), "ran_on": routes}
-    return {"type": _TYPES[type(record)], **vars(record)}
+    version = {"version": VERSION} if isinstance(record, RunRecord) else {}
+    return {"type": _TYPES[type(record)], **version, **msgspec.to_builtins(record)}
 
 
-def to_line(record: Record) -> str:
+def to_line(record: Record, **more: object) -> str:
     """One line of ASCII, with its newline."""
-    return _encode(to_data(record)) + "\n"
+    return _encode(to_data(record) | more) + "\n"
 
 
 def from_data(data: Any) -> Record | None:
     """The inverse of `to_data`, or None for an unknown type. Raises ValueError on wrong data."""
-    if not isinstance(data, dict) or not data.get("type"):
+    if not isinstance(data, dict) or not isinstance(data.get("type"), str):
         raise ValueError('it is not a record with a "type"')
-    if data["type"] == "case":
-        case = record_from(CaseRecord, data)
-        if case.status not in STATUSES:
-            raise ValueError(f"{case.status[:40]!r} is not a status")
-        for route in (case.ran_on or {}).values():
-            _check_drivers(route)
-        return case
-    if data["type"] == "run":
-        run = record_from(RunRecord, data)
-        for route in run.routes.values():
-            _check_drivers(route)
-        if run.shard is not None and not (len(run.shard) == 2 and 0 < run.shard[0] <= run.shard[1]):
+    kind = _CLASSES.get(data["type"])
+    return _checked(msgspec.convert(data, kind)) if kind else None
+
+
+def _checked(record: Record) -> Record:
+    routes: dict[str, RouteRecord] = {}
+    if isinstance(record, CaseRecord):
+        routes = record.ran_on or {}
+        if record.status not in STATUSES:
+            raise ValueError(f"{record.status[:40]!r} is not a status")
+    elif isinstance(record, RunRecord):
+        routes, shard = record.routes, record.shard
+        if shard is not None and not (len(shard) == 2 and 0 < shard[0] <= shard[1]):
             raise ValueError('"shard" is not [I, N]')
-        return run
-    if data["type"] == "remark":
-        return record_from(Remark, data)
-    return record_from(EndRecord, data) if data["type"] == "end" else None
-
-
-def _check_drivers(route: RouteRecord) -> None:
-    for driver in route.drivers:
+    if not math.isfinite(getattr(record, "seconds", 0)):
+        raise ValueError('"seconds" is not a number')
+    for driver in (driver for route in routes.values() for driver in route.drivers):
         if not all(isinstance(driver.get(name), str) for name in _DRIVER_TEXT):
             raise ValueError(f"a driver lacks one of {', '.join(_DRIVER_TEXT)}")
+    return record
 
 
-def to_lines(results: Results, line: Callable[[Record], str] = to_line) -> Iterator[str]:
-    # Remarks come early, so that a file that loses its tail keeps them.
-    records: list[Record | None] = [results.run, *results.remarks, *results.cases, results.end]
-    return (line(record) for record in records if record)
+def to_lines(results: Results) -> Iterator[str]:
+    """Remarks come early, so that a file that loses its tail keeps them."""
+    yield to_line(results.run)
+    for start in range(0, len(results.owed), _IDS_IN_A_LINE):
+        yield to_line(_Owed(results.owed[start : start + _IDS_IN_A_LINE]))
+    yield from map(to_line, results.remarks)
+    yield from (to_line(Step(*each)) for each in results.steps.items())
+    yield from map(to_line, results.cases)
+    if results.end and results.complete:
+        yield to_line(
+            results.end,
+            problems=results.problems,
+            notes=results.notes,
+            outdated=[each.text for each in results.failings if each.kind == "outdated"],
+            required=results.run.debt.routes,
+            vanished=results.run.debt.vanished,
+        )
 
 
 def write_results(path: Path, results: Results) -> None:
@@ -97,44 +131,6 @@ def read_results(path: Path) -> Results:
         return parse_results(path, file)
 
 
-def skim_results(path: Path) -> Results:
-    """Several times quicker: an uneventful case is a shared record of its id and status."""
-    with opened(path) as file:
-        return _read(path, _numbered_lines(file), _skim)
-
-
-def parse_results(path: Path, file: BinaryIO) -> Results:
-    return _read(path, _numbered_lines(file), _from_line)
-
-
-def _from_line(line: str) -> Record | None:
-    return from_data(json.loads(line))
-
-
-def _skim(line: str) -> Record | None:
-    end = line.find(',"blame":null')
-    if end > 0 and '"rerun":null' in line and line.endswith("}\n"):
-        return _uneventful(line[:end]) or _from_line(line)
-    return _from_line(line)
-
-
-@lru_cache(maxsize=1 << 18)  # Night after night, most lines start alike.
-def _uneventful(start: str) -> CaseRecord | None:
-    found = _UNEVENTFUL.fullmatch(start)
-    return found and CaseRecord(found[1], found[2], found[3], found[4], found[5])
-
-
-def is_results_file(path: Path) -> bool:
-    """By its first bytes, as this package writes them."""
-    try:
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(len(_START)) == _START
-    except OSError:
-        pass
-    return False
-
-
 def _numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
     with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
         for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), ""), 1):
@@ -142,36 +138,70 @@ def _numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
                 yield number, line
 
 
-def _read(
-    path: Path, lines: Iterator[tuple[int, str]], parse: Callable[[str], Record | None]
-) -> Results:
-    run = _read_first(path, *next(lines, (0, "")))
+def parse_results(path: Path, file: BinaryIO) -> Results:
+    lines = _numbered_lines(file)
+    results = Results(_read_first(path, *next(lines, (0, ""))))
     cases: dict[str, CaseRecord] = {}
-    remarks, end = [], None
+    earlier_end = None
     for number, line in lines:
         try:
-            record = parse(line)
+            record = _from_line(line)
+            if isinstance(record, EndRecord) and not results.run.debt.steps:
+                earlier_end = msgspec.convert(json.loads(line), _EarlierEnd)
         except (json.JSONDecodeError, RecursionError):
             if len(line) >= LONGEST_LINE:
                 raise BadInput(f"{path}:{number}: the line is over the limit of 16 MiB.") from None
-            if end is None and next(lines, None) is None:
+            if results.end is None and next(lines, None) is None:
                 break  # The run was killed while it wrote this line.
             raise BadInput(f"{path}:{number}: the line is damaged: it is not JSON.") from None
         except ValueError as error:
             raise BadInput(f"{path}:{number}: the line is damaged: {error}.") from None
-        if isinstance(record, CaseRecord):
-            cases[record.id], end = record, None
-        elif isinstance(record, EndRecord):
-            end = record
-        elif isinstance(record, Remark):
-            remarks.append(record)
-        elif record:
-            raise BadInput(
-                f"{path}:{number}: a second run starts here. Join shards with `gpuinterop merge`."
-            )
-    if end and end.cases not in (None, len(cases)):
-        end = None
-    return Results(run, list(cases.values()), end, remarks)
+        match record:
+            case CaseRecord():
+                cases[record.id], results.end = record, None
+            case _Owed():
+                results.owed += record.ids
+            case Step():
+                results.steps[record.name] = record.word
+            case Remark():
+                results.remarks.append(record)
+            case EndRecord():
+                results.end = record
+            case RunRecord():
+                advice = "Join shards with `gpuinterop merge`."
+                raise BadInput(f"{path}:{number}: a second run starts here. {advice}")
+    results.cases = list(cases.values())
+    if results.end and results.end.cases not in (None, len(cases)):
+        results.end = None
+    if not results.run.debt.steps:
+        _open_an_account(results, earlier_end)
+    return results
+
+
+def _from_line(line: str) -> Record | None:
+    if line.startswith('{"type":"case"'):
+        with suppress(ValueError):  # Three times as quick, but it refuses a lone surrogate.
+            return _checked(_decode_case(line))
+    return from_data(json.loads(line))
+
+
+def _open_an_account(results: Results, earlier: _EarlierEnd | None) -> None:
+    """Give a file from before 0.6.0 the account that its closing line vouches for."""
+    results.owed, end = [case.id for case in results.cases], results.end
+    results.run.debt = debt = Debt([SESSION])
+    if not (end and earlier):
+        return
+    debt.must_test, debt.vanished = not earlier.problems, [*earlier.vanished]
+    debt.routes = [*earlier.required] if debt.must_test else []
+    kinds = dict.fromkeys(earlier.problems, "recorded") | dict.fromkeys(
+        earlier.outdated, "outdated"
+    )
+    end.findings = [Remark(text, text, kind=kind) for text, kind in kinds.items()]
+    end.findings += [Remark(text, text, False, "recorded") for text in earlier.notes]
+    results.remarks = []  # The closing line repeats them.
+    explained = end.passed or kinds or any(case.fails_run for case in results.cases)
+    results.steps = dict.fromkeys(end.other_failures, "failed")
+    results.steps[SESSION] = "done" if explained or results.steps else "failed"
 
 
 def _read_first(path: Path, number: int, line: str) -> RunRecord:
@@ -197,6 +227,7 @@ def _read_first(path: Path, number: int, line: str) -> RunRecord:
     try:
         if version != VERSION:
             raise ValueError('"version" is missing or wrong')
-        return typing.cast(RunRecord, from_data(data))
+        _checked(run := msgspec.convert(data, RunRecord))
     except ValueError as error:
         raise BadInput(f"{path}:{number}: the line is damaged: {error}.") from None
+    return run

@@ -2,14 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import Results
-from pytest_gpuinterop.results.file import is_results_file, read_results
+from pytest_gpuinterop.base.records import Remark
+from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.kinds import RESULTS, kind_of
 
 _GIVEN_UP = b"\ngiven up\n"  # After the note's first line, which names the running cases.
 
@@ -42,7 +42,7 @@ def running_note(path: Path) -> Path:
 
 def mark_as_outdated(path: Path, *, resuming: bool = False) -> None:
     """Keep the last run's verdict from passing for this one's, should this one write nothing."""
-    if not is_results_file(path):
+    if kind_of(path) != RESULTS:
         return
     reported_later = contextlib.suppress(OSError, BadInput)  # By the check of the outputs.
     with reported_later, sole_writer(path), running_note(path).open("ab") as note:
@@ -57,16 +57,14 @@ def is_given_up(path: Path) -> bool:
         return False
 
 
-def read_current(path: Path) -> Results:
-    return as_current(path, read_results(path))
-
-
-def as_current(path: Path, results: Results) -> Results:
-    """A file that a later run has begun to replace has failed as a whole."""
-    if results.end and (note := running_note(path)).exists():
-        problem = (
+def remarks_on_age(path: Path) -> Iterator[Remark]:
+    """For a whole file: it fails if a later run has begun to replace it."""
+    if (note := running_note(path)).exists():
+        text = (
             f"{path} is left over: a later run began, and has not replaced it. If the earlier run "
             f"is the one that you mean, delete {note}."
         )
-        results.end = replace(results.end, passed=False, problems=[problem, *results.problems])
-    return results
+        yield Remark("left over", text, kind="left-over")
+
+
+read_current = read_results

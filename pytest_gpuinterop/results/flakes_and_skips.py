@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import regex
+
 from pytest_gpuinterop.base.atomic import opened
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import is_own_test
@@ -88,8 +90,8 @@ class CaseList:
         return [self.ids, self.patterns, self.tests]
 
     @cached_property
-    def _compiled(self) -> list[re.Pattern[str]]:
-        return [re.compile(pattern, re.IGNORECASE) for pattern in self.patterns]
+    def _compiled(self) -> list[regex.Pattern[str]]:
+        return [regex.compile(pattern, regex.IGNORECASE) for pattern in self.patterns]
 
     @cached_property
     def _exact(self) -> frozenset[str]:
@@ -127,8 +129,8 @@ def load_case_list(paths: Iterable[Path]) -> CaseList:
                 cases.tests += dict.fromkeys([node_ids.unescaped(test), test])
             elif text := case_id or text:
                 try:
-                    re.compile(text)
-                except (re.error, OverflowError, RecursionError) as error:
+                    re.compile(text), regex.compile(text)
+                except (re.error, regex.error, OverflowError, RecursionError) as error:
                     raise BadInput(
                         f"{path}:{number}: {text[:80]!r} is not a regular expression: {error}. "
                         'Write ".*" for any text.'

@@ -1,15 +1,15 @@
-"""The gate: what a run is expected to show, and the verdict on each case."""
+"""The gate: what a run is expected to show, and its word on each case."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_gpuinterop.base.causes import SYNCHRONISATION
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord, route_of
+from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord, RunRecord, route_of
 from pytest_gpuinterop.results.baseline import Baseline, load_baseline
+from pytest_gpuinterop.results.baseline_file import Held
 from pytest_gpuinterop.results.corrections import correction_of, hid_fault
 from pytest_gpuinterop.results.differences import (
     IMPROVEMENTS,
@@ -18,10 +18,13 @@ from pytest_gpuinterop.results.differences import (
     UPGRADES,
     change,
     difference,
+    lost_modifiers,
+    other_layout,
 )
 from pytest_gpuinterop.results.flakes_and_skips import CaseList, load_case_list
+from pytest_gpuinterop.version import VERSION
 
-_NO_BASELINE = Baseline()
+_NO_BASELINE, _NO_LINE = Baseline(), Held("")
 
 
 def how_to_allow(topic: str) -> str:
@@ -42,6 +45,7 @@ def explain(case: CaseRecord) -> str:
         "expected": case.gate and ", ".join(filter(None, (case.expected, case.expected_cause))),
         "lost": ", ".join(case.lost_modifiers),
         "layout": case.expected_layout and f"{case.expected_layout}, and now {case.layout}",
+        "subtests": case.gate == "lost-subtest" and f"{case.subtests} pass",
         "second run": case.rerun,
         "why": case.correction,
         "note": case.note,
@@ -60,7 +64,10 @@ class Gate:
     named: list[str] = field(default_factory=list)  # Routes that the user asked for.
     strict: bool = False
     saving: bool = False  # Without a baseline, failures are then recorded and fail nothing.
-    level: str = "default"
+    # The release, level and scope of the run, which decide what is new to the baseline.
+    run: RunRecord = field(default_factory=lambda: RunRecord("", VERSION, "", "default", 0))
+    any_vendor: bool = False  # As in a comparison.
+    any_renderer: bool = False  # Whether the user has named one, which may then be software.
     excuses_failures: bool = True  # Not in a bisection, which looks for where a failure began.
 
     @classmethod
@@ -88,9 +95,9 @@ class Gate:
 
     def digest(self) -> str:
         """Equal for gates that judge alike, wherever their files were."""
-        facts = {**asdict(self), "named": sorted(self.named)}
-        facts |= {"flakes": self.flakes.contents, "skips": self.skips.contents}
-        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+        facts = replace(self, flakes=CaseList(), skips=CaseList(), named=sorted(self.named))
+        text = ascii((facts, self.flakes.contents, self.skips.contents))
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def window(self, route: str) -> str | None:
         """The set-up that the baseline was recorded in, or None if it has no header for that."""
@@ -103,15 +110,15 @@ class Gate:
             return True
         if not self.baseline:
             return False
-        new = not self.strict and self.baseline.is_new_case(case_id, self.level)
-        return new or self.baseline.expected.get(case_id) == status
+        new = not self.strict and self.baseline.is_new_case(case_id, self.run)
+        return new or self.baseline.expected(case_id) == status
 
     def excuse_for(self, topic: str) -> str | None:
         """Why a fault outside any case, such as "vk-gl/teardown", does not fail the run."""
         if topic in self.flakes:
             return "A flakes file allows this."
         if self.baseline and not self.strict:
-            if self.baseline.is_new_route(route_of(topic)):
+            if self.baseline.is_new_route(route_of(topic), self.run):
                 return "The route is newer than the baseline, so this does not count yet."
             if hid_fault(self.baseline, topic):
                 return "The baseline's release did not report this, so it does not count yet."
@@ -134,10 +141,10 @@ class Gate:
         An own test is judged without its route: if it passed, it may not skip for any reason.
         """
         baseline = self.baseline or _NO_BASELINE
-        case.expected = baseline.expected.get(case.id)
-        case.expected_cause, case.note = baseline.causes.get(case.id), baseline.notes.get(case.id)
-        case.lost_modifiers = baseline.lost_modifiers(case)
-        case.expected_layout = baseline.other_layout(case)
+        held = baseline.cases.get(case.id, _NO_LINE)
+        case.expected, case.expected_cause, case.note = held.status or None, held.cause, held.note
+        case.lost_modifiers = lost_modifiers(held, case)
+        case.expected_layout = other_layout(held, case)
         case.gate, case.outcome = self._verdict(baseline, case, route)
         case.correction = correction_of(baseline, case) if case.gate == "corrected" else None
         if case.outcome == "xfailed" and case.gate != "known-flake" and not self.excuses_failures:
@@ -155,7 +162,7 @@ class Gate:
         if route and not route.available:  # The run fails once for the route, if it must.
             return (None if case.expected in (None, "unsupported") else "route-lost"), "skipped"
         excused = {"pass": "passed", "unsupported": "skipped"}.get(case.status, "xfailed")
-        word = difference(baseline, case, self.level)
+        word = difference(baseline, case, self.run)
         if word is None and case.xfail and case.status == "pass":
             return None, "xpassed"
         if word is None or (word == "new" and excused != "xfailed"):
@@ -182,6 +189,5 @@ def _did_not_repeat(case: CaseRecord) -> bool:
 
 
 def _shows_a_working_route(baseline: Baseline) -> bool:
-    return "pass" in baseline.expected.values() or any(
-        identity.available for identity in baseline.routes.values()
-    )
+    passes = any(held.status == "pass" for held in baseline.cases.values())
+    return passes or any(identity.available for identity in baseline.routes.values())

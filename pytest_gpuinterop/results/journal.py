@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, Results
+from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.results.file import Record, to_line, to_lines
 from pytest_gpuinterop.results.file_lock import running_note
 
@@ -27,7 +27,6 @@ class Journal:
     """A results file, and a note beside it of the running cases. Methods raise `BadInput`.
 
     A durable journal reaches the disk before each case starts, and so survives a reboot.
-    A case's record must not change once it is written: put another in its place.
     """
 
     def __init__(self, path: Path, *, durable: bool) -> None:
@@ -35,7 +34,6 @@ class Journal:
         self._durable = durable
         self._file: BinaryIO | None = None
         self._note: BinaryIO | None = None
-        self._lines: dict[str, tuple[CaseRecord, str]] = {}  # Making a line twice is slow.
 
     @property
     def is_open(self) -> bool:
@@ -46,7 +44,7 @@ class Journal:
         try:
             if self._file:
                 self._file.close()
-            write_atomically(self._path, to_lines(results, self._line))
+            write_atomically(self._path, to_lines(results))
             self._file = self._path.open("ab")
             if not self._note and self._path.is_file():
                 self._note = running_note(self._path).open("wb")
@@ -60,7 +58,7 @@ class Journal:
 
     def append(self, records: Iterable[Record]) -> None:
         assert self._file
-        self._write(self._file, "".join(map(self._line, records)))
+        self._write(self._file, "".join(map(to_line, records)))
 
     def note_running(self, case_ids: Iterable[str]) -> None:
         if self._note:
@@ -77,14 +75,6 @@ class Journal:
             with contextlib.suppress(OSError):
                 running_note(self._path).unlink()
         self._file = self._note = None
-
-    def _line(self, record: Record) -> str:
-        if not isinstance(record, CaseRecord):
-            return to_line(record)
-        known = self._lines.get(record.id)
-        if not (known and known[0] is record):
-            known = self._lines[record.id] = record, to_line(record)
-        return known[1]
 
     def _write(self, file: BinaryIO, text: str) -> None:
         try:

@@ -1,23 +1,13 @@
 """The last run of the suite, kept in pytest's cache for `gpuinterop bug`."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_gpuinterop.base.atomic import write_atomically
-from pytest_gpuinterop.base.records import CaseRecord, Results
-from pytest_gpuinterop.results.file import Record, to_line, to_lines
+from pytest_gpuinterop.base.records import Results
+from pytest_gpuinterop.results.file import write_results
 
 FOLDER, NAME = "gpuinterop", "last-run.jsonl"
 USUAL_PATH = Path(".pytest_cache", "d", FOLDER, NAME)
-
-_OF_A_PASS = ("id", "route", "format", "target", "status")
-
-
-def _short_line(record: Record) -> str:
-    if isinstance(record, CaseRecord) and record.status == "pass" and not record.fails_run:
-        return json.dumps({"type": "case", **{it: vars(record)[it] for it in _OF_A_PASS}}) + "\n"
-    return to_line(record)
 
 
 def keep_last_run(folder: Path, results: Results) -> Path:
@@ -29,5 +19,5 @@ def keep_last_run(folder: Path, results: Results) -> Path:
         if case.route in eventful and (case.status != "unsupported" or case.fails_run)
     ]
     end = results.end and replace(results.end, cases=len(cases))
-    write_atomically(folder / NAME, to_lines(Results(results.run, cases, end), _short_line))
+    write_results(folder / NAME, replace(results, cases=cases, end=end, owed=[c.id for c in cases]))
     return folder / NAME

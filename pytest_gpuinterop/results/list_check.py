@@ -1,15 +1,15 @@
 """Trying a flakes or skips file on the case ids before a run: what each line would match."""
 
-import json
 import re
-import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from time import monotonic
+
+import regex
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import is_own_test, route_of
-from pytest_gpuinterop.results import matcher, node_ids
+from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.flakes_and_skips import CaseList, Source, some
 
 FAULTS_OUTSIDE_A_CASE = ("opening", "teardown", "crash-after-others", "synchronisation")
@@ -84,22 +84,14 @@ def _refuse_too_broad(source: Source, text: str, beyond_glob: set[str], everythi
 
 
 def _matches(lines: Sequence[tuple[Source, str]], ids: list[str]) -> dict[str, set[str]]:
-    seconds = _LEAST_SECONDS + _SECONDS_AN_ID * len(ids)
-    texts = [text for _, text in lines]
-    done = subprocess.run(
-        [sys.executable, "-I", "-S", matcher.__file__],
-        input=json.dumps([texts, ids, seconds]),
-        capture_output=True,
-        text=True,
-    )
-    answers = done.stdout.splitlines()
-    if len(answers) < len(lines):
-        source, text = lines[len(answers)]
-        raise BadInput(
-            f"{source.path}:{source.line}: {text[:80]!r} was still trying the case ids after "
-            f'{seconds:.0f} s. A repetition inside another, as in "(.*)*", is that slow.'
-        )
-    return {
-        text: {ids[position] for position in json.loads(answer)}
-        for text, answer in zip(texts, answers, strict=True)
-    }
+    seconds, found = _LEAST_SECONDS + _SECONDS_AN_ID * len(ids), {}
+    for source, text in lines:
+        search, deadline = regex.compile(text, regex.IGNORECASE).search, monotonic() + seconds
+        try:
+            found[text] = {it for it in ids if search(it, timeout=max(deadline - monotonic(), 0))}
+        except TimeoutError:
+            raise BadInput(
+                f"{source.path}:{source.line}: {text[:80]!r} was still trying the case ids after "
+                f'{seconds:.0f} s. A repetition inside another, as in "(.|.)*", is that slow.'
+            ) from None
+    return found

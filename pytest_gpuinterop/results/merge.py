@@ -11,16 +11,10 @@ from pytest_gpuinterop.base.records import (
     EndRecord,
     Results,
     RouteRecord,
-    RunRecord,
     is_own_route,
 )
-from pytest_gpuinterop.results.notes import notes_on_cases
+from pytest_gpuinterop.results.judge import judge
 from pytest_gpuinterop.results.own_routes import drivers_of, least_real
-from pytest_gpuinterop.results.run_verdict import (
-    hidden_by_flakes,
-    nothing_tested,
-    untested_routes,
-)
 
 Shards = Sequence[tuple[str, Results]]  # Each with its file's name.
 
@@ -44,11 +38,22 @@ def merge(shards: Shards) -> Results:
         routes=_all_routes(parts),
         emulated=any(part.run.emulated for part in parts),
         shard=None,
+        debt=replace(
+            parts[0].run.debt,
+            steps=_unique(step for part in parts for step in part.run.debt.steps),
+            routes=_unique(name for part in parts for name in part.run.debt.routes),
+        ),
     )
     if len(cases) != run.selected:
         raise BadInput(f"The shards hold {len(cases)} cases, but the run selected {run.selected}.")
-    remarks = [remark for part in parts for remark in part.remarks]
-    return Results(run, cases, _close(run, cases, parts), remarks)
+    whole = Results(run, cases, _joined([part.end for part in parts if part.end]))
+    for part in parts:
+        whole.remarks += part.remarks
+        whole.owed += part.owed
+        whole.steps = part.steps | whole.steps
+        whole.steps |= {name: word for name, word in part.steps.items() if word != "done"}
+    whole.end = judge(whole)
+    return whole
 
 
 def _facts(shard: Results) -> dict[str, object]:
@@ -117,37 +122,15 @@ def _all_cases(shards: Shards) -> list[CaseRecord]:
     return sorted((case for _, shard in shards for case in shard.cases), key=lambda case: case.id)
 
 
-def _close(run: RunRecord, cases: list[CaseRecord], parts: list[Results]) -> EndRecord:
-    """Keep what each shard found, and ask again the questions that are about the whole run."""
-    ends = [part.end for part in parts if part.end]
-    required = _unique(name for end in ends for name in end.required)
-    problems, notes = [], list(notes_on_cases(cases))
-    for part, end in zip(parts, ends, strict=True):
-        partial = {
-            *untested_routes(part.run, part.cases, end.required),
-            *hidden_by_flakes(part.cases),
-            *nothing_tested(part.run, part.cases),
-            *notes_on_cases(part.cases),
-        }
-        problems += [each for each in end.problems if each not in partial]
-        notes += [each for each in end.notes if each not in partial]
-        explained = end.problems or end.other_failures or any(c.fails_run for c in part.cases)
-        if not (end.passed or explained):
-            problems.append("A shard failed outside the generated suite. See its log.")
-    problems += [*untested_routes(run, cases, required), *hidden_by_flakes(cases)]
-    problems = _unique(problems) or nothing_tested(run, cases)
-    others = _unique(each for end in ends for each in end.other_failures)
-    passed = not (problems or others or any(case.fails_run for case in cases))
-    seconds = sum(end.seconds for end in ends)
-    outdated = _unique(each for end in ends for each in end.outdated)
-    digest = ends[0].expectations
-    whole = EndRecord(
-        seconds, passed, problems, _unique(notes), len(cases), required, digest, outdated, others
+def _joined(ends: list[EndRecord]) -> EndRecord:
+    """What the shards' gates found. Their verdicts do not count, since each saw only a part."""
+    return replace(
+        ends[0],
+        passed=True,
+        seconds=sum(end.seconds for end in ends),
+        findings=[each for end in ends for each in end.findings],
+        left_out=sorted(set.intersection(*(set(end.left_out) for end in ends))),
     )
-    whole.vanished = _unique(each for end in ends for each in end.vanished)
-    whole.baseline = ends[0].baseline
-    whole.left_out = sorted(set.intersection(*(set(end.left_out) for end in ends)))
-    return whole
 
 
 def _unique(texts: Iterable[str]) -> list[str]:

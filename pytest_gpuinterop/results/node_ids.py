@@ -39,6 +39,11 @@ def is_whole(text: str) -> bool:
     return bool(_WHOLE.fullmatch(text))
 
 
+def without_group(node_id: str) -> str:
+    """Without the "@name" that xdist's loadgroup adds."""
+    return re.sub(r"@[^\]/]*$", "", node_id) if "@" in node_id else node_id
+
+
 def with_parents(node_id: str) -> Iterator[str]:
     """The ids of the root folder, a test's other folders, its file, class, function and itself."""
     yield "."

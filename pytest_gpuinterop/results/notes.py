@@ -1,9 +1,9 @@
 """What a run's verdict says about its cases and routes without failing for it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, Results, RunRecord
 from pytest_gpuinterop.results.baseline_header import Identity
 from pytest_gpuinterop.results.differences import IMPROVEMENTS, MEANINGS
 from pytest_gpuinterop.results.flakes_and_skips import some
@@ -12,7 +12,16 @@ from pytest_gpuinterop.results.gate import Gate
 _WORDS = (*IMPROVEMENTS, "changed-cause", "flake", "known-flake", "new")
 
 
-def notes_on_cases(cases: Sequence[CaseRecord]) -> Iterator[str]:
+def notes_on_records(results: Results) -> Iterator[Remark]:
+    for text in (*_on_cases(results.cases), *_on_variants(results.run, results.cases)):
+        yield Remark(text, text, fails_run=False, kind="note")
+
+
+def notes_on_routes(gate: Gate, run: RunRecord) -> Iterator[Remark]:
+    return (Remark(text, text, fails_run=False, kind="baseline") for text in _on_routes(gate, run))
+
+
+def _on_cases(cases: Sequence[CaseRecord]) -> Iterator[str]:
     by_word, by_correction = defaultdict(list), defaultdict(list)
     for case in cases:
         by_word[case.gate].append(case.id)
@@ -37,22 +46,21 @@ def _outlived_notes(cases: Sequence[CaseRecord]) -> Iterator[str]:
             yield f'Fixed: {count:,} of the cases with the note "{note}" pass now, and {rest}.'
 
 
-def notes_on_variants(run: RunRecord, cases: Sequence[CaseRecord]) -> Iterator[str]:
+def _on_variants(run: RunRecord, cases: Sequence[CaseRecord]) -> Iterator[str]:
     for name, route in run.routes.items():
         for variant, reason in route.lacks.items():
             if count := sum(case.route == name and case.diagnosis == reason for case in cases):
                 yield f"{name} did not run its {count:,} cases with /{variant}: {reason}"
 
 
-def notes_on_routes(gate: Gate, run: RunRecord, routes: Iterable[str]) -> Iterator[str]:
-    for name in routes:
-        route = run.routes.get(name)
-        if not (gate.baseline and route and route.available):
+def _on_routes(gate: Gate, run: RunRecord) -> Iterator[str]:
+    for name, route in run.routes.items():
+        if not (gate.baseline and route.available):
             continue
         window = gate.window(name)
         if window and window != route.window:
             yield f"{name} ran on {route.window}, and its baseline was recorded on {window}."
-        if gate.baseline.is_new_route(name):
+        if gate.baseline.is_new_route(name, run):
             yield f"{name} is newer than the baseline."
         elif window is None and (route.software or route.emulated):
             kind = "an emulated" if route.emulated else "a software"

@@ -48,4 +48,4 @@ def drivers_of(tests: Iterable[CaseRecord]) -> Iterator[tuple[str, str]]:
                 for each in route.drivers
             ]
             place = f"your own tests on {' '.join(filter(None, (name, route.window)))}"
-            yield place, ", ".join(words + ["emulated"] * route.emulated)
+            yield place, ", ".join([*words, "emulated"] if route.emulated else words)

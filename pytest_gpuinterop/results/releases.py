@@ -1,4 +1,7 @@
-"""Which release of this package first had each case, so that an upgrade can tell what is new."""
+"""Which release first had each case, for baselines that are too old to record their scope.
+
+The list is frozen. A case that it lacks came after every such baseline.
+"""
 
 import lzma
 import re
@@ -11,12 +14,22 @@ from pytest_gpuinterop.suite.levels import LEVELS
 
 # A line of "RELEASE LEVEL ID" for each case that a release added, or moved to a lower level.
 RECORD = Path(__file__).with_name("released_cases.txt.xz")
-FIRST_RELEASE = "0.1.0"
+FIRST_RELEASE, _FIRST_WITH_SCOPES = "0.1.0", "0.6.0"
 
 
 def in_order(release: str) -> tuple[int, ...]:
     """A key that sorts versions."""
     return tuple(map(int, re.findall(r"[0-9]{1,9}", release)[:3]))
+
+
+def is_listed(release: str) -> bool:
+    """Whether a baseline of that release depends on the list."""
+    return in_order(release) < in_order(_FIRST_WITH_SCOPES)
+
+
+def is_made_on_demand(case_id: str) -> bool:
+    """Shrinking and exploring hand out such ids, which no release need have at any level."""
+    return bool(re.search(r"/scenario/sequence\.(steps|walk)\.", case_id))
 
 
 @cache
@@ -59,7 +72,14 @@ def case_came_after(release: str, case_id: str, level: str) -> bool:
         return any(in_order(first) > in_order(release) for first in firsts)
     found = arrivals().get(case_id)
     if not found:
-        return True
+        return not is_made_on_demand(case_id)
     within = LEVELS[: LEVELS.index(level) + 1] if level in LEVELS else LEVELS
     first = next((each for each, at in found if at in within), found[0][0])
     return in_order(first) > in_order(release)
+
+
+def level_in(release: str | None, case_id: str) -> str:
+    """The lowest level at which that release had the case, or the lowest of all if none had it."""
+    found = arrivals().get(case_id, [("", LEVELS[0])])
+    until_then = [at for each, at in found if not release or in_order(each) <= in_order(release)]
+    return until_then[-1] if until_then else found[0][1]

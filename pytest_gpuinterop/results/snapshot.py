@@ -8,6 +8,7 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import (
     CaseRecord,
     EndRecord,
+    Remark,
     Results,
     RouteRecord,
     RunRecord,
@@ -15,8 +16,9 @@ from pytest_gpuinterop.base.records import (
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.baseline_file import is_empty, parse_baseline
 from pytest_gpuinterop.results.file import parse_results
-from pytest_gpuinterop.results.file_lock import as_current
+from pytest_gpuinterop.results.judge import judged
 from pytest_gpuinterop.results.releases import in_order
+from pytest_gpuinterop.suite.levels import LEVELS
 
 
 @dataclass
@@ -46,20 +48,23 @@ class Snapshot:
             for route, each in baseline.routes.items()
         }
         release = min(baseline.releases.values(), key=in_order, default="")
-        run = RunRecord("", release, "", "default", 0, routes)
+        level = max((it.level for it in baseline.scopes), key=LEVELS.index, default="default")
+        run = RunRecord("", release, "", level, 0, routes)
         cases = [
             CaseRecord.named(
                 case_id,
-                status,
-                cause=baseline.causes.get(case_id),
-                note=baseline.notes.get(case_id),
-                modifiers=baseline.modifiers.get(case_id, []),
+                held.status,
+                cause=held.cause,
+                note=held.note,
+                modifiers=[*held.modifiers],
+                layout=held.layout,
+                subtests=held.subtests,
             )
-            for case_id, status in baseline.expected.items()
+            for case_id, held in baseline.cases.items()
         ]
         # With these rows, deqp-runner's files from `report` say that their run was not sound.
-        problems = [f"it lists {x}." for x in baseline.foreign if x.startswith("gpuinterop.run-")]
-        end = EndRecord(0, not problems, problems)
+        rows = [each for each in baseline.foreign if each.startswith("gpuinterop.run-")]
+        end = EndRecord(passed=not rows, findings=[Remark(it, f"it lists {it}.") for it in rows])
         return cls(name, Results(run, cases, end), baseline, is_run=False)
 
 
@@ -67,7 +72,7 @@ def read_snapshot(path: Path) -> Snapshot:
     """It reads the file once, so a pipe will do."""
     with opened(path) as file:
         if file.peek().lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-            return Snapshot.of_run(str(path), as_current(path, parse_results(path, file)))
+            return Snapshot.of_run(str(path), judged(path, parse_results(path, file)))
         lines = parse_baseline(path, file)
     if is_empty(lines):
         raise BadInput(f"{path} is empty.")

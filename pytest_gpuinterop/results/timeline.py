@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import CaseRecord, Results, RouteRecord, is_own_route
-from pytest_gpuinterop.results.file import skim_results
-from pytest_gpuinterop.results.file_lock import as_current
+from pytest_gpuinterop.results.judge import read_judged
 
 # A cell is one of these, or a failure's number from FIRST_FAILURE on.
 UNKNOWN, PASSED, UNSUPPORTED, FIRST_FAILURE = range(4)
@@ -94,9 +93,7 @@ class Timeline:
 def _device(route: RouteRecord) -> str:
     """The home's device with the route's marks, less the versions that drivers add in brackets."""
     name = route.drivers[0]["device"] if route.drivers else "an unknown device"
-    marks = ["emulated"] * route.emulated + ["software"] * route.software
-    marks += ["stand-in"] * bool(route.stand_ins)
-    return ", ".join([re.sub(r"\s*\(.*\)$", "", name), *marks])
+    return ", ".join([re.sub(r"\s*\(.*\)$", "", name), *route.marks])
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -112,7 +109,7 @@ def read_timeline(folder: Path) -> Timeline:
     timeline = Timeline()
     for path in _files(folder):
         try:
-            timeline.add(path.relative_to(folder).as_posix(), as_current(path, skim_results(path)))
+            timeline.add(path.relative_to(folder).as_posix(), read_judged(path))
         except BadInput as problem:
             timeline.unread.append(str(problem))
     if not timeline.runs:

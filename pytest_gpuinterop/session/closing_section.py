@@ -14,17 +14,17 @@ from pytest_gpuinterop.pytest_internals import (
 from pytest_gpuinterop.reports.terminal import closing_lines
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.session.arguments import why_the_suite_joins
-from pytest_gpuinterop.session.judge import Judge
+from pytest_gpuinterop.session.closing import Closer
 from pytest_gpuinterop.session.plan import Plan
 
 _MOST_FAILURES_IN_FULL = 5  # Of more, only the faults are shown, unless -v asks for each.
 
 
 class ClosingSection:
-    """The plugin that prints the judge's verdict."""
+    """The plugin that prints the verdict."""
 
-    def __init__(self, judge: Judge, plan: Plan) -> None:
-        self._judge = judge
+    def __init__(self, closer: Closer | None, plan: Plan) -> None:
+        self._closer = closer
         self._plan = plan
 
     def pytest_report_header(self, config: pytest.Config) -> list[str]:
@@ -37,27 +37,26 @@ class ClosingSection:
         self, terminalreporter: Any, config: pytest.Config
     ) -> Generator[None]:
         forget_passed_steps(terminalreporter, _is_a_silent_case)
-        recorder, verdict = self._judge.recorder, self._judge.verdict
-        cases = recorder.results.cases if recorder and verdict else ()
+        closer = self._closer if self._closer and self._closer.results.end else None
+        cases = closer.results.cases if closer else ()
         failed = {f"{SUITE}::{case.id}" for case in cases if case.outcome == "failed"}
         brief = len(failed) > _MOST_FAILURES_IN_FULL and config.get_verbosity() <= 0
         with failures_left_out(terminalreporter, lambda report: brief and report.nodeid in failed):
             yield  # After pytest's own sections, however long those are.
-        if recorder and verdict and (recorder.selected or verdict.problems):
+        if closer and (closer.results.owed or closer.results.problems):
             terminalreporter.write_sep("=", "GPU interop")
             width, verbose = terminal_width(config), config.get_verbosity() > 0
-            file = self._judge.file_for_bug
-            for text, colour in closing_lines(recorder.results, verdict, width, verbose, file):
+            for text, colour in closing_lines(closer.results, width, verbose, closer.file_for_bug):
                 terminalreporter.write_line(text, **({colour: True} if colour else {}))
-        if recorder and self._gate_was_left_out():
+        if closer and not closer.suite_ran and self._has_a_gate_for_the_suite():
             names = printable(", ".join(path.name for path in self._plan.settings.baselines))
             line = f"The GPU gate did not run the suite: no case was held to {names}."
             terminalreporter.write_line(f"{line} `pytest --gpu` runs it.", yellow=True)
 
-    def _gate_was_left_out(self) -> bool:
+    def _has_a_gate_for_the_suite(self) -> bool:
         settings, baseline = self._plan.settings, self._plan.gate.baseline
         has_cases = baseline.held_routes() if baseline else settings.baselines
-        return bool(has_cases) and not (self._judge.suite_ran or settings.no_suite)
+        return bool(has_cases) and not settings.no_suite
 
 
 def _is_a_silent_case(report: pytest.TestReport) -> bool:

@@ -3,21 +3,16 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord
+from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord, RunRecord, Step
 
 
 @dataclass
 class Collected:
-    """The selection of cases and own tests, and the machine that is about to run them."""
+    """What the run owes, and the machine that is about to run it."""
 
-    ids: list[str]  # Of those in this shard.
-    digest: str  # Of the ids in every shard,
-    count: int  # and how many those are.
-    platform: str
-    environment: dict[str, str]
+    owed: list[str]  # The ids in this shard.
+    run: RunRecord
     own_tests: list[str]  # Before skips files and sharding.
-    missing: list[str]  # Those that a baseline lists, and that pytest sought and did not find.
-    vanished: list[str]  # The missing ones whose file was not skipped or broken as a whole.
 
 
 @dataclass
@@ -42,7 +37,7 @@ class Unreported:
     records: list[CaseRecord]
 
 
-Event = Collected | Opened | CaseRecord | Unreported | Rerun | Remark
+Event = Collected | Opened | CaseRecord | Unreported | Rerun | Remark | Step
 
 
 class Listener(Protocol):

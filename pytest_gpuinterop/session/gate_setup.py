@@ -20,10 +20,10 @@ from pytest_gpuinterop.suite.matrix import cases as cases_of
 
 
 def set_up_gate(
-    config: pytest.Config, settings: Settings, routes: Routes, cases: list[Case]
+    config: pytest.Config, settings: Settings, routes: Routes, *, suite: bool
 ) -> tuple[Gate, list[str]]:
-    """The gate, and notes for the user. Without cases, only the user's own tests run."""
-    applies = cases or settings.no_suite or any(map(_own_tests_in, settings.baselines))
+    """The gate, and notes for the user."""
+    applies = suite or settings.no_suite or any(map(_own_tests_in, settings.baselines))
     baselines, notes = list(settings.baselines if applies else ()), []
     typed, saved = is_typed(config, "baseline"), settings.save_baseline
     # A typed baseline that is missing is a job that has lost its file, and must not pass.
@@ -39,15 +39,17 @@ def set_up_gate(
         strict=settings.strict and not settings.bisect,  # Or a commit with a fix would be bad.
         saving=bool(saved),
     )
-    gate = replace(gate, level=settings.level, excuses_failures=typed or not settings.bisect)
+    gate.run = replace(gate.run, level=settings.level, scope=settings.scope)
+    gate.any_renderer = bool(settings.expect_renderer)
+    gate.excuses_failures = typed or not settings.bisect
     if gate.baseline and not gate.excuses_failures:
         notes.append("--gpu-bisect excuses known failures only if --gpu-baseline is typed.")
-    return gate, [*notes, *(_check_lists(gate, routes, cases) if cases else ())]
+    return gate, notes
 
 
 def listed_tests(gate: Gate, settings: Settings) -> set[str]:
     """The own tests that have a line in the run's baseline, or in the one that it is to save."""
-    held = set(filter(is_own_test, gate.baseline.expected if gate.baseline else ()))
+    held = set(filter(is_own_test, gate.baseline.cases if gate.baseline else ()))
     return held | _own_tests_in(settings.save_baseline) if settings.save_baseline else held
 
 
@@ -55,11 +57,12 @@ def _own_tests_in(path: Path) -> set[str]:
     """A file that has none must not slow or stop a run of a few tests, whatever state it is in."""
     with suppress(OSError):
         if path.is_file() and b"::" in path.read_bytes():
-            return set(filter(is_own_test, load_baseline([path]).expected))
+            return set(filter(is_own_test, load_baseline([path]).cases))
     return set()
 
 
-def _check_lists(gate: Gate, routes: Routes, cases: list[Case]) -> Iterator[str]:
+def check_lists(gate: Gate, routes: Routes, cases: list[Case]) -> Iterator[str]:
+    """Try the flakes and skips files on the cases. It gives notes for the user."""
     selected = dict.fromkeys(case.id for case in cases)
     usual: list[str] = []
     for kind, listed in (("flakes", gate.flakes), ("skips", gate.skips)):

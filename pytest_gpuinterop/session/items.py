@@ -7,7 +7,7 @@ import pytest
 
 from pytest_gpuinterop.base.records import CaseRecord, RunRecord
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.reports.summary import again_command, blame_phrase, route_marks
+from pytest_gpuinterop.reports.summary import again_command, blame_phrase
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.session.junit import junit_properties
@@ -137,7 +137,7 @@ def failure_text(record: CaseRecord, run: RunRecord) -> str:
         lines.append("this is a fault in the test code, and no verdict on the driver")
     if news := explain(record):
         lines.append(f"gate: {news}")
-    if marks := route_marks(route):
+    if marks := route.marks:
         lines.append(f"driver: {', '.join(marks)}")
     lines.append(f"again: {again_command(run, record.id)}")
     headline = printable(f"{record.id}: {record.diagnosis or record.status}")

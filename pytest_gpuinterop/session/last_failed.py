@@ -10,17 +10,13 @@ from pytest_gpuinterop.pytest_internals import last_failed
 from pytest_gpuinterop.session.plan import Plan
 
 
-def builds_on_last_run(config: pytest.Config) -> bool:
-    return any(config.getoption(name, False) for name in ("lf", "stepwise"))
-
-
 class LastRun:
     """What pytest's cache knows of the last run with this selection, beyond its failed tests."""
 
     def __init__(self, config: pytest.Config, plan: Plan) -> None:
         settings = plan.settings
         self._config = config
-        self._shard = settings.shard
+        self._shard, self._asked = settings.shard, plan.narrowing
         self._cache: pytest.Cache | None = getattr(config, "cache", None) if plan.gated else None
         chosen = (settings.routes, settings.formats, settings.targets, settings.cases)
         paths = () if plan.suite else config.args
@@ -33,16 +29,16 @@ class LastRun:
             raise BadInput("--stepwise would change which cases --gpu-shard takes: leave one out")
         if not (self._cache and self._config.getoption("lf", False)):
             return ""
+        if not self._asked.last_failed:
+            return "it is not on the command line"
         if self._shard:
             return "only whole shards can be merged"
         unsettled = self._cache.get(self._key, False)
         return "the last run was cut off, or failed as a whole" if unsettled else ""
 
     def failed_cases(self) -> set[str]:
-        """The ids of the cases that --lf would run again."""
-        prefix = f"{SUITE}::"
-        failed = last_failed(self._config)
-        return {nodeid.removeprefix(prefix) for nodeid in failed if nodeid.startswith(prefix)}
+        """The ids of the cases and tests that --lf would run again."""
+        return {nodeid.removeprefix(f"{SUITE}::") for nodeid in last_failed(self._config)}
 
     def note(self, *, sound: bool) -> None:
         if self._cache:

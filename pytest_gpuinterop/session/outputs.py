@@ -3,17 +3,24 @@
 import errno
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+import pytest
+
 from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, Remark, Results
+from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, Step
+from pytest_gpuinterop.options import TYPED
 from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
+from pytest_gpuinterop.results.file_lock import mark_as_outdated
 from pytest_gpuinterop.results.journal import Journal
-from pytest_gpuinterop.session.settings import Settings
+from pytest_gpuinterop.results.kinds import BASELINE, PAGE, RESULTS, TRACE, check_kind, forget_page
+from pytest_gpuinterop.session.arguments import runs_no_test, wants_suite
+from pytest_gpuinterop.session.settings import Given, Settings
 
 _T = TypeVar("_T")
 
@@ -22,44 +29,45 @@ def is_same_file(one: Path, other: Path) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
 
 
+def disown_last_run(config: pytest.Config, options: Namespace) -> None:
+    """Keep the last run's files from passing for this one's, whatever stops it."""
+    given = Given(config, options)
+    with suppress(BadInput):  # The check of the options will say so.
+        writes = given.switch("no-suite") or wants_suite(
+            config, gated=bool(given.paths("baseline"))
+        )
+        if writes and not runs_no_test(config.stash[TYPED]):
+            forget_page(given.path("html"))
+            if results := given.path("results"):
+                resuming = given.switch("resume") and not given.switch("bisect")
+                mark_as_outdated(results, resuming=resuming)
+
+
 def check_outputs(settings: Settings) -> None:
-    inputs = (*settings.flakes, *settings.skips)
-    for flag, path, others in (
-        ("--gpu-save-baseline", settings.save_baseline, inputs),
-        ("--gpu-results", settings.results, (*inputs, *settings.baselines, settings.save_baseline)),
-        (
-            "--gpu-html",
-            settings.html,
-            (*inputs, *settings.baselines, settings.save_baseline, settings.results),
-        ),
+    """Refuse a file that cannot be written, or must not be. Empty the trace."""
+    taken = [*settings.flakes, *settings.skips]
+    for flag, path, kind in (
+        ("--gpu-save-baseline", settings.save_baseline, BASELINE),
+        ("--gpu-results", settings.results, RESULTS),
+        ("--gpu-html", settings.html, PAGE),
+        ("--gpu-trace", settings.trace, TRACE),
     ):
-        if path is not None:
-            with _writing(flag, path, others):
-                _try_writing(path)
-    if settings.save_baseline:
-        check_saveable(settings.save_baseline)
-
-
-def start_trace(settings: Settings) -> None:
-    """Empty the trace, to which every process of the run then appends."""
-    if not (path := settings.trace):
-        return
-    inputs = (*settings.flakes, *settings.skips, *settings.baselines)
-    outputs = (settings.save_baseline, settings.results, settings.html)
-    with _writing("--gpu-trace", path, (*inputs, *outputs)):
-        _try_writing(path)
-        path.write_bytes(b"")
-
-
-@contextmanager
-def _writing(flag: str, path: Path, others: Iterable[Path | None]) -> Iterator[None]:
-    """Raise `BadInput` if `path` is one of `others`, or if the block cannot write it."""
-    try:
-        if any(other and is_same_file(other, path) for other in others):
+        if path is None:
+            continue
+        others = taken if kind == BASELINE else [*taken, *settings.baselines]
+        if any(is_same_file(other, path) for other in others):
             raise BadInput(f"{flag}: {path} is also another option's file, and would be lost")
-        yield
-    except OSError as error:
-        raise BadInput(f"{flag}: cannot write {path}: {error.strerror}") from None
+        taken.append(path)
+        try:
+            _try_writing(path)
+            if kind == BASELINE:
+                check_saveable(path)
+            else:
+                check_kind(flag, path, kind)
+            if kind == TRACE:
+                path.write_bytes(b"")  # Every process of the run then appends.
+        except OSError as error:
+            raise BadInput(f"{flag}: cannot write {path}: {error.strerror}") from None
 
 
 def _try_writing(path: Path) -> None:
@@ -75,19 +83,12 @@ def _try_writing(path: Path) -> None:
 
 
 class Outputs:
-    """The files of a run, written as `results` grow. A failed write joins `problems`."""
+    """The files of a run, written as `results` grow. A failed write becomes a remark."""
 
     def __init__(self, settings: Settings, results: Results) -> None:
-        self.problems: list[str] = []
         self._settings = settings
         self._results = results
         self._journal = settings.results and Journal(settings.results, durable=settings.resume)
-
-    def forget_last_run(self) -> None:
-        """So that a killed run does not leave the last run's verdict in its place."""
-        self.rewrite()
-        if self._settings.html and self._settings.html.is_file():
-            self._settings.html.unlink()
 
     def rewrite(self) -> None:
         self._to_journal(Journal.rewrite, self._results)
@@ -99,21 +100,28 @@ class Outputs:
         else:
             self.rewrite()
 
+    def note_step(self, step: Step) -> None:
+        if self._journal and self._journal.is_open:
+            self._to_journal(Journal.append, [step])
+
     def note_running(self, case_ids: list[str]) -> None:
         if self._journal and not self._journal.is_open:
             self.rewrite()
         self._to_journal(Journal.note_running, case_ids)
 
-    def finish(self) -> list[str]:
-        """Write everything, with the end record if there is one. Returns notes for the user."""
-        known = len(self.problems)
+    def finish(self, conclude: Callable[[], None]) -> None:
+        """Write everything. `conclude` gives the results their verdict, anew after any trouble."""
+        remarks = self._results.remarks
+        known = len(remarks)
+        conclude()
         self._write_reports()
-        notes = self._save_baseline() if len(self.problems) == known else []
-        if (end := self._results.end) and len(self.problems) > known:
-            end.problems += self.problems[known:]
-            end.passed = False
+        saving = self._save_baseline() if len(remarks) == known else []
+        remarks += [each for each in saving if each.fails_run]
+        if len(remarks) > known:
+            conclude()
             self._write_reports()  # Those that can be written must not say that all is well.
-        return notes
+        assert self._results.end
+        self._results.end.findings += [each for each in saving if not each.fails_run]
 
     def close(self) -> None:
         if self._journal:
@@ -127,23 +135,24 @@ class Outputs:
             try:
                 write_atomically(self._settings.html, [html_report(self._results)])
             except BadInput as problem:
-                self._complain(problem)
+                self._complain("html", problem)
 
-    def _save_baseline(self) -> list[str]:
+    def _save_baseline(self) -> list[Remark]:
         settings, results = self._settings, self._results
         path = settings.save_baseline
         if not path:
             return []
         own = any(is_same_file(path, each) for each in settings.baselines)
         if own and results.sound and not (results.passed or settings.accept):
-            return [
+            text = (
                 f"{path} was not saved, because the run failed against it. Accept the changes with "
                 "`gpuinterop baseline`, or all at once with --gpu-accept."
-            ]
+            )
+            return [Remark("not saved", text, fails_run=False, kind="note")]
         try:
-            return save_baseline(path, results)
+            return save_baseline(path, results, accept=settings.accept)
         except BadInput as problem:
-            self._complain(problem)
+            self._complain("baseline", problem)
             return []
 
     def _to_journal(self, write: Callable[[Journal, _T], None], what: _T) -> None:
@@ -151,10 +160,9 @@ class Outputs:
             try:
                 write(self._journal, what)
             except BadInput as problem:
-                self._complain(problem)
+                self._complain("results", problem)
                 self.close()
                 self._journal = None
 
-    def _complain(self, problem: BadInput) -> None:
-        if str(problem) not in self.problems:
-            self.problems.append(str(problem))
+    def _complain(self, topic: str, problem: BadInput) -> None:
+        self._results.remarks.append(Remark(topic, str(problem), kind="output"))

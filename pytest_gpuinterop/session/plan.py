@@ -10,6 +10,7 @@ from pytest_gpuinterop.base.records import CaseRecord, RunRecord
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import setups_to_try
+from pytest_gpuinterop.session.arguments import Narrowing
 from pytest_gpuinterop.session.settings import Settings
 from pytest_gpuinterop.version import VERSION
 
@@ -20,11 +21,14 @@ class Plan:
 
     settings: Settings
     gate: Gate  # `gate.named` has the routes that the user named.
+    narrowing: Narrowing
     suite: bool  # Whether the generated suite runs, besides any tests of the user's.
     # False if paths were given, and nothing asks that the tests in them be recorded or gated.
     gated: bool = True
     listed_tests: set[str] = field(default_factory=set)  # Own ones, in any of the run's baselines.
     earlier: dict[str, CaseRecord] = field(default_factory=dict)  # Of a resumed run.
+    must_test: bool = True  # These two are as in `Debt`.
+    must_meet_baseline: bool = False
     failures_first: bool = False  # Whether --lf is to run every case all the same.
     last_failed: set[str] = field(default_factory=set)  # The cases in pytest's cache of those.
     notes: list[str] = field(default_factory=list)  # On how options and files were taken.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, is_own_test
+from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, Step
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results import node_ids
@@ -20,16 +20,18 @@ from pytest_gpuinterop.session.plan import ROUTES, Plan
 _CASE_PREFIX = f"{SUITE}::"
 
 
+def _id_of(nodeid: str) -> str:
+    return node_ids.without_group(nodeid).removeprefix(_CASE_PREFIX)
+
+
 class Recorder:
     """The plugin that gathers a run's events into `results`, and writes those as they grow."""
 
     def __init__(self, config: pytest.Config, plan: Plan, earlier: Results | None) -> None:
-        self.results = replace(earlier, end=None) if earlier else Results(plan.new_run(), [])
+        self.results = replace(earlier, end=None) if earlier else Results(plan.new_run())
         self.earlier_end = earlier.end if earlier else None  # If a finished run was resumed.
-        self.selected: list[str] | None = None  # The ids that are to run, once that is known.
-        self.own_tests: set[str] = set()  # Those of them that are the user's.
-        self.missing: list[str] = []  # These two are as in `Collected`.
-        self.vanished: list[str] = []
+        self.began = False  # Whether the debt is known.
+        self.own_tests: set[str] = set()  # Those that it owes.
         self.failed_nodes: dict[str, None] = {}  # All that pytest reported as failed, in order.
         self.outputs = Outputs(plan.settings, self.results)
         self._config = config
@@ -43,17 +45,19 @@ class Recorder:
     def hear(self, event: Event, worker: str = "") -> None:
         try:
             match event:
-                case CaseRecord() if is_own_test(event.id):
-                    self._meet_own(event)
-                    self._keep([event], worker)
                 case CaseRecord():
+                    self._meet_own(event)
                     self._keep([event], worker)
                 case Unreported():
                     self._keep(event.records, worker)
-                case Collected() if self.selected is None:
+                case Collected() if not self.began:
                     self._begin(event)
                 case Opened():
                     self._meet(event, worker)
+                    self.hear(Step(f"{event.name}/opening"))
+                case Step():
+                    self.results.steps[event.name] = event.word
+                    self.outputs.note_step(event)
                 case Rerun():
                     self._judge_again(event)
                 case Remark() if not self.has_remark(event.topic):
@@ -63,20 +67,22 @@ class Recorder:
             raise pytest.UsageError(printable(problem)) from None
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        case_id = nodeid.removeprefix(_CASE_PREFIX)
-        if (case_id != nodeid or nodeid in self.own_tests) and case_id not in self._positions:
+        case_id = _id_of(nodeid)
+        if (
+            nodeid.startswith(_CASE_PREFIX) or case_id in self.own_tests
+        ) and case_id not in self._positions:
             self._running.append(case_id)
             self._note_running()
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if report.failed:
-            self.failed_nodes[report.nodeid] = None
+            self.failed_nodes[_id_of(report.nodeid) or "."] = None
 
     pytest_collectreport = pytest_runtest_logreport
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
-        case_id = nodeid.removeprefix(_CASE_PREFIX)
+        case_id = _id_of(nodeid)
         if case_id in self._running:
             self._running.remove(case_id)
             if case_id not in self._positions:  # With a record, it cannot be blamed anyway.
@@ -89,8 +95,7 @@ class Recorder:
         return any(each.topic == topic for each in self.results.remarks)
 
     def _note_running(self) -> None:
-        words = [node_ids.escaped(each) if is_own_test(each) else each for each in self._running]
-        self.outputs.note_running(words)
+        self.outputs.note_running(list(map(node_ids.escaped, self._running)))
 
     def _begin(self, collected: Collected) -> None:
         run, gate = self.results.run, self._plan.gate
@@ -98,21 +103,21 @@ class Recorder:
             for kind, listed in (("flakes", gate.flakes), ("skips", gate.skips)):
                 self._plan.notes += check_list(listed, own, (), own=True)
                 self._plan.notes += notes_on_node_ids(kind, listed, own)
-        now = self._plan.new_run()
-        now.selection, now.selected = collected.digest, collected.count
-        now.environment = collected.environment
         if self._resumed and run.selection:
-            resume.check_same_run(run, now)
-        else:
-            self.results.run = replace(now, platform=collected.platform)
-            self.outputs.forget_last_run()
-        if self.outputs.problems:
-            raise BadInput(self.outputs.problems[0])
-        self.selected = collected.ids
-        self.own_tests = set(filter(is_own_test, collected.ids))
-        self.missing, self.vanished = collected.missing, collected.vanished
+            resume.check_same_run(run, collected.run)
+        self.results.run = replace(
+            collected.run, started=run.started, routes=run.routes, emulated=run.emulated
+        )
+        self.results.owed, self.began = collected.owed, True
+        self.own_tests = set(collected.own_tests).intersection(collected.owed)
+        if not self._resumed:  # Or else the file stays as it is until the drivers are known.
+            self.outputs.rewrite()
+        if problem := next((it for it in self.results.remarks if it.kind == "output"), None):
+            raise BadInput(problem.text)
 
     def _meet_own(self, test: CaseRecord) -> None:
+        if not test.ran_on:
+            return
         for place, drivers in drivers_of([test]):
             was = self._earlier_drivers.get(place, drivers)
             if was != drivers and test.id not in self._plan.earlier:

@@ -4,21 +4,21 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import (
     CaseRecord,
-    EndRecord,
     Results,
     RouteRecord,
     RunRecord,
     is_own_test,
     route_of,
 )
-from pytest_gpuinterop.reports.summary import driver_lines, route_marks
+from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
+from pytest_gpuinterop.reports.summary import driver_lines
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.file_lock import is_given_up, running_note
 from pytest_gpuinterop.results.journal import cases_left_running
 from pytest_gpuinterop.results.node_ids import unescaped
 from pytest_gpuinterop.session.settings import Settings
 
-_DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY")  # These may be numbered anew after a reboot.
+_NAMED_ANEW = ("DISPLAY", "WAYLAND_DISPLAY", LOG_VARIABLE)  # For each run, or after a reboot.
 
 
 def read_earlier_run(settings: Settings) -> Results | None:
@@ -39,6 +39,8 @@ def read_earlier_run(settings: Settings) -> Results | None:
             "a later run began anew, and stopped before it had replaced the file. If the earlier "
             f"run is the one that you mean, delete {running_note(path)}"
         )
+    earlier.steps = {}  # Each is taken again.
+    earlier.remarks = [each for each in earlier.remarks if each.kind == "fault"]
     return earlier if earlier.cases else None
 
 
@@ -57,16 +59,6 @@ def _crash(case_id: str, suspects: int, run: RunRecord) -> CaseRecord:
     )
 
 
-def keep_verdict(finished: EndRecord, verdict: EndRecord) -> None:
-    """Resuming a finished run tests nothing, so other options or files cannot make it pass."""
-    verdict.notes.insert(
-        0, "Nothing ran: --gpu-resume found a finished run. Delete it to run anew."
-    )
-    if verdict.passed and not finished.passed:
-        verdict.problems += finished.problems or ["That run failed, and its verdict stands."]
-        verdict.passed = False
-
-
 def check_same_run(earlier: RunRecord, now: RunRecord) -> None:
     before, after = _facts(earlier), _facts(now)
     for name in {**before, **after}:
@@ -82,7 +74,7 @@ def _facts(run: RunRecord) -> dict[str, object]:
         "--gpu-label": run.label or "unset",
         "--gpu-seed": run.seed,
         "--gpu-shard": "/".join(map(str, run.shard or ())) or "unset",
-        **{name: value for name, value in run.environment.items() if name not in _DISPLAYS},
+        **{name: value for name, value in run.environment.items() if name not in _NAMED_ANEW},
         **(
             {"the selection": f"{run.selected} cases ({run.selection[:8]})"}
             if run.selection
@@ -102,4 +94,4 @@ def drivers_in_words(route: RouteRecord) -> str:
     """Equal for two GPUs of one model on one driver, which may share a run."""
     if not route.available:
         return "unavailable"
-    return f"[{'; '.join([*driver_lines(route), route.window, *route_marks(route)])}]"
+    return f"[{'; '.join([*driver_lines(route), route.window, *route.marks])}]"

@@ -9,7 +9,9 @@ import pytest
 from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import is_glob, matching, unknown
+from pytest_gpuinterop.base.records import is_own_test, route_of
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
+from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.session.settings import Settings
@@ -61,7 +63,33 @@ def named_routes(settings: Settings, routes: Routes) -> list[str]:
     return [name for name in by_option or routes if name in by_case]
 
 
-def select_cases(settings: Settings, routes: Routes) -> list[Case]:
+def select_cases(
+    settings: Settings, routes: Routes, baseline: Baseline | None
+) -> tuple[list[Case], list[str]]:
+    """The cases to run, and the ids of the baseline's lines that would be if they had a case."""
+    chosen = {case.id: case for case in _chosen(settings, routes)}
+    scope, stale = settings.scope, []
+    for case_id in baseline.cases if baseline else ():
+        if case_id in chosen or is_own_test(case_id) or not scope.covers(case_id):
+            continue
+        assert baseline
+        installed = route_of(case_id) in routes
+        if installed and settings.level_is_given and baseline.is_above(case_id, settings.level):
+            continue
+        if case := case_with_id(routes, case_id):
+            chosen[case_id] = case
+        else:
+            stale.append(case_id)
+    order = list(routes)  # One route at a time, so that its child can work ahead.
+    return sorted(chosen.values(), key=lambda case: order.index(case.route)), stale
+
+
+def case_with_id(routes: Routes, case_id: str) -> Case | None:
+    route = routes.get(route_of(case_id))
+    return find_case(route, case_id) if route else None
+
+
+def _chosen(settings: Settings, routes: Routes) -> list[Case]:
     routes = _in_reach(settings, routes)
     wanted = matching("--gpu-route", settings.routes, routes) or list(routes)
     format_names = [*ALL_FORMATS, "scenario"]
@@ -69,9 +97,7 @@ def select_cases(settings: Settings, routes: Routes) -> list[Case]:
     targets = set(matching("--gpu-target", settings.targets, TARGETS))
     if settings.cases:
         found = [case for each in settings.cases for case in _matches(each, routes, settings.level)]
-        # One route at a time, so that its child can work ahead.
-        candidates = {case.id: case for name in wanted for case in found if case.route == name}
-        chosen = list(candidates.values())
+        chosen = [case for case in found if case.route in wanted]
     else:
         chosen = [case for name in wanted for case in cases(routes[name], settings.level)]
     chosen = [

@@ -2,7 +2,7 @@
 
 import os
 import re
-from argparse import ArgumentTypeError
+from argparse import ArgumentTypeError, Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pytest
 from pytest_gpuinterop.apis.registry import SETUPS
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.names import matching, one_of
+from pytest_gpuinterop.base.records import Scope
 from pytest_gpuinterop.base.trace import VARIABLE as TRACE_VARIABLE
 from pytest_gpuinterop.cli.probing import choice_environment, seconds_above_zero
 from pytest_gpuinterop.emulator import emulation_environment
@@ -19,6 +20,7 @@ from pytest_gpuinterop.emulator.faults import fault_environment, faults_named
 from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.formats import plain_name
 from pytest_gpuinterop.options import OPTIONS
+from pytest_gpuinterop.session.arguments import pasted_ids
 from pytest_gpuinterop.suite.levels import LEVELS
 
 _DEFAULT_TIMEOUT = "60"
@@ -34,6 +36,7 @@ class Settings:
     targets: tuple[str, ...]
     cases: tuple[str, ...]
     level: str
+    level_is_given: bool
     no_suite: bool
     isolate: bool
     window: str
@@ -61,6 +64,10 @@ class Settings:
     shard: tuple[int, int] | None
     bisect: bool
     capture: bool  # Not with -s, which shows what drivers print.
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.level, [*self.routes], [*self.formats], [*self.targets], [*self.cases])
 
     @property
     def device(self) -> str:
@@ -97,7 +104,7 @@ class Settings:
 
 
 def read_settings(config: pytest.Config) -> Settings:
-    given = Given(config)
+    given = Given(config, config.option)
     fault = given.text("fault").lower()
     faults_named(fault)  # A misspelt one stops the run now.
     explore = given.text("explore")
@@ -105,8 +112,9 @@ def read_settings(config: pytest.Config) -> Settings:
         routes=given.names("route"),
         formats=tuple(map(plain_name, given.names("format"))),
         targets=given.names("target"),
-        cases=tuple(name.rpartition("::")[2] for name in given.names("case")),
+        cases=tuple(name.rpartition("::")[2] for name in given.names("case")) + pasted_ids(config),
         level=one_of("--gpu-level", given.text("level", "default").lower(), LEVELS),
+        level_is_given=bool(given.text("level")),
         no_suite=given.switch("no-suite"),
         isolate=given.switch("isolate"),
         window=one_of("--gpu-window", given.text("window", "auto").lower(), ("auto", *SETUPS)),
@@ -147,8 +155,9 @@ def read_settings(config: pytest.Config) -> Settings:
 class Given:
     """The values that the user gave, on the command line or else in the ini file."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, options: Namespace) -> None:
         self._config = config
+        self._options = options
 
     def switch(self, name: str) -> bool:
         return bool(self._typed(name) or self._ini(name))
@@ -187,7 +196,7 @@ class Given:
         return [str(value) for value in values if value not in (None, "")]
 
     def _typed(self, name: str) -> Any:
-        return self._config.getoption(OPTIONS[name].dest, None)
+        return getattr(self._options, OPTIONS[name].dest, None)
 
     def _ini(self, name: str) -> Any:
         option = OPTIONS[name]

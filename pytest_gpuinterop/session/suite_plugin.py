@@ -5,17 +5,16 @@ from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.base.records import CaseRecord
+from pytest_gpuinterop.base.records import CaseRecord, Step
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import queued_items
 from pytest_gpuinterop.reports.terminal import route_lines
 from pytest_gpuinterop.runner.route_process import RouteLost
+from pytest_gpuinterop.session.debt import collection_is_broken
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.items import CaseItem, Suite
-from pytest_gpuinterop.session.last_failed import builds_on_last_run
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
-from pytest_gpuinterop.session.shard import collection_is_broken
 from pytest_gpuinterop.session.unavailable import SilentItems, choose_representatives, drop_items
 from pytest_gpuinterop.suite.case import Case
 
@@ -37,6 +36,7 @@ class SuitePlugin:
         self._run = plan.new_run()
         self._plan = plan
         self._cases = cases
+        self._listener = listener
         self._is_worker = hasattr(config, "workerinput")
         self._pool = listener and RoutePool(plan, config.stash[ROUTES], self._run, listener)
         self._positions: dict[pytest.Item, int] = {}
@@ -70,12 +70,19 @@ class SuitePlugin:
         try:
             result = yield
         except session.Failed:  # -x
-            self._pool.finish()
+            self._finish()
             raise
         if self._plan.settings.explore:
             self._pool.explore(dict.fromkeys(item.case.route for item in items))
-        self._pool.finish()
+        self._finish(*(["exploring"] if self._plan.settings.explore else []))
         return result
+
+    def _finish(self, *steps: str) -> None:
+        assert self._pool
+        assert self._listener
+        self._pool.finish()
+        for name in (*steps, *(f"{route}/teardown" for route in self._run.routes)):
+            self._listener.hear(Step(name))
 
     def pytest_unconfigure(self) -> None:
         if self._pool:
@@ -117,7 +124,7 @@ class SuitePlugin:
         assert self._pool
         config, plan = session.config, self._plan
         # A route that had no failure has no case here, and must still be there.
-        kept = self._routes_that_must_work() if builds_on_last_run(config) else set()
+        kept = self._routes_that_must_work() if plan.narrowing.retries else set()
         # Only a report of its own takes a case off pytest's list of failures.
         represented = choose_representatives(items, plan.last_failed.union(plan.settings.cases))
         if self._is_worker:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 import pytest
 
-from pytest_gpuinterop.pytest_internals import step_runner
+from pytest_gpuinterop.pytest_internals import forget_items, step_runner
 from pytest_gpuinterop.session.items import CaseItem
 from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
 
@@ -31,7 +31,7 @@ def choose_representatives(
 
 def drop_items(session: pytest.Session, dropped: Collection[pytest.Item]) -> None:
     session.items[:] = [item for item in session.items if item not in dropped]
-    session.testscollected -= len(dropped)
+    forget_items(session, len(dropped))
 
 
 class SilentItems:

@@ -7,8 +7,11 @@ from typing import Any
 
 import pytest
 
+from pytest_gpuinterop.base.records import OWN_TESTS, Step
 from pytest_gpuinterop.own_tests.records import OwnTests
 from pytest_gpuinterop.own_tests.reports import attach_record
+from pytest_gpuinterop.pytest_internals import end_workers, forget_items
+from pytest_gpuinterop.results.node_ids import without_group
 from pytest_gpuinterop.runner.case_queue import fatal
 from pytest_gpuinterop.session.events import Event, Unreported
 from pytest_gpuinterop.session.plan import Plan
@@ -25,6 +28,7 @@ class WorkerLink:
         self._plan = plan
         self._recorder = recorder
         self._indexes = count()
+        self._finished: list[Any] = []
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session = session
@@ -45,9 +49,13 @@ class WorkerLink:
         if parcel := vars(report).pop(WORKER_KEY, None):
             self._deliver(parcel, report.node)
 
+    def pytest_testnodeready(self, node: Any) -> None:
+        self._hear(Step(f"worker {node.gateway.id}", "begun"))
+
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        """An own test that was not isolated has taken its worker with it."""
-        if self._recorder and crashitem in self._recorder.own_tests:
+        """A test has taken its worker with it, and that test's failure accounts for the loss."""
+        self._hear(Step(f"worker {report.node.gateway.id}"))
+        if self._recorder and without_group(crashitem) in self._recorder.own_tests:
             why = "an xdist worker died in this test; --gpu-isolate would say how"
             attach_record(report, fatal(crashitem, why, 0.0, hung=False))
             OwnTests(self._plan, self._recorder, [crashitem]).take(report)
@@ -55,13 +63,30 @@ class WorkerLink:
     def pytest_testnodedown(self, node: Any) -> None:
         if parcel := getattr(node, "workeroutput", {}).pop(WORKER_KEY, None):
             self._deliver(parcel, node)
+            self._hear(Step(f"worker {node.gateway.id}"))
+            self._finished.append(node)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        """Own tests have loaded drivers in the workers, which may crash as those exit."""
+        result = yield
+        nodes = self._finished if self._recorder and self._recorder.own_tests else []
+        for name, status in end_workers(nodes, max(self._plan.settings.timeout, 10)):
+            if status != 0:
+                text = f"The xdist worker {name} {'crashed' if status else 'hung'} as it exited."
+                self._hear(self._plan.gate.remark_on_fault(f"{OWN_TESTS}/teardown", text))
+        return result
+
+    def _hear(self, event: Event) -> None:
+        if self._recorder:
+            self._recorder.hear(event)
 
     def _deliver(self, parcel: bytes, node: Any) -> None:
         assert self._recorder
         for event in pickle.loads(parcel):
             self._recorder.hear(event, worker=node.gateway.id)
             if isinstance(event, Unreported):  # So that the progress still ends at 100%.
-                self._session.testscollected -= len(event.records)
+                forget_items(self._session, len(event.records))
 
 
 class Outbox:

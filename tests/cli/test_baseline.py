@@ -65,7 +65,7 @@ def test_one_cause_is_accepted_and_the_gate_stays_red_for_the_rest(path):
 def test_selections(path, options, changed):
     assert accept(path, upgraded(path), *options).code == 0
     now = load_baseline([path]).expected
-    assert {each for each, status in BEFORE.items() if now[each] != status} == changed
+    assert {each for each, status in BEFORE.items() if now(each) != status} == changed
 
 
 def test_a_note_shows_with_its_failure_and_is_flagged_when_that_is_fixed(path):
@@ -76,20 +76,20 @@ def test_a_note_shows_with_its_failure_and_is_flagged_when_that_is_fixed(path):
 
     fixed = upgraded(path, AFTER | {A: "pass"})
     flag = 'Fixed: 1 of the cases with the note "bug 7" pass now, and 1 still fail.'
-    assert flag in fixed.end.notes
+    assert flag in fixed.notes
     accept(path, fixed)
-    assert load_baseline([path]).notes == {A: "was: bug 7", B: "bug 7"}
+    assert [load_baseline([path]).cases[each].note for each in (A, B)] == ["was: bug 7", "bug 7"]
 
 
 def test_a_changed_cause_is_reported_and_fails_only_a_strict_gate(path):
     accept(path, upgraded(path))
-    other = AFTER | {A: case(A, "mismatch", cause="zeros")}
+    other = AFTER | {A: case(A, "mismatch", cause="shifted")}
     run = upgraded(path, other)
     assert (run.passed, run.cases[0].gate) == (True, "changed-cause")
     assert "rows-flipped" in explain(run.cases[0])
     assert not upgraded(path, other, strict=True).passed
     told = gpuinterop(path.parent, "compare", path, run).out
-    assert "changed-cause: vk-gl, mismatch (rows-flipped) -> mismatch (zeros)" in told
+    assert "changed-cause: vk-gl, mismatch (rows-flipped) -> mismatch (shifted)" in told
 
 
 @pytest.mark.parametrize("note", [HOSTILE, f'x\n{C},Crash,crash\n"a",=1', "# gpuinterop-end"])

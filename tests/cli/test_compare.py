@@ -24,7 +24,7 @@ OLD = judged(STATUSES)
         (judged(STATUSES | {B: "pass"}), 0, "1 fixed"),
         (judged(STATUSES | {f"{A}/large": "crash"}), 0, "added-failure"),
         (judged({B: "refused", C: "pass"}), 1, "not-run"),
-        (judged({A: "pass", B: "refused"}), 1, "cl-gl is lost: it was not run"),
+        (judged({A: "pass", B: "refused"}), 1, "cl-gl must be tested, but none of its cases ran"),
         (judged(STATUSES, routes={"vk-gl": route("Other", "2.0")}), 0, "X1, 2.0 (Other)"),
         (judged(STATUSES, routes={"vk-gl": route(software=["opengl"])}), 1, "fell back"),
         (judged(STATUSES, routes={"vk-gl": route(emulated=True)}), 1, "now emulated"),
@@ -53,7 +53,7 @@ def test_a_failure_is_told_though_the_page_goes_to_a_file(tmp_path):
 def test_runs_that_tested_nothing_do_not_pass(tmp_path):
     nothing = judged({A: "unsupported"})
     ran = gpuinterop(tmp_path, "compare", nothing, nothing)
-    assert (ran.code, "Nothing was compared" in ran.out) == (1, True)
+    assert (ran.code, "Nothing was tested" in ran.out) == (1, True)
 
 
 def test_every_new_file_is_held_to_the_old_one(tmp_path):

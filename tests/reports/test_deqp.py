@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.results.baseline import Baseline
+from pytest_gpuinterop.results.baseline_file import Held
 from pytest_gpuinterop.results.flakes_and_skips import CaseList
 from pytest_gpuinterop.results.gate import Gate
 from tests.results.samples import A, B, judged, unavailable
@@ -18,7 +19,7 @@ TABLE = [
     ("h", "pass", "timeout", "KnownFlake"),
     ("i", "pass", "error", "Missing"),
 ]
-GATE = Gate(Baseline({f"{A}/{row[0]}": row[1] for row in TABLE}), CaseList(patterns=["/h$"]))
+GATE = Gate(Baseline({f"{A}/{row[0]}": Held(row[1]) for row in TABLE}), CaseList(patterns=["/h$"]))
 RESULTS = judged({f"{A}/{row[0]}": row[2] for row in reversed(TABLE)}, GATE)
 
 

@@ -2,16 +2,23 @@
 
 import copy
 
-from pytest_gpuinterop.base.records import CaseRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.base.records import (
+    SESSION,
+    CaseRecord,
+    Debt,
+    Results,
+    RouteRecord,
+    RunRecord,
+)
+from pytest_gpuinterop.results.baseline import Baseline, load_baseline
 from pytest_gpuinterop.results.file import write_results
 from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.run_verdict import close_run
+from pytest_gpuinterop.results.judge import judge
 from pytest_gpuinterop.version import VERSION
 
 A = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
 B = "vk-gl/r8/2d/gl.upload-to-vk.copy"
 C = "cl-gl/rgba8/2d/gl.upload-to-cl.copy"
-ROUTES = ("vk-gl", "cl-gl", "cuda-gl")
 HOSTILE = (
     "</script><img src=x onerror=window.hacked=1><!-- | *a* _a_ [b](http://example.invalid) `c` "
     "\x1b[2J\u202e\ud800\n=1+1"
@@ -46,7 +53,7 @@ def many(count, status, name="vk-gl"):
     return {f"{name}/r8/2d/gl.upload-to-vk.copy/v{number}": status for number in range(count)}
 
 
-def judged(statuses, gate=None, routes=None, selected=None, **run_fields):
+def judged(statuses, gate=None, routes=None, selected=None, debt=None, **run_fields):
     """A complete run. `statuses` has a status, or a record, for each case id."""
     gate = gate or Gate()
     cases = [
@@ -58,18 +65,24 @@ def judged(statuses, gate=None, routes=None, selected=None, **run_fields):
     run_fields["emulated"] = any(each.emulated for each in routes.values())
     run_fields = {"started": "2026-01-01T00:00:00Z", "tool": VERSION, **run_fields}
     run = RunRecord(platform="Linux", routes=routes, **run_fields)
+    owed = list(statuses) if selected is None else selected
+    run.debt = debt or _debt(gate, owed)
     for each in cases:
         gate.judge(each, routes[each.route])
-    end = close_run(
-        gate,
-        run,
-        cases,
-        selected=list(statuses) if selected is None else selected,
-        known_routes=ROUTES,
-        exists=lambda case_id: "gone" not in case_id,
-        seconds=1.0,
-    )
-    return Results(run, cases, end)
+    results = Results(run, cases, owed=owed, steps=dict.fromkeys(run.debt.steps, "done"))
+    results.end = judge(results, gate)
+    return results
+
+
+def _debt(gate, owed):
+    """As a session would work it out. An id that has "gone" or "hip" in it names no case."""
+    baseline = gate.baseline or Baseline()
+    listed = [*baseline.cases, *gate.flakes.ids]
+    stale = [each for each in listed if "gone" in each or "hip" in each]
+    working = {each.split("/")[0] for each in owed if baseline.expected(each) != "unsupported"}
+    routes = dict.fromkeys([*gate.named, *sorted(working & baseline.held_routes())])
+    whole = len({*owed, *baseline.cases}.difference(stale))
+    return Debt([SESSION], [*routes], whole, stale=stale)
 
 
 def nights(folder, stories, emulated=False):
@@ -84,3 +97,7 @@ def nights(folder, stories, emulated=False):
             label=f"build {night}",
         )
         write_results(folder / f"{100 - night}.jsonl", results)  # Names do not give the order.
+
+
+def statuses_in(*baselines):
+    return {case_id: held.status for case_id, held in load_baseline(baselines).cases.items()}

@@ -5,7 +5,7 @@ from pytest_gpuinterop.results.baseline import load_baseline
 from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.version import VERSION
-from tests.results.samples import HOSTILE, A, B, C, case, judged, route, unavailable
+from tests.results.samples import HOSTILE, A, B, C, case, judged, route, statuses_in, unavailable
 
 
 @pytest.fixture
@@ -15,21 +15,22 @@ def path(tmp_path):
 
 def save(path, statuses, **routes):
     routes = {name.replace("_", "-"): each for name, each in routes.items()}
-    return save_baseline(path, judged(statuses, Gate(saving=True), routes))
+    results = judged(statuses, Gate(saving=True), routes)
+    return [each.text for each in save_baseline(path, results, accept=True)]
 
 
 def test_a_saved_baseline_has_a_header_for_each_route_and_a_line_for_each_case(path):
     wrong = case(B, "mismatch", cause="rows-flipped")
     save(path, {A: "pass", B: wrong}, vk_gl=route("Acme, Inc.", "2.5", software=["vulkan"]))
     assert path.read_text().splitlines() == [
-        f"# gpuinterop-baseline format=2 release={VERSION}",
+        f"# gpuinterop-baseline format=3 release={VERSION}",
         "# gpuinterop-route vk-gl window=egl software=vulkan emulated=no "
         "vendor=Acme Inc. + Acme Inc.",
         "# gpuinterop-driver vk-gl opengl: 2.5 on X1",
         "# gpuinterop-driver vk-gl vulkan: 2.5 on X1",
         f"{B},Fail,mismatch,rows-flipped",
         f"{A},Pass,pass",
-        "# gpuinterop-end",
+        "# gpuinterop-end lines=2",
     ]
 
 
@@ -52,7 +53,7 @@ def test_the_way_that_a_file_was_typed_or_saved_changes_nothing(path, retype):
     save(path, {A: "pass", B: case(B, "mismatch", cause="zeros")})
     path.write_text(path.read_text().replace(",zeros", ",zeros # bug 12"))
     clean = load_baseline([path])
-    assert (clean.causes, clean.notes) == ({B: "zeros"}, {B: "bug 12"})
+    assert clean.cases[B][:3] == ("mismatch", "zeros", "bug 12")
     path.write_bytes(retype(path.read_text()).encode())
     assert load_baseline([path]) == clean
 
@@ -70,7 +71,7 @@ def test_the_way_that_a_file_was_typed_or_saved_changes_nothing(path, retype):
 )
 def test_the_word_decides_and_the_detail_only_narrows_it(path, fields, status):
     path.write_text(f"{A},{fields}")
-    assert load_baseline([path]).expected == {A: status}
+    assert statuses_in(path) == {A: status}
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_a_bad_line_is_named_with_its_file_and_number(path, line, message):
 def test_a_later_file_overrides_an_earlier_one(path):
     save(path, {A: "pass", B: "pass"})
     path.with_name("local").write_text(f"{B},Crash")
-    assert load_baseline([path, path.with_name("local")]).expected == {A: "pass", B: "crash"}
+    assert statuses_in(path, path.with_name("local")) == {A: "pass", B: "crash"}
 
 
 def test_saving_keeps_comments_in_place_and_cases_that_were_not_selected(path):
@@ -140,7 +141,7 @@ def test_a_run_that_tested_nothing_is_not_saved(path):
 
 def test_an_error_gets_no_line(path):
     save(path, {A: "pass", B: "error"})
-    assert load_baseline([path]).expected == {A: "pass"}
+    assert statuses_in(path) == {A: "pass"}
 
 
 def test_another_kind_of_file_is_not_saved_over(path):
@@ -160,4 +161,4 @@ def test_another_kind_of_file_is_not_saved_over(path):
 def test_a_lines_cause_and_note(path, line, cause, note):
     path.write_text(line)
     baseline = load_baseline([path])
-    assert (baseline.causes.get(A), baseline.notes.get(A)) == (cause, note)
+    assert (baseline.cases[A].cause, baseline.cases[A].note) == (cause, note)

@@ -39,12 +39,12 @@ def test_a_file_cut_at_any_byte_opens_and_is_incomplete(path):
         path.write_bytes(whole[:length])
         results = read_results(path)
         assert not results.complete
-        assert len(results.cases) >= whole[:length].count(b"\n") - 1
+        assert len(results.cases) >= whole[:length].count(b"\n") - 3
 
 
 def test_a_file_that_lost_a_line_is_incomplete(path):
-    run, first, _, end = path.read_text().splitlines(keepends=True)
-    path.write_text(run + first + end)
+    *start, _, end = path.read_text().splitlines(keepends=True)
+    path.write_text("".join([*start, end]))
     assert not read_results(path).complete
 
 
@@ -56,7 +56,7 @@ def test_the_last_record_of_a_case_counts_and_voids_an_earlier_end(path):
 
 
 def test_unknown_fields_and_record_types_are_ignored(path):
-    edit(path, 2, temperature=70)
+    edit(path, 4, temperature=70)
     path.write_text(path.read_text() + '\n{"type": "weather"}\n')
     assert read_results(path) == RESULTS
 
@@ -68,10 +68,10 @@ def test_unknown_fields_and_record_types_are_ignored(path):
         (1, {"version": None}, ':1: .*"version"'),
         (1, {"routes": {"vk-gl": {"available": True, "drivers": [{}]}}}, ":1: .*a driver lacks"),
         (1, {"shard": [3, 2]}, ':1: .*"shard"'),
-        (2, {"status": "fine"}, ":2: .*'fine' is not a status"),
-        (2, {"seconds": float("nan")}, ':2: .*"seconds" has the wrong type'),
-        (3, {"details": [1]}, ':3: .*"details" has the wrong type'),
-        (4, {"passed": "no"}, ':4: .*"passed" has the wrong type'),
+        (4, {"status": "fine"}, ":4: .*'fine' is not a status"),
+        (4, {"seconds": float("nan")}, ':4: .*"seconds" is not a number'),
+        (5, {"details": [1]}, ":5: .*`str`.*details"),
+        (6, {"passed": "no"}, ":6: .*`bool`.*passed"),
     ],
 )
 def test_a_wrong_field_is_named_with_its_line(path, number, changes, message):
@@ -87,9 +87,9 @@ def test_a_wrong_field_is_named_with_its_line(path, number, changes, message):
         (lambda whole: f"{A},Pass\n".encode(), "not a results file"),
         (lambda whole: b"[" * 100_000, "not a results file"),
         (lambda whole: whole.decode().encode("utf-16"), "not UTF-8"),
-        (lambda whole: whole.replace(b'"case"', b'"case', 1), ":2: the line is damaged"),
-        (lambda whole: whole * 2, ":5: a second run"),
-        (lambda whole: whole + b"x" * LONGEST_LINE, ":5: .*over the limit"),
+        (lambda whole: whole.replace(b'"case"', b'"case', 1), ":4: the line is damaged"),
+        (lambda whole: whole * 2, ":7: a second run"),
+        (lambda whole: whole + b"x" * LONGEST_LINE, ":7: .*over the limit"),
     ],
 )
 def test_a_wrong_file_is_refused(path, damage, message):

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.reports.summary import partial
 from pytest_gpuinterop.results.baseline_update import save_baseline
-from pytest_gpuinterop.results.flakes_and_skips import CaseList
 from pytest_gpuinterop.results.gate import Gate
 from tests.results.samples import A, B, C, case, judged, many, route, unavailable
 
@@ -161,25 +161,14 @@ def test_a_selected_case_that_did_not_run_fails(gate_of):
 
 def test_a_selection_may_leave_out_listed_cases_and_routes(gate_of):
     gate = gate_of({A: "pass", B: "unsupported", C: "pass"}, strict=True)
-    assert judged({C: "pass"}, gate).notes == [
-        "The selection leaves out 2 of the baseline's cases."
-    ]
+    assert partial(judged({C: "pass"}, gate)) == "partial: 1 of 3"
     assert judged({B: "unsupported", C: "pass"}, gate).passed
     assert not judged({B: "unsupported", C: "pass"}, gate, {"vk-gl": unavailable()}).passed
 
 
 def test_a_held_route_that_is_no_longer_installed_fails(gate_of):
     recorded = {A: "pass", "hip-gl/r8/2d/gl.upload-to-hip.copy": "pass"}
-    assert "hip-gl, which is not installed" in judged({A: "pass"}, gate_of(recorded)).problems[0]
-    assert judged({A: "pass"}, gate_of(recorded, named=["vk-gl"])).passed
-
-
-def test_skips_may_remove_cases_but_not_a_whole_held_route(gate_of):
-    gate = gate_of({A: "pass", B: "pass", C: "pass"})
-    gate.skips = CaseList(patterns=["/r8/"])
-    assert judged({A: "pass", C: "pass"}, gate).passed
-    gate.skips = CaseList(patterns=["vk"])
-    assert "vk-gl, which the skips files remove" in judged({C: "pass"}, gate).problems[0]
+    assert "hip-gl is not installed" in judged({A: "pass"}, gate_of(recorded)).problems[0]
 
 
 @pytest.mark.parametrize("strict", [False, True])

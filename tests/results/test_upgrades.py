@@ -12,10 +12,11 @@ from pytest_gpuinterop.results.corrections import CORRECTIONS
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.releases import arrivals, in_order
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.version import VERSION
 from tests.cli.running import gpuinterop
-from tests.results.record_cases import lowest_levels, unrecorded
-from tests.results.samples import A, B, C, case, judged, route
+from tests.results.samples import A, B, C, case, judged, route, statuses_in
 from tests.support import run_gpu
 
 DATA = Path(__file__).parent / "data"
@@ -69,11 +70,12 @@ def test_a_first_release_baseline_is_green_after_a_failing_case_is_added(tmp_pat
 def test_the_stored_files_of_each_format_open_whole():
     run = read_results(DATA / "v1-results.jsonl")
     first, second = (load_baseline([DATA / f"v{n}-baseline.txt"]) for n in (1, 2))
-    assert first.expected == {each.id: each.status for each in run.cases}
-    assert len(second.expected) == 4
-    assert second.expected.items() <= first.expected.items()
+    statuses = statuses_in(DATA / "v1-baseline.txt")
+    assert statuses == {each.id: each.status for each in run.cases}
+    assert len(second.cases) == 4
+    assert statuses_in(DATA / "v2-baseline.txt").items() <= statuses.items()
     assert (first.releases, second.releases) == ({"vk-gl": "0.1.0"}, {"vk-gl": "0.2.0"})
-    assert [*second.notes.values()] == ["bug 7, filed"] * 2
+    assert [held.note for held in second.cases.values() if held.note] == ["bug 7, filed"] * 2
     assert "Mesa 22.3.6" in second.routes["vk-gl"].drivers[0]
 
 
@@ -87,10 +89,9 @@ def test_a_first_release_baseline_accepts_its_own_run(tmp_path):
     assert gpuinterop(tmp_path, "compare", baseline, results).code == 0
 
 
-def test_the_record_of_releases_has_every_case_and_no_released_id_is_lost():
-    levels = lowest_levels()
-    assert not unrecorded(levels), "run: python -m tests.results.record_cases"
-    assert arrivals().keys() <= levels.keys()
+def test_no_released_id_is_lost():
+    ids = {case.id for each in BUILTIN_ROUTES for case in cases(each, "full")}
+    assert arrivals().keys() <= ids
 
 
 def test_no_correction_is_from_a_release_to_come():
@@ -102,7 +103,7 @@ def test_what_is_new_is_reported_and_counts_once_saved_or_under_strict(path, new
     path.write_text(first_format(f"{C},Pass,pass"))
     run = gated(path, {C: "pass", new: "crash"})
     assert (run.passed, run.cases[1].gate) == (True, "new")
-    assert f"Among the new cases: 1 failure ({new})." in run.end.notes
+    assert f"Among the new cases: 1 failure ({new})." in run.notes
     assert not gated(path, {C: "pass", new: "crash"}, strict=True).passed
 
     save_baseline(path, gated(path, {C: "pass", new: "pass"}))
@@ -140,7 +141,7 @@ def test_a_corrected_verdict_is_ours_until_the_baseline_is_saved_again(path, tmp
     statuses = {kept: "pass", C: stricter, CORRECTED: "pass"}
     run = gated(path, statuses)
     assert (run.passed, [each.gate for each in run.cases]) == (True, [None, *["corrected"] * 2])
-    assert sum("by this package and not the driver" in note for note in run.end.notes) == 2
+    assert sum("by this package and not the driver" in note for note in run.notes) == 2
     compared = gpuinterop(tmp_path, "compare", path, run)
     assert (compared.code, compared.out.count("not the driver's change")) == (0, 2)
     assert not gated(path, statuses, strict=True).passed
@@ -154,7 +155,7 @@ def test_a_corrected_verdict_is_ours_until_the_baseline_is_saved_again(path, tmp
 def test_a_partial_save_does_not_make_the_rest_of_an_upgrade_look_like_regressions(path):
     path.write_text(first_format(f"{A},Pass,pass", f"{C},Pass,pass", routes=("vk-gl", "cl-gl")))
     notes = save_baseline(path, gated(path, {A: "pass"}))
-    assert "stays a baseline of 0.1.0" in notes[-1]
+    assert "stays a baseline of 0.1.0" in notes[-1].text
     assert gated(path, {A: "pass", C: "pass", LATER: "crash"}).passed
 
 

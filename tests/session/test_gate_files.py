@@ -53,10 +53,10 @@ def test_a_run_says_what_each_line_matched(project):
 
 def test_a_slow_expression_is_named_before_any_driver_loads(project, monkeypatch):
     monkeypatch.setattr(list_check, "_SECONDS_AN_ID", 0)
-    project.write("skips.txt", "(.*)*/never$\n")
+    project.write("skips.txt", "(.|.)*[0-9]x$\n")
     run = project.gpu(CASES, "--gpu-skips=skips.txt")
     assert (run.code, project.steps) == (4, [])
-    assert "skips.txt:1: '(.*)*/never$' was still trying" in run.output
+    assert "skips.txt:1: '(.|.)*[0-9]x$' was still trying" in run.output
 
 
 def test_a_baseline_that_lost_lines_does_not_pass_what_became_unsupported(project):
@@ -72,9 +72,9 @@ def test_a_baseline_that_lost_lines_does_not_pass_what_became_unsupported(projec
     cut = gated(lines[:4])
     assert (cut.code, "base.txt is cut off" in cut.output) == (4, True)
     without_its_line = [line for line in lines if RGBA8 not in line]
-    for kept, count in ((without_its_line, "1 case"), ([], "4 cases")):
-        assert f"has no line for {count}" in " ".join(gated(kept).results.notes)
-        assert gated(kept, "--gpu-strict").code == 1
+    assert "Lines have been deleted" in gated(without_its_line).results.problems[0]
+    assert "has no line for 4 cases" in " ".join(gated([]).results.notes)
+    assert gated([], "--gpu-strict").code == 1
 
 
 @pytest.fixture

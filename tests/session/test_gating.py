@@ -5,7 +5,7 @@ import resource
 import pytest
 
 from pytest_gpuinterop.session import disks
-from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, UNNAMED, only
+from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, SOUND, UNNAMED, only
 from tests.support import RESULTS, run_pytest
 
 CASES = only(R8, RG8, RGBA8, RGBA16F)
@@ -81,7 +81,7 @@ def test_own_tests_in_testpaths_run_too_and_can_fail_a_recording_run(project):
 
     assert "1 failed, 1 passed" in project.pytest("--gpu", "own").last_line
     own_alone = project.gpu(UNNAMED, "-k", "test_fine")
-    assert (own_alone.code, own_alone.results.passed) == (0, False)
+    assert (own_alone.code, own_alone.results.passed) == (1, False)
 
 
 @pytest.mark.parametrize(
@@ -133,3 +133,21 @@ def test_crashes_beside_a_full_cache_disk_enter_no_baseline(project, monkeypatch
     assert not (project.folder / "base.txt").exists()
     assert project.gpu(only(R8), "--gpu-bisect").code == 125
     assert project.gpu(only(R8, RGBA8), "--gpu-baseline=known.txt").code == 0
+
+
+def test_skips_may_remove_cases_but_not_a_whole_held_route(project):
+    both = (UNNAMED, SOUND, "--gpu-level=smoke")
+    project.gpu(*both, "--gpu-save-baseline=base.txt")
+    for line, code in ((R8, 0), ("fake/", 1)):
+        project.write("skips.txt", line)
+        run = project.gpu(*both, "--gpu-baseline=base.txt", "--gpu-skips=skips.txt")
+        assert (run.code, "fake must be tested" in run.output) == (code, bool(code))
+
+
+def test_a_held_route_that_is_not_installed_fails_unless_others_are_named(project):
+    project.gpu(*SMOKE, "--gpu-save-baseline=base.txt")
+    project.write("hip.txt", "hip-gl/r8/2d/gl.upload-to-hip.copy,Pass")
+    gate = ("--gpu-baseline=base.txt", "--gpu-baseline=hip.txt")
+    assert project.gpu(*SMOKE, *gate).code == 0
+    lost = project.gpu("--gpu-case=[fh]??[e-]*/r8/2d/gl.upload-*", "--gpu-level=smoke", *gate)
+    assert (lost.code, "hip-gl is not installed" in lost.output) == (1, True)

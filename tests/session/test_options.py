@@ -7,6 +7,8 @@ import pytest
 from pytest_gpuinterop.options import OPTIONS
 from tests.session.ids import R8, RGBA8, SMOKE, only
 
+PRECIOUS = '{"type":"run","precious'
+
 
 def collected(project, *arguments):
     run = project.pytest("--gpu", "--collect-only", "-q", *arguments)
@@ -76,16 +78,17 @@ def test_stray_tests_in_the_folder_are_not_collected_and_nothing_is_written(proj
         ("--gpu-html=conftest.py/page.html", "cannot write"),
         ("--gpu-html=results.jsonl", "would be lost"),
         ("--gpu-resume", "not a results file"),
+        ("--gpu-results=conftest.py", "holds some other text"),
         ("missing_folder", "not found"),
     ],
 )
 def test_a_wrong_option_gets_one_message_and_loses_nothing(project, arguments, message):
-    project.write("results.jsonl", "precious")
+    project.write("results.jsonl", PRECIOUS)
     run = project.gpu(*SMOKE, arguments)
     assert run.code == 4
     assert message in run.output
     assert "Traceback" not in run.output
-    assert project.read("results.jsonl") == "precious"
+    assert project.read("results.jsonl") == PRECIOUS
     assert project.steps == []
 
 

@@ -112,7 +112,7 @@ def test_alone_they_must_test_something(project, body):
     [
         (FLIP, FLIP, None, 0),
         (FLIP, PASS, "fixed", 0),
-        (FLIP, "assert 0", "changed-cause", 0),
+        (FLIP, "assert 0", "changed-failure", 1),
         (FLIP, "{}[0]", "changed-failure", 1),
         (PASS, FLIP, "new-failure", 1),
         (PASS, "pytest.skip()", "now-unsupported", 1),

@@ -60,7 +60,7 @@ def test_the_closing_section_comes_last_and_stays_short(project):
 
     assert sum(status == "mismatch" for status in run.statuses.values()) > 50
     closing = run.output.partition("= GPU interop =")[2].splitlines()[1:-1]
-    assert len(closing) < 18
+    assert len(closing) < 19
     assert "gpuinterop repro" not in run.output, "it does not know a plugin's routes"
     assert "Acme" in closing[1]
     assert ("SOFTWARE" in closing[0]) == run.results.run.routes["fake"].software
