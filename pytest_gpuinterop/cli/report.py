@@ -8,18 +8,18 @@ from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.cli.output import add_output_options, emit, forget_last_page, output_format
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.reports.html import html_report
-from pytest_gpuinterop.reports.markdown import markdown_report
+from pytest_gpuinterop.reports.run import closing_section, markdown_report
 from pytest_gpuinterop.reports.summary import caveats, verdict
-from pytest_gpuinterop.reports.terminal import closing_lines
-from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.judge import read_judged
 
 
 def _terminal_report(results: Results) -> str:
     """What `pytest --gpu -v` closes with, and then the verdict."""
-    closing = closing_lines(results, shutil.get_terminal_size().columns, verbose=True)
-    lines = [*(text for text, _ in closing), "", *caveats(results), ": ".join(verdict(results))]
-    return "".join(f"{printable(line)}\n" for line in lines)
+    out = closing_section(results, shutil.get_terminal_size().columns, verbose=True)
+    out.block()
+    for line in (*caveats(results), ": ".join(verdict(results))):
+        out.point(line)
+    return str(out)
 
 
 _WRITERS = {

@@ -33,7 +33,8 @@ def anonymous(text: str) -> str:
     """Without home folders, or this user's name."""
     homes, users = [_ANY_HOME], set(re.findall(r"/(?:home|Users)/([^/\s]+)", text))
     with suppress(OSError, KeyError, RuntimeError):
-        homes += [re.escape(str(Path.home())) + r"(?![\w.-])"] * (len(Path.home().parts) > 1)
+        if len(Path.home().parts) > 1:
+            homes.append(re.escape(str(Path.home())) + r"(?![\w.-])")
     with suppress(OSError, KeyError):
         users.add(getpass.getuser())
     text = re.sub("|".join(reversed(homes)), "~", text)
@@ -67,7 +68,8 @@ def bug_report(
     setting = [*driver_lines(route), *([f"Window system: {route.window}"] if route.window else [])]
     setting += [run.platform, *(f"{name}={value}" for name, value in run.environment.items())]
     others = [case.id for case in fault.cases[:_MOST_CASES]]
-    others += [f"and {len(fault.cases) - _MOST_CASES:,} more"] * (len(fault.cases) > _MOST_CASES)
+    if len(fault.cases) > _MOST_CASES:
+        others.append(f"and {len(fault.cases) - _MOST_CASES:,} more")
     blocks = [
         f"# {markdown(fault.route)}: {markdown(seen)}",
         *(f"> **{markdown(anonymous(line))}**" for line in caveats(own_run)),

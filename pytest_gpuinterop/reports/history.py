@@ -53,7 +53,8 @@ def _overview(timeline: Timeline, faults: Sequence[Fault]) -> str:
 
 def _headline(fault: Fault) -> str:
     cases = counted(len(fault.ids), noun_for(fault.route))
-    return f"{fault.route} on {fault.device}: {fault.cause}{', flaky' * fault.flaky}, {cases}"
+    flaky = ", flaky" if fault.flaky else ""
+    return f"{fault.route} on {fault.device}: {fault.cause}{flaky}, {cases}"
 
 
 def _facts(timeline: Timeline, fault: Fault) -> Iterator[str]:

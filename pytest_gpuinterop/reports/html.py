@@ -10,6 +10,7 @@ from pytest_gpuinterop.base.records import (
     STATUSES,
     CaseRecord,
     Results,
+    RouteRecord,
     RunRecord,
     is_own_test,
 )
@@ -117,7 +118,7 @@ def _own_test(run: RunRecord, test: CaseRecord) -> list[object]:
     route = own_route(test)
     facts = {
         "again": printable(summary.again_command(run, test.id)),
-        "marks": route.marks if route else ["emulated"] * test.emulated,
+        "marks": route.marks if route else RouteRecord(True, emulated=test.emulated).marks,
         "drivers": [printable(line) for line in summary.driver_lines(route)] if route else [],
     }
     return [printable(test.id), facts]

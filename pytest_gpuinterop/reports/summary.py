@@ -43,7 +43,8 @@ def again_command(run: RunRecord, case_id: str) -> str:
     if is_own_test(case_id):
         # No report could show such a parameter as it is, so all of the function's tests run.
         test = case_id if printable(case_id) == case_id else case_id.partition("[")[0]
-        return shlex.join(["pytest", "--gpu", *options, "./" * test.startswith(("-", "@")) + test])
+        test = f"./{test}" if test.startswith(("-", "@")) else test
+        return shlex.join(["pytest", "--gpu", *options, test])
     options = [word for word in options if word != "--gpu-isolate"]
     route = run.routes.get(route_of(case_id))
     # A baseline can choose a set-up that is not tried first, and this command has no baseline.

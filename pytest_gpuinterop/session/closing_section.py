@@ -11,7 +11,7 @@ from pytest_gpuinterop.pytest_internals import (
     forget_passed_steps,
     terminal_width,
 )
-from pytest_gpuinterop.reports.terminal import closing_lines
+from pytest_gpuinterop.reports.run import closing_section
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.session.arguments import why_the_suite_joins
 from pytest_gpuinterop.session.closing import Closer
@@ -46,7 +46,8 @@ class ClosingSection:
         if closer and (closer.results.owed or closer.results.problems):
             terminalreporter.write_sep("=", "GPU interop")
             width, verbose = terminal_width(config), config.get_verbosity() > 0
-            for text, colour in closing_lines(closer.results, width, verbose, closer.file_for_bug):
+            section = closing_section(closer.results, width, verbose, closer.file_for_bug)
+            for text, colour in section.lines():
                 terminalreporter.write_line(text, **({colour: True} if colour else {}))
         if closer and not closer.suite_ran and self._has_a_gate_for_the_suite():
             names = printable(", ".join(path.name for path in self._plan.settings.baselines))

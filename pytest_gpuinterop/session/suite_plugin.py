@@ -8,7 +8,8 @@ import pytest
 from pytest_gpuinterop.base.records import CaseRecord, Step
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import queued_items
-from pytest_gpuinterop.reports.terminal import route_lines
+from pytest_gpuinterop.reports.outline import Outline
+from pytest_gpuinterop.reports.run import add_route
 from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.session.debt import collection_is_broken
 from pytest_gpuinterop.session.events import Listener
@@ -142,9 +143,10 @@ class SuitePlugin:
             drop_items(session, represented & absent)
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         if terminal and config.get_verbosity() >= 0 and not config.getoption("--no-header", False):
-            terminal.write_line("")
+            header = Outline()
             for name, route in self._run.routes.items():
-                terminal.write_line("\n".join(route_lines(name, route)))
+                add_route(header, name, route)
+            terminal.write_line(f"\n{header}".rstrip())
 
     def _routes_that_must_work(self) -> set[str]:
         gate = self._plan.gate

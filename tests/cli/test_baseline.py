@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.reports.html import html_report
-from pytest_gpuinterop.reports.markdown import markdown_report
+from pytest_gpuinterop.reports.run import markdown_report
 from pytest_gpuinterop.results.baseline import load_baseline
 from pytest_gpuinterop.results.gate import Gate, explain
 from tests.cli.running import gpuinterop

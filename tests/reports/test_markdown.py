@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
-from pytest_gpuinterop.reports.markdown import markdown_report
+from pytest_gpuinterop.reports.run import markdown_report
 from pytest_gpuinterop.reports.text import csv_text, markdown_table
 from pytest_gpuinterop.results.gate import Gate
 from tests.cli.running import gpuinterop
