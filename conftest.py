@@ -9,6 +9,11 @@ def pytest_addoption(parser):
         metavar="NAME",
         help="run only the tests that need the slow set-up of this tox environment",
     )
+    parser.addoption(
+        "--record-baselines",
+        action="store_true",
+        help="save each rig's full baseline anew, in place of holding the rig to it",
+    )
 
 
 def pytest_configure(config):

@@ -1,5 +1,6 @@
 """Each rig's baseline, flakes and skips files. Each line is under the name of its fault."""
 
+import lzma
 import re
 from pathlib import Path
 
@@ -8,8 +9,22 @@ PAGE = Path(__file__).parents[2] / "docs" / "driver-faults.md"
 
 
 def files_of(rig_name):
-    """Its baseline, and its flakes and skips files if it has them."""
+    """Its fails file, and its flakes and skips files if it has them."""
     return {path.stem.rpartition("-")[2]: path for path in FOLDER.glob(f"{rig_name}-*.txt")}
+
+
+def run_gated(request, rig_name, baseline_name, run_gpu):
+    """`run_gpu(folder, *options)` under a full baseline, with the rig's lists laid over it."""
+    folder, packed = request.getfixturevalue("tmp_path"), FOLDER / f"{baseline_name}.txt.xz"
+    full, recording = folder / "baseline.txt", request.config.getoption("--record-baselines")
+    if not recording:
+        full.write_bytes(lzma.decompress(packed.read_bytes()))
+    flags = {"fails": "--gpu-baseline", "flakes": "--gpu-flakes", "skips": "--gpu-skips"}
+    lists = [f"{flags[kind]}={path}" for kind, path in files_of(rig_name).items()]
+    run = run_gpu(folder, f"--gpu-{'save-' if recording else ''}baseline={full}", *lists)
+    if recording and run.code == 0:
+        packed.write_bytes(lzma.compress(full.read_bytes()))
+    return run
 
 
 def lines_by_fault(path):
