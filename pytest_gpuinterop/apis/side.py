@@ -1,11 +1,12 @@
 """The contract of an API side: it writes and reads its own objects, and knows no other API."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
@@ -162,3 +163,16 @@ class RoamingSide(Side):
     @abstractmethod
     def respecify(self, view: View, spec: Spec) -> None:
         """Give a mutable object new storage, of undefined contents."""
+
+
+@contextmanager
+def declinable(is_optional: object = True) -> Iterator[None]:
+    """Around calls that a sound driver may refuse, so that a reproducer calls that no fault."""
+    if not is_optional:
+        yield
+        return
+    recording.note("declinable", True)
+    try:
+        yield
+    finally:
+        recording.note("declinable", False)

@@ -33,9 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--file", type=Path, help="the C file to write (default: one named after the case, here)"
     )
-    parser.add_argument(
-        "--portable", action="store_true", help="record nothing: write a longer program that adapts"
-    )
     add_driver_options(parser)
 
 
@@ -48,9 +45,7 @@ def run(args: argparse.Namespace) -> int:
     if path.suffix != ".c" or not path.name.isprintable():
         raise BadInput(f"--file={path}: give a printable name that ends in .c, as compilers need.")
     _check_replaceable(path)
-    written = write_reproducer(
-        route, chosen, path.name, None if args.portable else drivers_of(args)
-    )
+    written = write_reproducer(route, chosen, path.name, drivers_of(args))
     write_atomically(path, [written.source])
     print(printable(written.origin), file=sys.stderr)
     print(f"Wrote {path}. Build and run it:")

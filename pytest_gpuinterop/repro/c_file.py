@@ -1,7 +1,5 @@
-"""What every reproducer has: its templates' filters, its compile line and its header."""
+"""A reproducer's file: its header, its compile line and its templates."""
 
-import json
-import re
 import shlex
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -10,7 +8,6 @@ from typing import Any
 
 import jinja2
 
-from pytest_gpuinterop.suite.case import End
 from pytest_gpuinterop.version import VERSION
 
 SIGNATURE = "Written by pytest-gpuinterop"
@@ -53,7 +50,6 @@ def compile_line(source_name: str, libraries: Iterable[str], windows: bool = Fal
 
 
 def render(
-    template: str,
     case_id: str,
     about: Mapping[str, str],
     source_name: str,
@@ -77,7 +73,7 @@ def render(
     lines += ["Exit:  0 all was as expected, 1 a driver is at fault, 125 this machine cannot judge"]
     comment = "\n * ".join(line.replace("*/", "* /").replace("/*", "/ *") for line in lines)
     header = f"/* {comment}\n */".replace(" * \n", " *\n")
-    return _environment().get_template(template).render(header=header, case_id=case_id, **facts)
+    return _environment().get_template("main.c.j2").render(header=header, case_id=case_id, **facts)
 
 
 def _paragraphs(about: Mapping[str, str]) -> Iterable[str]:
@@ -96,35 +92,11 @@ def _word(name: str) -> str:
     return shlex.quote(f"./{name}" if name.startswith(("-", "@")) else name)
 
 
-def _braces(value: object) -> str:
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        return str(value)
-    return f"{{ {', '.join(map(_braces, value))} }}"
-
-
-def _c_string(text: str) -> str:
-    lines = text.splitlines(keepends=True)
-    return "\n".join(f"    {json.dumps(line, ensure_ascii=False)}" for line in lines)
-
-
-def _mover(end: End, verb: str) -> str:
-    """The first two arguments of `put` and `check`."""
-    layout = "NULL" if end.method.typed else f"&{end.api.name}_layout"
-    return f"{end.api.name}_{verb}_{end.method.name}, {layout}"
-
-
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+    return jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(
-        braces=_braces,
-        c_string=_c_string,
-        mover=_mover,
-        identifier=lambda name: re.sub(r"\W", "_", name),
-    )
-    return environment

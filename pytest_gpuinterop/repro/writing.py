@@ -1,4 +1,4 @@
-"""Writing a case's reproducer: from its calls if the drivers here run it, or from templates."""
+"""Writing a case's reproducer from the calls that it makes on this machine's drivers."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,7 +11,6 @@ from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.repro import c_file
-from pytest_gpuinterop.repro.portable.scope import has_template
 from pytest_gpuinterop.repro.promise import promise_of
 from pytest_gpuinterop.repro.recorded import program
 from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
@@ -30,7 +29,7 @@ class Reproducer(NamedTuple):
     source: str
     compile_line: str
     origin: str  # A sentence on how it was made.
-    result: CaseRecord | None = None  # Of the run that was recorded.
+    result: CaseRecord  # Of the run that was recorded.
 
 
 def _driver_facts(route: RouteRecord) -> dict[str, str]:
@@ -70,7 +69,7 @@ def _recorded(
     build = c_file.compile_line(name, libraries, IS_WINDOWS)
     facts |= {"repeats": result.status == "pass" and not facts["uses"]("WHILE_GROWING")}
     title = ", ".join(case.id for case in cases[: cases.index(case) + 1])
-    source = c_file.render("recorded/main.c.j2", title, about, name, build, **facts)
+    source = c_file.render(title, about, name, build, **facts)
     where = " (emulated)" if found.route.emulated else ""
     return Reproducer(source, build, f"Recorded on this machine{where}. {seen}.", result)
 
@@ -90,13 +89,10 @@ def write_reproducer(
     route: type[BaseRoute],
     cases: Sequence[Case],
     name: str,
-    drivers: Drivers | None,
+    drivers: Drivers,
     clean: _Filter = str,
 ) -> Reproducer:
-    """`name` is the file's, without its folder. `clean` gets each text that a driver gave.
-
-    With no `drivers`, none is tried.
-    """
+    """`name` is the file's, without its folder. `clean` gets each text that a driver gave."""
     if any(case.spec.variant == PYCUDA for case in cases):
         plain = [
             *filter(None, (find_case(route, it.id.removesuffix(f"/{PYCUDA}")) for it in cases))
@@ -104,23 +100,13 @@ def write_reproducer(
         written = write_reproducer(route, plain, name, drivers, clean)
         said = "C cannot call pycuda, so this is the same case without it."
         return written._replace(origin=f"{said} {written.origin}")
-    found = drivers and record(route, cases, drivers)
-    templated = not cases[1:] and has_template(cases[0])
-    if drivers and isinstance(found, RouteRecord) and not templated:
+    found = record(route, cases, drivers)
+    if isinstance(found, RouteRecord):
         found = _on_emulator(route, cases, drivers) or found
     if isinstance(found, RouteRecord):
         why = f"{route.name} is unavailable here: {found.reason}. {found.remedy}"
-    elif not found:
-        why = "--portable asks for no recording"
     elif found.result.status == "unsupported":
         why = f"the case is unsupported here: {found.result.diagnosis}"
     else:
         return _recorded(route, cases, found, name, clean)
-    if not templated:
-        raise BadInput(
-            f"This reproducer has to be recorded on drivers that run the case, and {why}."
-        )
-    from pytest_gpuinterop.repro.portable.program import c_source  # It loads bindings.
-
-    about = {"Driver": "Any. No run was recorded.", **promise_of(route, cases[0], None)}
-    return Reproducer(*c_source(cases[0], about, name), f"Written from templates, since {why}.")
+    raise BadInput(f"A reproducer has to be recorded on drivers that run the case, and {why}.")

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Driver, Opening, Side, View
+from pytest_gpuinterop.apis.side import Driver, Opening, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.formats import Format, Target
@@ -133,8 +133,10 @@ class BaseRoute(ABC):
     @contextmanager
     def judging_refusals(self, *specs: Spec) -> Iterator[None]:
         """Around sharing: an error is `Unsupported` if the driver declines a control too."""
+        optional_now = recording.listener and any(any(self.controls(spec)) for spec in specs)
         try:
-            yield
+            with declinable(optional_now):
+                yield
         except DriverError as error:
             for spec in () if error.sticky else specs:
                 for optional, control in self.controls(spec):
@@ -146,6 +148,7 @@ class BaseRoute(ABC):
     def _declined(self) -> dict[Spec, bool]:
         return {}
 
+    @recording.step("control")
     def _declines(self, control: Spec) -> bool:
         if control not in self._declined:
             self._declined[control] = False  # So that its own refusal needs no control.
@@ -155,7 +158,6 @@ class BaseRoute(ABC):
             self._declined[control] = bool(self.obstacle_to(replace(control, mutable=mutable)))
         return self._declined[control]
 
-    @recording.step("left_out")
     def obstacle_to(self, spec: Spec) -> Refused | Unsupported | None:
         """What keeps such a resource from being shared and handed over, if anything does."""
         try:

@@ -25,7 +25,7 @@ from pytest_gpuinterop.apis.dma_buf import (
     modifier_name,
 )
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Driver, Side, View
+from pytest_gpuinterop.apis.side import Driver, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Unavailable, Unsupported, may_decline
@@ -145,7 +145,8 @@ class DmaBufRoute(SequencedRoute):
             raise Unsupported("a dma-buf has one level")
         if spec.modifier is None and self.exporter.takes_modifier:
             spec = replace(spec, modifier=next(iter(self.modifiers(spec).values())))
-        view: View = self.exporter.make(spec)
+        with declinable():
+            view: View = self.exporter.make(spec)
         return view
 
     def adopt(self, source: View) -> _Import:
@@ -184,7 +185,7 @@ class DmaBufRoute(SequencedRoute):
         if dma_buf.modifier not in importer.imports(spec):
             what = f"{dma_buf.format} with the modifier {modifier_name(dma_buf.modifier)}"
             raise Unsupported(f"it is exported as {what}, which the importer does not list")
-        with self.judging_refusals(source.spec):
+        with declinable(), self.judging_refusals(source.spec):
             pair = _Import(self, source, importer.adopt(spec, dma_buf, cleanup), cleanup.pop_all())
         pair.importer, pair.dma_buf = importer, dma_buf
         return pair

@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import BINARY, LAYOUTS, Exporter, ExternalMemory, Importer
 from pytest_gpuinterop.apis.other_process import ImporterElsewhere
 from pytest_gpuinterop.apis.resource import GENERAL, Spec
-from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.apis.side import Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
@@ -96,7 +96,7 @@ class ExternalMemoryRoute(SequencedRoute):
             raise Unsupported("imported memory can back only immutable textures and buffers")
         if spec.layout != GENERAL and not self._semaphores.kinds:
             raise Unsupported("only a semaphore tells an image's layout, and there are none")
-        with ExitStack() as on_failure:
+        with declinable(), ExitStack() as on_failure:
             source, memory = self.exporter.export(self.importer.adapt(spec), on_failure)
             if reason := memory.unfit_for.get(LAYOUTS[spec.layout]):
                 raise Unsupported(reason)
@@ -119,7 +119,7 @@ class ExternalMemoryRoute(SequencedRoute):
             return self._import(source, cleanup)
 
     def _import(self, source: View, cleanup: ExitStack) -> BasePair:
-        with self.judging_refusals(source.spec):
+        with declinable(), self.judging_refusals(source.spec):
             imported = self.importer.adopt(source.spec, self._memories[source], cleanup)
         if self.exporter is self._home:
             return BasePair(self, source, imported, cleanup.pop_all())

@@ -23,10 +23,10 @@ def _installed(distribution, name):
 
 
 class Workshop:
-    """`options` are those of `gpuinterop repro`."""
+    """A folder in which reproducers are written, built and run."""
 
-    def __init__(self, folder, *options):
-        self.folder, self._options = folder, options
+    def __init__(self, folder):
+        self.folder = folder
         self._toolkit = self._make_toolkit()
 
     def _make_toolkit(self):
@@ -50,7 +50,7 @@ class Workshop:
         """`case_id` may be several, with spaces between. `fault` is on while they are recorded."""
         source = self.folder / f"{sha256(f'{case_id} {fault}'.encode()).hexdigest()[:16]}.c"
         if not source.exists():
-            options = [*self._options, f"--fault={fault}", f"--file={source}"]
+            options = [f"--fault={fault}", f"--file={source}"]
             options += ["--emulate"] * case_id.startswith(EMULATED)
             options += ["--timeout=3"] * bool(fault and FAULTS[fault].status == "timeout")
             self._repro(*case_id.split(), *options)
@@ -109,13 +109,3 @@ def assert_ends(run, code, words):
 @pytest.fixture(scope="session")
 def recorded(tmp_path_factory):
     return Workshop(tmp_path_factory.mktemp("recorded"))
-
-
-@pytest.fixture(scope="session")
-def portable(tmp_path_factory):
-    return Workshop(tmp_path_factory.mktemp("portable"), "--portable")
-
-
-@pytest.fixture(params=["recorded", "portable"])
-def workshop(request):
-    return request.getfixturevalue(request.param)

@@ -1,11 +1,13 @@
 """`gpuinterop repro`, up to the file that it writes."""
 
+import os
 import subprocess
-import sys
+from unittest import mock
 
 import pytest
 
 from pytest_gpuinterop.cli.main import main
+from tests.drivers.stand_in import stand_in_environment
 
 CASE = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
 NAME = "vk-gl_rgba8_2d_gl.upload-to-vk.copy.c"
@@ -46,7 +48,7 @@ def test_an_id_is_taken_as_it_is_pasted(folder, pasted):
         (["vk-gl/rgba9/2d/gl.upload-to-vk.copy"], "The nearest is vk-gl/rgba"),
         (["vk-gl/rgba8/2d/gl.uplod-to-vk.copy"], f"The nearest is {CASE}."),
         (["rgba8"], "A case id looks like"),
-        (["vk-gl/scenario/misuse.map-buffer", "--portable"], "has to be recorded"),
+        (["vk-gl/rgb8/2d/gl.upload-to-vk.copy"], "the case is unsupported here"),
         (
             ["cuda-gl/scenario/decoy.buffer.gl-to-cuda", "--device=no such GPU"],
             "cuda-gl is unavailable here",
@@ -73,38 +75,14 @@ def test_only_a_reproducer_is_written_over(folder, capsys):
     assert mine.read_text() == "int work;\n"
 
 
-def test_writing_needs_no_driver_library_or_optional_binding(folder):
-    program = """
-import ctypes, sys
-load = ctypes.CDLL.__init__
-def refuse(self, name, *rest, **options):
-    if name and "GL" in str(name):
-        raise OSError(name)
-    load(self, name, *rest, **options)
-ctypes.CDLL.__init__ = refuse
-sys.modules["vulkan"] = sys.modules["cuda"] = None
-from pytest_gpuinterop.cli.main import main
-sys.exit(sum(main(["repro", case]) for case in sys.argv[1:]))
-"""
-    ends = ("vk-gl/r8/2d/gl.draw-to-vk.sample", "cuda-gl/r8/2d/gl.draw-to-cuda.texture")
-    assert subprocess.run([sys.executable, "-c", program, *ends]).returncode == 0
-    assert len(list(folder.iterdir())) == 2
-
-
 def test_a_case_of_pycuda_gets_the_program_of_the_same_case_without_it(folder, capsys):
     plain = "cuda-gl/r8/2d/gl.upload-to-cuda.copy"
-    assert main(["repro", f"{plain}/pycuda", "--file=bug.c", "--portable"]) == 0
+    with mock.patch.dict(os.environ, stand_in_environment()):
+        assert main(["repro", f"{plain}/pycuda", "--file=bug.c"]) == 0
     assert "C cannot call pycuda" in capsys.readouterr().err
     assert f"Case:     {plain}\n" in (folder / "bug.c").read_text()
 
 
-@pytest.mark.parametrize(
-    ("case", "origin"),
-    [
-        ("cl-gl/r8/2d/gl.upload-to-cl.copy", "Written from templates, since cl-gl is unavailable"),
-        ("cl-gl/scenario/misuse.bad-flags", "Recorded on this machine (emulated)."),
-    ],
-)
-def test_where_no_driver_shares_it_says_how_the_program_was_made(capsys, case, origin):
-    assert main(["repro", case]) == 0
-    assert capsys.readouterr().err.startswith(origin)
+def test_where_no_driver_shares_it_is_recorded_on_the_emulator(capsys):
+    assert main(["repro", "cl-gl/r8/2d/gl.upload-to-cl.copy"]) == 0
+    assert capsys.readouterr().err.startswith("Recorded on this machine (emulated).")

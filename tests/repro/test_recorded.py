@@ -1,4 +1,4 @@
-"""What only recorded reproducers have: every kind of case, a short file and the run's facts."""
+"""What a reproducer holds: any kind of case, in a short file, with the run's facts."""
 
 import re
 

@@ -6,7 +6,6 @@ from functools import cache
 import pytest
 
 from pytest_gpuinterop.emulator.faults import FAULTS
-from pytest_gpuinterop.repro.portable.scope import PEER_MODULES, has_template
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import is_native
 from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
@@ -103,13 +102,6 @@ def test_recorded_verdicts_are_the_suites_over_dma_buf(tmp_path, route):
     statuses = run_emulated(tmp_path, route.name, f"--gpu-case={','.join(chosen)}").statuses
     supported = {name: it for name, it in statuses.items() if it != "unsupported"}
     assert_agree(DmaBufWorkshop(tmp_path), supported)
-
-
-@pytest.mark.parametrize("traits", SAMPLES)
-@pytest.mark.parametrize("route", PEER_MODULES)
-def test_portable_verdicts_are_the_suites(portable, tmp_path, route, traits):
-    chosen = covering_sample(filter(has_template, cases(ROUTES[route], "full")), traits)
-    assert_agree(portable, statuses_of(tmp_path, route, chosen))
 
 
 @cache

@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.d3d11.resources import BINDS, UAV, buffer_view, new_
 from pytest_gpuinterop.apis.d3d11.texture import D3D11Texture
 from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Opening, Side
+from pytest_gpuinterop.apis.side import Opening, Side, declinable
 from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
@@ -32,7 +32,8 @@ class D3D11Side(Workspace, Side):
         if spec.target.name not in TARGETS or spec.format.dxgi is None:
             raise Unsupported(f"no {spec.format} {spec.target} is made in Direct3D")
         try:
-            return (D3D11Texture if spec.target.is_image else D3D11Buffer)(self, spec, sharing)
+            with declinable(sharing or spec.format.name not in _ALWAYS_SHARED):
+                return (D3D11Texture if spec.target.is_image else D3D11Buffer)(self, spec, sharing)
         except DriverError as error:
             self.check_for_reset()
             self.excuse_sharing(spec, sharing, error)

@@ -56,3 +56,4 @@ class GLDevice(ABC):
     def require(self, extension: str) -> None:
         if not self.has(extension):
             raise Unsupported(f"{self.api.title} lacks {extension}")
+        recording.note("gl.need_extension", extension)

@@ -132,3 +132,9 @@ def excuses(spec: Spec) -> Iterator[_Excuse]:
     for name, length in zip((limit, limit, depth_limit), spec.size, strict=True):
         if length > _LEAST_SIZE_LIMIT:
             yield f"it is larger than {name}", partial(_exceeds, name, length)
+
+
+def is_optional(spec: Spec, side: GLDevice) -> bool:
+    """Whether another context of this API may lack such an object, or have an excuse."""
+    beyond_es_3 = side.es and spec.target.is_texture_buffer
+    return spec.format.is_compressed or beyond_es_3 or any(excuses(spec))

@@ -9,9 +9,10 @@ from typing import Any
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.gl.calls import gl, target_constant
 from pytest_gpuinterop.apis.gl.device import GLDevice
-from pytest_gpuinterop.apis.gl.optional import excuses, known_lack
+from pytest_gpuinterop.apis.gl.optional import excuses, is_optional, known_lack
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.apis.side import View, declinable
+from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
 from pytest_gpuinterop.formats import Target
 from pytest_gpuinterop.formats.codecs import Array
@@ -62,7 +63,8 @@ class GLView(View):
         if reason := known_lack(spec, side):
             raise Unsupported(f"{side.api.title} cannot make such an object: {reason}")
         try:
-            self._allocate(storage)
+            with declinable(recording.listener and is_optional(spec, side)):
+                self._allocate(storage)
         except BaseException as error:
             self.close()
             side.check_alive()

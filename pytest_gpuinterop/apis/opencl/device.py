@@ -10,6 +10,7 @@ from pytest_gpuinterop.apis.opencl.kernels import Kernels
 from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.stand_ins import is_software_name
+from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported, debian_packages
 
 _DEVICE_UUID = 0x106A
@@ -75,6 +76,7 @@ class CLDevice:
     def require(self, extension: str) -> None:
         if extension not in self.extensions:
             raise Unsupported(f"the OpenCL device lacks {extension}")
+        recording.note("cl.need_extension", extension)
 
     def lists(self, described: ClFormat | None, flags: int, kind: int) -> bool:
         """Whether the device claims the format for ordinary images of this access and type."""

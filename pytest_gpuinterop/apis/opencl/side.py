@@ -14,6 +14,7 @@ from pytest_gpuinterop.apis.opencl.view import CLView
 from pytest_gpuinterop.apis.planes import PlanarView
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs
 
@@ -50,8 +51,10 @@ class CLSide(CLDevice, Side):
 
     def check_claims(self, spec: Spec) -> None:
         """Raise `Unsupported` unless the device claims an ordinary image like this one."""
-        if not self.lists(spec.format.cl, self.flags(spec), object_type(spec)):
+        asked = (spec.format.cl, self.flags(spec), object_type(spec))
+        if not self.lists(*asked):
             raise Unsupported("the OpenCL device lacks this format even for ordinary images")
+        recording.note("cl.need_format", self.context, *asked)
         width, height, _ = spec.size
         if height > 1 and max(width, height) > self.device.image2d_max_width:
             raise Unsupported("the image is larger than the OpenCL device allows")

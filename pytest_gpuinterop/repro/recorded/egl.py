@@ -19,6 +19,13 @@ _EGL_NAMES = {
     0x3144: "EGL_SYNC_NATIVE_FENCE_ANDROID",
     0x3270: "EGL_LINUX_DMA_BUF_EXT",
 }
+# By a source of an image or a kind of fence. The other sources have controls.
+_EXTENSIONS = {
+    0x30B1: "EGL_KHR_gl_texture_2D_image",
+    0x30F9: "EGL_KHR_wait_sync",
+    0x3144: "EGL_ANDROID_native_fence_sync",
+    0x3270: "EGL_EXT_image_dma_buf_import",
+}
 _PLANE_PARTS = ("FD", "OFFSET", "PITCH", "MODIFIER_LO", "MODIFIER_HI")
 _EGL_ATTRIBUTES = {
     **_EGL_NAMES,
@@ -45,6 +52,7 @@ class EGL(Dialect):
         script = self.script
         match name, given[1:]:
             case "eglCreateImageKHR", (context, target, source, settings):
+                self._need_for(target)
                 kind = "renderbuffer" if "RENDERBUFFER" in _EGL_NAMES.get(target, "") else "texture"
                 buffer = f"(EGLClientBuffer)(uintptr_t){name_of(script, kind, source or 0)}"
                 words = f"{self.handle(context)}, {_EGL_NAMES.get(target, target)}, {buffer}"
@@ -53,6 +61,7 @@ class EGL(Dialect):
                     variable, f"{name}(egl_display, {words}, {self._list(settings)})", make
                 )
             case "eglCreateSyncKHR", (kind, settings):
+                self._need_for(kind)
                 variable = script.variable("egl_sync", "EGLSyncKHR")
                 return self._create(
                     variable,
@@ -83,6 +92,10 @@ class EGL(Dialect):
                     script.add(f"assume_answer({names[2]}[{plane}], {offsets[plane]});")
                 return done
         return make()
+
+    def _need_for(self, constant: int) -> None:
+        if constant in _EXTENSIONS:
+            self.need(f'need_egl("{_EXTENSIONS[constant]}");')
 
     def _create(self, variable: str, text: str, make: Callable[[], Any]) -> Any:
         made = self.script.make(f"EGL({variable} = {text});", make, variable)

@@ -68,6 +68,15 @@ class OpenCL(Dialect):
             return self._ask(name, make, owner, given[0])
         return self._through_pyopencl(name, make, owner, given, named)
 
+    def need_extension(self, extension: str) -> None:
+        self.need(f'need_cl("{extension}");')
+
+    def need_format(self, context: Any, described: tuple[str, str], flags: int, kind: int) -> None:
+        access = _flags(cl.mem_flags, "CL_MEM_", flags)
+        image = f"CL_MEM_OBJECT_{_names(cl.mem_object_type)[kind]}"
+        pair = ", ".join(f"CL_{part}" for part in described)
+        self.need(f"need_format({self._of(context)}, {access}, {image}, {pair});")
+
     def catch_up(self) -> None:
         for release, held in list(self._held.items()):
             if sys.getrefcount(held[0]) <= _OWN_REFERENCES:

@@ -91,6 +91,9 @@ class OpenGL(Dialect):
             script.unbind((_kind([*parameters][-1], {}), given[-1]._obj.value, self._context))
         return self._with_result(name, make, text, given)
 
+    def need_extension(self, extension: str) -> None:
+        self.need(f'need_gl("{extension}");')
+
     def _need(self, extension: str) -> None:
         """Without it, the next call would fail, and that would read as a fault."""
         if not self.script.bound(extension):

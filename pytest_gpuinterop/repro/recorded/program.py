@@ -3,7 +3,8 @@
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise, takewhile
 from typing import Any
 
@@ -26,10 +27,12 @@ def _words(text: str) -> set[str]:
 
 
 def _needed(statements: Sequence[Statement], last: int | None) -> list[Statement]:
-    """Those up to the failure, less what the suite excused and what nothing later uses."""
+    """Those up to the failure, and its control, less what was excused or is never used."""
     kept: list[Statement] = []
     used: set[str] = set()
-    end = len(statements) - 1 if last is None else last
+    end = len(statements) - 1
+    if last is not None:  # What comes between the two makes the driver ready for the control.
+        end = max([last, *(n for n, it in enumerate(statements) if it.control)])
     for number, statement in reversed(list(enumerate(statements[: end + 1]))):
         unused = statement.optional and used.isdisjoint(statement.defines)
         # An answer that failed the case must be free to differ.
@@ -38,13 +41,21 @@ def _needed(statements: Sequence[Statement], last: int | None) -> list[Statement
         )
         if number == last or not (unused or statement.excusable or assumed):
             used |= _words(statement.text)
-            kept.insert(0, statement)
+            declinable = statement.declinable and number != last  # The suite did not excuse that.
+            is_control = last is not None and number > last
+            kept.insert(0, replace(statement, declinable=declinable, control=is_control))
     return kept
 
 
 def _is_about(verdict: Statement, assumption: Statement) -> bool:
     question = assumption.text.partition("(")[2].rpartition(",")[0]
     return verdict.text.startswith(f"expect_other_answer({question},")
+
+
+def _texts(statements: Iterable[Statement]) -> Iterator[str]:
+    for declinable, group in groupby(statements, lambda it: it.declinable):
+        texts = [statement.text for statement in group]
+        yield from ["may_decline = true;", *texts, "may_decline = false;"] if declinable else texts
 
 
 def _wrapped(text: str, indent: int) -> Iterator[str]:
@@ -145,9 +156,13 @@ def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
     statements = _needed(transcript.statements, last)
     used = set().union(*(_words(statement.text) for statement in statements))
     fillings = list(_fillings(transcript, used))
+    control = [it.text for it in statements if it.control]
+    case = [it for it in statements if not (it.opening or it.control)]
+    if control:
+        case.insert(-1, replace(case[-1], text="control = share_plainest;"))
     test, elsewhere = [], []
-    for other_thread, group in groupby(statements, lambda it: it.other_thread):
-        texts = [statement.text for statement in group if not statement.opening]
+    for other_thread, group in groupby(case, lambda it: it.other_thread):
+        texts = list(_texts(group))
         if other_thread:
             elsewhere.append(_body(texts))
             texts = [f"on_other_thread(part{len(elsewhere)});"]
@@ -162,6 +177,7 @@ def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
         "routines": routines,
         "declarations": _declarations(transcript, used),
         "set_up": _body([*fillings, *opening]),
+        "control": _body(control),
         "elsewhere": elsewhere,
         "test": _body(test),
     }

@@ -73,7 +73,8 @@ class Recorder:
         if self.script.paused or prefix not in _DIALECTS:
             return make()
         self._catch_up()
-        self._last_call = name.replace("::", "_"), len(self.script.statements)
+        if name != "eglGetError":  # It asks why the last one failed.
+            self._last_call = name.replace("::", "_"), len(self.script.statements)
         return self._dialect(prefix).call(name, make, function, given, named)
 
     def handler(self, name: str) -> Callable[..., Any] | None:
@@ -95,6 +96,16 @@ class Recorder:
     def left_out(self, run: Callable[[], Any], *_: object) -> Any:
         with self.script.pause():
             return run()
+
+    def declinable(self, begins: bool) -> None:
+        self.script.declinable += 1 if begins else -1
+
+    def control(self, run: Callable[[], bool], *_: object) -> bool:
+        self.script.controlling += 1
+        try:
+            return run()
+        finally:
+            self.script.controlling -= 1
 
     def taking(self, route: Any, step: Step) -> None:
         self.script.add(f"/* ---- {next(sentences(route, [step]))} ---- */")
@@ -219,6 +230,8 @@ def _culprit(error: BaseException) -> int:
             if failure is cause:
                 return number
         cause = cause.__context__
+    if not isinstance(error, Mismatch):  # A helper was refused, and nothing tells which.
+        script.require_all()
     if script.last_wrong is not None:
         return script.last_wrong
     if isinstance(error, Mismatch) and error.cause is Cause.BAD_BINDING:  # A null handle.

@@ -30,6 +30,8 @@ class Statement:
     other_thread: bool = False
     # Its call failed or its answer was wrong. Unless the case ended there, the suite allowed that.
     excusable: bool = False
+    declinable: bool = False  # A sound driver may refuse it.
+    control: bool = False  # It shares the plainest object, to judge a refusal before it.
 
 
 @dataclass
@@ -76,6 +78,7 @@ class Script:
 
     def __init__(self, path: Path) -> None:
         self.opening, self.paused = True, False
+        self.declinable = self.controlling = 0  # How many such blocks the run is in.
         self.statements: list[Statement] = []
         self.answers: list[Answer] = []
         self.outputs: list[tuple[str, int]] = []  # Arrays that the driver filled, with their sizes.
@@ -92,7 +95,10 @@ class Script:
         """It gives the statement's number."""
         optional |= self.opening and bool(defines)
         elsewhere = threading.current_thread() is not threading.main_thread()
-        self.statements.append(Statement(text, [*defines], optional, self.opening, elsewhere))
+        statement = Statement(text, [*defines], optional, self.opening, elsewhere)
+        statement.control = self.controlling > 0
+        statement.declinable = self.declinable > 0 or statement.control
+        self.statements.append(statement)
         return self._save(len(self.statements) - 1)
 
     def make(self, text: str, call: Callable[[], _Result], *defines: str) -> _Result:
@@ -109,6 +115,12 @@ class Script:
     def mark_excusable(self, number: int) -> None:
         self.statements[number].excusable = True
         self._save(number)
+
+    def require_all(self) -> None:
+        """Let no refusal so far be excused, except in a control."""
+        for number, statement in enumerate(self.statements):
+            statement.declinable = statement.control
+            self._save(number)
 
     @contextmanager
     def pause(self) -> Iterator[None]:
@@ -192,6 +204,12 @@ class Dialect:
 
     def catch_up(self) -> None:
         """Add what the binding has done by itself since the last call."""
+
+    def need(self, text: str) -> None:
+        """Add, once, a statement that ends the program where a driver lacks something."""
+        if not self.script.bound(text):
+            self.script.bind(text, text)
+            self.script.add(text)
 
     def handle(self, value: Any) -> str:
         if not value:

@@ -106,6 +106,8 @@ class Vulkan(Dialect):
         if name in _FITTING:
             places[2] = ".handle"
         words = [self._value(*pair, place) for pair, place in zip(pairs, places, strict=True)]
+        if name == "vkCreateImage" and "DRM_FORMAT_MODIFIER" not in words[1]:
+            words[1] = f"claimed({words[1]})"
         variable = self._variable(name, prototype.args[-1].item, given[-1]) if gives else ""
         if name in _FITTING:
             script.add(f"{variable}.sType = VK_STRUCTURE_TYPE_{_FITTING[name]};")

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.apis.side import View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unavailable, Unsupported
@@ -92,8 +92,13 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
             self.cl.require("cl_khr_gl_msaa_sharing")
 
     def _register(self, source: "GLView", cleanup: ExitStack) -> Pair:
+        spec = source.spec
+        if recording.listener:  # A reproducer asks first what is otherwise asked after a refusal.
+            with suppress(Unsupported):
+                self._require_claims(spec)
         try:
-            memories = self._import(source)
+            with declinable(spec.format.has_stencil and spec.target.is_renderbuffer):
+                memories = self._import(source)
         except DriverError as error:
             if not error.sticky:
                 self._excuse(source.spec, error)
@@ -115,6 +120,11 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         ]
 
     def _excuse(self, spec: Spec, error: DriverError) -> None:
+        self._require_claims(spec)
+        if spec.format.has_stencil and spec.target.is_renderbuffer:
+            raise Unsupported(f"depth-stencil is promised for textures only, and {error}")
+
+    def _require_claims(self, spec: Spec) -> None:
         """Raise `Unsupported` if the device does not claim such an image."""
         fmt = spec.format
         if spec.target.is_buffer:
@@ -125,8 +135,6 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
                 raise Unsupported("OpenCL has depth images in 2D only")
         if not fmt.has_stencil:
             self.cl.check_claims(spec)
-        elif spec.target.is_renderbuffer:
-            raise Unsupported(f"depth-stencil is promised for textures only, and {error}")
 
     def controls(self, spec: Spec) -> Iterator[refusals.Control]:
         if not spec.format.cl_required:
@@ -177,7 +185,7 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
                     raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
 
     def _check_decline(self) -> None:
-        if not self.obstacle_to(_FOREIGN):
+        if not recording.step("left_out")(self.obstacle_to)(_FOREIGN):
             raise Unsupported(f"the driver shares even {_FOREIGN.format}")
         sharing = expect_error(f"sharing {_FOREIGN.format}", *_DECLINES)
         with closing(self.gl.create(_FOREIGN)) as source, sharing:
