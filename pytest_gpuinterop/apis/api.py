@@ -66,9 +66,10 @@ class Api:
     mutable_storage: bool = False  # `Spec.mutable` means something to it.
     package: str = ""  # A built-in API's folder, for `load`.
     queues: bool = False  # Its side has `switch_queue`.
+    opener: str = "open_side"  # The function in its `side` that opens it as a home.
 
     def load(self, module: str) -> ModuleType:
-        """Import "side", "external" or "probe" from its folder, and with that its binding."""
+        """Import a module such as "side" or "probe" from its folder, and with that its binding."""
         try:
             return import_module(f"{self.package}.{module}")
         except (ImportError, OSError) as error:
@@ -80,5 +81,5 @@ class Api:
 
     def open(self, opening: Opening) -> Side:
         """Open a built-in API by itself, as a route's home. Raises `Unavailable`."""
-        side: Side = self.load("side").open_side(opening)
+        side: Side = getattr(self.load("side"), self.opener)(opening)
         return side

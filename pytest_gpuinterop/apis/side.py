@@ -87,6 +87,7 @@ class Side(ABC):
     driver: Driver
     setup = ""  # That in which it opened, if it chose one by itself.
     locator = ""  # What chooses its device in another API: its render node, where that is known.
+    emulated = False  # A wrapper of ours stands before its driver.
     process = "self"  # The id of the one that holds the driver, as /proc has it.
 
     @abstractmethod

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pytest_gpuinterop.apis.cuda import PYCUDA
 from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
@@ -16,7 +17,6 @@ from pytest_gpuinterop.repro.recorded import program
 from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
-from pytest_gpuinterop.routes.gl.cuda_gl import PYCUDA
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
 

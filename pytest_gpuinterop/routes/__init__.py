@@ -1,8 +1,7 @@
 """The ways to share between two APIs."""
 
 from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.d3d11.cl import D3D11CLRoute
-from pytest_gpuinterop.routes.d3d11.cuda import D3D11CUDARoute
+from pytest_gpuinterop.routes.d3d11.registering import D3D11CLRoute, D3D11CUDARoute
 from pytest_gpuinterop.routes.d3d11.vk import D3D11VKRoute
 from pytest_gpuinterop.routes.dma_buf_routes import DmaBufCPURoute, DmaBufGLRoute, DmaBufVKRoute
 from pytest_gpuinterop.routes.gl.cl_gl import CLGLESRoute, CLGLRoute

@@ -85,7 +85,8 @@ class BaseRoute(ABC):
     outlives_home: ClassVar[bool] = False  # Storage must survive closing the home's object.
     tolerates_deletion: ClassVar[bool] = False  # Less than that: using it then must not crash.
     draws_immediately: ClassVar[bool] = False  # Its home is opened with `immediate_mode`.
-    scenarios: ClassVar[tuple[str, ...]] = ()  # Its own, such as misuse: see `run_scenario`.
+    # Its own, such as misuse: names for `run_scenario`, or each name with its function.
+    scenarios: ClassVar[tuple[str, ...] | Mapping[str, Callable[[Any], None]]] = ()
     # For a sync that only some resources have, the changes to the `Spec` of its scenarios.
     sync_needs: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     platform: ClassVar[str] = ""  # If set, on another `sys.platform` it runs only by its full name.
@@ -100,6 +101,7 @@ class BaseRoute(ABC):
 
     def __init__(self, home_side: Side) -> None:
         self.home_side = home_side
+        self.emulated = self.emulated or home_side.emulated
 
     @property
     def usual_sync(self) -> str:
@@ -196,7 +198,9 @@ class BaseRoute(ABC):
 
     def run_scenario(self, name: str) -> None:
         """Run one of `scenarios`. It passes by returning."""
-        raise NotImplementedError(name)
+        if not isinstance(self.scenarios, Mapping):
+            raise NotImplementedError(name)
+        self.scenarios[name](self)
 
     def close(self) -> None:
         """Release the peer. The home's side belongs to the caller."""

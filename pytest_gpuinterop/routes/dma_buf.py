@@ -68,7 +68,7 @@ class DmaBufRoute(SequencedRoute):
     syncs = ("finish", "implicit", "sync-file")
     outlives_home = lean = True
     shares_mutable = False
-    promises = Promises("import", outlives_original=True)
+    promises = Promises("import")
 
     def __init__(self, home_side: Side) -> None:
         super().__init__(home_side)

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.cpu import CPU
+from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.on_dma_buf import GL_ON_DMA_BUF, GLES_ON_DMA_BUF
 from pytest_gpuinterop.apis.vulkan import VULKAN_ON_DMA_BUF
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
-from pytest_gpuinterop.routes.gl.route import Route
+from pytest_gpuinterop.routes.gl.dma_buf_misuse import MISUSES
 from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, PLANAR, sampled_as
 
 _LAYOUTS = {
@@ -43,17 +44,7 @@ class DmaBufCPURoute(DmaBufRoute):
         *(each for item in _LAYOUTS.items() for each in _layout_variants(*item)),  # type: ignore[arg-type]
         Variant("odd", ("2d",), formats=PLANAR, fits=_has_chroma_planes),
     )
-    scenarios = (
-        "misuse.unknown-format",
-        "misuse.no-pitch",
-        "misuse.extra-plane",
-        "misuse.bad-hint",
-    )
-
-    def run_scenario(self, name: str) -> None:
-        from pytest_gpuinterop.routes.gl.dma_buf_misuse import misuse
-
-        misuse(self, name.removeprefix("misuse."))
+    scenarios = MISUSES
 
 
 class DmaBufVKRoute(DmaBufRoute):
@@ -64,13 +55,14 @@ class DmaBufVKRoute(DmaBufRoute):
     peers = (GLES_ON_DMA_BUF, GL_ON_DMA_BUF, replace(VULKAN_ON_DMA_BUF, prefix="vk2"), CPU)
 
 
-class DmaBufGLRoute(DmaBufRoute, Route):
+class DmaBufGLRoute(DmaBufRoute):
     """`dmabuf-gl`: OpenGL exports a texture, with the format and the modifier that it chose."""
 
     name = "dmabuf-gl"
+    home = GL
     peers = (GLES_ON_DMA_BUF, VULKAN_ON_DMA_BUF, CPU)
     variants = DmaBufRoute.variants[:1]
-    windows = ("egl",)
+    setups = ("egl",)
     remedy = (
         "An export needs the GPU's DRM node: give this user or container access to /dev/dri, "
         "and for NVIDIA load nvidia-drm"

@@ -39,9 +39,10 @@ class ExternalMemoryRoute(SequencedRoute):
         ),
     )
     syncs: ClassVar[tuple[str, ...]] = ("finish", BINARY)
-    outlives_home = lean = True
+    outlives_home = True  # An import holds the memory.
+    lean = True
     shares_mutable = False
-    promises = Promises("import", outlives_original=True)  # An import holds the memory.
+    promises = Promises("import")
     peer_is_elsewhere: ClassVar[bool] = False  # It imports in a process of its own.
     # For every route, since another on the same home may import what this one made.
     _memories: ClassVar[WeakKeyDictionary[View, ExternalMemory]] = WeakKeyDictionary()

@@ -20,8 +20,7 @@ class Promises:
     """
 
     handle: str  # What the specification calls one: "EGLImage".
-    outlives_original: bool = False  # The guest keeps the contents when the original is deleted.
-    orphans: bool = False  # It also does so when the original is given new storage.
+    orphans: bool = False  # The guest keeps the contents when the original gets new storage.
     shares_twice: bool = False  # One original may have two handles.
     has_views: bool = False  # They come and go while the handle stays: see `drop_view`.
     views_outlive_handle: bool = False
@@ -30,7 +29,10 @@ class Promises:
 
 
 class SequencedRoute(BaseRoute):
-    """A route whose steps can be taken one by one. A stateful home has a `RoamingSide`."""
+    """A route whose steps can be taken one by one. A stateful home has a `RoamingSide`.
+
+    With `outlives_home`, the guest keeps the contents of a deleted original, whichever side owns.
+    """
 
     promises: ClassVar[Promises]
 

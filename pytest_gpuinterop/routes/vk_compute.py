@@ -5,30 +5,22 @@ from dataclasses import replace
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.external import TIMELINE
 from pytest_gpuinterop.apis.opencl import OPENCL
-from pytest_gpuinterop.apis.side import Opening, Side
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.formats import Format, Target
-from pytest_gpuinterop.routes.cuda_mapping import of_undocumented_format
+from pytest_gpuinterop.routes.cuda import of_undocumented_format
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute, memory_variants
 
-
-class _ComputeRoute(ExternalMemoryRoute):
-    """Only on these routes does the emulator change Vulkan, so they have a home of their own."""
-
-    home = replace(VULKAN)
-
-    @classmethod
-    def open_home(cls, opening: Opening) -> Side:
-        side: Side = cls.home.load("side").open_for_emulated_peer(opening)
-        return side
+# Only on these routes does the emulator change Vulkan, so they share their home with no other.
+_HOME = replace(VULKAN, opener="open_for_emulated_peer")
 
 
-class VKCUDARoute(_ComputeRoute):
+class VKCUDARoute(ExternalMemoryRoute):
     """`vk-cuda`: an image becomes a mipmapped array, and a buffer a device pointer."""
 
     name = "vk-cuda"
     specification = "the CUDA driver API's external resource interoperability"
     clause = "an array or a buffer that is mapped onto imported memory has that memory's contents"
+    home = _HOME
     peers = (CUDA,)
     targets = ("2d", "2d-mip0", "2d-mip1", "2d-array", "3d", "cube", "buffer")
     variants = memory_variants("offset", "dedicated")  # An array is neither linear nor in a layout.
@@ -41,12 +33,13 @@ class VKCUDARoute(_ComputeRoute):
         return target.is_buffer or bool(fmt.cuda and fmt.channels != "rgb" and not fmt.is_depth)
 
 
-class VKCLRoute(_ComputeRoute):
+class VKCLRoute(ExternalMemoryRoute):
     """`vk-cl`: an import has one level, and starts where its memory does."""
 
     name = "vk-cl"
     specification = "cl_khr_external_memory"
     clause = "a memory object uses the imported memory, from the acquire to the release"
+    home = _HOME
     peers = (OPENCL,)
     targets = ("2d", "1d", "1d-array", "2d-array", "3d", "buffer")
     variants = memory_variants("dedicated")

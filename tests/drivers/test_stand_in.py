@@ -76,7 +76,7 @@ def test_a_stream_is_known_only_in_its_context_and_until_its_end():
 
 @on_stand_in
 def test_only_the_documented_targets_and_flags_register():
-    texture, line = (route().gl.create(spec_of(target=name)) for name in ("2d", "1d"))
+    texture, line = (route().home_side.create(spec_of(target=name)) for name in ("2d", "1d"))
     cube_map, face = 0x8513, 0x8515
     for name, target, flags in [
         (line.name, line.target, 0),
@@ -142,8 +142,8 @@ def test_access_flags_reach_the_driver_and_are_enforced(method):
         with texture.acquired() as view, refused("INVALID_VALUE"):
             put_texel(view, view.native)
     with shared(access=Access.WRITE_ONLY, peer_method=method) as texture:
-        box = texture.gl.spec.box()
-        texture.gl.write("upload", box, np.ones((*box.shape, 4), np.uint8))
+        box = texture.home.spec.box()
+        texture.home.write("upload", box, np.ones((*box.shape, 4), np.uint8))
         with texture.acquired() as view:
             assert (view.read("copy", box) != 1).all()
 
@@ -151,7 +151,7 @@ def test_access_flags_reach_the_driver_and_are_enforced(method):
 @on_stand_in
 def test_a_mapped_resource_cannot_be_unregistered():
     with shared() as texture, texture.acquired(), refused("ALREADY_MAPPED"):
-        call("cuGraphicsUnregisterResource", texture.resource)
+        call("cuGraphicsUnregisterResource", texture.peer.storage.resource)
 
 
 @pytest.mark.parametrize(

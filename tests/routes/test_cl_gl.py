@@ -1,5 +1,6 @@
 """`cl-gl` over the emulator, on Mesa and PoCL."""
 
+import os
 import re
 import subprocess
 import sys
@@ -7,7 +8,9 @@ import sys
 import pytest
 
 from pytest_gpuinterop.base.records import FAILING
+from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER, QUIRKS
+from pytest_gpuinterop.emulator.wrapping import WRAPPED
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.results.file import read_results
 from tests.capabilities.running import fault
@@ -131,3 +134,20 @@ def test_use_after_deleting_the_gl_object_need_only_not_crash(tmp_path, effect, 
     deletion, later = "cl-gl/scenario/delete-gl-first.2d.cl", "cl-gl/scenario/object-info"
     run = with_fault(tmp_path, "acquire use=2..", effect, deletion, later)
     assert run.statuses == {deletion: status, later: "pass"}
+
+
+def test_a_wrapped_egl_makes_it_emulated_on_a_real_opencl_too():
+    program = f"""
+import os, pyopencl
+from pytest_gpuinterop import Opening
+from pytest_gpuinterop.routes import CLGLRoute
+from pytest_gpuinterop.routes.opening import open_route
+pyopencl.get_platforms()
+del os.environ["OPENCL_LAYERS"]  # The layer is loaded, and now passes for the driver.
+assert not open_route(CLGLRoute, Opening("egl")).emulated
+os.environ["{WRAPPED}"] = "libEGL_mesa.so.0"
+assert open_route(CLGLRoute, Opening("egl")).emulated
+"""
+    variables = os.environ | emulation_environment({})
+    done = subprocess.run([sys.executable, "-c", program], env=variables, capture_output=True)
+    assert done.returncode == 0, done.stderr

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from pytest_gpuinterop.apis.opencl.registering import CLGLRegistrar
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
-from pytest_gpuinterop.routes import CLGLRoute
 from pytest_gpuinterop.routes.gl import cl_gl_device
 from pytest_gpuinterop.routes.gl.cl_gl_device import Claim, ranked, why_not
 
@@ -66,11 +66,12 @@ ctypes.CDLL(None).MesaGLInteropGLXExportObject
 
 @pytest.mark.parametrize(("target", "optional"), [("renderbuffer", True), ("2d", False)])
 def test_depth_stencil_is_required_of_textures_only(target, optional):
-    route = object.__new__(CLGLRoute)
-    route.cl = SimpleNamespace(require=lambda extension: None)  # PoCL has no depth images.
+    side = SimpleNamespace(require=lambda extension: None)  # PoCL has no depth images.
     spec = Spec.default(FORMATS["depth24_stencil8"], TARGETS[target])
     try:
-        route._excuse(spec, DriverError("clCreate", -39, "CL_INVALID_IMAGE_FORMAT_DESCRIPTOR"))
+        CLGLRegistrar(None, side)._excuse(
+            spec, DriverError("clCreate", -39, "CL_INVALID_IMAGE_FORMAT_DESCRIPTOR")
+        )
     except Unsupported:
         assert optional
     else:

@@ -1,15 +1,20 @@
 """The cuda-gl route on the stand-in libcuda, with real bindings, NVRTC and GL."""
 
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
+from unittest import mock
 
 import pytest
 
+from pytest_gpuinterop import Opening
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.base.errors import Unsupported
+from pytest_gpuinterop.emulator.wrapping import WRAPPED
 from pytest_gpuinterop.formats import ALL_FORMATS, format_named
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
+from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.suite.matrix import cases
 from tests.drivers.stand_in import stand_in_environment
 from tests.drivers.worker import on_stand_in, route, shared, verdict
@@ -120,7 +125,7 @@ def test_a_gpuarray_is_the_gl_buffer():
             data = view.native.get()
             data[:] = (3, -4)
             view.native.set(data)
-        assert (buffer.gl.read("download", buffer.gl.spec.box()) == (3, -4)).all()
+        assert (buffer.home.read("download", buffer.home.spec.box()) == (3, -4)).all()
 
 
 @on_stand_in
@@ -155,3 +160,13 @@ def test_without_pycuda_its_cases_are_one_line(tmp_path):
     lacking = sum(case_id.endswith("/pycuda") for case_id in ran.statuses)
     assert f"did not run its {lacking} cases with /pycuda" in ran.output
     assert (lacking > 1, ran.code, "skipped" in ran.last_line) == (True, 0, False)
+
+
+@on_stand_in(alone=True)
+def test_a_wrapped_egl_makes_it_emulated_on_a_real_cuda_too():
+    from pytest_gpuinterop.apis.cuda import devices
+
+    with mock.patch.object(devices, "is_stand_in", return_value=False):
+        assert not open_route(CUDAGLRoute, Opening("egl")).emulated
+        with mock.patch.dict(os.environ, {WRAPPED: "libEGL_mesa.so.0"}):
+            assert open_route(CUDAGLRoute, Opening("egl")).emulated

@@ -2,15 +2,17 @@
 
 import re
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
 from pytest_gpuinterop import Opening
+from pytest_gpuinterop.base import last_call
 from pytest_gpuinterop.base.errors import DriverError
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageRoute
 from pytest_gpuinterop.routes.opening import open_route
+from pytest_gpuinterop.routes.refusals import PLAINEST
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
 from pytest_gpuinterop.suite.verdict import run_case
@@ -98,14 +100,32 @@ def test_the_storage_extension_will_do(tmp_path):
 @pytest.mark.parametrize("error", ["EGL_BAD_ACCESS", "EGL_BAD_ALLOC"])
 def test_a_refusal_is_a_skip_only_if_the_plainest_object_meets_it(is_refused, name, status, error):
     route = open_route(EGLImageRoute, Opening("egl"))
-    register = route._register
+    register = route.registrar.register
 
     def refusing(source, cleanup):
         if is_refused(source.spec):
             raise DriverError("eglCreateImageKHR", 1, error)
         return register(source, cleanup)
 
-    with closing(route.gl), closing(route):
-        route._register = refusing
+    with closing(route.home_side), closing(route):
+        route.registrar.register = refusing
         case = find_case(EGLImageRoute, f"egl-image/{name}/gl.draw-to-gl2.download")
         assert run_case(route, case, 0).status == status
+
+
+@pytest.mark.parametrize("sync", ["finish", "fence"])
+def test_it_hands_back_when_the_block_raises(monkeypatch, sync):
+    class Calls(list):
+        def __setitem__(self, place, name):
+            self.append(name.decode().strip())
+
+    def calls_of_a_block(error):
+        monkeypatch.setattr(last_call, "slot", calls := Calls())
+        with suppress(KeyError), shared.acquired(sync):
+            if error:
+                raise error
+        return calls
+
+    route = open_route(EGLImageRoute, Opening("egl"))
+    with closing(route.home_side), closing(route), closing(route.share(PLAINEST)) as shared:
+        assert calls_of_a_block(KeyError()) == calls_of_a_block(None) != []

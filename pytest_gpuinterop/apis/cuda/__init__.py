@@ -4,6 +4,8 @@ from pytest_gpuinterop.apis.api import Api, Method, on_buffers, on_images
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 
+PYCUDA = "pycuda"  # The variant whose calls go through that binding.
+
 
 def array_format_name(element: str, channels: int) -> str:
     return f"CU_AD_FORMAT_{element}/{channels}"

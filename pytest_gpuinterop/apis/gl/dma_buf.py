@@ -25,7 +25,6 @@ from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Refused, Unavailable, Unsupported
-from pytest_gpuinterop.emulator.wrapping import is_wrapped
 from pytest_gpuinterop.formats import Format
 
 
@@ -38,7 +37,7 @@ class _Half(DmaBufHalf[View]):
         binding, display, _ = side.context.handles()
         if binding != "egl":
             raise Unavailable(f"dma-bufs need EGL, not {binding.upper()}", "Use --gpu-window=egl")
-        self.display, self.emulated = Display(display), is_wrapped(binding)
+        self.display, self.emulated = Display(display), side.emulated
         for name in (name for name in needed if name not in self.display.extensions):
             raise Unavailable(
                 f"EGL on {side.driver.device} lacks {name}",

@@ -29,6 +29,8 @@ def _flat(box: Box) -> Box:
 class GuestTextures(View):
     """One 2D texture in the other context for each layer or face."""
 
+    images: list[int]  # The EGLImages under them, if they are shared.
+
     def __init__(self, side: "GuestContext", spec: Spec, layers: list[GLView]) -> None:
         self.side, self.spec, self.layers = side, spec, layers
 

@@ -23,6 +23,7 @@ from pytest_gpuinterop.apis.stand_ins import is_software_name
 from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
+from pytest_gpuinterop.emulator.wrapping import is_wrapped
 
 _VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
 _FIRST_SPARE = 8  # Of the texture units and uniform buffers, which no shader of ours uses.
@@ -50,6 +51,7 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self.emulated = is_wrapped(context.window)
         self._busy_fence = 0
         self._has_left = False
         # Not the first context's: Mesa can miss a uniform that another context has changed.

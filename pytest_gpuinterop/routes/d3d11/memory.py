@@ -12,7 +12,6 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
-from pytest_gpuinterop.routes.promises import Promises
 from pytest_gpuinterop.routes.semaphores import Half
 
 KEYED_MUTEX = "keyed-mutex"
@@ -43,7 +42,6 @@ class D3D11MemoryRoute(ExternalMemoryRoute):
     )
     syncs: ClassVar[tuple[str, ...]] = (KEYED_MUTEX, "finish")
     outlives_home = False  # Its mutex would be abandoned.
-    promises = Promises("import")
 
     @property
     def usual_sync(self) -> str:

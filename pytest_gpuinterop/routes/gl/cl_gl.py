@@ -1,32 +1,33 @@
 """OpenCL and OpenGL, through cl_khr_gl_sharing."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
-from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unavailable, Unsupported
-from pytest_gpuinterop.formats import FORMATS, TARGETS, Shape
+from pytest_gpuinterop.base.errors import Mismatch, Unsupported
+from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import refusals
-from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Pair, RegisteringRoute
-from pytest_gpuinterop.routes.misuse import expect_error
-from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
+from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SETUPS, SWIZZLE
+from pytest_gpuinterop.routes.misuse import Misuse, expect_error, misuses
+from pytest_gpuinterop.routes.promises import Promises
+from pytest_gpuinterop.routes.refusals import PLAINEST
+from pytest_gpuinterop.routes.registering import RegisteringRoute
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.gl.side import GLSide
-    from pytest_gpuinterop.apis.gl.view import GLView
-    from pytest_gpuinterop.apis.opencl.side import CLSide
+    from pytest_gpuinterop.apis.opencl.registering import CLGLRegistrar
 
 _READ_WRITE, _USE_HOST_POINTER = 1, 8
 _OBJECT_TEXTURE_2D = 0x2001
-_NO_HIGHER_LEVELS = ("CL_INVALID_OPERATION", "CL_INVALID_MIP_LEVEL")
+_NO_HIGHER_LEVELS = "CL_INVALID_OPERATION CL_INVALID_MIP_LEVEL"
 _DECLINES = (
     "CL_INVALID_IMAGE_FORMAT_DESCRIPTOR",
     "CL_IMAGE_FORMAT_NOT_SUPPORTED",
@@ -35,25 +36,109 @@ _DECLINES = (
 _FOREIGN = Spec.default(FORMATS["rgb9_e5"], TARGETS["2d"])
 _IMMUTABLE_BUFFER = Spec.default(FORMATS["rgba8"], TARGETS["buffer"])
 _BUFFER_SIZES = (1, 1031, 4096, 1031 * 1021)
-_MISUSES = {
-    # What is done, and the errors that the specification allows for it.
-    "incomplete-texture": ("sharing an incomplete texture", "CL_INVALID_GL_OBJECT"),
-    "no-such-level": ("sharing a missing level", "CL_INVALID_GL_OBJECT", *_NO_HIGHER_LEVELS),
-    "wrong-target": ("sharing a 2D texture as a 3D one", "CL_INVALID_GL_OBJECT"),
-    "whole-cube": ("sharing a whole cube map", "CL_INVALID_VALUE"),
-    "bad-flags": ("sharing with CL_MEM_USE_HOST_PTR", "CL_INVALID_VALUE"),
-    "empty-buffer": ("sharing a buffer without storage", "CL_INVALID_GL_OBJECT"),
-    "plain-context": ("sharing into a context made without GL", "CL_INVALID_CONTEXT"),
-    "acquire-unshared": ("acquiring an object that is not from GL", "CL_INVALID_GL_OBJECT"),
-}
 
 
-class CLGLRoute(RegisteringRoute, SequencedRoute):
+def _object_info(route: "CLGLRoute") -> None:
+    shared: Any
+    with closing(route.share(PLAINEST)) as shared:
+        said = OPENCL.load("registering").texture_info(shared.peer.native)
+        true = {"type": _OBJECT_TEXTURE_2D, "name": shared.home.name, "target": shared.home.target}
+        recording.note("answers", *true.values(), 0)
+        if said != true | {"level": 0}:
+            raise Mismatch(Cause.WRONG_DESCRIPTOR, f"level 0 of {true} is described as {said}")
+
+
+def _buffer_size(route: "CLGLRoute") -> None:
+    shared: Any
+    for size, mutable in product(_BUFFER_SIZES, (False, True)):
+        spec = Spec(FORMATS["r8"], TARGETS["buffer"], (size, 1, 1), mutable=mutable)
+        with closing(route.share(spec)) as shared:
+            said = shared.peer.size()
+            recording.note("answers", size)
+            if said != size:
+                message = f"a buffer of size {size} arrived with CL_MEM_SIZE {said}"
+                raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
+
+
+def _declined_format(route: "CLGLRoute") -> None:
+    if not recording.step("left_out")(route.obstacle_to)(_FOREIGN):
+        raise Unsupported(f"the driver shares even {_FOREIGN.format}")
+    sharing = expect_error(f"sharing {_FOREIGN.format}", *_DECLINES)
+    with closing(route.make(_FOREIGN)) as source, sharing:
+        route.registrar.memories_from(source)
+
+
+def _texture(
+    route: "CLGLRoute",
+    cleanup: ExitStack,
+    shape: str = "2d",
+    incomplete: bool = False,
+    plain_context: bool = False,
+) -> Callable[..., object]:
+    """The call that shares a new texture, with arguments that a misuse can replace."""
+    from pytest_gpuinterop.apis.gl.calls import gl
+    from pytest_gpuinterop.apis.opencl.registering import from_gl
+
+    side = route.registrar.side
+    if plain_context:
+        side = cleanup.enter_context(closing(type(side)(side.device)))
+    spec = Spec(PLAINEST.format, TARGETS[shape], TARGETS[shape].size, mutable=True)
+    texture = cleanup.enter_context(closing(route.home_side.create(spec)))
+    if incomplete:  # It has one level, and this filter needs them all.
+        texture.bind()
+        gl.glTexParameteri(texture.target, gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR_MIPMAP_LINEAR)
+        texture.unbind()
+
+    def share(flags: int = _READ_WRITE, as_3d: bool = False, level: int = 0) -> object:
+        target = gl.GL_TEXTURE_3D if as_3d else texture.target
+        return from_gl(side, "Texture", flags, target, level, texture.name)
+
+    return share
+
+
+def _empty_buffer(route: "CLGLRoute", cleanup: ExitStack) -> Callable[[], object]:
+    from pytest_gpuinterop.apis.opencl.registering import from_gl
+
+    buffer = route.home_side.create(_IMMUTABLE_BUFFER, lambda *_: None)
+    cleanup.callback(buffer.close)
+    return partial(from_gl, route.registrar.side, "Buffer", _READ_WRITE, buffer.name)
+
+
+def _unshared(route: "CLGLRoute", cleanup: ExitStack) -> Callable[[], object]:
+    plain = cleanup.enter_context(closing(route.side().create(PLAINEST)))
+    return partial(route.registrar.acquire, [plain])
+
+
+# fmt: off
+_MISUSES = misuses(
+    Misuse("incomplete-texture", "sharing an incomplete texture", "CL_INVALID_GL_OBJECT",
+           partial(_texture, incomplete=True)),
+    Misuse("no-such-level", "sharing a missing level", f"CL_INVALID_GL_OBJECT {_NO_HIGHER_LEVELS}",
+           _texture, lambda share: share(level=2)),
+    Misuse("wrong-target", "sharing a 2D texture as a 3D one", "CL_INVALID_GL_OBJECT",
+           _texture, lambda share: share(as_3d=True)),
+    Misuse("whole-cube", "sharing a whole cube map", "CL_INVALID_VALUE",
+           partial(_texture, shape="cube")),
+    Misuse("bad-flags", "sharing with CL_MEM_USE_HOST_PTR", "CL_INVALID_VALUE",
+           _texture, lambda share: share(flags=_READ_WRITE | _USE_HOST_POINTER)),
+    Misuse("empty-buffer", "sharing a buffer without storage", "CL_INVALID_GL_OBJECT",
+           _empty_buffer),
+    Misuse("plain-context", "sharing into a context made without GL", "CL_INVALID_CONTEXT",
+           partial(_texture, plain_context=True)),
+    Misuse("acquire-unshared", "acquiring an object that is not from GL", "CL_INVALID_GL_OBJECT",
+           _unshared),
+)
+# fmt: on
+
+
+class CLGLRoute(RegisteringRoute):
     """`cl-gl`: GL allocates, and OpenCL makes a memory object from the GL name."""
 
     name = "cl-gl"
     specification = "cl_khr_gl_sharing"
     clause = "a memory object uses the GL object's data store, from the acquire to the release"
+    home = GL
+    setups = SETUPS
     peers = (OPENCL,)
     targets = tuple(TARGETS)
     variants = (SWIZZLE, BASE_LEVEL)
@@ -63,78 +148,22 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
     promises = Promises(
         "memory object", shares_twice=True, in_any_context=True, with_no_context=True
     )
-    scenarios = (
-        "object-info",
-        "buffer-size",
-        "declined-format",
-        *(f"misuse.{name}" for name in _MISUSES),
-    )
+    scenarios = {  # noqa: RUF012
+        "object-info": _object_info,
+        "buffer-size": _buffer_size,
+        "declined-format": _declined_format,
+        **_MISUSES,
+    }
+    home_side: "GLSide"
+    registrar: "CLGLRegistrar"
 
-    def __init__(self, gl: "GLSide") -> None:
-        super().__init__(gl)
-        try:
-            from pytest_gpuinterop.routes.gl import cl_gl_calls, cl_gl_device
-        except ImportError as error:
-            remedy = "Run: pip install pyopencl"
-            raise Unavailable(
-                f"pyopencl did not load: {error}", remedy, Cause.BAD_BINDING
-            ) from None
-        self._sharing = cl_gl_calls
-        self.cl = cl_gl_device.open_beside_gl(gl.context.handles(), gl.driver)
-        # A layer stands between us and the driver, and nothing tells what it does there.
-        self.emulated = bool(os.environ.get("OPENCL_LAYERS"))
+    def open_registrar(self, apart: bool) -> "CLGLRegistrar":
+        OPENCL.load("registering")  # It raises `Unavailable` without pyopencl.
+        from pytest_gpuinterop.apis.opencl.registering import CLGLRegistrar
+        from pytest_gpuinterop.routes.gl.cl_gl_device import open_beside_gl
 
-    def side(self, peer: str = "") -> "CLSide":
-        return self.cl
-
-    def _prepare(self, spec: Spec) -> None:
-        if spec.target.samples > 1:
-            self.cl.require("cl_khr_gl_msaa_sharing")
-
-    def _register(self, source: "GLView", cleanup: ExitStack) -> Pair:
-        spec = source.spec
-        if recording.listener:  # A reproducer asks first what is otherwise asked after a refusal.
-            with suppress(Unsupported):
-                self._require_claims(spec)
-        try:
-            with declinable(spec.format.has_stencil and spec.target.is_renderbuffer):
-                memories = self._import(source)
-        except DriverError as error:
-            if not error.sticky:
-                self._excuse(source.spec, error)
-            raise
-        cleanup.callback(memories.clear)  # Should they not be what was asked for.
-        view = self.cl.adopt(source.spec, source.format, memories)
-        cleanup.callback(view.close)
-        return Pair(self, source, view, cleanup.pop_all())
-
-    def _import(self, source: "GLView") -> list[Any]:
-        spec, flags = source.spec, self.cl.flags(source.spec)
-        if spec.target.is_buffer:
-            return [self._sharing.from_buffer(self.cl, flags, source.name)]
-        if spec.target.is_renderbuffer:
-            return [self._sharing.from_renderbuffer(self.cl, flags, source.name)]
-        return [
-            self._sharing.from_texture(self.cl, flags, target, spec.level, source.name)
-            for target in source.image_targets
-        ]
-
-    def _excuse(self, spec: Spec, error: DriverError) -> None:
-        self._require_claims(spec)
-        if spec.format.has_stencil and spec.target.is_renderbuffer:
-            raise Unsupported(f"depth-stencil is promised for textures only, and {error}")
-
-    def _require_claims(self, spec: Spec) -> None:
-        """Raise `Unsupported` if the device does not claim such an image."""
-        fmt = spec.format
-        if spec.target.is_buffer:
-            return
-        if fmt.is_depth:
-            self.cl.require("cl_khr_gl_depth_images")
-            if spec.target.shape is Shape.LINE:
-                raise Unsupported("OpenCL has depth images in 2D only")
-        if not fmt.has_stencil:
-            self.cl.check_claims(spec)
+        home = self.home_side
+        return CLGLRegistrar(home, open_beside_gl(home.context.handles(), home.driver))
 
     def controls(self, spec: Spec) -> Iterator[refusals.Control]:
         if not spec.format.cl_required:
@@ -143,100 +172,11 @@ class CLGLRoute(RegisteringRoute, SequencedRoute):
         if not (spec.target.is_image or spec.mutable):  # The specification names glBufferData.
             yield refusals.Control("a store from glBufferStorage", _IMMUTABLE_BUFFER)
 
-    @contextmanager
-    def acquired(self, resources: Sequence[Any], sync: str = "") -> Iterator[Sequence[View]]:
-        views = [resource.peer for resource in resources]
-        memories = [memory for view in views for memory in view.memories]
-        finishing = sync in ("", "finish")
-        if finishing:
-            self.gl.finish()
-        else:
-            # The text is unclear on implicit ordering without this extension, so it is not asked.
-            self.cl.require("cl_khr_gl_event")
-        with self.gl.fence() if sync == "gl-event" else nullcontext(0) as fence:
-            self._sharing.acquire(self.cl, memories, fence)
-            try:
-                yield views
-            finally:
-                self._sharing.release(self.cl, memories)
-                if finishing:
-                    self.cl.finish()
-
-    def run_scenario(self, name: str) -> None:
-        spec = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
-        if name == "object-info":
-            self._check_object_info(spec)
-        elif name == "buffer-size":
-            self._check_buffer_sizes()
-        elif name == "declined-format":
-            self._check_decline()
-        else:
-            self._check_misuse(name.removeprefix("misuse."), spec)
-
-    def _check_buffer_sizes(self) -> None:
-        shared: Any
-        for size, mutable in product(_BUFFER_SIZES, (False, True)):
-            spec = Spec(FORMATS["r8"], TARGETS["buffer"], (size, 1, 1), mutable=mutable)
-            with closing(self.share(spec)) as shared:
-                said = shared.peer.size()
-                recording.note("answers", size)
-                if said != size:
-                    message = f"a buffer of size {size} arrived with CL_MEM_SIZE {said}"
-                    raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
-
-    def _check_decline(self) -> None:
-        if not recording.step("left_out")(self.obstacle_to)(_FOREIGN):
-            raise Unsupported(f"the driver shares even {_FOREIGN.format}")
-        sharing = expect_error(f"sharing {_FOREIGN.format}", *_DECLINES)
-        with closing(self.gl.create(_FOREIGN)) as source, sharing:
-            self._import(source)
-
-    def _check_misuse(self, misuse: str, spec: Spec) -> None:
-        with ExitStack() as cleanup:
-            attempt = self._prepare_misuse(misuse, spec, cleanup)
-            with expect_error(*_MISUSES[misuse]):
-                attempt()
-
-    def _check_object_info(self, spec: Spec) -> None:
-        shared: Any
-        with closing(self.share(spec)) as shared:
-            said = self._sharing.texture_info(shared.peer.native)
-            source = shared.gl
-            true = {"type": _OBJECT_TEXTURE_2D, "name": source.name, "target": source.target}
-            recording.note("answers", *true.values(), 0)
-            if said != true | {"level": 0}:
-                raise Mismatch(Cause.WRONG_DESCRIPTOR, f"level 0 of {true} is described as {said}")
-
-    def _prepare_misuse(self, misuse: str, spec: Spec, cleanup: ExitStack) -> Callable[[], object]:
-        from pytest_gpuinterop.apis.gl.calls import gl
-
-        sharing, side = self._sharing, self.cl
-        if misuse == "acquire-unshared":
-            plain: Any = cleanup.enter_context(closing(side.create(spec)))
-            return lambda: sharing.acquire(side, plain.memories)
-        if misuse == "empty-buffer":
-            nothing = Spec.default(spec.format, TARGETS["buffer"])
-            buffer = cleanup.enter_context(closing(self.gl.create(nothing, lambda *_: None)))
-            return lambda: sharing.from_buffer(side, _READ_WRITE, buffer.name)
-        if misuse == "plain-context":
-            side = cleanup.enter_context(closing(type(side)(side.device)))
-        shape = TARGETS["cube" if misuse == "whole-cube" else "2d"]
-        mutable = Spec(spec.format, shape, shape.size, mutable=True)
-        texture = cleanup.enter_context(closing(self.gl.create(mutable)))
-        if misuse == "incomplete-texture":  # It has one level, and this filter needs them all.
-            texture.bind()
-            gl.glTexParameteri(texture.target, gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR_MIPMAP_LINEAR)
-            texture.unbind()
-        flags = _READ_WRITE | (_USE_HOST_POINTER if misuse == "bad-flags" else 0)
-        target = gl.GL_TEXTURE_3D if misuse == "wrong-target" else texture.target
-        level = 2 if misuse == "no-such-level" else 0
-        return lambda: sharing.from_texture(side, flags, target, level, texture.name)
-
 
 class CLGLESRoute(CLGLRoute):
     """`cl-gles`: the same extension with a context of OpenGL ES."""
 
     name = "cl-gles"
     home = GLES
-    windows = GLES.setups
+    setups = GLES.setups
     lean = True

@@ -12,6 +12,7 @@ import pyopencl as cl
 
 from pytest_gpuinterop.apis.gl.context import NativeHandles
 from pytest_gpuinterop.apis.opencl.device import devices, driver_of
+from pytest_gpuinterop.apis.opencl.registering import device_behind, open_side
 from pytest_gpuinterop.apis.opencl.side import CLSide
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.base.causes import Cause
@@ -22,8 +23,8 @@ from pytest_gpuinterop.base.errors import (
     debian_packages,
     on_linux,
 )
-from pytest_gpuinterop.routes.gl import cl_gl_calls
 
+_EXTENSION = "cl_khr_gl_sharing"
 _OTHER_GPU = "CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR"
 _OTHER_WINDOW_SYSTEM = "CL_INVALID_OPERATION"
 _BUSY = "CL_DEVICE_NOT_AVAILABLE"
@@ -79,7 +80,7 @@ def ranked(claims: Sequence[Claim], gl: Driver) -> list[int]:
 def _claim(device: cl.Device, handles: NativeHandles) -> Claim:
     driver = driver_of(device)
     try:
-        current = cl_gl_calls.device_behind(device.platform, handles)
+        current = device_behind(device.platform, handles)
     except DriverError as error:
         return Claim(driver, False if error.name in (_OTHER_GPU, _OTHER_VENDOR) else None)
     except Unsupported:
@@ -98,7 +99,7 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
     """OpenCL on the device behind a GL context. Raises `Unavailable`."""
     every_device = devices()
     # A driver without the extension may accept these calls, or crash in them.
-    able = [each for each in every_device if cl_gl_calls.EXTENSION in each.extensions.split()]
+    able = [each for each in every_device if _EXTENSION in each.extensions.split()]
     if not able:
         names = ", ".join(device.name.strip() for device in every_device)
         is_installed = any(_maker(driver_of(each)) == _maker(gl) for each in every_device)
@@ -108,7 +109,7 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
             else "Install the GPU's OpenCL driver"
         )
         raise Unavailable(
-            f"no OpenCL device has {cl_gl_calls.EXTENSION} ({names})",
+            f"no OpenCL device has {_EXTENSION} ({names})",
             remedy + on_linux(", or add --gpu-emulate to emulate the sharing"),
         )
     _publish_mesas_symbols(handles.binding)
@@ -116,7 +117,7 @@ def open_beside_gl(handles: NativeHandles, gl: Driver) -> CLSide:
     errors = []
     for position in ranked(claims, gl):
         try:
-            return cl_gl_calls.open_side(able[position], handles)
+            return open_side(able[position], handles)
         except DriverError as error:
             errors.append(error)
     raise why_not([claim.driver for claim in claims], gl, handles.binding, errors)
@@ -138,7 +139,7 @@ def why_not(
     for error in errors:
         if error.name not in (_OTHER_GPU, _OTHER_WINDOW_SYSTEM, _BUSY):
             return Unavailable(
-                f"OpenCL advertises {cl_gl_calls.EXTENSION}, but for {context} {error}",
+                f"OpenCL advertises {_EXTENSION}, but for {context} {error}",
                 "Report this to the driver's vendor: that error does not mean unsupported",
                 Cause.REFUSED,
             )

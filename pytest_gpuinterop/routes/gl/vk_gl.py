@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
+from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
@@ -13,7 +14,7 @@ from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.routes.base import BasePair
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
-from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE, Route
+from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SETUPS, SWIZZLE
 from pytest_gpuinterop.routes.gl.vk_gl_layouts import find_layout, is_open_choice
 from pytest_gpuinterop.routes.promises import Promises
 
@@ -30,21 +31,22 @@ class _Import(BasePair):
         self._cleanup = cleanup.pop_all()
 
 
-class VKGLRoute(ExternalMemoryRoute, Route):
+class VKGLRoute(ExternalMemoryRoute):
     """`vk-gl`: GL_EXT_external_objects."""
 
     name = "vk-gl"
     specification = "GL_EXT_external_objects"
     clause = "an object in a memory object has its storage there, from the given offset"
+    home = GL
+    setups = SETUPS
     peers = (VULKAN,)
     targets = tuple(name for name, target in TARGETS.items() if not target.is_renderbuffer)
     owner = "peer"
     lean = False
     variants = (*ExternalMemoryRoute.variants, SWIZZLE, BASE_LEVEL)
-    # An import holds the memory. Nothing says that a texture outlives its memory object.
-    promises = Promises(
-        "memory object", outlives_original=True, has_views=True, in_any_context=True
-    )
+    # Nothing says that a texture outlives its memory object.
+    promises = Promises("memory object", has_views=True, in_any_context=True)
+    home_side: Any
     importer: Any
     scenarios: ClassVar[tuple[str, ...]] = (
         "tiling-query",
@@ -72,7 +74,7 @@ class VKGLRoute(ExternalMemoryRoute, Route):
         if is_open_choice(spec):
             if name not in self._layouts:
                 self._layouts[name] = None  # The search exports each candidate as it is.
-                self._layouts[name] = find_layout(spec.format, self.gl, self.share)
+                self._layouts[name] = find_layout(spec.format, self.home_side, self.share)
             spec = replace(spec, format=self._layouts[name] or spec.format)
         return super().make(spec)
 
@@ -84,7 +86,7 @@ class VKGLRoute(ExternalMemoryRoute, Route):
         with ExitStack() as cleanup:
             texture = super().share(replace(spec, target=TARGETS["2d"]), before)
             cleanup.callback(texture.close)
-            renderbuffer = renderbuffer_on(self.gl, spec, texture.home, cleanup)
+            renderbuffer = renderbuffer_on(self.home_side, spec, texture.home, cleanup)
             return BasePair(self, renderbuffer, texture.peer, cleanup.pop_all())
 
     def adopt(self, source: View) -> _Import:
@@ -115,7 +117,7 @@ class VKGLESRoute(VKGLRoute):
 
     name = "vk-gles"
     home = GLES
-    windows = GLES.setups
+    setups = GLES.setups
     lean = True
     # ES lets the query name no 2D texture, and the extension does not say that it adds one.
     scenarios = tuple(name for name in VKGLRoute.scenarios if name != "tiling-query")

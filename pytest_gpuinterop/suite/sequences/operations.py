@@ -86,7 +86,7 @@ def operations_of(route: type[SequencedRoute]) -> dict[str, Operation]:
     rows = [
         ("make", "{owner} makes {it} and fills it", "!shared !made !left", "made"),
         ("delete", "{owner} deletes {it}",
-         f"made {'' if promises.outlives_original else unshared} !held !left", "!made !mutable"),
+         f"made {'' if route.outlives_home else unshared} !held !left", "!made !mutable"),
         *[
             ("bind", "{home} leaves {it} bound and attached",
              f"!bound {at_home} !other-context", "bound"),

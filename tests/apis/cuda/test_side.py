@@ -64,25 +64,25 @@ def test_what_cuda_has_no_array_for_is_unsupported():
 @on_stand_in
 def test_a_users_kernel_changes_a_gl_texture():
     with shared() as texture:
-        box = texture.gl.spec.box()
+        box = texture.home.spec.box()
         before = noise(box)
-        texture.gl.write("upload", box, before)
+        texture.home.write("upload", box, before)
         with texture.acquired() as view:
             program = route().side().compile(USER_KERNELS)
             program.launch("invert", (5, 3), (16, 16), view.surface(), box.width, box.height)
-        after = texture.gl.read("download", box)
+        after = texture.home.read("download", box)
     assert np.array_equal(after, before ^ np.array([255, 255, 255, 0], np.uint8))
 
 
 @on_stand_in
 def test_a_users_kernel_reads_a_texture_and_fills_a_buffer():
     with shared() as texture, shared("r32f", "buffer", size=(67, 1, 1)) as buffer:
-        codes = noise(texture.gl.spec.box())
-        texture.gl.write("upload", texture.gl.spec.box(), codes)
+        codes = noise(texture.home.spec.box())
+        texture.home.write("upload", texture.home.spec.box(), codes)
         with route().acquired([texture, buffer]) as (image, memory):
             program = route().side().compile(USER_KERNELS)
             program.launch("first_row", 1, 67, memory.native, image.texture(), 255.0)
-        row = buffer.gl.read("download", buffer.gl.spec.box())
+        row = buffer.home.read("download", buffer.home.spec.box())
     assert np.array_equal(row.ravel().round(), codes[0, 0, :, 0])
 
 

@@ -1,0 +1,60 @@
+"""Any route on which the peer is given an ordinary object of the home, and so can take anyone's."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+
+from pytest_gpuinterop.apis.registering import Registrar
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.routes.base import BasePair
+from pytest_gpuinterop.routes.promises import SequencedRoute
+
+
+class RegisteringRoute(SequencedRoute):
+    """A route that needs only its declarations, and `open_registrar`."""
+
+    def __init__(self, home_side: Side, apart: bool = False) -> None:
+        super().__init__(home_side)
+        self.registrar = self.open_registrar(apart)
+        self.emulated = self.emulated or self.registrar.emulated
+
+    @abstractmethod
+    def open_registrar(self, apart: bool) -> Registrar:
+        """`apart` asks for a context that no other side has."""
+
+    def another(self) -> "RegisteringRoute":
+        return type(self)(self.home_side, apart=True)
+
+    def side(self, peer: str = "") -> Side:
+        return self.registrar.side
+
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> BasePair:
+        self.registrar.prepare(spec)
+        with ExitStack() as cleanup:
+            source = cleanup.enter_context(closing(self.make(spec)))
+            if before:
+                before(source)
+            return self._register(source, cleanup)
+
+    def adopt(self, source: View) -> BasePair:
+        self.registrar.prepare(source.spec)
+        with ExitStack() as cleanup:
+            return self._register(source, cleanup)
+
+    def _register(self, source: View, cleanup: ExitStack) -> BasePair:
+        with self.judging_refusals(source.spec):
+            view = self.registrar.register(source, cleanup)
+        return BasePair(self, source, view, cleanup.pop_all())
+
+    @contextmanager
+    def acquired(self, resources: Sequence[BasePair], sync: str = "") -> Iterator[list[View]]:
+        views = [pair.peer for pair in resources]
+        handing_over = self.registrar.acquired(views, sync or self.usual_sync)
+        with ExitStack() as give_back:
+            if self.registrar.declines_late:
+                with self.judging_refusals(*(view.spec for view in views)):
+                    give_back.enter_context(handing_over)
+            else:
+                give_back.enter_context(handing_over)
+            yield views
