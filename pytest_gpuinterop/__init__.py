@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.api import Api as Api
+    from pytest_gpuinterop.apis.api import Handles as Handles
     from pytest_gpuinterop.apis.api import Method as Method
     from pytest_gpuinterop.apis.resource import Access as Access
     from pytest_gpuinterop.apis.resource import Box as Box
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.apis.side import Side as Side
     from pytest_gpuinterop.apis.side import StatefulSide as StatefulSide
     from pytest_gpuinterop.apis.side import View as View
+    from pytest_gpuinterop.apis.side import driver_call as driver_call
     from pytest_gpuinterop.base.causes import Cause as Cause
     from pytest_gpuinterop.base.errors import DriverError as DriverError
     from pytest_gpuinterop.base.errors import Mismatch as Mismatch
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.formats import Target as Target
     from pytest_gpuinterop.formats.codecs import code_dtype as code_dtype
     from pytest_gpuinterop.oracle.tolerance import Tolerance as Tolerance
+    from pytest_gpuinterop.repro.recorded.script import Dialect as Dialect
     from pytest_gpuinterop.routes.base import BasePair as BasePair
     from pytest_gpuinterop.routes.base import BaseRoute as BaseRoute
     from pytest_gpuinterop.routes.base import BaseShared as BaseShared
@@ -50,9 +53,9 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.routes.gl.route import Shared as Shared
 else:
     _NAMES = {
-        "apis.api": "Api Method",
+        "apis.api": "Api Handles Method",
         "apis.resource": "Access Box Spec",
-        "apis.side": "Driver Opening Side StatefulSide View",
+        "apis.side": "Driver Opening Side StatefulSide View driver_call",
         "base.causes": "Cause",
         "base.errors": "DriverError Mismatch Refused Unavailable Unsupported",
         "fixtures.assertions": "WrongTexels assert_texels_equal make_pattern",
@@ -63,6 +66,7 @@ else:
         "formats": "Format Kind Shape Target",
         "formats.codecs": "code_dtype",
         "oracle.tolerance": "Tolerance",
+        "repro.recorded.script": "Dialect",
         "routes.base": "BasePair BaseRoute BaseShared Variant",
         "routes.gl.route": "Pair Route Shared",
     }

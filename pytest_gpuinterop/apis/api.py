@@ -1,11 +1,12 @@
 """How an API is declared. A declaration asks no driver, so cases are the same on every machine."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
-from pytest_gpuinterop.apis.side import Opening, Side
+from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.formats import Format, Target
@@ -50,6 +51,22 @@ def holds_separate_texels(fmt: Format, target: Target) -> bool:
     return fmt.has_separate_texels if target.is_image else fmt.is_plain
 
 
+class Handles:
+    """What a test gets of an API: a subclass's members join a route's context, or its home."""
+
+    @property
+    def side(self) -> Any:
+        """The API's open `Side`."""
+        raise NotImplementedError
+
+    def _native(self, view: View, shape: tuple[int, ...], dtype: Any) -> object:
+        """What `acquired` gives, for an object whose arrays have this shape and dtype."""
+        return view.native
+
+    def _after_test(self) -> None:
+        """Forget whatever would keep the side alive."""
+
+
 @dataclass(frozen=True, eq=False)
 class Api:
     """What is known of an API without loading it. List the plainest methods first."""
@@ -67,6 +84,17 @@ class Api:
     package: str = ""  # A built-in API's folder, for `load`.
     queues: bool = False  # Its side has `switch_queue`.
     opener: str = "open_side"  # The function in its `side` that opens it as a home.
+    handles: type[Handles] = Handles
+    bindings: tuple[str, ...] = ()  # The Python packages that `doctor` names.
+    variables: tuple[str, ...] = ()  # How the environment variables begin that steer its drivers.
+    # By a pattern for the start of a call's name: "module:Class" of the `Dialect` that says it in
+    # a reproducer, or "" for calls that no reproducer needs.
+    dialects: Mapping[str, str] = field(default_factory=dict)
+    # A reproducer's compiler options. It gets a function that tells if the program has some word.
+    libraries: Callable[[Callable[..., bool]], str] = lambda uses: ""
+
+    def __post_init__(self) -> None:
+        DECLARED.append(self)
 
     def load(self, module: str) -> ModuleType:
         """Import a module such as "side" or "probe" from its folder, and with that its binding."""
@@ -83,3 +111,6 @@ class Api:
         """Open a built-in API by itself, as a route's home. Raises `Unavailable`."""
         side: Side = getattr(self.load("side"), self.opener)(opening)
         return side
+
+
+DECLARED: list[Api] = []  # Every one that this process has imported, so those of added routes too.

@@ -1,20 +1,21 @@
 """An importer of external memory in a second process, behind the contracts of one in this."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from operator import attrgetter, methodcaller
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import DeviceIdentity, ExternalMemory, Importer
 from pytest_gpuinterop.apis.remote_calls import Held, Passed, RemoteProcess
-from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
 from pytest_gpuinterop.base.errors import DriverError
-from pytest_gpuinterop.formats.codecs import Array
+from pytest_gpuinterop.formats import Format
 
 _processes: list[RemoteProcess] = []
 
@@ -38,19 +39,55 @@ def _open(package: str, identity: DeviceIdentity) -> Importer[Any, Any]:
     return importer
 
 
-def _adopt(
-    importer: Importer[Any, Any],
-    spec: Spec,
-    memory: ExternalMemory,
-    handle: int,
-    cleanup: ExitStack,
-) -> Any:
-    try:
-        return importer.adopt(
-            spec, memory._replace(new_handle=partial(handles.duplicate, handle)), cleanup
-        )
-    finally:
-        handles.close(handle)
+def _defined(importer: Importer[Any, Any]) -> set[str]:
+    """The optional methods that it has. No other is worth a call between the processes."""
+    optional = [(importer, Importer, "adapt"), (importer, Importer, "check_layout")]
+    return {
+        name
+        for thing, base, name in (*optional, (importer.side, Side, "memory_in_use"))
+        if getattr(type(thing), name) is not getattr(base, name)
+    }
+
+
+class _Kept(NamedTuple):
+    """A view in the other process, with the steps that release it."""
+
+    view: View
+    cleanup: ExitStack
+
+    def described(self) -> tuple[Format | None, str]:
+        """Its format, unless that is its spec's, and its flaw."""
+        view = self.view
+        return None if view.format == view.spec.format else view.format, view.flaw
+
+    def use(self, plane: int | None, method: str, *arguments: object) -> Any:
+        return _invoke(self.view if plane is None else self.view.plane(plane), method, *arguments)
+
+    def close(self) -> None:
+        with self.cleanup:
+            self.view.close()
+
+
+def _create(importer: Importer[Any, Any], spec: Spec) -> _Kept:
+    return _Kept(importer.side.create(spec), ExitStack())
+
+
+def _adopt(importer: Importer[Any, Any], spec: Spec, memory: ExternalMemory, handle: int) -> _Kept:
+    copying = memory._replace(new_handle=partial(handles.duplicate, handle))
+    with ExitStack() as cleanup:
+        try:
+            return _Kept(importer.adopt(spec, copying, cleanup), cleanup.pop_all())
+        finally:
+            handles.close(handle)
+
+
+def _adapted(importer: Importer[Any, Any], spec: Spec) -> dict[str, Any]:
+    """Only the fields that change, since a target must stay the row of the caller's table."""
+    return {name: it for name, it in vars(importer.adapt(spec)).items() if it != vars(spec)[name]}
+
+
+def _hand_over(importer: Importer[Any, Any], verb: str, kept: list[_Kept], *rest: object) -> None:
+    _invoke(importer, verb, [each.view for each in kept], *rest)
 
 
 @contextmanager
@@ -64,11 +101,7 @@ def _passing(handle: int) -> Iterator[Passed]:
         handles.close(handle)
 
 
-def _use(view: View, plane: int | None, method: str, *arguments: object) -> Any:
-    return _invoke(view if plane is None else view.plane(plane), method, *arguments)
-
-
-class _ViewElsewhere(View):
+class _ViewElsewhere(ForwardingView):
     """A view, or one plane of it, that the other process holds."""
 
     def __init__(
@@ -76,6 +109,9 @@ class _ViewElsewhere(View):
     ) -> None:
         self.held, self.spec, self.format = held, spec, spec.format
         self._process, self._plane, self._is_open = process, plane, True
+        if plane is None:
+            stored, self.flaw = process.call(_Kept.described, held)
+            self.format = stored or spec.format
 
     @property
     def native(self) -> View:
@@ -85,49 +121,43 @@ class _ViewElsewhere(View):
     def plane(self, index: int) -> View:
         return _ViewElsewhere(self._process, self.held, self.spec.plane(index), index)
 
-    def write(self, method: str, box: Box, data: Array) -> None:
-        self._process.call(_use, self.held, self._plane, "write", method, box, data)
-
-    def read(self, method: str, box: Box) -> Array:
-        data: Array = self._process.call(_use, self.held, self._plane, "read", method, box)
-        return data
+    def _forward(self, method: str, *arguments: object) -> Any:
+        return self._process.call(_Kept.use, self.held, self._plane, method, *arguments)
 
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
-            self._process.call(_invoke, self.held, "close")
+            self._process.call(_Kept.close, self.held)
             self._process.drop(self.held)
 
 
-class _SideElsewhere(Side):
+class _SideElsewhere(ForwardingSide):
     """The side of an importer that the other process holds."""
 
     def __init__(self, remote: RemoteProcess, importer: Held) -> None:
         self._remote, self._importer, self.process = remote, importer, str(remote.pid)
-        self._call = partial(remote.call, _invoke, importer)
         self.driver = remote.call(attrgetter("side.driver"), importer)
+        self.defined: set[str] = remote.call(_defined, importer)
+
+    def _forward(self, method: str, *arguments: object) -> Any:
+        return self._remote.call(_invoke, self._importer, f"side.{method}", *arguments)
 
     def create(self, spec: Spec) -> View:
-        held = self._remote.hold(_invoke, self._importer, "side.create", spec)
-        return _ViewElsewhere(self._remote, held, spec)
+        return _ViewElsewhere(self._remote, self._remote.hold(_create, self._importer, spec), spec)
 
-    def finish(self) -> None:
-        self._call("side.finish")
-
-    def keep_busy(self) -> None:
-        self._call("side.keep_busy")
-
-    def is_busy(self) -> bool:
-        return bool(self._call("side.is_busy"))
+    def memory_in_use(self) -> dict[str, int]:
+        return dict(self._forward("memory_in_use")) if "memory_in_use" in self.defined else {}
 
     def close(self) -> None:
-        self._call("side.close")
+        super().close()
         self._remote.drop(self._importer)
         self._remote.call(gc.collect)  # Or what is left of it would look like a leak.
 
 
 class ImporterElsewhere(Importer[_ViewElsewhere, Held]):
     """The importer of the API in `package`, on the device of `identity`. Raises `Unavailable`."""
+
+    side: _SideElsewhere
 
     def __init__(self, package: str, identity: DeviceIdentity) -> None:
         remote = self._remote = _process()
@@ -137,28 +167,35 @@ class ImporterElsewhere(Importer[_ViewElsewhere, Held]):
             attrgetter("semaphores", "emulated"), self._held
         )
 
-    def _their_cleanup(self, cleanup: ExitStack) -> Held:
-        theirs = self._remote.hold(ExitStack)
-        cleanup.callback(self._remote.drop, theirs)
-        cleanup.callback(self._remote.call, methodcaller("close"), theirs)
-        return theirs
+    def adapt(self, spec: Spec) -> Spec:
+        if "adapt" not in self.side.defined:
+            return spec
+        changes = self._remote.call(_adapted, self._held, spec)
+        return replace(spec, **changes)
+
+    def check_layout(self, spec: Spec, export: Callable[[Spec, ExitStack], ExternalMemory]) -> None:
+        if "check_layout" in self.side.defined:
+            raise NotImplementedError("the other process cannot ask this one for an export")
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> _ViewElsewhere:
-        theirs = self._their_cleanup(cleanup)
         described = memory._replace(new_handle=None, pitches=None)  # type: ignore[arg-type]
         with _passing(memory.new_handle()) as passed:
-            held = self._remote.hold(_adopt, self._held, spec, described, passed, theirs)
+            held = self._remote.hold(_adopt, self._held, spec, described, passed)
         return cleanup.enter_context(closing(_ViewElsewhere(self._remote, held, spec)))
 
     def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Held:
         with _passing(handle) as passed:
-            given = (kind, passed, self._their_cleanup(cleanup))
-            held = self._remote.hold(_invoke, self._held, "adopt_semaphore", *given)
+            theirs = self._remote.hold(ExitStack)
+            cleanup.callback(self._remote.drop, theirs)
+            cleanup.callback(self._remote.call, methodcaller("close"), theirs)
+            held = self._remote.hold(_invoke, self._held, "adopt_semaphore", kind, passed, theirs)
         cleanup.callback(self._remote.drop, held)
         return held
 
     def release(self, views: Sequence[_ViewElsewhere], signal: Held | None, value: int = 0) -> None:
-        self._remote.call(_invoke, self._held, "release", [it.held for it in views], signal, value)
+        self._remote.call(
+            _hand_over, self._held, "release", [it.held for it in views], signal, value
+        )
 
     def acquire(self, views: Sequence[_ViewElsewhere], wait: Held | None, value: int = 0) -> None:
-        self._remote.call(_invoke, self._held, "acquire", [it.held for it in views], wait, value)
+        self._remote.call(_hand_over, self._held, "acquire", [it.held for it in views], wait, value)

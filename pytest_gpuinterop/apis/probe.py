@@ -17,7 +17,7 @@ from pytest_gpuinterop.formats import Format
 
 
 @dataclass
-class Identity:
+class DeviceFacts:
     """What a probe says of its device, apart from formats."""
 
     driver: Driver
@@ -75,7 +75,7 @@ class Trial(NamedTuple):
 class Probe(ABC):
     """The questions to one device. The constructor takes one of `openings`, and sets `identity`."""
 
-    identity: Identity
+    identity: DeviceFacts
 
     @abstractmethod
     def __init__(self, opening: Opening) -> None: ...

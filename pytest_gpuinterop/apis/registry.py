@@ -1,7 +1,9 @@
 """The built-in APIs. Whatever needs a list of APIs, or an API by its name, has it from here."""
 
 from functools import cache
+from typing import Literal
 
+from pytest_gpuinterop.apis.api import DECLARED
 from pytest_gpuinterop.apis.catalogue import Catalogue
 from pytest_gpuinterop.apis.cpu import CPU
 from pytest_gpuinterop.apis.cuda import CUDA
@@ -17,6 +19,12 @@ SETUPS = tuple(dict.fromkeys(setup for api in APIS.values() for setup in api.set
 PROBED = {name: api for name, api in APIS.items() if api is not CPU}
 # The rows of the format table are named after this API's formats, where it has them.
 NAMING_API = GL
+
+
+def declared(kind: Literal["bindings", "variables"]) -> list[str]:
+    """What the built-in APIs list there, and then the added ones that this process has imported."""
+    apis = (*APIS.values(), *DECLARED)
+    return [*dict.fromkeys(name for api in apis for name in getattr(api, kind))]
 
 
 def api_title(name: str) -> str:

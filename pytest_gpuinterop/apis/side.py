@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import Any, cast
 
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base import last_call, recording
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
@@ -126,6 +127,46 @@ class Side(ABC):
         """Release the context."""
 
 
+class ForwardingView(View):
+    """A view that stands for one which must be reached in a certain way, or in another place."""
+
+    @abstractmethod
+    def _forward(self, method: str, *arguments: object) -> Any:
+        """Call the real view's method."""
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        self._forward("write", method, box, data)
+
+    def read(self, method: str, box: Box) -> Array:
+        return cast(Array, self._forward("read", method, box))
+
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        return list(self._forward("as_read", method, typed, data))
+
+    def close(self) -> None:
+        self._forward("close")
+
+
+class ForwardingSide(Side):
+    """The same for a side. A subclass defines `create`, to wrap the view."""
+
+    @abstractmethod
+    def _forward(self, method: str, *arguments: object) -> Any:
+        """Call the real side's method."""
+
+    def finish(self) -> None:
+        self._forward("finish")
+
+    def keep_busy(self) -> None:
+        self._forward("keep_busy")
+
+    def is_busy(self) -> bool:
+        return bool(self._forward("is_busy"))
+
+    def close(self) -> None:
+        self._forward("close")
+
+
 class StatefulSide(Side):
     """The side of an API whose context has bindings and settings, which sharing must not use."""
 
@@ -177,3 +218,8 @@ def declinable(is_optional: object = True) -> Iterator[None]:
         yield
     finally:
         recording.note("declinable", False)
+
+
+def driver_call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Make a call that a crash names, that the trace logs, and that a reproducer repeats."""
+    return last_call.make(name, function, *arguments)

@@ -16,6 +16,11 @@ _PROCESSES, _TOO_SMALL = 5, 0xC0000004 - 2**32  # Of NtQuerySystemInformation.
 _PROCESS = struct.Struct("<II72xQ8xI44xQ")
 
 
+def system_library(name: str) -> str:
+    """A DLL for MinGW in a POSIX shell, as MSYS2 has. It links straight to one, with no SDK."""
+    return f'"$SYSTEMROOT/system32/{name}.dll"'
+
+
 class Holdings(NamedTuple):
     """What one process holds."""
 

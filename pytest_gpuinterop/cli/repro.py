@@ -13,13 +13,13 @@ from pytest_gpuinterop.cli.drivers import add_driver_options, drivers_of
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.repro.c_file import SIGNATURE, program_name
 from pytest_gpuinterop.repro.writing import write_reproducer
-from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes import BUILTIN_ROUTES, installed_routes
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
 _EXAMPLE = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
-_BEFORE_AN_ID = re.compile(f"(?i), *(?=(?:{'|'.join(it.name for it in BUILTIN_ROUTES)})/)")
+_BEFORE_AN_ID = re.compile(r", *(?=[\w.-]+/)")
 _LONGEST_STEM = 120  # A sequence's id can be longer than a file's name may be.
 
 
@@ -63,7 +63,9 @@ def case_named(text: str) -> tuple[type[BaseRoute], Case]:
     case_id = text.rpartition("::")[2].partition(",")[0].strip().lower()
     shown = repr(case_id[:LONGEST_NAME])
     routes = {route.name: route for route in BUILTIN_ROUTES}
-    route = routes.get(case_id.partition("/")[0])
+    if (name := case_id.partition("/")[0]) not in routes:
+        routes |= {route.name: route for route in installed_routes()[0]}
+    route = routes.get(name)
     if route is None:
         raise BadInput(
             f"{shown} does not start with one of the routes {', '.join(routes)}. "

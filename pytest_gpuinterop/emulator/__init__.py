@@ -1,4 +1,8 @@
-"""An OpenCL loader layer that adds sharing to any driver, and the faults that it can imitate."""
+"""Sharing for drivers that lack it, and the faults that can be imitated there.
+
+It has three parts in C: an OpenCL loader layer (`layer/`), a Vulkan layer (`vulkan/`), and a
+wrapper around the EGL driver (`wrapper/`).
+"""
 
 import os
 from collections.abc import Mapping

@@ -8,9 +8,6 @@ from pytest_gpuinterop.base.causes import Cause
 
 UNAVAILABLE = "unavailable"
 
-_OWN_NAMES = "cl-gles vk-gles egl-image-es dmabuf-cpu dmabuf-vk dmabuf-gl vk-vk vk-cuda vk-cl"
-_ROUTES = {name: name for name in _OWN_NAMES.split()}
-_ROUTES |= {"cl": "cl-gl", "cuda": "cuda-gl", "vk": "vk-gl", "egl": "egl-image"}
 _AS_DRIVERS_SEE_IT = {"cl-gles": "cl-gl"} | {
     f"dmabuf-{it}": "dma-buf" for it in ("cpu", "vk", "gl")
 }
@@ -22,11 +19,12 @@ _STATUSES = {
 
 
 @dataclass(frozen=True)
-class Fault:
+class EmulatedFault:
     """A narrow fault of an emulated driver, and what the suite must say about it."""
 
-    name: str  # Begins with its route's name, or with a word of `_ROUTES`.
+    name: str
     summary: str
+    route: str
     when: str  # The driver's step, and conditions in the syntax of common/fault.h.
     effect: str  # With its argument, if it takes one.
     cause: Cause
@@ -36,10 +34,6 @@ class Fault:
     also: Mapping[str, Cause] = field(default_factory=dict)  # Those where it shows otherwise.
     second_cause: Cause | None = None
     quirk: str = ""  # That of the driver which has it. Switching the fault on brings that too.
-
-    @property
-    def route(self) -> str:
-        return next(route for start, route in _ROUTES.items() if self.name.startswith(f"{start}-"))
 
     @property
     def is_vulkans(self) -> bool:

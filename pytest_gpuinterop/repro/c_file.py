@@ -2,39 +2,20 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
 
 import jinja2
 
+from pytest_gpuinterop.apis.api import Api
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.version import VERSION
 
 SIGNATURE = "Written by pytest-gpuinterop"
 
-_TOOLKIT = "${CUDA_HOME:-/usr/local/cuda}"
-# By the macro that checks an API's calls, or the function that needs the library.
-LIBRARIES = {
-    "CL": "-lOpenCL",
-    "VK": "-lvulkan",
-    "CU": f'-I"{_TOOLKIT}/include" -L"{_TOOLKIT}/lib64" -L"{_TOOLKIT}/lib64/stubs" '
-    f'-Wl,-rpath,"{_TOOLKIT}/lib64" -lcuda -lnvrtc -ldl',
-    "inflate_into": "-lz",
-    "on_other_thread": "-pthread",
-}
-# The same for MinGW in a POSIX shell, as MSYS2 has. It links straight to a DLL, with no SDK's help.
-_SYSTEM = '"$SYSTEMROOT/system32/{}.dll"'.format
-WINDOWS_LIBRARIES = LIBRARIES | {
-    "CL": _SYSTEM("opencl"),
-    "VK": _SYSTEM("vulkan-1"),
-    "CU": f'-I"$CUDA_PATH/include" {_SYSTEM("nvcuda")}',
-    "load_module": """"$(find "$CUDA_PATH/bin" -name 'nvrtc64_*_0.dll')\"""",
-    "open_direct3d": "-ld3d11 -ldxgi",
-    "open_context": "-lopengl32 -lgdi32",
-    "WHILE_GROWING": "-lntdll",
-}
-DESKTOP_GL = "-lEGL -lGL -lX11"
-OPENGL_ES = '${EGL_DIR:+-L"$EGL_DIR" -Wl,-rpath,"$EGL_DIR"} -lEGL -lGLESv2'  # ANGLE's has both.
+# For the program's own helpers, by their name. Each `Api` has its own libraries.
+_LIBRARIES = {"inflate_into": "-lz", "on_other_thread": "-pthread"}
 _HEADER_WIDTH = 128
 
 
@@ -42,11 +23,17 @@ def program_name(source_name: str) -> str:
     return source_name.removesuffix(".c")
 
 
-def compile_line(source_name: str, libraries: Iterable[str], windows: bool = False) -> str:
+def compile_line(source_name: str, apis: Iterable[Api], uses: Callable[..., bool]) -> str:
     """The shell command that builds the program in the source's folder."""
     files = f"-o {_word(program_name(source_name))} {_word(source_name)}"
-    compiler = "x86_64-w64-mingw32-gcc -static" if windows else "cc"
-    return " ".join([compiler, "-g -O1 -Wall", files, *libraries, "-lm"])
+    compiler = "x86_64-w64-mingw32-gcc -static" if IS_WINDOWS else "cc"
+    libraries = [api.libraries(uses) for api in apis]
+    libraries += [option for helper, option in _LIBRARIES.items() if uses(helper)]
+    if IS_WINDOWS and uses("WHILE_GROWING"):
+        libraries.append("-lntdll")
+    return " ".join(
+        [compiler, "-g -O1 -Wall", files, *dict.fromkeys(filter(None, libraries)), "-lm"]
+    )
 
 
 def render(

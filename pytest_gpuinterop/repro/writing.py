@@ -11,9 +11,8 @@ from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.repro import c_file
+from pytest_gpuinterop.repro import c_file, program
 from pytest_gpuinterop.repro.promise import promise_of
-from pytest_gpuinterop.repro.recorded import program
 from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
@@ -37,8 +36,9 @@ def _driver_facts(route: RouteRecord) -> dict[str, str]:
         api_title(driver["api"]): f"{driver['device']}, {driver['version']} ({driver['vendor']})"
         for driver in route.drivers
     }
-    marks = ["The sharing was emulated, and no vendor's."] * route.emulated
-    marks += ["A driver ran in software."] * route.software
+    marks = ["The sharing was emulated, and no vendor's."] if route.emulated else []
+    if route.software:
+        marks.append("A driver ran in software.")
     marks += [f"Stand-in: {clause}." for clause in route.stand_ins]
     return facts | ({"Note": " ".join(marks)} if marks else {})
 
@@ -54,19 +54,14 @@ def _recorded(
     about = {**told, "Expected": promise["Expected"], "Seen": f"{clean(seen)}.", **promise}
     if getattr(route, "peer_is_elsewhere", False):
         about["Limit"] = "The suite imports in another process. This program is a single one."
-    facts = program.facts(found.transcript, found.last)
-    uses, setup = facts["uses"], found.route.window
+    facts = program.facts(found.transcript, found.last, setup := found.route.window)
+    uses = facts["uses"]
     facts |= {"has_gl": uses("open_context"), "desktop": uses("CORE", "COMPATIBILITY")}
     facts |= {"window": "glx" if setup == "glfw" else "egl", "setup": setup}
     facts |= {"angle": "ANGLE" in str(found.route.drivers)}
     facts |= {"by_uuid": facts["has_gl"] and issubclass(route, ExternalMemoryRoute)}
     facts |= {"windows": IS_WINDOWS, "direct3d": uses("open_direct3d")}
-    known = c_file.WINDOWS_LIBRARIES if IS_WINDOWS else c_file.LIBRARIES
-    libraries = [options for word, options in known.items() if uses(word)]
-    libraries += ["-lgbm"] * (setup == "gbm" and uses("new_dma_buf"))
-    if facts["has_gl"] and not IS_WINDOWS:
-        libraries += [c_file.DESKTOP_GL if facts["desktop"] else c_file.OPENGL_ES]
-    build = c_file.compile_line(name, libraries, IS_WINDOWS)
+    build = c_file.compile_line(name, [*route.peers, route.home], uses)
     facts |= {"repeats": result.status == "pass" and not facts["uses"]("WHILE_GROWING")}
     title = ", ".join(case.id for case in cases[: cases.index(case) + 1])
     source = c_file.render(title, about, name, build, **facts)
@@ -93,6 +88,9 @@ def write_reproducer(
     clean: _Filter = str,
 ) -> Reproducer:
     """`name` is the file's, without its folder. `clean` gets each text that a driver gave."""
+    for api in (route.home, *route.peers):
+        if not api.dialects:
+            raise BadInput(f"{route.name} has no reproducers: {api.title} declares no `dialects`.")
     if any(case.spec.variant == PYCUDA for case in cases):
         plain = [
             *filter(None, (find_case(route, it.id.removesuffix(f"/{PYCUDA}")) for it in cases))

@@ -1,5 +1,7 @@
 """The ways to share between two APIs."""
 
+from contextlib import suppress
+
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.d3d11.registering import D3D11CLRoute, D3D11CUDARoute
 from pytest_gpuinterop.routes.d3d11.vk import D3D11VKRoute
@@ -19,3 +21,20 @@ BUILTIN_ROUTES: tuple[type[BaseRoute], ...] = (
     *(VKVKRoute, VKCUDARoute, VKCLRoute),
     *(D3D11CLRoute, D3D11CUDARoute, D3D11GLRoute, D3D11VKRoute),
 )
+
+
+def installed_routes() -> tuple[list[type[BaseRoute]], list[str]]:
+    """Those of installed pytest plugins, for the commands, and what went wrong with any."""
+    from importlib import metadata  # Every child imports this package, and that is slow.
+
+    routes: list[type[BaseRoute]] = []
+    problems = []
+    for plugin in metadata.entry_points(group="pytest11"):
+        hook = None
+        with suppress(Exception):  # A plugin that does not import is pytest's to report.
+            hook = getattr(plugin.load(), "pytest_gpuinterop_routes", None)
+        try:
+            routes += (hook and hook()) or ()
+        except Exception as error:
+            problems.append(f"The plugin {plugin.name} could not give its routes: {error!r}.")
+    return routes, problems

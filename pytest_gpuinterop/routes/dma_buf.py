@@ -38,7 +38,7 @@ from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, sampled_as
 _Importer = DmaBufImporter[Any]
 
 
-class _Import(BasePair):
+class _DmaBufPair(BasePair):
     """An exported image, and one peer's image on it."""
 
     importer: _Importer
@@ -149,11 +149,11 @@ class DmaBufRoute(SequencedRoute):
             view: View = self.exporter.make(spec)
         return view
 
-    def adopt(self, source: View) -> _Import:
+    def adopt(self, source: View) -> _DmaBufPair:
         with ExitStack() as cleanup:
             return self._import(source, cleanup)
 
-    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> _Import:
+    def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> _DmaBufPair:
         self.importer(spec.peer)
         with ExitStack() as cleanup:
             source = cleanup.enter_context(closing(self.make(spec)))
@@ -179,30 +179,32 @@ class DmaBufRoute(SequencedRoute):
         with nullcontext() if self.exporter.takes_modifier else may_decline("an export"):
             return self.exporter.export(source, cleanup)
 
-    def _import(self, source: View, cleanup: ExitStack) -> _Import:
+    def _import(self, source: View, cleanup: ExitStack) -> _DmaBufPair:
         importer, dma_buf = self.importer(source.spec.peer), self._export(source, cleanup)
         spec = replace(source.spec, format=dma_buf.format, modifier=dma_buf.modifier)
         if dma_buf.modifier not in importer.imports(spec):
             what = f"{dma_buf.format} with the modifier {modifier_name(dma_buf.modifier)}"
             raise Unsupported(f"it is exported as {what}, which the importer does not list")
         with declinable(), self.judging_refusals(source.spec):
-            pair = _Import(self, source, importer.adopt(spec, dma_buf, cleanup), cleanup.pop_all())
+            pair = _DmaBufPair(
+                self, source, importer.adopt(spec, dma_buf, cleanup), cleanup.pop_all()
+            )
         pair.importer, pair.dma_buf = importer, dma_buf
         return pair
 
     def acquired(
-        self, resources: Sequence[_Import], sync: str = ""
+        self, resources: Sequence[_DmaBufPair], sync: str = ""
     ) -> AbstractContextManager[Sequence[View]]:
         return self._handed_over(resources, sync, resources[0].importer.working())
 
     def lent(
-        self, resources: Sequence[_Import], sync: str
+        self, resources: Sequence[_DmaBufPair], sync: str
     ) -> AbstractContextManager[Sequence[View]]:
         return self._handed_over(resources, sync, nullcontext())
 
     @contextmanager
     def _handed_over(
-        self, resources: Sequence[_Import], sync: str, meanwhile: AbstractContextManager[None]
+        self, resources: Sequence[_DmaBufPair], sync: str, meanwhile: AbstractContextManager[None]
     ) -> Iterator[Sequence[View]]:
         importer = resources[0].importer
         if any(pair.importer is not importer for pair in resources):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pytest_gpuinterop.apis.api import Handles
 from pytest_gpuinterop.apis.external import TIMELINE
 from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.vulkan import VULKAN
@@ -17,7 +18,7 @@ class VKVKRoute(ExternalMemoryRoute):
     specification = f"VK_KHR_external_memory_{SUFFIX}"
     clause = "objects that are made alike on one payload, at one offset, have the same contents"
     home = VULKAN
-    peers = (replace(VULKAN, prefix="vk2"),)
+    peers = (replace(VULKAN, prefix="vk2", handles=Handles),)  # Its own mean nothing here.
     targets = tuple(
         name for name, it in TARGETS.items() if name not in ("rectangle", "renderbuffer")
     )

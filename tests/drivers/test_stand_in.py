@@ -203,14 +203,14 @@ def test_cases_leave_no_object_behind():
     before = alive()
     with shared():
         assert alive() == before + 1
-    for case in (
-        "rgba8/cube/cuda.surface-to-gl.download/reused",
-        "rgba8/3d/gl.upload-to-cuda.texture",
-        "r8/buffer/gl.upload-to-cuda.kernel",
-        "rgb565/2d/gl.upload-to-cuda.copy",
-        "scenario/misuse.map-twice",
-    ):
-        assert verdict(case).status in ("pass", "unsupported")
+    statuses = {
+        "rgba8/cube/cuda.surface-to-gl.download/reused": "pass",
+        "rgba8/3d/gl.upload-to-cuda.texture": "pass",
+        "r8/buffer/gl.upload-to-cuda.kernel": "pass",
+        "rgb565/2d/gl.upload-to-cuda.copy": "unsupported",
+        "scenario/misuse.map-twice": "pass",
+    }
+    assert {case: verdict(case).status for case in statuses} == statuses
     route().side().create(spec_of(target="cube")).close()
     assert alive() == before
 
@@ -218,7 +218,13 @@ def test_cases_leave_no_object_behind():
 @on_stand_in
 def test_a_launch_returns_while_its_kernel_runs():
     side = route().side()
-    side.kernels.launch("keep_busy", 1, 32, np.uint64(0), 1 << 22)
-    assert side.is_busy()
+    hold = ctypes.CDLL("libcuda.so.1").gpuinterop_hold_kernels
+    side.kernels.load("keep_busy")  # Loading may wait.
+    hold(True)
+    try:
+        side.kernels.launch("keep_busy", 1, 32, np.uint64(0), 1)
+        assert side.is_busy()
+    finally:
+        hold(False)
     side.finish()
     assert not side.is_busy()

@@ -13,4 +13,6 @@ CPU = Api(
     format_name=lambda fmt: fmt.drm,
     setups=("udmabuf", "dma-heap", "gbm"),  # Where its memory comes from.
     package=__name__,
+    dialects={"opening |loading |mmap|gbm_|UDMABUF_|DMA_HEAP_": ""},
+    libraries=lambda uses: "-lgbm" if uses("gbm") and uses("new_dma_buf") else "",
 )

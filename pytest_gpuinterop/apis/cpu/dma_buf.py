@@ -19,8 +19,8 @@ from pytest_gpuinterop.apis.side import Side
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
 
 
-class _Half(DmaBufHalf[MappedView]):
-    """Each access is between two DMA_BUF_IOCTL_SYNC calls, so owning takes nothing more."""
+class _CPUHalf(DmaBufHalf[MappedView]):
+    """What both halves have. Each access is between two DMA_BUF_IOCTL_SYNC, so owning is free."""
 
     side: CPUSide
     has_fences = is_implicit = True
@@ -38,8 +38,8 @@ class _Half(DmaBufHalf[MappedView]):
         linux.close(fence)
 
 
-class CPUExporter(_Half, DmaBufExporter[MappedView]):
-    """It stands for a camera or a decoder."""
+class CPUExporter(_CPUHalf, DmaBufExporter[MappedView]):
+    """The CPU as an exporter. It stands for a camera or a decoder."""
 
     def __init__(self, side: CPUSide) -> None:
         self.side = side
@@ -59,8 +59,8 @@ class CPUExporter(_Half, DmaBufExporter[MappedView]):
         return view.source._replace(planes=planes)
 
 
-class CPUImporter(_Half, DmaBufImporter[MappedView]):
-    """It sees the bytes themselves, so two APIs cannot agree on a wrong layout unnoticed."""
+class CPUImporter(_CPUHalf, DmaBufImporter[MappedView]):
+    """The CPU as an importer. It sees the bytes, so no two APIs agree on a wrong layout unseen."""
 
     def __init__(self, device: str, home: Side) -> None:
         self.side = CPUSide()

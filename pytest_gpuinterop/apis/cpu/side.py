@@ -47,7 +47,7 @@ def lay_out(spec: Spec) -> tuple[list[MemoryPlane], list[int]]:
 
 
 class CPUSide(Side):
-    """Without `open`, it can map others' dma-bufs and make none."""
+    """The CPU's side. Without `open`, it can map others' dma-bufs and make none."""
 
     def __init__(self) -> None:
         self.driver = Driver(CPU.name, "Linux", "the CPU", platform.release(), software=False)

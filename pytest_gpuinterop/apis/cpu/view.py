@@ -24,7 +24,7 @@ def row_bytes(plane: Spec) -> int:
 
 
 class MappedView(View):
-    """It closes the descriptors in `owned` with itself."""
+    """An image in mapped dma-bufs. It closes the descriptors in `owned` with itself."""
 
     def __init__(
         self, spec: Spec, source: DmaBuf, mappings: dict[int, Array], owned: Sequence[int] = ()

@@ -1,9 +1,18 @@
 """CUDA, through the driver API."""
 
-from pytest_gpuinterop.apis.api import Api, Method, on_buffers, on_images
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pytest_gpuinterop.apis.api import Api, Handles, Method, on_buffers, on_images
+from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 
+if TYPE_CHECKING:
+    from pytest_gpuinterop.apis.cuda.program import Program
+
+_TOOLKIT = "${CUDA_HOME:-/usr/local/cuda}"
 PYCUDA = "pycuda"  # The variant whose calls go through that binding.
 
 
@@ -30,6 +39,45 @@ _TEXTURE = Method(
     tolerance=_fetch_tolerance,
 )
 
+
+class CUDAHandles(Handles):
+    """CUDA's primary context, which is current. Objects are handed over on the default stream."""
+
+    @property
+    def context(self) -> Any:
+        return self.side.context
+
+    @property
+    def device(self) -> Any:
+        return int(self.side.device)
+
+    def compile(self, source: str | Path) -> "Program":
+        """Compile CUDA C++ text or a file with NVRTC, for `.launch(name, grid, block, *args)`."""
+        program: Program = self.side.compile(source)
+        return program
+
+    def _native(self, view: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+        from pytest_gpuinterop.apis.cuda.dlpack import DLPackExporter
+
+        if not view.spec.target.is_buffer:
+            return view.native
+        memory = (view.storage.memory()[0], shape, dtype)
+        array, side = view.binding.as_array(*memory), self.side
+        DLPackExporter(*memory, int(side.device), side.finish, lambda: view.attached).add_to(array)
+        return array
+
+
+def _libraries(uses: Callable[..., bool]) -> str:
+    if not uses("CU"):
+        return ""
+    if not IS_WINDOWS:
+        folders = f'-I"{_TOOLKIT}/include" -L"{_TOOLKIT}/lib64" -L"{_TOOLKIT}/lib64/stubs"'
+        return f'{folders} -Wl,-rpath,"{_TOOLKIT}/lib64" -lcuda -lnvrtc -ldl'
+    options = f'-I"$CUDA_PATH/include" {system_library("nvcuda")}'
+    nvrtc = """"$(find "$CUDA_PATH/bin" -name 'nvrtc64_*_0.dll')\""""
+    return f"{options} {nvrtc}" if uses("load_module") else options
+
+
 CUDA = Api(
     "cuda",
     "cuda",
@@ -38,5 +86,10 @@ CUDA = Api(
     readers=(*_RAW, _TEXTURE),
     format_name=lambda fmt: fmt.cuda and array_format_name(*fmt.cuda),
     package=__name__,
+    handles=CUDAHandles,
+    bindings=("cuda-bindings", "nvidia-cuda-nvrtc", "pycuda"),
+    variables=("CUDA_",),
+    dialects={"cu[A-Z.]": "pytest_gpuinterop.repro.dialects.cuda:CUDADialect", "nvrtc": ""},
+    libraries=_libraries,
     queues=True,
 )

@@ -4,17 +4,17 @@ from contextlib import ExitStack
 from typing import Any
 
 from pytest_gpuinterop.apis.cuda import layout
-from pytest_gpuinterop.apis.cuda.binding import Binding, create_array
+from pytest_gpuinterop.apis.cuda.binding import CUDABinding, create_array
 from pytest_gpuinterop.apis.cuda.calls import call, obtain
 from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes, needs_surface
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.base.errors import Unsupported
 
 
-class Allocation(Storage):
+class OwnStorage(Storage):
     """Ordinary memory, or an array for each layer and level, as a graphics resource has."""
 
-    def __init__(self, binding: Binding, spec: Spec) -> None:
+    def __init__(self, binding: CUDABinding, spec: Spec) -> None:
         self.binding = binding
         self._spec = spec
         self._arrays: dict[tuple[int, int], Any] = {}

@@ -26,7 +26,7 @@ class DeviceMemory(driver.CUdeviceptr):  # type: ignore[misc]
     __cuda_array_interface__: dict[str, Any]
 
 
-class Binding:
+class CUDABinding:
     """Graphics resources, arrays and copies. Objects that it returns are cuda-bindings' own."""
 
     stream: Any = STREAM  # Map and unmap order other work against one stream, so all goes there.

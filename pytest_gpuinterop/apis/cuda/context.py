@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_gpuinterop.apis.cuda import compiler, devices
-from pytest_gpuinterop.apis.cuda.binding import Binding
+from pytest_gpuinterop.apis.cuda.binding import CUDABinding
 from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, obtain
 from pytest_gpuinterop.apis.cuda.program import Program
 from pytest_gpuinterop.apis.cuda.pycuda_binding import PyCUDABinding
@@ -40,7 +40,7 @@ class CUDAContext:
                 f"CUDA cannot use device {device}: {error}",
                 "Check the GPU's compute mode and free memory with nvidia-smi",
             ) from None
-        self.bindings = Binding()
+        self.bindings = CUDABinding()
         self._release = ExitStack()
         self._release.callback(call, "cuCtxSetCurrent", displaced)
         ending = (

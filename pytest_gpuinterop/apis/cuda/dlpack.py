@@ -22,7 +22,7 @@ _pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char
 
 
 @dataclass
-class Exporter:
+class DLPackExporter:
     """The two methods of the protocol, for an array whose work is on the default stream."""
 
     address: int

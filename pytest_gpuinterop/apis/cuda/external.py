@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from pytest_gpuinterop.apis.cuda import CUDA, devices, layout
-from pytest_gpuinterop.apis.cuda.binding import Binding, array_descriptor
+from pytest_gpuinterop.apis.cuda.binding import CUDABinding, array_descriptor
 from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
 from pytest_gpuinterop.apis.cuda.side import CUDASide
 from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes, needs_surface
@@ -43,15 +43,15 @@ def _array_of(spec: Spec, memory: ExternalMemory) -> layout.Descriptor:
     target, (width, height, depth) = spec.target, spec.size
     flags = layout.LAYERED * target.arrayed | layout.CUBEMAP * target.is_cube
     flags |= layout.SURFACE_LDST * needs_surface(spec)
-    flags |= layout.COLOR_ATTACHMENT * (RENDER not in memory.unfit_for)
+    flags |= 0 if RENDER in memory.unfit_for else layout.COLOR_ATTACHMENT
     is_deep = target.arrayed or target.is_cube or target.is_volume
     return layout.Descriptor(*texel, width, height, depth * is_deep, flags)
 
 
-class _Import(Storage):
+class _ImportedStorage(Storage):
     """Imported memory, and the mipmapped array or the buffer that is mapped onto it."""
 
-    def __init__(self, binding: Binding, spec: Spec, memory: ExternalMemory) -> None:
+    def __init__(self, binding: CUDABinding, spec: Spec, memory: ExternalMemory) -> None:
         self.binding, self._size = binding, buffer_bytes(spec)
         wanted = driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC()
         types = driver.CUexternalMemoryHandleType
@@ -96,10 +96,8 @@ class CUDAImporter(Importer[CUDAView, Any]):
         timeline = (
             driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED
         )
-        self.semaphores = [
-            BINARY,
-            *[TIMELINE] * bool(call("cuDeviceGetAttribute", timeline, side.device)),
-        ]
+        has_timelines = call("cuDeviceGetAttribute", timeline, side.device)
+        self.semaphores = [BINARY, TIMELINE] if has_timelines else [BINARY]
 
     @staticmethod
     def open_beside(other: DeviceIdentity, apart: bool) -> CUDASide:
@@ -117,7 +115,7 @@ class CUDAImporter(Importer[CUDAView, Any]):
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> CUDAView:
         self.side.make_current()
-        view = self.side.view(spec, spec.format, _Import(self.side.bindings, spec, memory))
+        view = self.side.view(spec, spec.format, _ImportedStorage(self.side.bindings, spec, memory))
         return cleanup.enter_context(closing(view))
 
     def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_gpuinterop.apis.cuda import layout
 from pytest_gpuinterop.apis.cuda.binding import describe_array, texel_copy
 from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
-from pytest_gpuinterop.apis.cuda.layout import Descriptor, Shape
+from pytest_gpuinterop.apis.cuda.layout import ArrayShape, Descriptor
 from pytest_gpuinterop.apis.cuda.view import CUDAView
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.base.errors import Unsupported, may_decline
@@ -21,7 +21,7 @@ _NUMBERS = {Kind.INT: 1, Kind.UINT: 2}  # `Numbers` in kernels.cu. Other kinds f
 
 
 @dataclass
-class _Part:
+class _Array:
     """One array: a layer, a face, or a whole level."""
 
     native: Any
@@ -48,14 +48,14 @@ class CUDAImage(CUDAView):
         return self._texture(self._shared_level()[layer])
 
     def _fetch(self) -> None:
-        self._levels: dict[int, list[_Part]] = {}
+        self._levels: dict[int, list[_Array]] = {}
         self._parts(self.spec.level)
 
-    def _shared_level(self) -> list[_Part]:
+    def _shared_level(self) -> list[_Array]:
         self._require_attached()
         return self._parts(self.spec.level)
 
-    def _parts(self, level: int) -> list[_Part]:
+    def _parts(self, level: int) -> list[_Array]:
         if level not in self._levels:
             box = self.spec.box(level)
             parts = [self._part(0, level)]
@@ -69,11 +69,11 @@ class CUDAImage(CUDAView):
             self._levels[level] = parts
         return self._levels[level]
 
-    def _part(self, index: int, level: int) -> _Part:
+    def _part(self, index: int, level: int) -> _Array:
         array = self.storage.array(index, level)
-        return _Part(array, describe_array(self.binding.handle(array)))
+        return _Array(array, describe_array(self.binding.handle(array)))
 
-    def _pieces(self, box: Box, host: Array) -> Iterator[tuple[_Part, Box, Array]]:
+    def _pieces(self, box: Box, host: Array) -> Iterator[tuple[_Array, Box, Array]]:
         """Split a transfer into one for each array that it touches."""
         parts = self._parts(box.level)
         if len(parts) == 1:
@@ -102,7 +102,7 @@ class CUDAImage(CUDAView):
     def _transfer(self, method: str, box: Box, host: Array, *, write: bool) -> None:
         if method == "copy":
             for part, piece, data in self._pieces(box, host):
-                flat = part.descriptor.shape is Shape.PLANE
+                flat = part.descriptor.shape is ArrayShape.PLANE
                 self.binding.copy_texels(part.native, piece, data, write=write, flat=flat)
             return
         staging = self._staging(host.nbytes)
@@ -113,7 +113,10 @@ class CUDAImage(CUDAView):
             block = np.void(np.array([part.descriptor.shape, *piece[1:]], np.int32).tobytes())
             texels = piece.width * piece.height * piece.depth
             if method == "device-copy":
-                flat, array = part.descriptor.shape is Shape.PLANE, self.binding.handle(part.native)
+                flat, array = (
+                    part.descriptor.shape is ArrayShape.PLANE,
+                    self.binding.handle(part.native),
+                )
                 copy = texel_copy(array, piece, data, write, flat, int(memory))
                 call(f"cuMemcpy{2 if flat else 3}DAsync", copy, self.side.next_stream())
             elif method == "surface":
@@ -125,7 +128,7 @@ class CUDAImage(CUDAView):
         if not write:
             self.binding.copy_bytes(staging, host, write=False)
 
-    def _create(self, kind: str, part: _Part, *settings: Any) -> Any:
+    def _create(self, kind: str, part: _Array, *settings: Any) -> Any:
         resource = driver.CUDA_RESOURCE_DESC()
         resource.resType = driver.CUresourcetype.CU_RESOURCE_TYPE_ARRAY
         resource.res.array.hArray = self.binding.handle(part.native)
@@ -134,12 +137,12 @@ class CUDAImage(CUDAView):
         self._temporaries.append((f"{kind}Destroy", created))
         return created
 
-    def _surface(self, part: _Part) -> Any:
+    def _surface(self, part: _Array) -> Any:
         if part.surface is None:
             part.surface = self._create("cuSurfObject", part)
         return part.surface
 
-    def _texture(self, part: _Part) -> Any:
+    def _texture(self, part: _Array) -> Any:
         if part.descriptor.flags & layout.CUBEMAP and part.descriptor.depth > 1:
             raise Unsupported("CUDA maps the whole cube, and fetching by direction is not tested")
         if part.texture is None:

@@ -17,7 +17,7 @@ LAYERED, SURFACE_LDST, CUBEMAP, COLOR_ATTACHMENT = 0x1, 0x2, 0x4, 0x20  # CUDA_A
 _WHAT_IS_STORED = ("channels", "kind", "bits", "planes", "block")  # An array has no order.
 
 
-class Shape(IntEnum):
+class ArrayShape(IntEnum):
     """Which family of surface and texture functions reaches an array."""
 
     PLANE = 0
@@ -37,10 +37,10 @@ class Descriptor:
     flags: int = 0
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> ArrayShape:
         if not self.depth:  # One layer's array may still carry the flags of the whole.
-            return Shape.PLANE
-        return Shape.LAYERS if self.flags & (LAYERED | CUBEMAP) else Shape.VOLUME
+            return ArrayShape.PLANE
+        return ArrayShape.LAYERS if self.flags & (LAYERED | CUBEMAP) else ArrayShape.VOLUME
 
     @property
     def size(self) -> tuple[int, int, int]:

@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.cuda import CUDA, devices
 from pytest_gpuinterop.apis.cuda.catalogue import cuda_minimum
 from pytest_gpuinterop.apis.cuda.side import CUDASide
-from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
+from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
@@ -41,7 +41,7 @@ class CUDAProbe(Probe):
         devices.start()
         self._number = int(opening.device)
         driver = devices.describe(self._number)
-        self.identity = Identity(driver, emulated=devices.is_stand_in())
+        self.identity = DeviceFacts(driver, emulated=devices.is_stand_in())
 
     @cached_property
     def _side(self) -> CUDASide:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop.apis.cuda.binding import ACCESS_FLAGS, SURFACE_LDST, Binding
+from pytest_gpuinterop.apis.cuda.binding import ACCESS_FLAGS, SURFACE_LDST, CUDABinding
 from pytest_gpuinterop.apis.cuda.calls import driver, error_of, not_null
 from pytest_gpuinterop.apis.resource import Access, Box
 from pytest_gpuinterop.base import last_call
@@ -38,8 +38,8 @@ def _code_of(message: str) -> int:
     return int(next(codes, driver.CUresult.CUDA_ERROR_UNKNOWN))
 
 
-class PyCUDABinding(Binding):
-    """`Binding` through pycuda. It uses the primary context, so the two can mix objects."""
+class PyCUDABinding(CUDABinding):
+    """`CUDABinding` through pycuda. It uses the primary context, so the two can mix objects."""
 
     def __init__(self, device: int) -> None:
         if problem := pycuda_problem():

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_gpuinterop.apis.cuda import CUDA, PYCUDA, devices
-from pytest_gpuinterop.apis.cuda.binding import Binding
+from pytest_gpuinterop.apis.cuda.binding import CUDABinding
 from pytest_gpuinterop.apis.cuda.side import CUDASide
 from pytest_gpuinterop.apis.cuda.storage import Registration, needs_surface
 from pytest_gpuinterop.apis.external import no_such_adapter
@@ -40,7 +40,7 @@ class _CUDARegistrar(Registrar):
         self._binding(spec)
         self.side.make_current()
 
-    def _binding(self, spec: Spec) -> Binding:
+    def _binding(self, spec: Spec) -> CUDABinding:
         return self.side.pycuda if spec.variant == PYCUDA else self.side.bindings
 
     @contextmanager

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from pytest_gpuinterop.apis.cuda.allocation import Allocation
+from pytest_gpuinterop.apis.cuda.allocation import OwnStorage
 from pytest_gpuinterop.apis.cuda.buffer import CUDABuffer
 from pytest_gpuinterop.apis.cuda.context import CUDAContext
 from pytest_gpuinterop.apis.cuda.image import CUDAImage
@@ -25,7 +25,7 @@ class CUDASide(CUDAContext, Side):
         if spec.target.samples > 1 or spec.target.is_texture_buffer:
             raise Unsupported(f"CUDA has no {spec.target} arrays")
         self.make_current()
-        view = self.view(spec, spec.format, Allocation(self.bindings, spec))
+        view = self.view(spec, spec.format, OwnStorage(self.bindings, spec))
         with ExitStack() as undo:
             undo.callback(view.close)
             try:

@@ -7,7 +7,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import codecs
 
 if TYPE_CHECKING:
-    from pytest_gpuinterop.apis.cuda.binding import Binding
+    from pytest_gpuinterop.apis.cuda.binding import CUDABinding
 
 
 def needs_surface(spec: Spec) -> bool:
@@ -22,7 +22,7 @@ def buffer_bytes(spec: Spec) -> int:
 class Storage(ABC):
     """The arrays or the memory of one object."""
 
-    binding: "Binding"
+    binding: "CUDABinding"
 
     @abstractmethod
     def array(self, index: int, level: int) -> Any:
@@ -39,7 +39,7 @@ class Storage(ABC):
 class Registration(Storage):
     """A graphics resource. Its handles are valid only until it is unmapped."""
 
-    def __init__(self, binding: "Binding", resource: Any) -> None:
+    def __init__(self, binding: "CUDABinding", resource: Any) -> None:
         self.binding = binding
         self.resource = resource
 

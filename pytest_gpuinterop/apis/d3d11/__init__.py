@@ -1,6 +1,8 @@
 """Direct3D 11, through ctypes."""
 
-from pytest_gpuinterop.apis.api import Api, Method, on_buffers, on_images
+from typing import Any
+
+from pytest_gpuinterop.apis.api import Api, Handles, Method, on_buffers, on_images
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
 
@@ -26,6 +28,19 @@ def _to_float(fmt: Format) -> Tolerance:
     return Tolerance(codes=0.5)
 
 
+class D3D11Handles(Handles):
+    """Direct3D 11. Its interfaces, an object's `home.native` too, are `ctypes.c_void_p`."""
+
+    @property
+    def device(self) -> Any:
+        return self.side.device
+
+    @property
+    def context(self) -> Any:
+        """The immediate one. The fixtures' own shaders clear its state."""
+        return self.side.context
+
+
 # A write may be 0.6 of a code off, so a value that stands for a code gives that code.
 D3D11 = Api(
     "d3d11",
@@ -48,4 +63,10 @@ D3D11 = Api(
     holds=_holds,
     format_name=lambda fmt: fmt.dxgi and f"DXGI_FORMAT_{fmt.dxgi}",
     package=__name__,
+    handles=D3D11Handles,
+    dialects={
+        r"d3d11\.|\w+::": "pytest_gpuinterop.repro.dialects.d3d11:D3D11Dialect",
+        "CreateDXGIFactory|D3D11CreateDevice|D3DCompile": "",
+    },
+    libraries=lambda uses: "-ld3d11 -ldxgi",
 )

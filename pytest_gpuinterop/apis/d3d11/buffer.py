@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pytest_gpuinterop.apis.d3d11.resources import BINDS, SRV, UAV, buffer_view, new_buffer, region
-from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
+from pytest_gpuinterop.apis.d3d11.view import D3D11View, D3D11Workspace
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.formats import FORMATS, codecs
 from pytest_gpuinterop.formats.codecs import Array
@@ -14,7 +14,7 @@ _BYTE, _BYTES = FORMATS["r8ui"], "R8_UINT"
 class D3D11Buffer(D3D11View):
     """An ID3D11Buffer, for vertices and for shaders."""
 
-    def __init__(self, side: Workspace, spec: Spec, sharing: Sequence[str] = ()) -> None:
+    def __init__(self, side: D3D11Workspace, spec: Spec, sharing: Sequence[str] = ()) -> None:
         super().__init__(side, spec)
         self._size = self._in_bytes(spec.box()).width
         binds = ("VERTEX_BUFFER", BINDS[SRV], BINDS[UAV])

@@ -66,7 +66,8 @@ class D3D11Exporter(Exporter[D3D11View, None]):
     def export(self, spec: Spec, cleanup: ExitStack) -> tuple[D3D11View, ExternalMemory]:
         handle_type = spec.handle or D3D11_NT
         sharing = ["SHARED_KEYEDMUTEX" if spec.keyed_mutex else "SHARED"]
-        sharing += ["SHARED_NTHANDLE"] * (handle_type == D3D11_NT)
+        if handle_type == D3D11_NT:
+            sharing.append("SHARED_NTHANDLE")
         view = self.side.create(spec, () if handle_type == D3D11_POINTER else sharing)
         cleanup.callback(view.close)
         try:

@@ -8,7 +8,7 @@ from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.d3d11.device import adapters
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS
 from pytest_gpuinterop.apis.d3d11.side import open_side
-from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered, spelled
+from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial, numbered, spelled
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import is_wine
@@ -35,7 +35,7 @@ class D3D11Probe(Probe):
 
     def __init__(self, opening: Opening) -> None:
         self._side = open_side(opening)
-        self.identity = Identity(self._side.driver, emulated=is_wine())
+        self.identity = DeviceFacts(self._side.driver, emulated=is_wine())
         if self.identity.emulated:
             self.identity.notes.append("Wine answered, and it may name a GPU that is not there.")
 

@@ -24,10 +24,11 @@ class Mapping(ctypes.Structure):
 
 def _usage(binds: Sequence[str], sharing: Sequence[str]) -> dict[str, int]:
     """What cannot be bound is for staging."""
+    usage, access = ([], []) if binds else (["STAGING"], ["READ", "WRITE"])
     return {
-        "Usage": Constant("D3D11_USAGE", *["STAGING"] * (not binds)),
+        "Usage": Constant("D3D11_USAGE", *usage),
         "BindFlags": Constant("D3D11_BIND", *binds),
-        "CPUAccessFlags": Constant("D3D11_CPU_ACCESS", *["READ", "WRITE"] * (not binds)),
+        "CPUAccessFlags": Constant("D3D11_CPU_ACCESS", *access),
         "MiscFlags": Constant("D3D11_RESOURCE_MISC", *sharing),
     }
 

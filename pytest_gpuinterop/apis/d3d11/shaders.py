@@ -58,7 +58,7 @@ class Shaders:
         if self._side.level < (11, 0):
             raise Unsupported("shaders need feature level 11_0")
         value = _VALUES[codecs.value_dtype(fmt).kind]
-        stored = _QUALIFIERS.get(fmt.kind, "") * (entry == "STORE") + value
+        stored = _QUALIFIERS.get(fmt.kind, "") + value if entry == "STORE" else value
         place = "at.x" if "Buffer" in shape else "at"
         words = {entry: "", "VALUE": value, "STORED": stored, "SHAPE": shape, "PLACE": place}
         start = "".join(f"#define {name} {meaning}\n" for name, meaning in words.items())

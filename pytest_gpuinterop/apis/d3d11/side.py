@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.d3d11.com import Interface
 from pytest_gpuinterop.apis.d3d11.device import adapters
 from pytest_gpuinterop.apis.d3d11.resources import BINDS, UAV, buffer_view, new_buffer
 from pytest_gpuinterop.apis.d3d11.texture import D3D11Texture
-from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
+from pytest_gpuinterop.apis.d3d11.view import D3D11View, D3D11Workspace
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening, Side, declinable
 from pytest_gpuinterop.apis.workload import queue_work
@@ -24,7 +24,7 @@ _BUSY_THREADS = 64
 _ALWAYS_SHARED = ("rgba8", "srgb8_alpha8", "bgra8", "rgb10_a2", "rgba16f")
 
 
-class D3D11Side(Workspace, Side):
+class D3D11Side(D3D11Workspace, Side):
     """Direct3D 11 on one adapter."""
 
     def create(self, spec: Spec, sharing: Sequence[str] = ()) -> D3D11View:

@@ -17,7 +17,7 @@ from pytest_gpuinterop.apis.d3d11.resources import (
     region,
     texture_view,
 )
-from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
+from pytest_gpuinterop.apis.d3d11.view import D3D11View, D3D11Workspace
 from pytest_gpuinterop.apis.host_memory import move_rows
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
@@ -33,13 +33,15 @@ class D3D11Texture(D3D11View):
 
     _first_row = 0  # Of a plane, in a mapping of the whole.
 
-    def __init__(self, side: Workspace, spec: Spec, sharing: Sequence[str] = ()) -> None:
+    def __init__(self, side: D3D11Workspace, spec: Spec, sharing: Sequence[str] = ()) -> None:
         super().__init__(side, spec)
         self._whole, self._is_volume = spec, spec.target.is_volume
         if spec.format.planes and spec.levels > 1:
             raise Unsupported("the planes of a texture with several levels are not tested")
         claimed = side.format_support(str(spec.format.dxgi))[0]
-        needed = ["TEXTURE3D" if self._is_volume else "TEXTURE2D", *["MIP"] * (spec.levels > 1)]
+        needed = ["TEXTURE3D" if self._is_volume else "TEXTURE2D"]
+        if spec.levels > 1:
+            needed.append("MIP")
         self.views = [kind for kind, claim in _CLAIMS.items() if claim in claimed]
         if not (self.views and set(needed) <= set(claimed)):
             raise Unsupported(

@@ -16,7 +16,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.formats.codecs import Array
 
 
-class Workspace(D3D11Device):
+class D3D11Workspace(D3D11Device):
     """A device with its shaders."""
 
     @cached_property
@@ -30,7 +30,7 @@ class D3D11View(View):
     resource: Interface
     mutex: Interface | None = None
 
-    def __init__(self, side: Workspace, spec: Spec) -> None:
+    def __init__(self, side: D3D11Workspace, spec: Spec) -> None:
         self.side, self.spec, self.format = side, spec, spec.format
         self.cleanup = ExitStack()
 

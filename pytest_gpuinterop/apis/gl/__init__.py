@@ -1,8 +1,10 @@
 """OpenGL. OpenGL ES is declared in `es`, and has the same code behind it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from pytest_gpuinterop.apis.api import Api, Method
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 
@@ -178,6 +180,17 @@ _EXTRA_READERS = (
     _MIPMAP(applies=lambda fmt, target: _is_bytes(fmt) and target.name == "2d-mip0"),
 )
 
+
+def _libraries(uses: Callable[..., bool]) -> str:
+    if not uses("open_context"):
+        return ""
+    if IS_WINDOWS:
+        return "-lopengl32 -lgdi32"
+    if uses("CORE", "COMPATIBILITY"):
+        return "-lEGL -lGL -lX11"
+    return '${EGL_DIR:+-L"$EGL_DIR" -Wl,-rpath,"$EGL_DIR"} -lEGL -lGLESv2'  # ANGLE's has both.
+
+
 GL = Api(
     "gl",
     "opengl",
@@ -190,4 +203,13 @@ GL = Api(
     stateful=True,
     mutable_storage=True,
     package=__name__,
+    bindings=("PyOpenGL", "glfw"),
+    variables=("LIBGL_", "EGL_", "__EGL_", "__GL_", "__GLX_", "PYOPENGL_"),
+    dialects={
+        "gl[A-Z.]": "pytest_gpuinterop.repro.dialects.opengl:OpenGLDialect",
+        "egl[A-Z]": "pytest_gpuinterop.repro.dialects.egl:EGLDialect",
+        "wgl[A-Z]": "pytest_gpuinterop.repro.dialects.windows:WindowsDialect",
+        "glfw": "",
+    },
+    libraries=_libraries,
 )

@@ -33,7 +33,7 @@ def _as_gl_sees_it(spec: Spec) -> Spec:
     return replace(spec, format=in_usual_order(spec.format)) if spec.format.order else spec
 
 
-class _Guest(Guest):
+class _BGRAGuest(Guest):
     """A guest that takes BGRA for RGBA."""
 
     def create(self, spec: Spec) -> View:
@@ -41,7 +41,7 @@ class _Guest(Guest):
 
 
 def open_guest(home: Side) -> Guest:
-    return _Guest(home, partial(open_context, Opening("glfw")))
+    return _BGRAGuest(home, partial(open_context, Opening("glfw")))
 
 
 class GuestImporter(Importer[GuestView, None]):

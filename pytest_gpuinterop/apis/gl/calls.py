@@ -31,7 +31,7 @@ _EXTENSIONS = (
     f"GL.EXT.memory_object_{SUFFIX}",
     "GL.EXT.semaphore",
     f"GL.EXT.semaphore_{SUFFIX}",
-    *["GL.EXT.win32_keyed_mutex"] * IS_WINDOWS,
+    *(["GL.EXT.win32_keyed_mutex"] if IS_WINDOWS else []),
     "GL.EXT.EGL_image_storage",
     "GL.EXT.texture_integer",
     "GL.ARB.texture_float",
@@ -118,7 +118,7 @@ def _checked(name: str) -> Callable[..., Any]:
 
 
 class _Api:
-    """`gl.glFinish` is a checked function, and `gl.GL_RGBA8` a constant."""
+    """All of GL: `gl.glFinish` is a checked function, and `gl.GL_RGBA8` a constant."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in declarations():

@@ -28,7 +28,7 @@ from pytest_gpuinterop.base.errors import Mismatch, Refused, Unavailable, Unsupp
 from pytest_gpuinterop.formats import Format
 
 
-class _Half(DmaBufHalf[View]):
+class _GLHalf(DmaBufHalf[View]):
     """What exporting and importing have in common."""
 
     is_implicit = True
@@ -64,7 +64,7 @@ class _Half(DmaBufHalf[View]):
             self.display.wait_for(fence)
 
 
-class GLExporter(_Half, DmaBufExporter[View]):
+class GLDmaBufExporter(_GLHalf, DmaBufExporter[View]):
     """An ordinary texture, exported as the driver has laid it out."""
 
     side: GLSide
@@ -108,8 +108,8 @@ class GLExporter(_Half, DmaBufExporter[View]):
         return exported
 
 
-class _Guest(GuestContext):
-    """Its unshared objects have planes too."""
+class _PlanarGuest(GuestContext):
+    """A guest whose objects have planes, shared or not."""
 
     def create(self, spec: Spec, images: Sequence[int] = ()) -> PlanesView:  # type: ignore[override]
         textures: list[GLView] = []
@@ -125,14 +125,14 @@ class _Guest(GuestContext):
         return PlanesView(self, spec, textures, 0 if spec.format.planes else next(iter(images), 0))
 
 
-class GLImporter(_Half, DmaBufImporter[View]):
+class GLDmaBufImporter(_GLHalf, DmaBufImporter[View]):
     """A context of its own, which is current only while it works."""
 
-    side: _Guest
+    side: _PlanarGuest
     profile = "core"
 
     def __init__(self, device: str, home: Side) -> None:
-        self.side = _Guest(
+        self.side = _PlanarGuest(
             home, partial(open_context, Opening("egl", device, profile=self.profile))
         )
         self._knows_implicit = (
@@ -164,7 +164,7 @@ class GLImporter(_Half, DmaBufImporter[View]):
         each_plane = (
             self._listed(plane.format).get(LINEAR) is False for plane in spec.format.planes
         )
-        return [LINEAR] * all(each_plane)
+        return [LINEAR] if all(each_plane) else []
 
     def _image(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> int:
         return self.display.new_image(description(spec, source), cleanup)
@@ -183,4 +183,4 @@ class GLImporter(_Half, DmaBufImporter[View]):
         return cleanup.enter_context(closing(view))
 
 
-EXPORTER, IMPORTER = GLExporter, GLImporter
+EXPORTER, IMPORTER = GLDmaBufExporter, GLDmaBufImporter

@@ -37,8 +37,9 @@ class _ExternalTexture:
 
 
 class PlanesView(View):
-    """`textures` has one for each plane, or none if the driver allows only an external one.
+    """An image in a guest, as a texture for each plane or as one external texture.
 
+    `textures` is empty if the driver allows only the latter.
     `image` is the EGLImage of the whole, if there is one.
     """
 

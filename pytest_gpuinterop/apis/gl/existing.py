@@ -111,7 +111,7 @@ def storage_of(view: GLView) -> str:
     try:
         with _bound(target, view.name):
             images = (str(each) for n in levels for each in dict.fromkeys(_faces(target, n)))
-            return ", ".join(images) + " and mapped" * _is_mapped(target)
+            return ", ".join(images) + (" and mapped" if _is_mapped(target) else "")
     except DriverError as error:
         if error.call != "glBindTexture":
             raise
@@ -142,7 +142,7 @@ def _bound_spec(title: str, target: Target, level: int) -> Spec:
         count = query(gl.glGetIntegerv, constant(f"GL_MAX_{limit}TEXTURE_SIZE")).bit_length()
     levels = [_faces(target, each) for each in range(count)]
     if level not in range(count) or not all(levels[level][0].extent):
-        raise ValueError(f"{title} has no storage" + f" at level {level}" * bool(level))
+        raise ValueError(f"{title} has no storage" + (f" at level {level}" if level else ""))
     image = levels[level][0]
     if set(levels[level]) != {image}:
         raise ValueError(f"the faces of {title} differ: {', '.join(map(str, levels[level]))}")

@@ -61,9 +61,8 @@ class GLImporter(Importer[GLView, int]):
                     "Use a driver that has it, and check that MESA_EXTENSION_OVERRIDE is unset",
                 )
         self.side = side
-        self.semaphores = [BINARY] * (
-            side.extensions >= {"GL_EXT_semaphore", f"GL_EXT_semaphore_{SUFFIX}"}
-        )
+        needed = {"GL_EXT_semaphore", f"GL_EXT_semaphore_{SUFFIX}"}
+        self.semaphores = [BINARY] if side.extensions >= needed else []
         self.has_keyed_mutexes = side.has("GL_EXT_win32_keyed_mutex")
         self._pads: dict[Format, bool] = {}
 

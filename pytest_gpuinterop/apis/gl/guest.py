@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from pytest_gpuinterop.apis.gl.egl_images import texture_storage
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
 from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
 
@@ -60,7 +61,7 @@ class GuestTextures(View):
                 layer.close()
 
 
-class GuestView(View):
+class GuestView(ForwardingView):
     """An object of a guest, whose context is current for each call."""
 
     def __init__(self, side: "Guest", view: GLView) -> None:
@@ -70,23 +71,15 @@ class GuestView(View):
     def native(self) -> int:
         return self.view.name
 
-    def write(self, method: str, box: Box, data: Array) -> None:
+    def _forward(self, method: str, *arguments: object) -> Any:
         with self.side:
-            self.view.write(method, box, data)
-
-    def read(self, method: str, box: Box) -> Array:
-        with self.side:
-            return self.view.read(method, box)
+            return getattr(self.view, method)(*arguments)
 
     def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
-        return self.view.as_read(method, typed, data)
-
-    def close(self) -> None:
-        with self.side:
-            self.view.close()
+        return self.view.as_read(method, typed, data)  # It needs no context.
 
 
-class Guest(Side):
+class Guest(ForwardingSide):
     """A context that shares no names with any other, and is current only in a `with` block.
 
     Afterwards `home` is current again if it is OpenGL, or else whichever context was before.
@@ -129,21 +122,9 @@ class Guest(Side):
         with self:
             return GuestView(self, self.gl.create(spec))
 
-    def finish(self) -> None:
+    def _forward(self, method: str, *arguments: object) -> Any:
         with self:
-            self.gl.finish()
-
-    def keep_busy(self) -> None:
-        with self:
-            self.gl.keep_busy()
-
-    def is_busy(self) -> bool:
-        with self:
-            return self.gl.is_busy()
-
-    def close(self) -> None:
-        with self:
-            self.gl.close()
+            return getattr(self.gl, method)(*arguments)
 
 
 class GuestContext(Guest):

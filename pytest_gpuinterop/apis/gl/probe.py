@@ -13,7 +13,7 @@ from pytest_gpuinterop.apis.gl.catalogue import opengl_minimum
 from pytest_gpuinterop.apis.gl.egl import displays
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.handles import SUFFIX
-from pytest_gpuinterop.apis.probe import Identity, Probe, Trial
+from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
@@ -73,7 +73,7 @@ class OpenGLProbe(Probe):
         side = self._side = cast(GLSide, self.api.open(opening))
         self._can_ask = side.version >= (4, 3) or side.has("GL_ARB_internalformat_query2")
         self._formats = {name: it for it in FORMATS.values() if (name := self.api.format_name(it))}
-        self.identity = Identity(
+        self.identity = DeviceFacts(
             side.driver,
             sharing_extensions={name: side.has(name) for name in _SHARING},
         )

@@ -132,7 +132,8 @@ class ShaderAccess:
 
     def sample(self, view: Texture, box: Box, filtered: bool = False) -> Array:
         macros = programs.definitions(view.format, view.spec.target)
-        macros += "#define FILTERED 1\n" * filtered
+        if filtered:
+            macros += "#define FILTERED 1\n"
         samples = view.spec.target.samples
         with _Scratch(box.width, box.height * box.depth, into=self._scratch_framebuffer):
             gl.glBindTexture(view.target, view.name)

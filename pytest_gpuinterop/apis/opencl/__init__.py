@@ -1,8 +1,16 @@
 """OpenCL, through pyopencl."""
 
-from pytest_gpuinterop.apis.api import Api, Method
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pytest_gpuinterop.apis.api import Api, Handles, Method
+from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
+
+if TYPE_CHECKING:
+    import pyopencl
 
 
 def image_format_name(order: str, data_type: str) -> str:
@@ -51,6 +59,36 @@ _FILL_BYTES = Method(
     extra=True,
 )
 
+
+class CLHandles(Handles):
+    """OpenCL. Objects are acquired and handed back on `queue`, so enqueue your work there."""
+
+    @property
+    def context(self) -> "pyopencl.Context":
+        context: pyopencl.Context = self.side.context
+        return context
+
+    @property
+    def device(self) -> "pyopencl.Device":
+        device: pyopencl.Device = self.side.device
+        return device
+
+    @property
+    def queue(self) -> "pyopencl.CommandQueue":
+        queue: pyopencl.CommandQueue = self.side.queue
+        return queue
+
+    def _after_test(self) -> None:
+        if tools := sys.modules.get("pyopencl.tools"):
+            tools.clear_first_arg_caches()  # They would keep the context alive beyond GL's.
+
+
+def _libraries(uses: Callable[..., bool]) -> str:
+    if not uses("CL"):
+        return ""
+    return system_library("opencl") if IS_WINDOWS else "-lOpenCL"
+
+
 OPENCL = Api(
     "cl",
     "opencl",
@@ -84,5 +122,10 @@ OPENCL = Api(
     ),
     format_name=lambda fmt: fmt.cl and image_format_name(*fmt.cl),
     package=__name__,
+    handles=CLHandles,
+    bindings=("pyopencl",),
+    variables=("OCL_", "OPENCL_", "POCL_", "RUSTICL_", "PYOPENCL_"),
+    dialects={"cl[A-Z.]": "pytest_gpuinterop.repro.dialects.opencl:OpenCLDialect"},
+    libraries=_libraries,
     queues=True,
 )

@@ -50,7 +50,8 @@ class CLImporter(Importer[CLView, int]):
         self.side, self._platform = side, side.device.platform.int_ptr
         # A layer stands between us and the driver, and nothing tells what it does there.
         self.emulated = bool(os.environ.get("OPENCL_LAYERS"))
-        self.semaphores = [BINARY] * (f"cl_khr_external_semaphore_{_SUFFIX}" in side.extensions)
+        has_semaphores = f"cl_khr_external_semaphore_{_SUFFIX}" in side.extensions
+        self.semaphores = [BINARY] if has_semaphores else []
         self._assumes_linear = MEMORY_HANDLE in self._linear_handle_types()
 
     def _linear_handle_types(self) -> list[int]:

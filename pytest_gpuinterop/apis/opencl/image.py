@@ -30,7 +30,7 @@ _OBJECT_TYPES = {
 @cache
 def shape_of(target: Target) -> str:
     """The image's type in OpenCL C, without `_t`."""
-    return _SHAPES.get(target.shape, "image2d") + "_array" * target.arrayed
+    return _SHAPES.get(target.shape, "image2d") + ("_array" if target.arrayed else "")
 
 
 def object_type(spec: Spec) -> int:
@@ -142,7 +142,7 @@ class CLImage(CLView):
                 side.require("cl_khr_srgb_image_writes")
         if fmt.is_depth and not self._shape.startswith("image2d"):
             raise Unsupported("OpenCL C has depth images in 2D only")
-        shape = self._shape + "_msaa" * multisample + "_depth" * fmt.is_depth
+        shape = self._shape + ("_msaa" if multisample else "") + ("_depth" if fmt.is_depth else "")
         return f"{verb}_{shape}_{codecs.value_dtype(fmt).kind}"
 
     def write(self, method: str, box: Box, data: Array) -> None:

@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.opencl.catalogue import IMAGE_TYPES, opencl_minimum
 from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.layouts import ORDERS, TYPES, format_names
 from pytest_gpuinterop.apis.opencl.side import CLSide
-from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered
+from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial, numbered
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
@@ -29,7 +29,7 @@ _SHARING = (
     "cl_khr_gl_event",
     "cl_khr_gl_depth_images",
     "cl_khr_gl_msaa_sharing",
-    *("cl_khr_d3d11_sharing", "cl_nv_d3d11_sharing") * IS_WINDOWS,
+    *(["cl_khr_d3d11_sharing", "cl_nv_d3d11_sharing"] if IS_WINDOWS else []),
 )
 _WRITES_3D = "cl_khr_3d_image_writes"
 
@@ -64,7 +64,7 @@ class OpenCLProbe(Probe):
         self._extensions = set(device.extensions.split())
         numbers = re.search(r"(\d+)\.(\d+)", device.version)
         self._version = (int(numbers[1]), int(numbers[2])) if numbers else (1, 0)
-        self.identity = Identity(
+        self.identity = DeviceFacts(
             driver_of(device),
             emulated=bool(os.environ.get("OPENCL_LAYERS")),
             sharing_extensions={name: name in self._extensions for name in _SHARING},

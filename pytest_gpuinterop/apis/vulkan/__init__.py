@@ -1,8 +1,11 @@
 """The Vulkan side."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-from pytest_gpuinterop.apis.api import Api, Method, holds_separate_texels
+from pytest_gpuinterop.apis.api import Api, Handles, Method, holds_separate_texels
+from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format, Kind, Shape, Target
 from pytest_gpuinterop.oracle.tolerance import Tolerance
 
@@ -59,6 +62,36 @@ def _to_float(fmt: Format) -> Tolerance:
     return Tolerance(codes=0.5) + _through_float32(fmt)
 
 
+class VulkanHandles(Handles):
+    """Vulkan, as handles of the `vulkan` package. Submit your work to `queue`."""
+
+    @property
+    def instance(self) -> Any:
+        return self.side.instance.handle
+
+    @property
+    def physical_device(self) -> Any:
+        return self.side.device.physical.handle
+
+    @property
+    def device(self) -> Any:
+        return self.side.device.handle
+
+    @property
+    def queue(self) -> Any:
+        return self.side.queue.handle
+
+    @property
+    def queue_family(self) -> int:
+        return int(self.side.device.family)
+
+
+def _libraries(uses: Callable[..., bool]) -> str:
+    if not uses("VK"):
+        return ""
+    return system_library("vulkan-1") if IS_WINDOWS else "-lvulkan"
+
+
 COPY = Method("copy", applies=_single_sample)
 
 VULKAN = Api(
@@ -95,6 +128,11 @@ VULKAN = Api(
     holds=_holds,
     format_name=lambda fmt: fmt.vk and f"VK_FORMAT_{fmt.vk}",
     package=__name__,
+    handles=VulkanHandles,
+    bindings=("vulkan",),
+    variables=("VK_", "__VK_"),
+    dialects={"vk[A-Z.]": "pytest_gpuinterop.repro.dialects.vulkan:VulkanDialect"},
+    libraries=_libraries,
 )
 # On a dma-buf, Vulkan takes a padded format for the one with alpha.
 VULKAN_ON_DMA_BUF = replace(VULKAN, holds=lambda fmt, target: bool(fmt.drm and fmt.vk))

@@ -89,7 +89,7 @@ def _described_fields(structure: Any) -> Iterator[str]:
 
 
 class _Vulkan:
-    """`vk.vkCreateImage` notes its call and raises `DriverError`; `vk.VK_*` are constants."""
+    """All of Vulkan: `vk.vkCreateImage` is a checked function, and `vk.VK_TRUE` a constant."""
 
     def __getattr__(self, name: str) -> Any:
         binding = _binding()

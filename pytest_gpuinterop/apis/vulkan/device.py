@@ -63,13 +63,14 @@ def _queue_family(physical: PhysicalDevice) -> int:
     )
 
 
-class Device:
+class LogicalDevice:
     """A VkDevice with one queue for graphics and compute."""
 
     def __init__(self, physical: PhysicalDevice) -> None:
         self.physical = physical
         self.family = _queue_family(physical)
-        wanted = _EXTENSIONS + DMA_BUF_EXTENSIONS * (physical.extensions >= {*DMA_BUF_EXTENSIONS})
+        has_dma_buf = physical.extensions >= {*DMA_BUF_EXTENSIONS}
+        wanted = (*_EXTENSIONS, *DMA_BUF_EXTENSIONS) if has_dma_buf else _EXTENSIONS
         names = [array("char", name.encode()) for name in wanted if name in physical.extensions]
         self.converts_yuv = physical.has_feature("SamplerYcbcrConversion", "samplerYcbcrConversion")
         chain = vk.NULL

@@ -14,7 +14,7 @@ from pytest_gpuinterop.apis.vulkan.side import VulkanSide, open_side
 from pytest_gpuinterop.base.errors import Unavailable
 
 
-class _Half(DmaBufHalf[DmaBufImage]):
+class _VulkanHalf(DmaBufHalf[DmaBufImage]):
     """What exporting and importing have in common."""
 
     is_implicit = False
@@ -66,8 +66,8 @@ class _Half(DmaBufHalf[DmaBufImage]):
             pass
 
 
-class VulkanExporter(_Half, DmaBufExporter[DmaBufImage]):
-    """It stands for an application that draws for a compositor."""
+class VulkanExporter(_VulkanHalf, DmaBufExporter[DmaBufImage]):
+    """Vulkan as an exporter. It stands for an application that draws for a compositor."""
 
     def __init__(self, side: VulkanSide) -> None:
         self._use(side)
@@ -82,7 +82,7 @@ class VulkanExporter(_Half, DmaBufExporter[DmaBufImage]):
         return view.export(cleanup)
 
 
-class VulkanImporter(_Half, DmaBufImporter[DmaBufImage]):
+class VulkanImporter(_VulkanHalf, DmaBufImporter[DmaBufImage]):
     """Vulkan on an instance of its own."""
 
     def __init__(self, device: str, home: Side) -> None:

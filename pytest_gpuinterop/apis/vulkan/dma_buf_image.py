@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis import linux
 from pytest_gpuinterop.apis.dma_buf import DmaBuf, MemoryPlane, modifier_name
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, output, struct, vk
-from pytest_gpuinterop.apis.vulkan.device import Device
+from pytest_gpuinterop.apis.vulkan.device import LogicalDevice
 from pytest_gpuinterop.apis.vulkan.image import VulkanImage
 from pytest_gpuinterop.apis.vulkan.image_plan import ImagePlan, widest_usage, within_limits
 from pytest_gpuinterop.apis.vulkan.instance import ImageKind, PhysicalDevice, format_number
@@ -48,7 +48,7 @@ class _Export(Allocation):
 class _Import(_Export):
     """An image on one dma-buf, or with one for each of its memory planes."""
 
-    def __init__(self, device: Device, descriptors: list[int], **fields: Any) -> None:
+    def __init__(self, device: LogicalDevice, descriptors: list[int], **fields: Any) -> None:
         self._descriptors, self._memories = descriptors, ExitStack()
         super().__init__(device, "Image", Placement(external=True), **fields)
         self.is_exported, self.offset = False, 0
@@ -122,7 +122,8 @@ class DmaBufImage(VulkanImage):
             source and len({os.fstat(it.descriptor).st_ino for it in source.planes}) > 1
         )
         plan = plan_for(physical, str(spec.format.vk), self.modifier, bool(source), disjoint)
-        what = f"{'disjoint ' * disjoint}{modifier_name(self.modifier)} images of {spec.format.vk}"
+        what = f"{modifier_name(self.modifier)} images of {spec.format.vk}"
+        what = f"disjoint {what}" if disjoint else what
         if not plan:
             raise Unsupported(f"Vulkan does not claim to {'import' if source else 'export'} {what}")
         self._memory_planes = physical.modifiers(self.vk_format)[self.modifier].memory_planes

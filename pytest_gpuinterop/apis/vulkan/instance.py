@@ -246,7 +246,7 @@ class PhysicalDevice:
 
     def shares_semaphores(self, handle_type: str, timeline: bool = False) -> bool:
         """Whether it exports them as `OPAQUE`, or exports and imports them as "SYNC_FD"."""
-        needed = {EXTERNAL_SEMAPHORES, *["VK_KHR_timeline_semaphore"] * timeline}
+        needed = {EXTERNAL_SEMAPHORES, *(["VK_KHR_timeline_semaphore"] if timeline else [])}
         if not needed <= self.extensions:
             return False
         question = struct(
@@ -257,7 +257,8 @@ class PhysicalDevice:
         answer = struct("VkExternalSemaphoreProperties")
         vk.vkGetPhysicalDeviceExternalSemaphoreProperties(self.handle, question, answer)
         wanted = vk.VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT
-        wanted |= vk.VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT * (handle_type == "SYNC_FD")
+        if handle_type == "SYNC_FD":
+            wanted |= vk.VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT
         return bool(answer.externalSemaphoreFeatures & wanted == wanted)
 
 
@@ -278,7 +279,7 @@ class Instance:
     def __init__(self, emulating: bool = False) -> None:
         """`emulating` asks for the emulator's semaphores and UUID. See `can_emulate`."""
         self.is_emulated = emulating or VULKAN_LAYER in os.environ.get("VK_INSTANCE_LAYERS", "")
-        layers = [array("char", VULKAN_LAYER.encode())] * emulating
+        layers = [array("char", VULKAN_LAYER.encode())] if emulating else []
         info = struct(
             "VkInstanceCreateInfo",
             pApplicationInfo=struct("VkApplicationInfo", apiVersion=API_VERSION),

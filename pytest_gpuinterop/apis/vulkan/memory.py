@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, output, struct, vk
-from pytest_gpuinterop.apis.vulkan.device import HANDLE_WORD, Device, handle_field
+from pytest_gpuinterop.apis.vulkan.device import HANDLE_WORD, LogicalDevice, handle_field
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.errors import Refused, Unsupported
 
@@ -29,7 +29,9 @@ class Allocation:
     handle_type = f"VK_EXTERNAL_MEMORY_HANDLE_TYPE_{handles.OPAQUE}_BIT"
     _nt_handle = 0  # Vulkan gives only one for an allocation.
 
-    def __init__(self, device: Device, kind: str, placement: Placement, **fields: Any) -> None:
+    def __init__(
+        self, device: LogicalDevice, kind: str, placement: Placement, **fields: Any
+    ) -> None:
         self.device = device
         self.kind = kind
         self.memory = vk.NULL

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
-from pytest_gpuinterop.apis.probe import Identity, Probe, Trial, numbered, spelled
+from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial, numbered, spelled
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.vulkan import VULKAN
@@ -95,8 +95,8 @@ class VulkanProbe(Probe):
     def __init__(self, opening: Opening) -> None:
         self._index = int(opening.device)
         physical = self._physical = Instance().devices[self._index]
-        sharing = (EXTERNAL_MEMORY, EXTERNAL_SEMAPHORES, *[KEYED_MUTEXES] * IS_WINDOWS)
-        self.identity = Identity(
+        sharing = (EXTERNAL_MEMORY, EXTERNAL_SEMAPHORES, *([KEYED_MUTEXES] if IS_WINDOWS else []))
+        self.identity = DeviceFacts(
             physical.driver,
             sharing_extensions={name: name in physical.extensions for name in sharing},
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, output, struct, vk
-from pytest_gpuinterop.apis.vulkan.device import Device
+from pytest_gpuinterop.apis.vulkan.device import LogicalDevice
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError
@@ -28,7 +28,7 @@ class Stage(NamedTuple):
 class _HostBuffer:
     """A buffer that stays mapped."""
 
-    def __init__(self, device: Device, size: int) -> None:
+    def __init__(self, device: LogicalDevice, size: int) -> None:
         usage = (
             vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
             | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
@@ -55,7 +55,7 @@ def _timeline_values(value: int, waits: int, signals: int) -> Handle:
 class Queue:
     """A VkQueue that gathers commands, and submits them only when it must."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: LogicalDevice) -> None:
         self.device = device
         self.handle = output("VkQueue", vk.vkGetDeviceQueue, device.handle, device.family, 0)
         self._pool = create("CommandPool", device.handle, queueFamilyIndex=device.family)

@@ -2,7 +2,7 @@
 
 from pytest_gpuinterop.apis.handles import importing
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, struct, vk
-from pytest_gpuinterop.apis.vulkan.device import HANDLE_WORD, Device, handle_field
+from pytest_gpuinterop.apis.vulkan.device import HANDLE_WORD, LogicalDevice, handle_field
 from pytest_gpuinterop.apis.vulkan.instance import timeline_type
 
 
@@ -10,7 +10,7 @@ class Semaphore:
     """A VkSemaphore with one type of handle."""
 
     def __init__(
-        self, device: Device, handle_type: str, *, exported: bool, timeline: bool = False
+        self, device: LogicalDevice, handle_type: str, *, exported: bool, timeline: bool = False
     ) -> None:
         self._device, self._is_sync_file = device, handle_type == "SYNC_FD"
         self._type = getattr(vk, f"VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_{handle_type}_BIT")

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pytest_gpuinterop.apis.vulkan.busy import Busywork
 from pytest_gpuinterop.apis.vulkan.compute import Compute
-from pytest_gpuinterop.apis.vulkan.device import Device
+from pytest_gpuinterop.apis.vulkan.device import LogicalDevice
 from pytest_gpuinterop.apis.vulkan.instance import Instance, PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.queue import Queue
 from pytest_gpuinterop.apis.vulkan.yuv import YuvSamplers
@@ -28,7 +28,7 @@ class Workspace:
             physical = choose(self.instance.devices)
             self.driver = physical.driver
             try:
-                self.device = Device(physical)
+                self.device = LogicalDevice(physical)
                 opened.callback(self.device.close)
                 self.queue = Queue(self.device)
                 opened.callback(self.queue.close)

@@ -1,14 +1,14 @@
 """The samplers that turn a YUV image into RGB."""
 
 from pytest_gpuinterop.apis.vulkan.calls import Handle, create, struct, vk
-from pytest_gpuinterop.apis.vulkan.device import Device
+from pytest_gpuinterop.apis.vulkan.device import LogicalDevice
 from pytest_gpuinterop.base.errors import Unsupported
 
 
 class YuvSamplers:
     """A conversion and its sampler for each format and encoding. Pipelines are built on them."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: LogicalDevice) -> None:
         self._device = device
         self._made: dict[tuple[int, str, int], tuple[Handle, Handle]] = {}
 

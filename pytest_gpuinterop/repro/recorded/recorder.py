@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
-from importlib import import_module
+from functools import cache, partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop.apis.api import Method
+from pytest_gpuinterop.apis.api import DECLARED, Method
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
@@ -19,7 +19,7 @@ from pytest_gpuinterop.base.errors import DriverError, Mismatch
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.rule import Rule
-from pytest_gpuinterop.repro.recorded import bounds
+from pytest_gpuinterop.repro import bounds
 from pytest_gpuinterop.repro.recorded.script import Dialect, Script, string
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.runner import route_calls
@@ -30,10 +30,12 @@ from pytest_gpuinterop.suite.verdict import run_once
 
 PERIOD = 29  # Texels. It is a prime that divides no size of any case.
 
-# By the prefix of an API's functions. Each module has a `DIALECT`.
-_DIALECTS = {"gl": "opengl", "egl": "egl", "cl": "opencl", "vk": "vulkan", "cu": "cuda"}
-_DIALECTS |= {"wgl": "windows", **{name: name for name in ("linux", "windows", "d3d11")}}
-_PREFIX = re.compile("[a-z]*")
+# As `Api.dialects`, for the system's own calls.
+_OF_THE_SYSTEM = {
+    r"linux\.": "pytest_gpuinterop.repro.dialects.linux:LinuxDialect",
+    r"windows\.": "pytest_gpuinterop.repro.dialects.windows:WindowsDialect",
+    "poll|DMA_BUF_": "",
+}
 _GAUGES = {
     Cause.MEMORY_LEAK: "resident_bytes" if IS_WINDOWS else "heap_bytes resident_bytes",
     Cause.DESCRIPTOR_LEAK: "open_handles" if IS_WINDOWS else "open_files",
@@ -46,8 +48,18 @@ def _place(box: Box) -> str:
     return f"{box.width}x{box.height}x{box.depth} texels{origin} of level {box.level}"
 
 
-class Recorder:
-    """The listener. Apart from `call` and `handler`, its methods hear the notes of that name."""
+@cache
+def _dialect_name(call: str) -> str:
+    """Empty for a call that is meant to be left out. To drop any other would spoil the program."""
+    for dialects in (_OF_THE_SYSTEM, *(api.dialects for api in DECLARED)):
+        for pattern, name in dialects.items():
+            if re.match(pattern, call):
+                return name
+    raise LookupError(f"no API's `dialects` says how to write {call} in C, or to leave it out")
+
+
+class CallRecorder:
+    """The listener that writes a script. Most of its methods hear the notes of their name."""
 
     def __init__(self, script: Script, peers: Sequence[str]) -> None:
         self.script, self.peers = script, peers
@@ -57,11 +69,11 @@ class Recorder:
         self._tolerant = False
         self._read: tuple[Method, Box]
 
-    def _dialect(self, prefix: str) -> Dialect:
-        module = _DIALECTS[prefix]
-        if module not in self._dialects:
-            self._dialects[module] = import_module(f"{__package__}.{module}").DIALECT(self.script)
-        return self._dialects[module]
+    def _dialect(self, name: str) -> Dialect:
+        if name not in self._dialects:
+            self._dialects[name] = dialect = resolve_name(name)(self.script)
+            self.script.add_preamble(name, dialect.preamble)
+        return self._dialects[name]
 
     def _catch_up(self) -> None:
         for dialect in self._dialects.values():
@@ -69,20 +81,20 @@ class Recorder:
 
     def call(self, name: str, function: Callable[..., Any], /, *given: Any, **named: Any) -> Any:
         make = partial(function, *given, **named)
-        prefix = "d3d11" if "::" in name else _PREFIX.findall(name)[0]
-        if self.script.paused or prefix not in _DIALECTS:
+        if self.script.paused or not (dialect := _dialect_name(name)):
             return make()
         self._catch_up()
         if name != "eglGetError":  # It asks why the last one failed.
             self._last_call = name.replace("::", "_"), len(self.script.statements)
-        return self._dialect(prefix).call(name, make, function, given, named)
+        return self._dialect(dialect).call(name, make, function, given, named)
 
     def handler(self, name: str) -> Callable[..., Any] | None:
         if self.script.paused:
             return None
         prefix, _, method = name.rpartition(".")
         self._catch_up()
-        handler: Callable[..., Any] = getattr(self._dialect(prefix) if prefix else self, method)
+        hearer = self._dialect(_dialect_name(name)) if prefix else self
+        handler: Callable[..., Any] = getattr(hearer, method)
         return handler
 
     def failed(self, error: DriverError) -> None:
@@ -132,9 +144,8 @@ class Recorder:
                 start = max(0, end - size)
                 low, high = (f"{limit} + {start}" if start else limit for limit in limits)
                 layout = f"{(end - start) // plane.texel_bytes}, {plane.texel_bytes}, {fields}"
-                checks += [f"EXPECT_TEXELS({label}, {name}, {low}, {high}, {layout});"] * bool(
-                    fields
-                )
+                if fields:
+                    checks.append(f"EXPECT_TEXELS({label}, {name}, {low}, {high}, {layout});")
                 end = start
         for text in reversed(checks):
             script.check(text, right)
@@ -210,14 +221,14 @@ class Recorder:
         run()
 
 
-_recorder: Recorder
+_recorder: CallRecorder
 
 
 def start(path: str, peers: Sequence[str]) -> None:
     """Call it before the route is opened."""
     global _recorder
     patterns.period = PERIOD
-    _recorder = Recorder(Script(Path(path)), peers)
+    _recorder = CallRecorder(Script(Path(path)), peers)
     trace.send_to(_recorder)
 
 

@@ -41,6 +41,7 @@ class Transcript:
     statements: list[Statement] = field(default_factory=list)
     variables: dict[str, tuple[str, str]] = field(default_factory=dict)  # Before and after a name.
     data: dict[str, tuple[bool, str]] = field(default_factory=dict)  # Whether deflated, and hex.
+    preambles: dict[str, str] = field(default_factory=dict)  # By their dialect.
 
     @classmethod
     def read(cls, path: Path) -> "Transcript":
@@ -100,6 +101,10 @@ class Script:
         statement.declinable = self.declinable > 0 or statement.control
         self.statements.append(statement)
         return self._save(len(self.statements) - 1)
+
+    def add_preamble(self, dialect: str, text: str) -> None:
+        if text:
+            self._write("preambles", dialect, text)
 
     def make(self, text: str, call: Callable[[], _Result], *defines: str) -> _Result:
         self.add(text, *defines)
@@ -192,6 +197,8 @@ class Script:
 
 class Dialect:
     """How one API's calls are said in C."""
+
+    preamble = ""  # The C that its statements need before them: includes, macros and helpers.
 
     def __init__(self, script: Script) -> None:
         self.script = script

@@ -19,7 +19,7 @@ from pytest_gpuinterop.routes.gl.vk_gl_layouts import find_layout, is_open_choic
 from pytest_gpuinterop.routes.promises import Promises
 
 
-class _Import(BasePair):
+class _MemoryPair(BasePair):
     """A memory object, and the texture or buffer that is in it at present."""
 
     def __init__(
@@ -89,13 +89,13 @@ class VKGLRoute(ExternalMemoryRoute):
             renderbuffer = renderbuffer_on(self.home_side, spec, texture.home, cleanup)
             return BasePair(self, renderbuffer, texture.peer, cleanup.pop_all())
 
-    def adopt(self, source: View) -> _Import:
+    def adopt(self, source: View) -> _MemoryPair:
         with ExitStack() as cleanup:
             self.exporter.side.finish()
             name = self.importer.memory_object(source.spec, self._memories[source], cleanup)
-            return _Import(self, source, name, cleanup)
+            return _MemoryPair(self, source, name, cleanup)
 
-    def new_view(self, shared: _Import) -> None:
+    def new_view(self, shared: _MemoryPair) -> None:
         source, cleanup = shared.peer, shared.view_cleanup
         memory = self._memories[source]
         view = shared.home = self.importer.place(source.spec, memory, shared.memory_object, cleanup)
@@ -103,7 +103,7 @@ class VKGLRoute(ExternalMemoryRoute):
         hand_over(self._peer, [source], self._home, [view], "finish")
         cleanup.callback(hand_over, self._home, [view], self._peer, [source], "finish")
 
-    def drop_view(self, shared: _Import) -> None:
+    def drop_view(self, shared: _MemoryPair) -> None:
         shared.view_cleanup.close()
 
     def run_scenario(self, name: str) -> None:

@@ -14,7 +14,7 @@ from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario
 from pytest_gpuinterop.suite.contents import Contents, reworded
 from pytest_gpuinterop.suite.exchange import owning, plainest
 from pytest_gpuinterop.suite.sequences import generation
-from pytest_gpuinterop.suite.sequences.run import Run, use
+from pytest_gpuinterop.suite.sequences.run import SequenceRun, use
 from pytest_gpuinterop.suite.sequences.spelling import read_steps, sentences, spelt
 from pytest_gpuinterop.suite.sequences.steps import USUAL_KIND, Step, kinds_of
 
@@ -41,7 +41,7 @@ def steps_of(route: type[BaseRoute], name: str) -> list[Step] | None:
 def _run(route: BaseRoute, case: Case, seed: int) -> None:
     assert isinstance(route, SequencedRoute)
     steps = steps_of(type(route), case.target) or []
-    with owning(Run(route, seed, case.sync if case.sync == HOST_WAITS else "")) as run:
+    with owning(SequenceRun(route, seed, case.sync if case.sync == HOST_WAITS else "")) as run:
         for number, step in enumerate(steps, 1):
             recording.note("taking", type(route), step)
             try:

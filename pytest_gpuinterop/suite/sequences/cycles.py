@@ -13,7 +13,7 @@ from pytest_gpuinterop.suite.exchange import owning
 from pytest_gpuinterop.suite.scenarios import leaks
 from pytest_gpuinterop.suite.sequences.cases import sequence_case
 from pytest_gpuinterop.suite.sequences.operations import operations_of
-from pytest_gpuinterop.suite.sequences.run import Run, use
+from pytest_gpuinterop.suite.sequences.run import SequenceRun, use
 from pytest_gpuinterop.suite.sequences.spelling import read_steps
 from pytest_gpuinterop.suite.sequences.steps import Step
 
@@ -54,7 +54,7 @@ def _repeat(before: str, cycle: str, route: BaseRoute, case: Case, seed: int) ->
         if "close-peer" in cycle:
             gc.collect()  # A side's Python objects may be too old for the gauge to collect.
 
-    with owning(Run(route, seed)) as run:
+    with owning(SequenceRun(route, seed)) as run:
         take(start)
         once, first = partial(take, steps), _first_window(cycle)
         try:
@@ -84,7 +84,7 @@ def _alone(cycle: str, route: BaseRoute, case: Case, end: End, seed: int) -> Non
             return
         own = "-context" if end.at_home else "-queue"
         steps = [Step(word) for word in cycle.split() if word.endswith(own)]
-        with owning(Run(route, seed)) as run:
+        with owning(SequenceRun(route, seed)) as run:
             for step in steps[: len(steps) // 2]:
                 run.take(step)
             use_alone(route)

@@ -8,7 +8,7 @@ from itertools import product
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.sequences.operations import WRITES, operations_of
-from pytest_gpuinterop.suite.sequences.plan import Plan
+from pytest_gpuinterop.suite.sequences.plan import StepPlan
 from pytest_gpuinterop.suite.sequences.steps import (
     MUTABLE_KIND,
     OBJECTS,
@@ -26,11 +26,11 @@ _LIFE = {"make", "share", "acquire", "unshare"}
 _NEED_MUTABLE = {"respecify", "orphan"}
 
 
-def _step(plan: Plan, operation: str, name: str = OBJECTS[0]) -> Step:
+def _step(plan: StepPlan, operation: str, name: str = OBJECTS[0]) -> Step:
     return Step(operation, name if plan.operations[operation].on_object else "")
 
 
-def _add_varied(plan: Plan, step: Step, dice: random.Random, extras: bool = False) -> None:
+def _add_varied(plan: StepPlan, step: Step, dice: random.Random, extras: bool = False) -> None:
     """Add the step, and do it and the hand-over that it needs in any of their ways."""
     if step.operation.startswith("peer-") and not plan.is_legal(step):
         trial = plan.branch()
@@ -44,7 +44,7 @@ def _add_varied(plan: Plan, step: Step, dice: random.Random, extras: bool = Fals
     plan.add(step._replace(how=dice.choice(choices)) if choices else step)
 
 
-def _add_checks(plan: Plan, name: str) -> None:
+def _add_checks(plan: StepPlan, name: str) -> None:
     """See that the object has its contents, and can still be passed both ways.
 
     The side that wrote last does not read first, since that could hide a missing wait.
@@ -64,10 +64,12 @@ def _add_checks(plan: Plan, name: str) -> None:
 
 
 @cache
-def _start(route: type[SequencedRoute], kind: str) -> Plan:
+def _start(route: type[SequencedRoute], kind: str) -> StepPlan:
     """An object that has been to the peer and back."""
     name = OBJECTS[0]
-    return Plan(route, [Step("make", name, kind), Step("peer-write", name), Step("release", name)])
+    return StepPlan(
+        route, [Step("make", name, kind), Step("peer-write", name), Step("release", name)]
+    )
 
 
 def _kind_for(route: type[SequencedRoute], operations: tuple[str, str]) -> str:
@@ -78,7 +80,7 @@ def _kind_for(route: type[SequencedRoute], operations: tuple[str, str]) -> str:
 
 
 @cache
-def _ready_for(route: type[SequencedRoute], first: str, second: str) -> Plan | None:
+def _ready_for(route: type[SequencedRoute], first: str, second: str) -> StepPlan | None:
     """A plan after which the two operations can follow each other, if there is one."""
     plan = _start(route, _kind_for(route, (first, second))).branch()
     one, other = _step(plan, first), _step(plan, second)
@@ -134,7 +136,7 @@ def tour(route: type[SequencedRoute], kind: str) -> list[Step] | None:
 
 def walk(route: type[SequencedRoute], number: int) -> list[Step]:
     """Operations at random, on several objects."""
-    plan, dice = Plan(route), random.Random(number)
+    plan, dice = StepPlan(route), random.Random(number)
     chosen = [name for name in plan.operations if dice.random() < _SHARE_OF_OPERATIONS]
     kinds = dice.sample(list(kinds_of(route)), min(2, len(kinds_of(route))))
     for name in OBJECTS:

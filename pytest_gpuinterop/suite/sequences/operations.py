@@ -48,7 +48,7 @@ def _roaming(route: type[SequencedRoute]) -> list[Operation]:
     # A window system may insist that contexts are made and destroyed on the main thread.
     main = "!left !other-thread"
     sharing = "" if route.promises.in_any_context else "!other-context"
-    emptied = "!earlier !shared" + " !made" * (route.owner == "peer")
+    emptied = "!earlier !shared !made" if route.owner == "peer" else "!earlier !shared"
     contexts = [
         ("open-context", "{home} makes a second context with the same objects",
          f"!second-context {main}", "second-context"),
@@ -81,22 +81,22 @@ def operations_of(route: type[SequencedRoute]) -> dict[str, Operation]:
     sharing = "" if promises.in_any_context else "!other-context"
     unshared = "!earlier !shared"
     at_home = f"{'shared viewed' if peer_owns else 'made'} !held !left"
-    unbound = "!bound" * peer_owns  # A binding would keep the view alive after its handle.
+    unbound = "!bound" if peer_owns else ""  # A binding would keep the view after its handle.
     linked, unlinked = "shared handle viewed", "!shared !handle !viewed !writable"
     rows = [
         ("make", "{owner} makes {it} and fills it", "!shared !made !left", "made"),
         ("delete", "{owner} deletes {it}",
          f"made {'' if route.outlives_home else unshared} !held !left", "!made !mutable"),
-        *[
+        *([
             ("bind", "{home} leaves {it} bound and attached",
              f"!bound {at_home} !other-context", "bound"),
             ("unbind", "{home} unbinds {it}", "bound !left !other-context", "!bound"),
-        ] * route.home.stateful,
+        ] if route.home.stateful else []),
         ("share", "{guest} gets a new {handle} for {it}",
          f"made !shared {sharing}", f"{linked} writable"),
         ("unshare", "{guest} lets go of {it}", f"shared !held {unbound} {sharing}", unlinked),
         ("acquire", "{it} is handed to {peer}",
-         f"{'made' * peer_owns} shared viewed !held {sharing}", "held"),
+         f"{'made' if peer_owns else ''} shared viewed !held {sharing}", "held"),
         ("release", "{it} is handed back to {home}", f"held {sharing}", "!held"),
     ]  # fmt: skip
     optional = [

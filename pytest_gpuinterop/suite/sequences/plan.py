@@ -39,7 +39,7 @@ def methods_for(api: Api, fmt: Format, target: Target, operation: str) -> dict[s
     }
 
 
-class Plan:
+class StepPlan:
     """Legal steps so far, and the state of the model after them."""
 
     def __init__(self, route: type[SequencedRoute], steps: Iterable[Step] = ()) -> None:
@@ -51,7 +51,7 @@ class Plan:
         for step in steps:
             self.add(step)
 
-    def branch(self) -> "Plan":
+    def branch(self) -> "StepPlan":
         other = copy(self)
         other.steps, other.facts = [*self.steps], {*self.facts}
         other.kinds, other.peers = {**self.kinds}, {**self.peers}

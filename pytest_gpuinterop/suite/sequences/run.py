@@ -75,7 +75,7 @@ def use(view: View, contents: Contents, api: Api, step: Step, suspects: Any = ()
         by(usual)
 
 
-class Run:
+class SequenceRun:
     """The objects, contexts and threads of one sequence. `sync` overrides that of every step."""
 
     def __init__(self, route: SequencedRoute, seed: int, sync: str = "") -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from pytest_gpuinterop.routes.promises import SequencedRoute
-from pytest_gpuinterop.suite.sequences.plan import Plan
+from pytest_gpuinterop.suite.sequences.plan import StepPlan
 from pytest_gpuinterop.suite.sequences.steps import OBJECTS, USUAL_KIND, Step
 
 _PLAINER = {
@@ -51,7 +51,7 @@ def shrunk(
     """`fails` is asked only about legal sequences, and about each of them once."""
     tried: set[tuple[Step, ...]] = set()
     while True:
-        for candidate in (Plan(route, each).steps for each in _smaller(steps)):
+        for candidate in (StepPlan(route, each).steps for each in _smaller(steps)):
             if candidate and _size(candidate) < _size(steps) and tuple(candidate) not in tried:
                 tried.add(tuple(candidate))
                 if fails(candidate):

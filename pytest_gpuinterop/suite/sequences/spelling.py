@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.suite.sequences.operations import operations_of
-from pytest_gpuinterop.suite.sequences.plan import Plan
+from pytest_gpuinterop.suite.sequences.plan import StepPlan
 from pytest_gpuinterop.suite.sequences.steps import OBJECTS, Step, kinds_of
 
 MOST_STEPS = 400
@@ -16,7 +16,7 @@ def spelt(steps: Sequence[Step]) -> str:
 
 def read_steps(route: type[SequencedRoute], words: Sequence[str]) -> list[Step] | None:
     """The steps with all that they need, or None if one is misspelt or there are too many."""
-    plan, operations = Plan(route), operations_of(route)
+    plan, operations = StepPlan(route), operations_of(route)
     for word in words if len(words) <= MOST_STEPS else ():
         step = Step(*word.split("_", 2))
         operation = operations.get(step.operation)
@@ -36,7 +36,7 @@ def sentences(route: type[SequencedRoute], steps: Sequence[Step]) -> Iterator[st
     for operation, name, how in steps:
         if operation == "make":
             spec = kinds_of(route)[how]
-            how = f"{'mutable ' * spec.mutable}{spec.format} {spec.target}"
+            how = f"{'mutable ' if spec.mutable else ''}{spec.format} {spec.target}"
         wording = operations_of(route)[operation].sentence
         sentence = wording.format(it=name.upper(), handle=route.promises.handle, **names)
         yield f"{sentence} ({how})" if how else sentence

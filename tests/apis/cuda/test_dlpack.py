@@ -3,13 +3,15 @@ import ctypes
 import numpy as np
 import pytest
 
-from pytest_gpuinterop.apis.cuda.dlpack import Exporter
+from pytest_gpuinterop.apis.cuda.dlpack import DLPackExporter
 
 ADDRESS = 0xDEAD0000  # Reading it would crash.
 
 
 def exporter(waits, dtype=np.int16):
-    return Exporter(ADDRESS, (2, 3), np.dtype(dtype), 5, lambda: waits.append(1), lambda: True)
+    return DLPackExporter(
+        ADDRESS, (2, 3), np.dtype(dtype), 5, lambda: waits.append(1), lambda: True
+    )
 
 
 class Tensor(ctypes.Structure):

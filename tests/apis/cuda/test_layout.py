@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pytest_gpuinterop.apis.cuda import layout
-from pytest_gpuinterop.apis.cuda.layout import Descriptor, Shape
+from pytest_gpuinterop.apis.cuda.layout import ArrayShape, Descriptor
 from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import ALL_FORMATS, Kind
 from pytest_gpuinterop.formats.table import stored_as
@@ -59,11 +59,11 @@ def test_rgb_is_padded_with_one(name, one):
 @pytest.mark.parametrize(
     ("depth", "flags", "shape"),
     [
-        (0, layout.SURFACE_LDST, Shape.PLANE),
-        (0, layout.CUBEMAP, Shape.PLANE),
-        (1, 0, Shape.VOLUME),
-        (1, layout.LAYERED, Shape.LAYERS),
-        (6, layout.CUBEMAP, Shape.LAYERS),
+        (0, layout.SURFACE_LDST, ArrayShape.PLANE),
+        (0, layout.CUBEMAP, ArrayShape.PLANE),
+        (1, 0, ArrayShape.VOLUME),
+        (1, layout.LAYERED, ArrayShape.LAYERS),
+        (6, layout.CUBEMAP, ArrayShape.LAYERS),
     ],
 )
 def test_the_descriptor_chooses_the_surface_functions(depth, flags, shape):

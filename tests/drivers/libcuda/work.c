@@ -15,12 +15,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct job *first, **last = &first;
 static _Atomic unsigned long queued, done;
+static bool held;
 
 static void *work(void *unused)
 {
     pthread_mutex_lock(&lock);
     for (;;) {
-        while (!first)
+        while (!first || held)
             pthread_cond_wait(&changed, &lock);
         struct job *job = first;
         if (!(first = job->next))
@@ -48,6 +49,16 @@ void work_queue(void (*run)(void *), void *argument)
     last = &job->next;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
+}
+
+/* For tests: while it is on, no kernel starts. */
+API gpuinterop_hold_kernels(bool on)
+{
+    pthread_mutex_lock(&lock);
+    held = on;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+    return SUCCESS;
 }
 
 unsigned long work_pending(void) { return queued - done; }

@@ -65,4 +65,6 @@ GLES = Api(
     stateful=True,
     mutable_storage=True,
     package=__name__,
+    dialects=GL.dialects,
+    libraries=GL.libraries,
 )

@@ -1,11 +1,11 @@
 """OpenGL ES imports a dma-buf as OpenGL does."""
 
 from pytest_gpuinterop.apis.gl.context import ES
-from pytest_gpuinterop.apis.gl.dma_buf import GLImporter
+from pytest_gpuinterop.apis.gl.dma_buf import GLDmaBufImporter
 
 
-class ESImporter(GLImporter):
-    """It has external textures too."""
+class ESImporter(GLDmaBufImporter):
+    """The importer in OpenGL ES, which has external textures too."""
 
     profile = ES
 

@@ -23,8 +23,8 @@ def _stem(kind: str) -> str:
     return "d3d_" + re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-class Direct3D(Dialect):
-    """An interface is bound by its address, which is also how the other APIs are given it."""
+class D3D11Dialect(Dialect):
+    """Direct3D in C. An interface is bound by its address, as the other APIs are given it."""
 
     _mapping = ""
 
@@ -59,7 +59,7 @@ class Direct3D(Dialect):
         return made
 
     def mapped(self, address: int, first_row: int, pitches: Sequence[ctypes.c_uint]) -> None:
-        rows = f" + {first_row} * {self._mapping}.RowPitch" * bool(first_row)
+        rows = f" + {first_row} * {self._mapping}.RowPitch" if first_row else ""
         self.script.bind_memory(address, 1, f"(bytes *){self._mapping}.pData{rows}")
         for pitch, name in zip(pitches, ("RowPitch", "DepthPitch"), strict=True):
             self.script.bind(id(pitch), f"{self._mapping}.{name}")
@@ -76,7 +76,8 @@ class Direct3D(Dialect):
         elif method.endswith("SharedHandle"):
             made = script.variable("handle", "HANDLE")
         words = [self.handle(given[0].value), *map(self._argument, given[1 : -1 if made else None])]
-        words += [f"{'(void **)' * (method == 'QueryInterface')}&{made}"] * bool(made)
+        if made:
+            words.append(f"(void **)&{made}" if method == "QueryInterface" else f"&{made}")
         text = f"{name.replace('::', '_')}({', '.join(words)})"
         if method == "Release" and function.restype:
             answer = script.variable("answer", "ULONG")
@@ -96,7 +97,7 @@ class Direct3D(Dialect):
         if hasattr(value, "_obj"):
             return f"&{self.handle(value._obj.value)}"
         if isinstance(value, Interface):
-            cast = "(void *)" * bool(_PASSED_AS_ITS_BASE.match(value.kind))
+            cast = "(void *)" if _PASSED_AS_ITS_BASE.match(value.kind) else ""
             return cast + self.handle(value.value)
         if isinstance(value, Description):
             fields = (f".{name} = {it!r}" for name, it in value.fields.items() if it)
@@ -107,6 +108,3 @@ class Direct3D(Dialect):
         if isinstance(value, bytes):
             return _INTERFACES[value]
         return repr(value if isinstance(value, int) else value.value)
-
-
-DIALECT = Direct3D

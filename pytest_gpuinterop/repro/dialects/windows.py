@@ -4,14 +4,14 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
-from pytest_gpuinterop.repro.recorded.opengl import enumerated, name_of
+from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
 from pytest_gpuinterop.repro.recorded.script import Dialect
 
 _MADE = {"wglDXOpenDeviceNV": "interop", "wglDXRegisterObjectNV": "registered"}
 
 
-class Windows(Dialect):
-    """Its other methods are the steps of `apis.windows`."""
+class WindowsDialect(Dialect):
+    """WGL's calls and the steps of `apis.windows` in C."""
 
     def duplicate(self, run: Callable[[], int], handle: int) -> int:
         variable = self.script.variable("handle", "HANDLE")
@@ -50,6 +50,3 @@ class Windows(Dialect):
             case (device, count, objects):
                 return [of(device), str(count), f"(HANDLE[]){{ {', '.join(map(of, objects))} }}"]
         return [*map(of, given)]
-
-
-DIALECT = Windows

@@ -65,7 +65,7 @@ def _wrapped(text: str, indent: int) -> Iterator[str]:
         lines = textwrap.wrap(
             glued,
             WIDTH,
-            initial_indent=" " * (indent + 4 * bool(number)),
+            initial_indent=" " * (indent + 4 if number else indent),
             subsequent_indent=" " * (indent + 4),
             break_long_words=False,
             break_on_hyphens=False,
@@ -77,10 +77,13 @@ def _body(texts: Sequence[str]) -> str:
     lines: list[str] = []
     indent = 4
     for text in texts:
-        indent -= 4 * (text == "}")
-        lines += [""] * (text.startswith("/*") and bool(lines) and not lines[-1].endswith("*/"))
+        if text == "}":
+            indent -= 4
+        if text.startswith("/*") and lines and not lines[-1].endswith("*/"):
+            lines.append("")
         lines += _wrapped(text, indent)
-        indent += 4 * text.endswith("{")
+        if text.endswith("{"):
+            indent += 4
     return "\n".join(lines)
 
 
@@ -151,7 +154,7 @@ def _take_out_repeats(texts: list[str]) -> list[str]:
             texts[place] = [f"{name}({_COMMANDS.findall(' '.join(texts[place]))[0]});"]
 
 
-def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
+def facts(transcript: Transcript, last: int | None, setup: str) -> dict[str, Any]:
     """What the template needs. `last` is the number of the statement that failed, if one did."""
     statements = _needed(transcript.statements, last)
     used = set().union(*(_words(statement.text) for statement in statements))
@@ -169,11 +172,12 @@ def facts(transcript: Transcript, last: int | None) -> dict[str, Any]:
         test += texts
     routines = _take_out_repeats(test)
     used = used.union(*map(_words, fillings), *map(_words, test))
-    used |= {word.removesuffix("_CREATE") for word in used}
+    used |= {word.removesuffix("_CREATE") for word in used} | {setup}
     opening = [it.text for it in statements if it.opening]
     return {
         "uses": lambda *words: not used.isdisjoint(words),
         "core_gl": sorted(filter(_CORE_GL.fullmatch, used)),
+        "preambles": transcript.preambles.values(),
         "routines": routines,
         "declarations": _declarations(transcript, used),
         "set_up": _body([*fillings, *opening]),

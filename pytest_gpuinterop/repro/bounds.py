@@ -20,7 +20,7 @@ class Field(NamedTuple):
     kind: str
 
 
-class Plane(NamedTuple):
+class PlaneBounds(NamedTuple):
     """The least and the most that one array may hold."""
 
     low: Array
@@ -77,12 +77,12 @@ def _fields(rule: Rule, like: Array, as_read: AsRead) -> Iterator[tuple[int, Fie
                 yield plane, Field(end - width, width, kind)
 
 
-def planes(rule: Rule, expected: Array, as_read: AsRead) -> list[Plane]:
+def planes(rule: Rule, expected: Array, as_read: AsRead) -> list[PlaneBounds]:
     low, high = _limits(rule, expected)
     with np.errstate(invalid="ignore"):
         fields = list(_fields(rule, low, as_read))
     sizes = (plane.nbytes for plane in as_read(low[:1, :1, :1]))
     return [
-        Plane(*each, [field for plane, field in fields if plane == number])
+        PlaneBounds(*each, [field for plane, field in fields if plane == number])
         for number, each in enumerate(zip(as_read(low), as_read(high), sizes, strict=True))
     ]

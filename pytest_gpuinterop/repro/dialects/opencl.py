@@ -10,7 +10,7 @@ import numpy as np
 import pyopencl as cl
 
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.repro.recorded.opengl import enumerated, name_of
+from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
 from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, Script, string
 
 _Make = Callable[[], Any]
@@ -48,8 +48,8 @@ def _sizes(values: Any) -> str:
     return f"(size_t[]){{ {', '.join(map(str, values))} }}"
 
 
-class OpenCL(Dialect):
-    """pyopencl releases an object with its last reference, so the last is kept here."""
+class OpenCLDialect(Dialect):
+    """OpenCL in C. pyopencl releases an object with its last reference, so that is kept here."""
 
     def __init__(self, script: Script) -> None:
         super().__init__(script)
@@ -119,7 +119,7 @@ class OpenCL(Dialect):
         words = [self._argument(name, value) for value in given]
         if "WithProperties" in name:  # The last is a descriptor.
             *start, descriptor, _ = given[1]
-            last = "(cl_ulong)" * IS_WINDOWS + self.descriptor(descriptor)
+            last = ("(cl_ulong)" if IS_WINDOWS else "") + self.descriptor(descriptor)
             words[1] = f"(cl_ulong[]){{ {', '.join(map(hex, start))}, {last}, 0 }}"
         if name == "clCreateBufferWithProperties":
             words[3] = self.handle(("allocation", given[3]))
@@ -246,6 +246,3 @@ class OpenCL(Dialect):
             case _:
                 raise NotImplementedError(f"{name} has no form in C")
         return f"{of(queue)}, {rest}, {_NO_EVENTS}"
-
-
-DIALECT = OpenCL

@@ -9,8 +9,8 @@ from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.repro.recorded.script import Dialect, Script
 
 
-class Linux(Dialect):
-    """Its methods are the steps of `apis.linux`. A mapping ends with its array."""
+class LinuxDialect(Dialect):
+    """The steps of `apis.linux` in C. A mapping ends with its array."""
 
     def __init__(self, script: Script) -> None:
         super().__init__(script)
@@ -64,6 +64,3 @@ class Linux(Dialect):
 
     def wait_for(self, run: Callable[[], None], fence: int) -> None:
         self._run(f"wait_for_fence({self.descriptor(fence)})", run)
-
-
-DIALECT = Linux

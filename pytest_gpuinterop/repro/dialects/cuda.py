@@ -12,7 +12,7 @@ import numpy as np
 from pytest_gpuinterop.apis.cuda.calls import driver
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.repro.recorded.opengl import enumerated, name_of
+from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
 from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, string
 
 _LEFT_OUT = re.compile("cu(Init|DeviceGet|DriverGet|FuncGet|StreamQuery)")
@@ -56,8 +56,8 @@ def _key(handle: Any) -> tuple[str, int]:
     return type(handle).__name__, int(handle)
 
 
-class CUDA(Dialect):
-    """Kernels are compiled again at run time, by a helper."""
+class CUDADialect(Dialect):
+    """CUDA in C. Kernels are compiled again at run time, by a helper."""
 
     _source = _parameters = ""
 
@@ -189,6 +189,3 @@ class CUDA(Dialect):
             elif value and (text := self._argument(value)) != "0":
                 fields.append(f".{name} = {text}")
         return fields
-
-
-DIALECT = CUDA

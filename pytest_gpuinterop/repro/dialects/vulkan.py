@@ -72,8 +72,8 @@ def _type_name(ctype: Any) -> str:
     return "const char *" if ctype.kind == "pointer" else str(ctype.cname.split()[-1])
 
 
-class Vulkan(Dialect):
-    """A pointer does not tell how many items it has, so every array is kept here."""
+class VulkanDialect(Dialect):
+    """Vulkan in C. A pointer does not tell how many items it has, so every array is kept here."""
 
     def __init__(self, script: Script) -> None:
         super().__init__(script)
@@ -234,9 +234,7 @@ class Vulkan(Dialect):
                 )
             else:
                 text = "NULL"
-            fields += [f".{field} = {text}"] * (text not in ("NULL", "{ 0 }", "{ 0, 0, 0 }"))
+            if text not in ("NULL", "{ 0 }", "{ 0, 0, 0 }"):
+                fields.append(f".{field} = {text}")
             count = item if field.endswith("Count") else None
         return f"{{ {', '.join(fields) or 0} }}"
-
-
-DIALECT = Vulkan

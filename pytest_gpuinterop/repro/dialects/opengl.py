@@ -57,8 +57,8 @@ def _kind(parameter: str, given: dict[str, Any]) -> str | None:
     return _KINDS.get(parameter.removesuffix("s"))
 
 
-class OpenGL(Dialect):
-    """The calls are said from PyOpenGL's declarations."""
+class OpenGLDialect(Dialect):
+    """OpenGL in C, said from PyOpenGL's declarations."""
 
     _program = ""
 
@@ -184,9 +184,8 @@ class OpenGL(Dialect):
         if parameter in ("sync", "image"):
             return self.handle(value)
         if parameter in ("fd", "handle"):
-            return (
-                script.bound(("descriptor", value)) or f"{'(HANDLE)' * (parameter != 'fd')}{value}"
-            )
+            literal = str(value) if parameter == "fd" else f"(HANDLE){value}"
+            return script.bound(("descriptor", value)) or literal
         if getattr(ctype, "_type_", "P") in ("P", "z") or not hasattr(ctype, "value"):
             return f"(void *){value}"  # An offset into a bound buffer.
         if kind and not hasattr(value, "name"):
@@ -232,6 +231,3 @@ class OpenGL(Dialect):
             self.script.check("expect_same_state();", state == earlier[0])
         else:
             self.script.add(f"REMEMBER_STATE({', '.join(state)});")
-
-
-DIALECT = OpenGL

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_gpuinterop.apis.gl import dma_buf_calls
-from pytest_gpuinterop.repro.recorded.opengl import name_of
+from pytest_gpuinterop.repro.dialects.opengl import name_of
 from pytest_gpuinterop.repro.recorded.script import Dialect
 
 _EGL_NAMES = {
@@ -43,8 +43,8 @@ _EGL_ATTRIBUTES = {
 }
 
 
-class EGL(Dialect):
-    """Its calls are few, so each is said by hand. The others are queries that no program needs."""
+class EGLDialect(Dialect):
+    """EGL in C. Its few calls are said by hand, and no program needs its queries."""
 
     def call(
         self, name: str, make: Callable[[], Any], function: Any, given: Any, named: Any
@@ -125,6 +125,3 @@ class EGL(Dialect):
             )
             words.append(f"{name}, {said}")
         return f"(EGLint[]){{ {', '.join([*words, 'EGL_NONE'])} }}"
-
-
-DIALECT = EGL

@@ -1,0 +1,1 @@
+"""One module for each API, which says its calls in C."""
