@@ -32,11 +32,11 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.fixtures.assertions import assert_texels_equal as assert_texels_equal
     from pytest_gpuinterop.fixtures.assertions import make_pattern as make_pattern
     from pytest_gpuinterop.fixtures.contexts import RouteContext as RouteContext
+    from pytest_gpuinterop.fixtures.contexts import SharedObject as SharedObject
     from pytest_gpuinterop.fixtures.gl.context import GLContext as GLContext
     from pytest_gpuinterop.fixtures.gl.routes import CLGLContext as CLGLContext
     from pytest_gpuinterop.fixtures.gl.routes import CUDAGLContext as CUDAGLContext
     from pytest_gpuinterop.fixtures.gl.routes import VKGLContext as VKGLContext
-    from pytest_gpuinterop.fixtures.objects import SharedObject as SharedObject
     from pytest_gpuinterop.formats import Format as Format
     from pytest_gpuinterop.formats import Kind as Kind
     from pytest_gpuinterop.formats import Shape as Shape
@@ -59,10 +59,9 @@ else:
         "base.causes": "Cause",
         "base.errors": "DriverError Mismatch Refused Unavailable Unsupported",
         "fixtures.assertions": "WrongTexels assert_texels_equal make_pattern",
-        "fixtures.contexts": "RouteContext",
+        "fixtures.contexts": "RouteContext SharedObject",
         "fixtures.gl.context": "GLContext",
         "fixtures.gl.routes": "CLGLContext CUDAGLContext VKGLContext",
-        "fixtures.objects": "SharedObject",
         "formats": "Format Kind Shape Target",
         "formats.codecs": "code_dtype",
         "oracle.tolerance": "Tolerance",

@@ -1,7 +1,7 @@
 """The contract of an API side: it writes and reads its own objects, and knows no other API."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
@@ -223,3 +223,28 @@ def declinable(is_optional: object = True) -> Iterator[None]:
 def driver_call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
     """Make a call that a crash names, that the trace logs, and that a reproducer repeats."""
     return last_call.make(name, function, *arguments)
+
+
+class PlanarView(View):
+    """A view that is written and read only through its planes."""
+
+    def __init__(self, spec: Spec, planes: Sequence[View]) -> None:
+        self.spec, self.format, self.planes = spec, spec.format, planes
+        self.flaw = max(plane.flaw for plane in planes)
+
+    @property
+    def native(self) -> tuple[object, ...]:
+        return tuple(plane.native for plane in self.planes)
+
+    def plane(self, index: int) -> View:
+        return self.planes[index]
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        raise NotImplementedError("each plane is written by itself")
+
+    def read(self, method: str, box: Box) -> Array:
+        raise NotImplementedError("each plane is read by itself")
+
+    def close(self) -> None:
+        for plane in self.planes:
+            plane.close()

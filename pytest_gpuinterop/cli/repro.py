@@ -11,7 +11,7 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import LONGEST_NAME, nearest
 from pytest_gpuinterop.cli.drivers import add_driver_options, drivers_of
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.repro.c_file import SIGNATURE, program_name
+from pytest_gpuinterop.repro.program import SIGNATURE, program_name
 from pytest_gpuinterop.repro.writing import write_reproducer
 from pytest_gpuinterop.routes import BUILTIN_ROUTES, installed_routes
 from pytest_gpuinterop.routes.base import BaseRoute

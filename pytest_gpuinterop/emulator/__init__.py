@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
+from pytest_gpuinterop.emulator.loading import vulkan_layer_environment
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
-from pytest_gpuinterop.emulator.vulkan_layer import vulkan_layer_environment
 
 LAYER = "libgpuinterop_layer.so"
 

@@ -11,7 +11,7 @@ from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.repro import c_file, program
+from pytest_gpuinterop.repro import program
 from pytest_gpuinterop.repro.promise import promise_of
 from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
@@ -61,10 +61,10 @@ def _recorded(
     facts |= {"angle": "ANGLE" in str(found.route.drivers)}
     facts |= {"by_uuid": facts["has_gl"] and issubclass(route, ExternalMemoryRoute)}
     facts |= {"windows": IS_WINDOWS, "direct3d": uses("open_direct3d")}
-    build = c_file.compile_line(name, [*route.peers, route.home], uses)
+    build = program.compile_line(name, [*route.peers, route.home], uses)
     facts |= {"repeats": result.status == "pass" and not facts["uses"]("WHILE_GROWING")}
     title = ", ".join(case.id for case in cases[: cases.index(case) + 1])
-    source = c_file.render(title, about, name, build, **facts)
+    source = program.render(title, about, name, build, **facts)
     where = " (emulated)" if found.route.emulated else ""
     return Reproducer(source, build, f"Recorded on this machine{where}. {seen}.", result)
 

@@ -3,16 +3,15 @@
 from contextlib import suppress
 
 from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.d3d11.registering import D3D11CLRoute, D3D11CUDARoute
-from pytest_gpuinterop.routes.d3d11.vk import D3D11VKRoute
+from pytest_gpuinterop.routes.d3d11_memory import D3D11VKRoute
+from pytest_gpuinterop.routes.d3d11_registering import D3D11CLRoute, D3D11CUDARoute
 from pytest_gpuinterop.routes.dma_buf_routes import DmaBufCPURoute, DmaBufGLRoute, DmaBufVKRoute
 from pytest_gpuinterop.routes.gl.cl_gl import CLGLESRoute, CLGLRoute
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.routes.gl.d3d11_gl import D3D11GLRoute
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageESRoute, EGLImageRoute
 from pytest_gpuinterop.routes.gl.vk_gl import VKGLESRoute, VKGLRoute
-from pytest_gpuinterop.routes.vk_compute import VKCLRoute, VKCUDARoute
-from pytest_gpuinterop.routes.vk_vk import VKVKRoute
+from pytest_gpuinterop.routes.vulkan import VKCLRoute, VKCUDARoute, VKVKRoute
 
 BUILTIN_ROUTES: tuple[type[BaseRoute], ...] = (
     *(CLGLRoute, CUDAGLRoute, VKGLRoute, EGLImageRoute),

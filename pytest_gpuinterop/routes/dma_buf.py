@@ -1,4 +1,4 @@
-"""Any route on which the home exports a dma-buf, and each peer in its turn imports it."""
+"""Any route on which the home exports a dma-buf and each peer imports it, with any fence."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,16 +11,20 @@ from contextlib import (
     suppress,
 )
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from pytest_gpuinterop.apis import linux
 from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.cpu import CPU
-from pytest_gpuinterop.apis.cpu.view import planes_of, row_bytes
+from pytest_gpuinterop.apis.cpu.side import planes_of, row_bytes
 from pytest_gpuinterop.apis.dma_buf import (
     LINEAR,
     PEER_DEVICE_VARIABLE,
     DmaBuf,
     DmaBufExporter,
+    DmaBufHalf,
     DmaBufImporter,
     modifier_name,
 )
@@ -29,13 +33,80 @@ from pytest_gpuinterop.apis.side import Driver, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Unavailable, Unsupported, may_decline
-from pytest_gpuinterop.routes import fences
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
 from pytest_gpuinterop.routes.refusals import PLAINEST, Control
 from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, sampled_as
 
+_SPELLS_OF_WORK = (1, 4, 16)
+
 _Importer = DmaBufImporter[Any]
+
+
+class Holder(NamedTuple):
+    """One API's half, and its views of what is handed over."""
+
+    half: DmaBufHalf[Any]
+    views: Sequence[View]
+
+
+def hand_over(giver: Holder, taker: Holder, sync: str, descriptors: Sequence[int]) -> None:
+    """With "implicit", an API that is not has its sync files moved into the dma-bufs, or out."""
+    for half in (giver.half, taker.half):
+        needs_fences = sync == "sync-file" or (sync == "implicit" and not half.is_implicit)
+        if needs_fences and not half.has_fences:
+            raise Unsupported(
+                f"{half.side.driver.device} has no sync files in {half.side.driver.api}"
+            )
+    giver.half.release(giver.views)
+    if sync == "sync-file":
+        taker.half.wait_for(giver.half.new_fence())
+    elif sync == "implicit":
+        if not giver.half.is_implicit:
+            fence = giver.half.new_fence()
+            try:
+                for descriptor in descriptors:
+                    linux.add_fence(descriptor, fence)
+            finally:
+                linux.close(fence)
+        for descriptor in () if taker.half.is_implicit else descriptors:
+            taker.half.wait_for(linux.fence_of(descriptor))
+    else:
+        giver.half.side.finish()
+    taker.half.acquire(taker.views)
+
+
+def _write_slowly(half: DmaBufHalf[Any], view: View, method: str, spells: int) -> None:
+    box = view.spec.box()
+    for _ in range(spells):
+        half.side.keep_busy()
+    view.write(method, box, np.zeros((*box.shape, 4), np.float32))
+
+
+def adds_fence(half: DmaBufHalf[Any], view: View, method: str, descriptor: int) -> bool:
+    """Whether the dma-buf is seen to have a fence while a typed write waits behind slow work."""
+    for spells in _SPELLS_OF_WORK:
+        _write_slowly(half, view, method, spells)
+        half.release([view])
+        has_fence = linux.is_being_written(descriptor)
+        half.side.finish()
+        if has_fence:
+            return True
+    return False
+
+
+def overtakes_fence(
+    giver: Holder, writer: str, taker: Holder, reader: str, descriptor: int
+) -> bool:
+    """Whether the taker is seen to end a read while the dma-buf still has the giver's fence."""
+    (written,), (read,) = giver.views, taker.views
+    _write_slowly(giver.half, written, writer, _SPELLS_OF_WORK[-1])
+    hand_over(giver, taker, "implicit", [descriptor])
+    read.read(reader, read.spec.box())
+    overtook = linux.is_being_written(descriptor)
+    hand_over(taker, giver, "finish", [descriptor])
+    giver.half.side.finish()
+    return overtook
 
 
 class _DmaBufPair(BasePair):
@@ -211,15 +282,15 @@ class DmaBufRoute(SequencedRoute):
             raise ValueError("objects that are handed over at once must have one peer")
         if sync == "implicit":
             self._require_implicit_fences(resources[0].home.spec.peer)
-        home = fences.Holder(self.exporter, [pair.home for pair in resources])
-        peer = fences.Holder(importer, [pair.peer for pair in resources])
+        home = Holder(self.exporter, [pair.home for pair in resources])
+        peer = Holder(importer, [pair.peer for pair in resources])
         descriptors = {plane.descriptor for pair in resources for plane in pair.dma_buf.planes}
-        fences.hand_over(home, peer, sync, sorted(descriptors))
+        hand_over(home, peer, sync, sorted(descriptors))
         try:
             with meanwhile:
                 yield peer.views
         finally:
-            fences.hand_over(peer, home, sync, sorted(descriptors))
+            hand_over(peer, home, sync, sorted(descriptors))
 
     def _require_implicit_fences(self, prefix: str) -> None:
         """Linux obliges no driver to add fences, or to wait for them. So each is first seen to."""
@@ -233,21 +304,17 @@ class DmaBufRoute(SequencedRoute):
     def _what_ignores_fences(self, peer: Api) -> str:
         with closing(self.share(replace(PLAINEST, peer=peer.prefix))) as pair:
             descriptor, drawn = pair.dma_buf.planes[0].descriptor, {}
-            home = fences.Holder(self.exporter, [pair.home])
-            other = fences.Holder(pair.importer, [pair.peer])
+            home = Holder(self.exporter, [pair.home])
+            other = Holder(pair.importer, [pair.peer])
             for api, (half, (view,)) in ((self.home, home), (peer, other)):
                 drawn[half] = writer = next((it.name for it in api.writers if it.draws), "")
-                if (
-                    half.is_implicit
-                    and writer
-                    and not fences.adds_fence(half, view, writer, descriptor)
-                ):
+                if half.is_implicit and writer and not adds_fence(half, view, writer, descriptor):
                     return f"{api.title} adds no fence to a dma-buf that it draws to"
             for giver, taker, api in ((home, other, peer), (other, home, self.home)):
                 reader = next((it.name for it in api.readers if it.name == "sample"), "")
                 race = (giver, drawn[giver.half], taker, reader, descriptor)
                 can_race = drawn[giver.half] and reader and taker.half.is_implicit
-                if can_race and fences.overtakes_fence(*race):
+                if can_race and overtakes_fence(*race):
                     return f"{api.title} does not wait for a dma-buf's own fences"
         return ""
 

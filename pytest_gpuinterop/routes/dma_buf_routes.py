@@ -1,17 +1,29 @@
-"""The three routes over dma-buf, each named after the side that exports."""
+"""The three routes over dma-buf, each named after the side that exports, and EGL's misuses."""
 
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from pytest_gpuinterop.apis.cpu import CPU
+from pytest_gpuinterop.apis.dma_buf import IMPLICIT
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.on_dma_buf import GL_ON_DMA_BUF, GLES_ON_DMA_BUF
+from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN_ON_DMA_BUF
-from pytest_gpuinterop.formats import Format
+from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
-from pytest_gpuinterop.routes.gl.dma_buf_misuse import MISUSES
+from pytest_gpuinterop.routes.misuse import Misuse, misuses
 from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, PLANAR, sampled_as
 
+_WRONG_IMPORTS = (
+    ("unknown-format", "importing a format that does not exist", "EGL_BAD_MATCH"),
+    ("no-pitch", "importing without a pitch", "EGL_BAD_PARAMETER"),
+    ("extra-plane", "importing two planes of a format with one", "EGL_BAD_ATTRIBUTE"),
+    ("bad-hint", "importing with a colour space that does not exist", "EGL_BAD_ATTRIBUTE"),
+)
 _LAYOUTS = {
     "offset": {"offset": True},
     "padded": {"pitch": "padded"},
@@ -19,6 +31,28 @@ _LAYOUTS = {
     "disjoint": {"disjoint": True},
 }
 _LAYOUT_FORMATS = ("r8", "rgba8", "rgba16f", *PLANAR)
+
+
+def _wrong_import(name: str, route: DmaBufRoute, cleanup: ExitStack) -> Callable[[], object]:
+    importer: Any = route.importer("gles")
+    from pytest_gpuinterop.apis.gl import dma_buf_calls as calls
+
+    fmt, encoding = ("nv12", "bt601-narrow") if name == "bad-hint" else ("rgba8", "")
+    spec = Spec(ALL_FORMATS[fmt], TARGETS["2d"], (64, 32, 1), peer="gles", encoding=encoding)
+    source = route.exporter.export(cleanup.enter_context(closing(route.make(spec))), cleanup)
+    # With a modifier, a further plane would have a meaning.
+    settings = calls.description(spec, source._replace(modifier=IMPLICIT))
+    first, second = calls.PLANES[:2]
+    if name == "no-pitch":
+        del settings[first[2]]
+    elif name == "extra-plane":
+        settings |= {new: settings[old] for old, new in zip(first[:3], second, strict=False)}
+    else:
+        settings[calls.FOURCC if name == "unknown-format" else calls.MATRIX] = 1
+    return partial(importer.display.new_image, settings, cleanup)
+
+
+MISUSES = misuses(*(Misuse(*row, partial(_wrong_import, row[0])) for row in _WRONG_IMPORTS))
 
 
 def _has_chroma_planes(fmt: Format) -> bool:

@@ -184,7 +184,7 @@ def test_a_bad_surface_access_is_a_late_and_sticky_error(kernel, x, stale, error
 
 @on_stand_in
 def test_code_for_another_gpu_does_not_load():
-    from pytest_gpuinterop.apis.cuda import compiler
+    from pytest_gpuinterop.apis.cuda import program
 
     route()
     source = importlib.resources.files("pytest_gpuinterop.apis.cuda") / "kernels.cu"
@@ -193,7 +193,7 @@ def test_code_for_another_gpu_does_not_load():
         ("compute_75", "UNSUPPORTED_PTX_VERSION"),
     ]:
         with refused(error):
-            call("cuModuleLoadData", compiler.compile_file(source, target))
+            call("cuModuleLoadData", program.compile_file(source, target))
 
 
 @on_stand_in

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_gpuinterop import Opening
 from pytest_gpuinterop.base.errors import DriverError
-from pytest_gpuinterop.routes import BUILTIN_ROUTES, fences
+from pytest_gpuinterop.routes import BUILTIN_ROUTES, dma_buf
 from pytest_gpuinterop.routes.opening import open_route
 from pytest_gpuinterop.routes.refusals import PLAINEST
 from pytest_gpuinterop.suite.matrix import find_case
@@ -56,9 +56,9 @@ def test_a_layout_may_be_declined_with_any_code(what, case_id, status):
 @pytest.mark.parametrize("waits", [True, False])
 def test_a_reader_that_ends_under_a_fence_is_seen_not_to_wait(monkeypatch, waits):
     fence = SimpleNamespace(is_there=False)
-    giver, taker = (fences.Holder(mock.Mock(), [mock.Mock(spec=None)]) for _ in range(2))
+    giver, taker = (dma_buf.Holder(mock.Mock(), [mock.Mock(spec=None)]) for _ in range(2))
     giver.views[0].spec = taker.views[0].spec = PLAINEST
     giver.half.release = lambda views: setattr(fence, "is_there", True)
     taker.views[0].read = lambda *arguments: setattr(fence, "is_there", not waits)
-    monkeypatch.setattr(fences.linux, "is_being_written", lambda descriptor: fence.is_there)
-    assert fences.overtakes_fence(giver, "draw", taker, "sample", 3) == (not waits)
+    monkeypatch.setattr(dma_buf.linux, "is_being_written", lambda descriptor: fence.is_there)
+    assert dma_buf.overtakes_fence(giver, "draw", taker, "sample", 3) == (not waits)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from pytest_gpuinterop.apis import linux
-from pytest_gpuinterop.apis.cpu.side import CPUSide
-from pytest_gpuinterop.apis.cpu.view import MappedView
+from pytest_gpuinterop.apis.cpu.side import CPUSide, MappedView
 from pytest_gpuinterop.apis.dma_buf import (
     LINEAR,
     NO_FENCE,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop.apis.cuda import compiler, devices
+from pytest_gpuinterop.apis.cuda import devices, program
 from pytest_gpuinterop.apis.cuda.binding import CUDABinding
 from pytest_gpuinterop.apis.cuda.calls import STREAM, call, driver, obtain
 from pytest_gpuinterop.apis.cuda.program import Program
@@ -28,7 +28,7 @@ class CUDAContext:
         try:
             self.driver = devices.describe(device)
             architecture = devices.architecture(device)
-            self._target = compiler.choose_target(architecture, devices.cuda_version())
+            self._target = program.choose_target(architecture, devices.cuda_version())
             displaced = call("cuCtxGetCurrent")  # An application's, as from pycuda.autoinit.
             if private:
                 self.context = obtain("cuCtxCreate", None, 0, device)
@@ -114,7 +114,7 @@ class CUDAContext:
                 path.write_text(str(source), encoding="utf-8")
             self.make_current()
             recording.note("cu.compiling", path)
-            self._programs[source] = Program(compiler.compile_file(path, self._target))
+            self._programs[source] = Program(program.compile_file(path, self._target))
             self._release.callback(self._programs[source].close)
         return self._programs[source]
 

@@ -2,12 +2,10 @@
 
 from contextlib import ExitStack
 
-from pytest_gpuinterop.apis.cuda.allocation import OwnStorage
-from pytest_gpuinterop.apis.cuda.buffer import CUDABuffer
 from pytest_gpuinterop.apis.cuda.context import CUDAContext
 from pytest_gpuinterop.apis.cuda.image import CUDAImage
-from pytest_gpuinterop.apis.cuda.storage import Storage
-from pytest_gpuinterop.apis.cuda.view import CUDAView
+from pytest_gpuinterop.apis.cuda.storage import OwnStorage, Storage
+from pytest_gpuinterop.apis.cuda.view import CUDABuffer, CUDAView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side
 from pytest_gpuinterop.base.errors import DriverError, Unsupported

@@ -5,12 +5,11 @@ from contextlib import closing
 from functools import cached_property
 
 from pytest_gpuinterop.apis.d3d11 import TARGETS
-from pytest_gpuinterop.apis.d3d11.buffer import D3D11Buffer
 from pytest_gpuinterop.apis.d3d11.com import Interface
 from pytest_gpuinterop.apis.d3d11.device import adapters
 from pytest_gpuinterop.apis.d3d11.resources import BINDS, UAV, buffer_view, new_buffer
 from pytest_gpuinterop.apis.d3d11.texture import D3D11Texture
-from pytest_gpuinterop.apis.d3d11.view import D3D11View, D3D11Workspace
+from pytest_gpuinterop.apis.d3d11.view import D3D11Buffer, D3D11View, D3D11Workspace
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening, Side, declinable
 from pytest_gpuinterop.apis.workload import queue_work

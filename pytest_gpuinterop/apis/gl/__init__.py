@@ -207,7 +207,7 @@ GL = Api(
     variables=("LIBGL_", "EGL_", "__EGL_", "__GL_", "__GLX_", "PYOPENGL_"),
     dialects={
         "gl[A-Z.]": "pytest_gpuinterop.repro.dialects.opengl:OpenGLDialect",
-        "egl[A-Z]": "pytest_gpuinterop.repro.dialects.egl:EGLDialect",
+        "egl[A-Z]": "pytest_gpuinterop.repro.dialects.opengl:EGLDialect",
         "wgl[A-Z]": "pytest_gpuinterop.repro.dialects.windows:WindowsDialect",
         "glfw": "",
     },

@@ -1,4 +1,4 @@
-"""Access through a framebuffer, for textures and renderbuffers."""
+"""Access through a framebuffer or a twin texture, and renderbuffers, which have no other."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from pytest_gpuinterop.apis.gl.calls import delete, generate, gl
+from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type, real_format
-from pytest_gpuinterop.apis.gl.view import GLView
-from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.base.errors import Refused, Unsupported
-from pytest_gpuinterop.formats import Kind, codecs
+from pytest_gpuinterop.apis.gl.view import GLView, Storage
+from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.base.errors import DriverError, Refused, Unsupported
+from pytest_gpuinterop.formats import TARGETS, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
 
@@ -171,3 +171,123 @@ class Attachable(GLView):
                 attach(box.level, box.z + layer)
                 area = (box.x, box.y, box.width, box.height)
                 gl.glReadPixels(*area, *pixel_type(self.format), layers[layer])
+
+
+# Moves one layer's box to this object from the same place in a twin, or the other way.
+_Move = Callable[[Attachable, Box, bool], None]
+
+
+class ReachedByTwin(Attachable):
+    """An image whose layers each pass through a new 2D texture as large as their level."""
+
+    def _twin_spec(self, box: Box, target: str = "2d") -> Spec:
+        whole = self.spec.box(box.level)
+        return Spec(self.spec.format, TARGETS[target], (whole.width, whole.height, 1))
+
+    def _write_through(self, move: _Move, target: str, method: str, box: Box, data: Array) -> None:
+        for layer in range(box.depth):
+            with self._twin(self._twin_spec(box, target)) as twin:
+                twin.write(method, box._replace(level=0, z=0, depth=1), data[layer : layer + 1])
+                move(twin, box._replace(z=box.z + layer, depth=1), True)
+
+    def _read_through(self, move: _Move, box: Box) -> Array:
+        layers = []
+        for layer in range(box.depth):
+            with self._twin(self._twin_spec(box)) as twin:
+                move(twin, box._replace(z=box.z + layer, depth=1), False)
+                layers.append(twin.read("download", box._replace(level=0, z=0, depth=1)))
+        return np.concatenate(layers)
+
+    def _copy(self, twin: Attachable, box: Box, inward: bool) -> None:
+        self.side.require("GL_ARB_copy_image")
+        ours = (self.name, self.target, box.level, box.x, box.y, box.z)
+        theirs = (twin.name, twin.target, 0, box.x, box.y, 0)
+        gl.glCopyImageSubData(
+            *(theirs + ours if inward else ours + theirs), box.width, box.height, 1
+        )
+
+    def _blit(self, twin: Attachable, box: Box, inward: bool) -> None:
+        corners = (box.x, box.y, box.x + box.width, box.y + box.height)
+        aspect = gl.GL_DEPTH_BUFFER_BIT if self.format.is_depth else gl.GL_COLOR_BUFFER_BIT
+        role = gl.GL_READ_FRAMEBUFFER if inward else gl.GL_DRAW_FRAMEBUFFER
+        with twin.in_own_framebuffer() as theirs, self._attached() as attach:
+            attach(box.level, box.z)
+            gl.glBindFramebuffer(role, theirs)
+            try:
+                gl.glBlitFramebuffer(*corners, *corners, aspect, gl.GL_NEAREST)
+            finally:
+                gl.glBindFramebuffer(role, self.side.shaders.framebuffer)
+
+    def _write_copy(self, box: Box, codes: Array) -> None:
+        self._write_through(self._copy, "2d", "upload", box, codes)
+
+    def _write_blit(self, box: Box, codes: Array) -> None:
+        self._write_through(self._blit, "2d", "upload", box, codes)
+
+    def _write_resolve(self, box: Box, values: Array) -> None:
+        self._write_through(self._blit, "2d-ms", "draw", box, values)
+
+    def _read_copy(self, box: Box) -> Array:
+        return self._read_through(self._copy, box)
+
+    def _read_blit(self, box: Box) -> Array:
+        return self._read_through(self._blit, box)
+
+    _read_resolve = _read_blit
+
+
+class GLRenderbuffer(ReachedByTwin):
+    """A renderbuffer, which only a framebuffer reaches."""
+
+    def _learn(self) -> None:
+        self._learn_format(True, self._ask)
+
+    def _allocate(self, storage: Storage | None) -> None:
+        self.name = self.name or generate(gl.glGenRenderbuffers)
+        gl.glBindRenderbuffer(self.target, self.name)
+        if storage:
+            storage(self.target, self.name)
+        else:
+            samples = self.spec.target.samples
+            gl.glRenderbufferStorageMultisample(
+                self.target,
+                samples if samples > 1 else 0,
+                internal_format(self.spec.format),
+                *self.spec.size[:2],
+            )
+        self._learn_format(bool(storage), self._ask)
+        gl.glBindRenderbuffer(self.target, 0)
+
+    def _ask(self, what: str) -> int:
+        if what == "DEPTH_TYPE":  # Only a framebuffer tells this of a renderbuffer.
+            with self._framebuffer() as attach:
+                attach(0, 0)
+                return query(
+                    gl.glGetFramebufferAttachmentParameteriv,
+                    gl.GL_FRAMEBUFFER,
+                    gl.GL_DEPTH_ATTACHMENT,
+                    gl.GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE,
+                )
+        parameter = constant(f"GL_RENDERBUFFER_{what}")
+        return query(gl.glGetRenderbufferParameteriv, self.target, parameter)
+
+    def _attach(self, point: int, level: int, layer: int) -> None:
+        gl.glFramebufferRenderbuffer(gl.GL_FRAMEBUFFER, point, self.target, self.name)
+
+    def _delete(self) -> None:
+        delete(gl.glDeleteRenderbuffers, self.name)
+
+    def copy_in(self, box: Box, codes: Array) -> bool:
+        """Write through a texture: unlike a draw, that keeps every bit and reaches stencil.
+
+        It gives False where GL cannot make such a copy.
+        """
+        try:
+            self._write_copy(box, codes)
+        except Unsupported:
+            return False
+        except DriverError as error:
+            if error.name != "GL_INVALID_OPERATION":  # That one says that the formats differ.
+                raise
+            return False
+        return True

@@ -1,15 +1,32 @@
-"""Asking GL about an object that an application made, or may have changed."""
+"""An application's own context and objects, which stay its own, and which it may have changed."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from pytest_gpuinterop.apis.gl.calls import constant, gl, query, target_constant
+from pytest_gpuinterop.apis.gl.calls import (
+    constant,
+    get_string,
+    gl,
+    query,
+    take_errors,
+    target_constant,
+)
+from pytest_gpuinterop.apis.gl.context import (
+    MINIMUM_VERSION,
+    Context,
+    Current,
+    NativeHandles,
+    current,
+    release,
+)
+from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView, image_targets
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.base.errors import DriverError, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import FORMATS, LEGACY_FORMATS, Format, Target
 
 # The sized format that each unsized one is taken for, until GL tells how many bits it has.
@@ -24,6 +41,53 @@ _UNSIZED = {
     "GL_DEPTH_STENCIL": "depth24_stencil8",
 }
 _EXTENTS = ("WIDTH", "HEIGHT", "DEPTH")
+
+
+class ForeignContext(Context):
+    """The context that is current. `activate` is its toolkit's way to make it so again."""
+
+    def __init__(self, found: Current, activate: Callable[[], object]) -> None:
+        self._found, self._activate = found, activate
+        self.window = found.handles.binding
+        take_errors()  # They come from before this test.
+        version = get_string(gl.GL_VERSION)
+        number = re.match(r"(\d+)\.(\d+)", version)  # That of ES starts with words.
+        if not number or (int(number[1]), int(number[2])) < MINIMUM_VERSION["core"]:
+            remedy = "Ask its toolkit for desktop OpenGL 3.3 or later"
+            raise Unavailable(f"the project's own context has the version {version}", remedy)
+        mask = query(gl.glGetIntegerv, gl.GL_CONTEXT_PROFILE_MASK)
+        self.profile = "core" if mask & gl.GL_CONTEXT_CORE_PROFILE_BIT else "compatibility"
+
+    @property
+    def has_framebuffer(self) -> bool:
+        return self.window != "egl" or bool(self._found.draw)
+
+    def handles(self) -> NativeHandles:
+        return self._found.handles
+
+    def make_current(self) -> None:
+        """Through the toolkit, which keeps a record, but only if need be: Qt rebinds things."""
+        if not self._is_current():
+            release()
+            self._activate()
+        if not self._is_current():
+            self._found.restore()
+
+    def _is_current(self) -> bool:
+        now = current()
+        return now is not None and now.handles == self._found.handles
+
+    def close(self) -> None:
+        pass
+
+
+class ForeignSide(GLSide):
+    """GL on such a context. No context's end deletes what the side has made for itself."""
+
+    def close(self) -> None:
+        if "shaders" in vars(self):
+            self.context.make_current()
+            self.shaders.close()
 
 
 class _Image(NamedTuple):

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import numpy as np
@@ -20,16 +20,39 @@ from pytest_gpuinterop.apis.external import (
     Importer,
     layout_name,
 )
-from pytest_gpuinterop.apis.gl import memory_objects
-from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, query
+from pytest_gpuinterop.apis.gl.calls import (
+    constant,
+    delete,
+    generate,
+    gl,
+    internal_format,
+    query,
+    target_constant,
+)
+from pytest_gpuinterop.apis.gl.egl_calls import attributes, egl, extensions
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
-from pytest_gpuinterop.apis.handles import SUFFIX
+from pytest_gpuinterop.apis.handles import D3D11_LEGACY, D3D11_NT, OPAQUE, SUFFIX, importing
 from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.apis.windows import IS_WINDOWS
+from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
-from pytest_gpuinterop.base.errors import DriverError, Refused, Unavailable, Unsupported, is_sticky
-from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS, Format
+from pytest_gpuinterop.base.errors import (
+    DriverError,
+    Mismatch,
+    Refused,
+    Unavailable,
+    Unsupported,
+    is_sticky,
+    may_decline,
+)
+from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS, Format, codecs
 
+_EGL_GL_TEXTURE_2D = 0x30B1
+
+PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
+_HANDLE_TYPES = {OPAQUE: OPAQUE, D3D11_NT: "D3D11_IMAGE", D3D11_LEGACY: "D3D11_IMAGE_KMT"}
 # What each of GL's methods needs the memory to have been made for.
 _RENDERING = "draw clear readpixels blit blend depth-test resolve mipmap pixel-buffer"
 USES = dict.fromkeys(_RENDERING.split(), RENDER) | {
@@ -37,10 +60,107 @@ USES = dict.fromkeys(_RENDERING.split(), RENDER) | {
     "linear": SAMPLE,
     "image": STORE,
 }
-
 EXTENSIONS = ("GL_EXT_memory_object", f"GL_EXT_memory_object_{SUFFIX}")
-
 _Export = Callable[[Spec, ExitStack], ExternalMemory]
+
+
+def renderbuffer_on(side: GLSide, spec: Spec, texture: View, cleanup: ExitStack) -> GLView:
+    """For the fixtures: a second name, through an EGLImage, for an imported texture's storage.
+
+    GL_EXT_memory_object makes textures and buffers only, and no specification requires this.
+    """
+    binding, display, context = side.context.handles()
+    has_images = binding == "egl" and "EGL_KHR_gl_texture_2D_image" in extensions(display)
+    if not (has_images and side.has("GL_OES_EGL_image")):
+        raise Unsupported("only an EGLImage can put a renderbuffer on imported memory")
+    with may_decline("a renderbuffer on imported memory"):
+        source = (_EGL_GL_TEXTURE_2D, texture.native, attributes({}))
+        image = egl("eglCreateImageKHR", display, context, *source)
+        cleanup.callback(egl, "eglDestroyImageKHR", display, image)
+        renderbuffer = side.create(
+            spec, lambda target, _: gl.glEGLImageTargetRenderbufferStorageOES(target, image)
+        )
+    assert isinstance(texture, GLView)
+    renderbuffer.storage_name = texture.name
+    return cleanup.enter_context(closing(renderbuffer))
+
+
+def import_handle(what: str, *arguments: int, handle: int, handle_type: str = OPAQUE) -> None:
+    """Of some "Memory" or a "Semaphore". It takes the handle over, even if that fails."""
+    with importing(handle, handle_type):
+        function = getattr(gl, f"glImport{what}{'Win32Handle' if IS_WINDOWS else 'Fd'}EXT")
+        function(*arguments, constant(f"GL_HANDLE_TYPE_{_HANDLE_TYPES[handle_type]}_EXT"), handle)
+
+
+def set_dedicated(memory: int, dedicated: bool) -> None:
+    value = ctypes.byref(ctypes.c_int(dedicated))
+    gl.glMemoryObjectParameterivEXT(memory, gl.GL_DEDICATED_MEMORY_OBJECT_EXT, value)
+
+
+def import_memory(memory: int, source: ExternalMemory) -> None:
+    set_dedicated(memory, source.dedicated)
+    handle = source.new_handle()
+    import_handle("Memory", memory, source.size, handle=handle, handle_type=source.handle_type)
+
+
+def _tiling(spec: Spec) -> str:
+    return "GL_LINEAR_TILING_EXT" if spec.linear else "GL_OPTIMAL_TILING_EXT"
+
+
+def claimed_tilings(spec: Spec) -> list[int]:
+    asked = (target_constant(spec.target), internal_format(spec.format))
+    count = query(gl.glGetInternalformativ, *asked, gl.GL_NUM_TILING_TYPES_EXT, 1)
+    tilings = np.zeros(max(count, 1), np.int32)
+    gl.glGetInternalformativ(*asked, gl.GL_TILING_TYPES_EXT, count, tilings)
+    return [int(tiling) for tiling in tilings[:count]]
+
+
+def check_tiling_is_claimed(spec: Spec) -> None:
+    """A broken query fails one scenario. Other cases then try the tiling that GL starts with."""
+    try:
+        claimed = claimed_tilings(spec)
+        broken = not (claimed or claimed_tilings(PLAINEST))
+    except DriverError as error:
+        if error.sticky:
+            raise
+        broken = True
+    if constant(_tiling(spec)) not in ([gl.GL_OPTIMAL_TILING_EXT] if broken else claimed):
+        raise Unsupported(f"OpenGL does not claim {_tiling(spec)} for {spec.format} {spec.target}")
+
+
+def attach_memory(spec: Spec, memory: int, offset: int) -> None:
+    """Give the bound texture or buffer its storage."""
+    target = target_constant(spec.target)
+    if not spec.target.is_image:
+        size = spec.size[0] * codecs.texel_bytes(spec.format)
+        gl.glBufferStorageMemEXT(target, size, memory, offset)
+        return
+    gl.glTexParameteri(target, gl.GL_TEXTURE_TILING_EXT, constant(_tiling(spec)))
+    extent = [spec.size[axis] for axis in spec.target.axes]
+    fmt, samples = internal_format(spec.format), spec.target.samples
+    if samples > 1:
+        gl.glTexStorageMem2DMultisampleEXT(target, samples, fmt, *extent, True, memory, offset)
+    else:
+        allocate = getattr(gl, f"glTexStorageMem{len(extent)}DEXT")
+        allocate(target, spec.levels, fmt, *extent, memory, offset)
+
+
+def check_width(spec: Spec, target: int) -> None:
+    """Catch an import that failed without an error, and so left the bound object empty."""
+    expected = spec.size[0]
+    if spec.target.is_image:
+        face = gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X if target == gl.GL_TEXTURE_CUBE_MAP else target
+        width = query(gl.glGetTexLevelParameteriv, face, 0, gl.GL_TEXTURE_WIDTH)
+    else:
+        width = query(gl.glGetBufferParameteriv, target, gl.GL_BUFFER_SIZE)
+        expected *= codecs.texel_bytes(spec.format)
+    recording.note("answers", expected)
+    if width == 0:
+        raise Refused("OpenGL made no storage from the imported memory, and gave no error")
+    if width != expected:
+        raise Mismatch(
+            Cause.WRONG_DESCRIPTOR, f"OpenGL reports a length of {width} for one of {expected}"
+        )
 
 
 def rule_out(view: GLView, memory: ExternalMemory) -> None:
@@ -115,12 +235,12 @@ class GLImporter(Importer[GLView, int]):
 
     def memory_object(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> int:
         if spec.target.is_image:
-            memory_objects.check_tiling_is_claimed(spec)
+            check_tiling_is_claimed(spec)
         elif self.side.es:
             self.side.require("GL_EXT_buffer_storage")
         name = generate(gl.glCreateMemoryObjectsEXT)
         cleanup.callback(delete, gl.glDeleteMemoryObjectsEXT, name)
-        memory_objects.import_memory(name, memory)
+        import_memory(name, memory)
         return name
 
     def place(self, spec: Spec, memory: ExternalMemory, name: int, cleanup: ExitStack) -> GLView:
@@ -129,9 +249,9 @@ class GLImporter(Importer[GLView, int]):
 
         def attach(target: int, storage_name: int) -> None:
             stored.append(storage_name)
-            memory_objects.attach_memory(spec, name, memory.offset)
+            attach_memory(spec, name, memory.offset)
             if self.side.describes_textures or not spec.target.is_image:
-                memory_objects.check_width(spec, target)
+                check_width(spec, target)
 
         # The exporter's format may have another layout than GL's pixel type for it.
         view = self.side.create(replace(spec, format=ALL_FORMATS[spec.format.name]), attach)
@@ -151,7 +271,7 @@ class GLImporter(Importer[GLView, int]):
         name = generate(gl.glGenSemaphoresEXT)
         cleanup.callback(delete, gl.glDeleteSemaphoresEXT, name)
         cleanup.callback(gl.glFinish)
-        memory_objects.import_handle("Semaphore", name, handle=handle)
+        import_handle("Semaphore", name, handle=handle)
         return name
 
     def release(self, views: Sequence[GLView], signal: int | None, value: int = 0) -> None:

@@ -6,8 +6,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from pytest_gpuinterop.apis.gl.context import Context, NativeHandles
-from pytest_gpuinterop.apis.gl.current import current
+from pytest_gpuinterop.apis.gl.context import Context, NativeHandles, current
 from pytest_gpuinterop.base import last_call, recording
 from pytest_gpuinterop.base.errors import Unavailable, debian_packages
 

@@ -7,15 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop.apis.gl.context import Context
-from pytest_gpuinterop.apis.gl.current import current, release
-from pytest_gpuinterop.apis.gl.egl_images import texture_storage
+from pytest_gpuinterop.apis.gl.calls import gl
+from pytest_gpuinterop.apis.gl.context import Context, current, release
+from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.side import GLSide
-from pytest_gpuinterop.apis.gl.view import GLView
+from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
+
+TEXTURE_EXTENSIONS = ("GL_OES_EGL_image", "GL_EXT_EGL_image_storage")
+
+
+def texture_storage(side: GLDevice, image: int) -> Storage:
+    if side.has("GL_OES_EGL_image"):
+        return lambda target, name: gl.glEGLImageTargetTexture2DOES(target, image)
+    if side.has("GL_EXT_EGL_image_storage"):
+        return lambda target, name: gl.glEGLImageTargetTexStorageEXT(target, image, None)
+    raise Unsupported(f"the context has neither {' nor '.join(TEXTURE_EXTENSIONS)}")
 
 
 @lru_cache(maxsize=4)

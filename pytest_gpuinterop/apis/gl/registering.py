@@ -7,8 +7,7 @@ from weakref import WeakSet
 
 from pytest_gpuinterop.apis.gl.egl import EGLContext
 from pytest_gpuinterop.apis.gl.egl_calls import attributes, egl, extensions
-from pytest_gpuinterop.apis.gl.egl_images import TEXTURE_EXTENSIONS
-from pytest_gpuinterop.apis.gl.guest import GuestContext, GuestTextures
+from pytest_gpuinterop.apis.gl.guest import TEXTURE_EXTENSIONS, GuestContext, GuestTextures
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.registering import Registrar

@@ -4,24 +4,91 @@ Values travel between the host and a shader as raw bits in RGBA32UI textures, so
 the access under test converts them.
 """
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.resources import files
 from typing import Protocol
 
 import numpy as np
 
-from pytest_gpuinterop.apis.gl import programs
-from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format
+from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.base.errors import Unsupported
-from pytest_gpuinterop.formats import Format, codecs
+from pytest_gpuinterop.formats import Format, Kind, Target, codecs
 from pytest_gpuinterop.formats.codecs import Array
+
+_STAGES = {"vert": "GL_VERTEX_SHADER", "frag": "GL_FRAGMENT_SHADER", "comp": "GL_COMPUTE_SHADER"}
+_SHAPES: dict[str | None, tuple[str, str]] = {
+    # The end of the sampler's or image's type, and which of x, y and z address it.
+    "GL_TEXTURE_1D": ("1D", "x"),
+    "GL_TEXTURE_1D_ARRAY": ("1DArray", "xz"),
+    "GL_TEXTURE_2D": ("2D", "xy"),
+    "GL_TEXTURE_2D_ARRAY": ("2DArray", "xyz"),
+    "GL_TEXTURE_2D_MULTISAMPLE": ("2DMS", "xy"),
+    "GL_TEXTURE_3D": ("3D", "xyz"),
+    "GL_TEXTURE_BUFFER": ("Buffer", "x"),
+    "GL_TEXTURE_CUBE_MAP": ("Cube", "xyz"),
+    "GL_TEXTURE_EXTERNAL_OES": ("ExternalOES", "xy"),
+    "GL_TEXTURE_RECTANGLE": ("2DRect", "xy"),
+}
+_LOG_BYTES = 4096
 
 _ES_HEADER = "#version 3{}0 es\n{}precision highp float;\nprecision highp int;\n"
 _FEEDBACK = ("feedback.vert", "unused.frag")
 _GROUP_SIZE = 8
 _BUSY_SIZE = 128
+
+
+@cache
+def definitions(fmt: Format | None, target: Target | None = None) -> str:
+    """The macros that fit a shader to a kind of format and a target."""
+    prefix = {Kind.INT: "i", Kind.UINT: "u"}.get(fmt.kind, "") if fmt else "u"
+    macros = {
+        "VALUE": f"{prefix}vec4",
+        "TO_BITS": "uvec4" if prefix else "floatBitsToUint",
+        "FROM_BITS": f"{prefix}vec4" if prefix else "uintBitsToFloat",
+    }
+    if target:
+        shape, axes = _SHAPES[target.gl]
+        macros["SAMPLER"] = f"{prefix}sampler{shape}"
+        macros["IMAGE"] = f"{prefix}image{shape}"
+        macros["AXES"] = axes
+        macros[f"SHAPE_{shape.upper()}"] = "1"
+    lines = [f"#define {name} {value}\n" for name, value in macros.items()]
+    if "SHAPE_EXTERNALOES" in macros:
+        lines.append("#extension GL_OES_EGL_image_external_essl3 : require\n")
+    return "".join(lines)
+
+
+@cache
+def source(name: str) -> str:
+    return (files(__package__) / "shaders" / f"{name}.glsl").read_text()
+
+
+def build(names: tuple[str, ...], header: str, captured: bytes | None = None) -> int:
+    """Link the named files, each after `header`. `captured` goes to transform feedback."""
+    program: int = gl.glCreateProgram()
+    log = ctypes.create_string_buffer(_LOG_BYTES)
+    for name in names:
+        shader = gl.glCreateShader(constant(_STAGES[name.rpartition(".")[2]]))
+        text = ctypes.c_char_p((header + source(name)).encode())
+        gl.glShaderSource(shader, 1, ctypes.byref(text), None)
+        gl.glCompileShader(shader)
+        gl.glAttachShader(program, shader)
+        gl.glDeleteShader(shader)
+        if not query(gl.glGetShaderiv, shader, gl.GL_COMPILE_STATUS):
+            gl.glGetShaderInfoLog(shader, _LOG_BYTES, None, log)
+            raise RuntimeError(f"{name} did not compile: {log.value.decode(errors='replace')}")
+    if captured:
+        varying = ctypes.byref(ctypes.c_char_p(captured))
+        gl.glTransformFeedbackVaryings(program, 1, varying, gl.GL_INTERLEAVED_ATTRIBS)
+    gl.glLinkProgram(program)
+    if not query(gl.glGetProgramiv, program, gl.GL_LINK_STATUS):
+        gl.glGetProgramInfoLog(program, _LOG_BYTES, None, log)
+        raise RuntimeError(f"{names[-1]} did not link: {log.value.decode(errors='replace')}")
+    return program
 
 
 class Texture(Protocol):
@@ -126,12 +193,12 @@ class ShaderAccess:
 
     def draw(self, fmt: Format, box: Box, values: Array) -> None:
         """Draw one layer of values into the bound framebuffer."""
-        macros = programs.definitions(fmt) + ("#define DEPTH 1\n" if fmt.is_depth else "")
+        macros = definitions(fmt) + ("#define DEPTH 1\n" if fmt.is_depth else "")
         with _Scratch(box.width, box.height, values):
             self._fill("draw.frag", macros, box)
 
     def sample(self, view: Texture, box: Box, filtered: bool = False) -> Array:
-        macros = programs.definitions(view.format, view.spec.target)
+        macros = definitions(view.format, view.spec.target)
         if filtered:
             macros += "#define FILTERED 1\n"
         samples = view.spec.target.samples
@@ -170,7 +237,7 @@ class ShaderAccess:
 
     def feed_back(self, fmt: Format | None, count: int, area: tuple[int, int, int]) -> None:
         """Capture attribute 0 into a buffer's range: as values, or as words if `fmt` is None."""
-        macros = programs.definitions(fmt) + f"#define CAPTURED {'uvec4' if fmt else 'uint'}\n"
+        macros = definitions(fmt) + f"#define CAPTURED {'uvec4' if fmt else 'uint'}\n"
         with _Scratch(1, 1, into=self._scratch_framebuffer), self._program(_FEEDBACK, macros):
             gl.glBindBufferRange(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, *area)
             gl.glEnable(gl.GL_RASTERIZER_DISCARD)
@@ -198,7 +265,7 @@ class ShaderAccess:
         self._require_images()
         if view.format != view.spec.format:
             raise Unsupported(f"OpenGL stores {view.format} with other bits than an image declares")
-        macros = programs.definitions(view.format, view.spec.target)
+        macros = definitions(view.format, view.spec.target)
         if self._es and view.spec.mutable and view.spec.target.is_image:
             raise Unsupported("OpenGL ES binds only immutable textures as images")
         if access == gl.GL_READ_ONLY or self._es:
@@ -231,7 +298,7 @@ class ShaderAccess:
             header = f"#version {version} core\n{macros}"
             header = _ES_HEADER.format(self._version[1], macros) if self._es else header
             captured = b"captured" if shaders == _FEEDBACK else None
-            name = programs.build(shaders, header, captured)
+            name = build(shaders, header, captured)
             self._programs[shaders, macros] = _Program(name)
         return self._programs[shaders, macros]
 

@@ -5,28 +5,50 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from pytest_gpuinterop.apis.gl import state
-from pytest_gpuinterop.apis.gl.attachment import Attachable
+from pytest_gpuinterop.apis.gl.attachment import Attachable, GLRenderbuffer
 from pytest_gpuinterop.apis.gl.buffer import GLBuffer
 from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
-from pytest_gpuinterop.apis.gl.compressed import GLCompressedTexture
 from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.gl.device import GLDevice
-from pytest_gpuinterop.apis.gl.immediate import Canvas
 from pytest_gpuinterop.apis.gl.opening import open_context
-from pytest_gpuinterop.apis.gl.renderbuffer import GLRenderbuffer
 from pytest_gpuinterop.apis.gl.shader_access import Programs, ShaderAccess
-from pytest_gpuinterop.apis.gl.texture import GLTexture
+from pytest_gpuinterop.apis.gl.texture import GLCompressedTexture, GLTexture
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, RoamingSide, StatefulSide, View
 from pytest_gpuinterop.apis.stand_ins import is_software_name
 from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
-from pytest_gpuinterop.emulator.wrapping import is_wrapped
+from pytest_gpuinterop.emulator.loading import is_wrapped
+from pytest_gpuinterop.formats.codecs import Array
 
 _VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.
 _FIRST_SPARE = 8  # Of the texture units and uniform buffers, which no shader of ours uses.
+
+
+class Canvas(View):
+    """A view whose object is in the bound framebuffer, and is written by a rectangle alone.
+
+    A driver may collect such vertices until some other call comes, so a write changes no state.
+    """
+
+    def __init__(self, view: View) -> None:
+        self._view, self.spec, self.format = view, view.spec, view.format
+
+    @property
+    def native(self) -> object:
+        return self._view.native
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        gl.glColor4f(*data[0, 0, 0].tolist())
+        gl.glRecti(-1, -1, 1, 1)
+
+    def read(self, method: str, box: Box) -> Array:
+        return self._view.read(method, box)
+
+    def close(self) -> None:
+        """The object is the view's."""
 
 
 def _view_class(spec: Spec) -> type[GLView]:

@@ -1,4 +1,4 @@
-"""Textures of every target but buffer textures."""
+"""Textures of every target but buffer textures. Compressed blocks are moved and never decoded."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from pytest_gpuinterop.apis.gl.attachment import ReachedByTwin
 from pytest_gpuinterop.apis.gl.buffer import temporary_buffer
-from pytest_gpuinterop.apis.gl.by_twin import ReachedByTwin
 from pytest_gpuinterop.apis.gl.calls import constant, delete, generate, gl, internal_format, query
 from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import Storage
@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Unsupported
-from pytest_gpuinterop.formats import codecs
+from pytest_gpuinterop.formats import TARGETS, codecs, in_usual_order
 from pytest_gpuinterop.formats.codecs import Array
 
 _REVERSED = ("GL_ALPHA", "GL_BLUE", "GL_GREEN", "GL_RED")
@@ -265,3 +265,77 @@ class GLTexture(ReachedByTwin):
 
     def _delete(self) -> None:
         delete(gl.glDeleteTextures, self.name)
+
+
+class GLCompressedTexture(GLTexture):
+    """A texture whose boxes count blocks."""
+
+    def _learn_stored(self, imported: bool) -> None:
+        """The bits that GL reports are those of decoded texels."""
+
+    def _allocate_mutable(self) -> None:
+        spec = self.spec
+        allocate = getattr(gl, f"glCompressedTexImage{len(self._axes)}D")
+        for level in range(spec.levels):
+            blocks = spec.box(level)
+            _, extent = origin_and_extent(self._axes, spec.in_texels(blocks))
+            for target, image in self._images(
+                blocks, codecs.empty_memory(self.format, blocks.shape)
+            ):
+                allocate(
+                    target, level, internal_format(self.format), *extent, 0, image.nbytes, None
+                )
+
+    def _write_upload(self, box: Box, codes: Array) -> None:
+        upload = getattr(gl, f"glCompressedTexSubImage{len(self._axes)}D")
+        origin, extent = origin_and_extent(self._axes, self.spec.in_texels(box))
+        stored = internal_format(self.format)
+        self.bind()
+        try:
+            for target, image in self._images(box, codecs.pack(self.format, codes)):
+                upload(target, box.level, *origin, *extent, stored, image.nbytes, image)
+        finally:
+            self.unbind()
+
+    def _read_download(self, box: Box) -> Array:
+        whole = self.spec.box(box.level)
+        memory = codecs.empty_memory(self.format, whole.shape)
+        self.bind()
+        try:
+            for target, image in self._images(whole, memory):
+                self._check_extent(target, self.spec.in_texels(whole))
+                gl.glGetCompressedTexImage(target, box.level, image)
+        finally:
+            self.unbind()
+        return memory[box.slices]
+
+    def _read_copy(self, box: Box) -> Array:
+        """OpenGL ES gives blocks back only as the texels of an integer texture."""
+        copy = gl.glCopyImageSubData
+        if self.side.version < (3, 2):
+            self.side.require("GL_EXT_copy_image")
+            copy = gl.glCopyImageSubDataEXT
+        words = Spec(in_usual_order(self.format), TARGETS["2d-array"], box.shape[::-1])
+        *start, width, height, depth = self.spec.in_texels(box)
+        with self._twin(words) as twin:
+            copy(
+                self.name,
+                self.target,
+                *start,
+                twin.name,
+                twin.target,
+                0,
+                0,
+                0,
+                0,
+                width,
+                height,
+                depth,
+            )
+            values: Array = twin.read("sample", words.box())
+        return values[..., : len(self.format.channels)]
+
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        if method == "copy":
+            return [np.pad(data, [(0, 0)] * 3 + [(0, 4 - data.shape[-1])])]
+        return super().as_read(method, typed, data)

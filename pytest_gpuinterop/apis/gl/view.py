@@ -8,8 +8,7 @@ from typing import Any
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.gl.calls import gl, target_constant
-from pytest_gpuinterop.apis.gl.device import GLDevice
-from pytest_gpuinterop.apis.gl.optional import excuses, is_optional, known_lack
+from pytest_gpuinterop.apis.gl.device import GLDevice, excuses, is_optional, known_lack
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View, declinable
 from pytest_gpuinterop.base import recording

@@ -13,10 +13,9 @@ from pytest_gpuinterop.apis.opencl import image_format_name
 from pytest_gpuinterop.apis.opencl.calls import call, checked, create, words
 from pytest_gpuinterop.apis.opencl.device import devices
 from pytest_gpuinterop.apis.opencl.side import CLSide
-from pytest_gpuinterop.apis.planes import PlanarView
 from pytest_gpuinterop.apis.registering import Registrar
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import View, declinable
+from pytest_gpuinterop.apis.side import PlanarView, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported

@@ -5,15 +5,13 @@ from typing import Any
 
 import pyopencl as cl
 
-from pytest_gpuinterop.apis.opencl.buffer import CLBuffer
 from pytest_gpuinterop.apis.opencl.calls import checked, create, words
 from pytest_gpuinterop.apis.opencl.device import CLDevice
 from pytest_gpuinterop.apis.opencl.image import CLImage, image_count, object_type, shape_of
 from pytest_gpuinterop.apis.opencl.layouts import ORDERS, TYPES
-from pytest_gpuinterop.apis.opencl.view import CLView
-from pytest_gpuinterop.apis.planes import PlanarView
+from pytest_gpuinterop.apis.opencl.view import CLBuffer, CLView
 from pytest_gpuinterop.apis.resource import Access, Spec
-from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.apis.side import PlanarView, Side, View
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, codecs

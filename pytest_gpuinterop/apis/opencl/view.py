@@ -1,4 +1,4 @@
-"""What OpenCL images and buffers have in common."""
+"""What OpenCL images and buffers have in common, and buffers, which add little to that."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,11 +6,15 @@ from typing import Any
 
 import pyopencl as cl
 
+from pytest_gpuinterop.apis.host_memory import move_bytes
 from pytest_gpuinterop.apis.opencl.calls import call, checked, create
 from pytest_gpuinterop.apis.opencl.device import CLDevice
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
-from pytest_gpuinterop.formats import Format
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import Mismatch
+from pytest_gpuinterop.formats import Format, codecs
+from pytest_gpuinterop.formats.codecs import Array
 
 
 class CLView(View):
@@ -40,3 +44,61 @@ class CLView(View):
             self.side.finish()
         while self.memories:
             checked("clReleaseMemObject", self.memories.pop().release)
+
+
+class CLBuffer(CLView):
+    """A buffer, whose bytes are moved by copies or by a kernel."""
+
+    def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
+        super().__init__(side, spec, fmt, memories)
+        self._stride = codecs.texel_bytes(fmt)
+        size, wanted = self.size(), spec.size[0] * self._stride
+        if size < wanted:  # Too large a size harms no data, and a scenario judges it.
+            raise Mismatch(
+                Cause.WRONG_DESCRIPTOR, f"a buffer of {wanted} bytes arrived with {size}"
+            )
+
+    def size(self) -> int:
+        """In bytes, as the driver tells it."""
+        return int(checked("clGetMemObjectInfo", self.memories[0].get_info, cl.mem_info.SIZE))
+
+    def _in_bytes(self, box: Box) -> Box:
+        return box._replace(x=box.x * self._stride, width=box.width * self._stride)
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        buffer, memory, span = self.memories[0], codecs.pack(self.format, data), self._in_bytes(box)
+        if method == "kernel":
+            self.side.kernels.write("write_bytes", buffer, span, memory)
+            return
+        self.side.kernels.start_work()
+        if method == "map":
+            with self._mapped("clEnqueueMapBuffer", buffer, True, span.x, span.width) as address:
+                move_bytes(address, memory, write=True)
+        elif method == "device-copy":
+            copy = (self.side.queue, buffer, self.side.kernels.staged(memory))
+            place = {"dst_offset": span.x, "byte_count": span.width}
+            checked("clEnqueueCopyBuffer", cl.enqueue_copy, *copy, **place)
+        elif method == "fill":
+            fill = (self.side.queue, buffer, memory[0, 0, 0], span.x, span.width)
+            checked("clEnqueueFillBuffer", cl.enqueue_fill_buffer, *fill)
+        else:
+            copy = (self.side.queue, buffer, memory)
+            checked("clEnqueueWriteBuffer", cl.enqueue_copy, *copy, dst_offset=span.x)
+
+    def read(self, method: str, box: Box) -> Array:
+        buffer, span = self.memories[0], self._in_bytes(box)
+        memory = codecs.empty_memory(self.format, box.shape)
+        if method == "kernel":
+            self.side.kernels.read("read_bytes", buffer, span, memory)
+        elif method == "map":
+            with self._mapped("clEnqueueMapBuffer", buffer, False, span.x, span.width) as address:
+                move_bytes(address, memory, write=False)
+        elif method == "device-copy":
+            with self.side.kernels.collected(memory) as staging:
+                copy = (self.side.queue, staging, buffer)
+                place = {"src_offset": span.x, "byte_count": span.width}
+                checked("clEnqueueCopyBuffer", cl.enqueue_copy, *copy, **place)
+        else:
+            copy = (self.side.queue, memory, buffer)
+            checked("clEnqueueReadBuffer", cl.enqueue_copy, *copy, src_offset=span.x)
+        return memory

@@ -24,10 +24,10 @@ from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, struct, vk
+from pytest_gpuinterop.apis.vulkan.device import Semaphore
 from pytest_gpuinterop.apis.vulkan.image import why_not
 from pytest_gpuinterop.apis.vulkan.instance import EXTERNAL_MEMORY, KEYED_MUTEXES, PhysicalDevice
 from pytest_gpuinterop.apis.vulkan.memory import Allocation
-from pytest_gpuinterop.apis.vulkan.semaphores import Semaphore
 from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 from pytest_gpuinterop.apis.vulkan.view import VulkanView
 from pytest_gpuinterop.base.causes import Cause

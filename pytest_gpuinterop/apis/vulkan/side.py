@@ -6,10 +6,9 @@ from contextlib import closing
 from pytest_gpuinterop.apis.external import ExternalMemory
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side
-from pytest_gpuinterop.apis.vulkan.buffer import VulkanBuffer
 from pytest_gpuinterop.apis.vulkan.image import VulkanImage
 from pytest_gpuinterop.apis.vulkan.instance import PhysicalDevice, can_emulate
-from pytest_gpuinterop.apis.vulkan.view import VulkanView
+from pytest_gpuinterop.apis.vulkan.view import VulkanBuffer, VulkanView
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause

@@ -1,11 +1,11 @@
 """What runs in the child: one case, with a listener that turns all it does into a script."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base import trace
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import DriverError, Mismatch
+from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.rule import Rule
-from pytest_gpuinterop.repro import bounds
 from pytest_gpuinterop.repro.recorded.script import Dialect, Script, string
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.runner import route_calls
@@ -28,8 +28,9 @@ from pytest_gpuinterop.suite.sequences.spelling import sentences
 from pytest_gpuinterop.suite.sequences.steps import Step
 from pytest_gpuinterop.suite.verdict import run_once
 
-PERIOD = 29  # Texels. It is a prime that divides no size of any case.
+AsRead = Callable[[Array], list[Array]]
 
+PERIOD = 29  # Texels. It is a prime that divides no size of any case.
 # As `Api.dialects`, for the system's own calls.
 _OF_THE_SYSTEM = {
     r"linux\.": "pytest_gpuinterop.repro.dialects.linux:LinuxDialect",
@@ -41,6 +42,82 @@ _GAUGES = {
     Cause.DESCRIPTOR_LEAK: "open_handles" if IS_WINDOWS else "open_files",
     Cause.THREAD_LEAK: "threads",
 }
+
+
+class Field(NamedTuple):
+    """Some bits of a texel. `kind` is numpy's letter for unsigned, signed or float."""
+
+    bit: int
+    width: int
+    kind: str
+
+
+class PlaneBounds(NamedTuple):
+    """The least and the most that one array may hold."""
+
+    low: Array
+    high: Array
+    texel_bytes: int
+    fields: list[Field]
+
+
+def _limits(rule: Rule, expected: Array) -> list[Array]:
+    """The lowest and the highest data that the rule accepts, in the form that a read has."""
+    fmt = rule.format
+    if not fmt.is_normalised:
+        return [codecs.to_values(fmt, expected) if rule.typed else expected] * 2
+    limits = []
+    for sign in (-1, 1):
+        codes = expected.astype(np.float64)
+        codes[..., : rule.channels] += sign * rule.slack(expected[..., : rule.channels])
+        if rule.typed:  # One step more, for the rounding of the limit itself.
+            limits.append(np.nextafter(codecs.to_values(fmt, codes), np.float32(sign * np.inf)))
+        else:
+            highest = codecs.highest_codes(fmt)
+            lowest = -highest - 1 if fmt.kind is Kind.SNORM else 0
+            inward = np.floor(codes) if sign > 0 else np.ceil(codes)
+            limits.append(inward.clip(lowest, highest).astype(expected.dtype))
+    return limits
+
+
+def _all_ones(fmt: Format, typed: bool, texel: Array, channel: int) -> Array:
+    """The texel with every bit of one channel set."""
+    ones = texel.copy()
+    if not typed and (texel.dtype.kind == "u" or fmt.channels[channel] == "s"):
+        ones[..., channel] = 2 ** fmt.bits[channel] - 1
+    else:
+        unsigned = not typed and fmt.kind is Kind.UFLOAT
+        ones.view(f"i{texel.itemsize}")[..., channel] = 0x7FFF if unsigned else -1
+    return ones
+
+
+def _fields(rule: Rule, like: Array, as_read: AsRead) -> Iterator[tuple[int, Field]]:
+    """Where each compared channel lies, found by setting its bits. Each comes with its plane."""
+    fmt, zeros = rule.format, np.zeros((1, 1, 1, like.shape[-1]), like.dtype)
+    if fmt.kind is Kind.SHARED_EXPONENT and not rule.typed:
+        yield 0, Field(0, 32, "u")
+        return
+    for channel in range(rule.channels):
+        pairs = zip(
+            as_read(zeros), as_read(_all_ones(fmt, rule.typed, zeros, channel)), strict=True
+        )
+        for plane, pair in enumerate(pairs):
+            before, after = (int.from_bytes(each.tobytes(), "little") for each in pair)
+            if end := (before ^ after).bit_length():
+                width = 32 if rule.typed else fmt.bits[channel]
+                kind = like.dtype.kind if width == 32 or like.dtype.kind != "f" else "u"
+                yield plane, Field(end - width, width, kind)
+
+
+def planes(rule: Rule, expected: Array, as_read: AsRead) -> list[PlaneBounds]:
+    low, high = _limits(rule, expected)
+    with np.errstate(invalid="ignore"):
+        fields = list(_fields(rule, low, as_read))
+    sizes = (plane.nbytes for plane in as_read(low[:1, :1, :1]))
+    return [
+        PlaneBounds(*each, [field for plane, field in fields if plane == number])
+        for number, each in enumerate(zip(as_read(low), as_read(high), sizes, strict=True))
+    ]
 
 
 def _place(box: Box) -> str:
@@ -135,7 +212,7 @@ class CallRecorder:
         script, (method, box) = self.script, self._read
         as_read = partial(view.as_read, method.name, method.typed)
         label, checks = string(f"level {box.level} in round {rounds}"), []
-        for plane in [] if self._tolerant else bounds.planes(rule, expected, as_read)[::-1]:
+        for plane in [] if self._tolerant else planes(rule, expected, as_read)[::-1]:
             limits = script.data(plane.low), script.data(plane.high)
             fields = ", ".join(f"{{{it.bit},{it.width},'{it.kind}'}}" for it in plane.fields)
             end = plane.low.nbytes

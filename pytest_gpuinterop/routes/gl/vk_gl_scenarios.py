@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, query, target_constant
-from pytest_gpuinterop.apis.gl.memory_objects import (
+from pytest_gpuinterop.apis.gl.external import (
     attach_memory,
     claimed_tilings,
     import_memory,

@@ -13,7 +13,7 @@ KERNELS = importlib.resources.files("pytest_gpuinterop.apis.cuda") / "kernels.cu
 @pytest.mark.parametrize("architecture", [75, 90, 120])
 @on_stand_in
 def test_a_known_gpu_gets_machine_code_even_from_a_newer_nvrtc(architecture):
-    from pytest_gpuinterop.apis.cuda.compiler import choose_target, compile_file
+    from pytest_gpuinterop.apis.cuda.program import choose_target, compile_file
 
     target = choose_target(architecture, (13, 0))
     assert target == f"sm_{architecture}"
@@ -25,7 +25,7 @@ def test_a_known_gpu_gets_machine_code_even_from_a_newer_nvrtc(architecture):
 
 @on_stand_in
 def test_a_gpu_newer_than_nvrtc_gets_ptx_with_real_surface_and_texture_instructions():
-    from pytest_gpuinterop.apis.cuda.compiler import choose_target, compile_file
+    from pytest_gpuinterop.apis.cuda.program import choose_target, compile_file
 
     ptx = compile_file(KERNELS, choose_target(990, (14, 0))).decode()
     assert ptx.endswith("\0")
@@ -43,7 +43,7 @@ def test_a_gpu_newer_than_nvrtc_gets_ptx_with_real_surface_and_texture_instructi
 )
 @on_stand_in
 def test_an_older_gpu_or_driver_is_told_which_wheels_it_needs(architecture, driver, reason):
-    from pytest_gpuinterop.apis.cuda.compiler import choose_target
+    from pytest_gpuinterop.apis.cuda.program import choose_target
 
     with pytest.raises(Unavailable, match=f"{reason}.*nvidia-cuda-nvrtc-cu12"):
         choose_target(architecture, driver)

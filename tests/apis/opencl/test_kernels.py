@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_gpuinterop.apis.opencl import kernels
+from pytest_gpuinterop.apis.opencl import device
 from pytest_gpuinterop.apis.opencl.device import CLDevice, devices
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.runner.process import ChildRaised, call_in_child
@@ -12,7 +12,7 @@ from pytest_gpuinterop.runner.process import ChildRaised, call_in_child
 
 def build(name, source=None):
     if source:
-        kernels.files = lambda package: Path(source)
+        device.files = lambda package: Path(source)
     try:
         CLDevice(devices()[0]).kernels._kernel(name)
     except Unsupported as reason:

@@ -1,4 +1,4 @@
-"""What the routes have in common on which a peer imports the memory of a Direct3D texture."""
+"""Routes on which a peer imports the memory of a Direct3D texture. OpenGL's is in `routes.gl`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,10 +9,12 @@ from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.handles import D3D11_LEGACY
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.semaphores import Half
+from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS
 
 KEYED_MUTEX = "keyed-mutex"
 
@@ -68,3 +70,13 @@ class D3D11MemoryRoute(ExternalMemoryRoute):
             yield peers
         finally:
             _pass(self._peer, peers, self._home, homes, waits)
+
+
+class D3D11VKRoute(D3D11MemoryRoute):
+    """`d3d11-vk`: Vulkan makes an image like the texture, on the texture's memory."""
+
+    name = "d3d11-vk"
+    specification = "VK_KHR_external_memory_win32"
+    clause = "an image on a texture's memory has its contents, once it has been handed over"
+    peers = (VULKAN,)
+    variants = (*D3D11MemoryRoute.variants, *ENCODING_VARIANTS)

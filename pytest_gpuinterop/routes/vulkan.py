@@ -1,17 +1,39 @@
-"""Vulkan with CUDA and with OpenCL. Vulkan allocates and exports, and the other imports."""
+"""The routes on which Vulkan exports: to itself in another process, to CUDA and to OpenCL."""
 
 from dataclasses import replace
 
+from pytest_gpuinterop.apis.api import Handles
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.external import TIMELINE
+from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.vulkan import VULKAN
-from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.formats import TARGETS, Format, Target
 from pytest_gpuinterop.routes.cuda import of_undocumented_format
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute, memory_variants
+from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS
 
-# Only on these routes does the emulator change Vulkan, so they share their home with no other.
+# Only for CUDA and OpenCL does the emulator change Vulkan, so no other route has this home.
 _HOME = replace(VULKAN, opener="open_for_emulated_peer")
+
+
+class VKVKRoute(ExternalMemoryRoute):
+    """`vk-vk`: one process exports memory and semaphores, and another imports them."""
+
+    name = "vk-vk"
+    specification = f"VK_KHR_external_memory_{SUFFIX}"
+    clause = "objects that are made alike on one payload, at one offset, have the same contents"
+    home = VULKAN
+    peers = (replace(VULKAN, prefix="vk2", handles=Handles),)  # Its own mean nothing here.
+    targets = tuple(
+        name for name, it in TARGETS.items() if name not in ("rectangle", "renderbuffer")
+    )
+    variants = (
+        *(it for it in ExternalMemoryRoute.variants if it.name != "unpadded"),
+        *ENCODING_VARIANTS,
+    )
+    syncs = (*ExternalMemoryRoute.syncs, TIMELINE)
+    peer_is_elsewhere = True
 
 
 class VKCUDARoute(ExternalMemoryRoute):
