@@ -28,5 +28,5 @@ class Registrar(ABC):
         """The peer's view of one of the home's. `cleanup` gets the steps that release it."""
 
     @abstractmethod
-    def acquired(self, views: Sequence[Any], sync: str) -> AbstractContextManager[object]:
-        """Acquire these views for a `with` block, and release them on every path."""
+    def acquired(self, views: Sequence[Any], sync: str) -> AbstractContextManager[Sequence[View]]:
+        """Acquire these views for a `with` block that gets them, and release on every path."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -10,6 +10,8 @@ from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.base import last_call, recording
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
+
+_NOTHING = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -208,16 +210,17 @@ class RoamingSide(Side):
 
 
 @contextmanager
-def declinable(is_optional: object = True) -> Iterator[None]:
-    """Around calls that a sound driver may refuse, so that a reproducer calls that no fault."""
-    if not is_optional:
-        yield
-        return
+def _noted_as_declinable() -> Iterator[None]:
     recording.note("declinable", True)
     try:
         yield
     finally:
         recording.note("declinable", False)
+
+
+def declinable(is_optional: object = True) -> AbstractContextManager[None]:
+    """Around calls that a sound driver may refuse, so that a reproducer calls that no fault."""
+    return _noted_as_declinable() if is_optional and recording.listener else _NOTHING
 
 
 def driver_call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:

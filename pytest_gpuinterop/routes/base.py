@@ -135,9 +135,9 @@ class BaseRoute(ABC):
     @contextmanager
     def judging_refusals(self, *specs: Spec) -> Iterator[None]:
         """Around sharing: an error is `Unsupported` if the driver declines a control too."""
-        optional_now = recording.listener and any(any(self.controls(spec)) for spec in specs)
+        is_optional = recording.listener and any(any(self.controls(spec)) for spec in specs)
         try:
-            with declinable(optional_now):
+            with declinable(is_optional):
                 yield
         except DriverError as error:
             for spec in () if error.sticky else specs:

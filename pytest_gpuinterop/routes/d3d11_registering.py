@@ -49,7 +49,7 @@ class _D3D11Route(RegisteringRoute):
         return self.home_side.create(spec, ["SHARED"] if spec.variant == _SHARED.name else [])
 
     @contextmanager
-    def acquired(self, resources: Sequence[BasePair], sync: str = "") -> Iterator[list[View]]:
+    def acquired(self, resources: Sequence[BasePair], sync: str = "") -> Iterator[Sequence[View]]:
         try:
             with super().acquired(resources, sync) as views:
                 yield views

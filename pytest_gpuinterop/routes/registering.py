@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from pytest_gpuinterop.apis.registering import Registrar
 from pytest_gpuinterop.apis.resource import Spec
@@ -32,7 +32,8 @@ class RegisteringRoute(SequencedRoute):
     def share(self, spec: Spec, before: Callable[[View], None] | None = None) -> BasePair:
         self.registrar.prepare(spec)
         with ExitStack() as cleanup:
-            source = cleanup.enter_context(closing(self.make(spec)))
+            source = self.make(spec)
+            cleanup.callback(source.close)
             if before:
                 before(source)
             return self._register(source, cleanup)
@@ -47,14 +48,18 @@ class RegisteringRoute(SequencedRoute):
             view = self.registrar.register(source, cleanup)
         return BasePair(self, source, view, cleanup.pop_all())
 
-    @contextmanager
-    def acquired(self, resources: Sequence[BasePair], sync: str = "") -> Iterator[list[View]]:
+    def acquired(
+        self, resources: Sequence[BasePair], sync: str = ""
+    ) -> AbstractContextManager[Sequence[View]]:
         views = [pair.peer for pair in resources]
-        handing_over = self.registrar.acquired(views, sync or self.usual_sync)
+        block = self.registrar.acquired(views, sync or self.usual_sync)
+        return self._judging_entry(block, views) if self.registrar.declines_late else block
+
+    @contextmanager
+    def _judging_entry(
+        self, block: AbstractContextManager[object], views: Sequence[View]
+    ) -> Iterator[Sequence[View]]:
         with ExitStack() as give_back:
-            if self.registrar.declines_late:
-                with self.judging_refusals(*(view.spec for view in views)):
-                    give_back.enter_context(handing_over)
-            else:
-                give_back.enter_context(handing_over)
+            with self.judging_refusals(*(view.spec for view in views)):
+                give_back.enter_context(block)
             yield views

@@ -44,7 +44,7 @@ class _CUDARegistrar(Registrar):
         return self.side.pycuda if spec.variant == PYCUDA else self.side.bindings
 
     @contextmanager
-    def acquired(self, views: Sequence[Any], sync: str) -> Iterator[None]:
+    def acquired(self, views: Sequence[Any], sync: str) -> Iterator[Sequence[View]]:
         """cuda.h promises that map and unmap order the two APIs."""
         self.side.make_current()
         if any(view.attached for view in views):
@@ -61,7 +61,7 @@ class _CUDARegistrar(Registrar):
             for view in views:
                 give_back.callback(view.detach)
                 view.attach()
-            yield
+            yield views
         if sync == "finish":
             self.side.finish()
 

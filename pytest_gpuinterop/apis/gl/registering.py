@@ -1,7 +1,7 @@
 """OpenGL as its own peer: a second context puts textures on EGLImages of the first one's."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from weakref import WeakSet
 
@@ -68,7 +68,8 @@ class ImageRegistrar(Registrar):
             textures = self.side_of(spec.peer).create(spec, images)
         self._exported.add(source)
         textures.images = images
-        return cleanup.enter_context(closing(textures))
+        cleanup.callback(textures.close)
+        return textures
 
     def export(self, gl_target: str | None, name: int, level: int, layer: int) -> int:
         extension, source = _SOURCES[gl_target]
@@ -90,7 +91,7 @@ class ImageRegistrar(Registrar):
     @contextmanager
     def acquired(
         self, views: Sequence[GuestTextures], sync: str, stay: bool = True
-    ) -> Iterator[None]:
+    ) -> Iterator[Sequence[GuestTextures]]:
         """`stay` keeps the other context current throughout."""
         if sync == "fence" and not {"EGL_KHR_fence_sync", "EGL_KHR_wait_sync"} <= self._extensions:
             raise Unsupported("EGL lacks EGL_KHR_fence_sync or EGL_KHR_wait_sync")
@@ -100,7 +101,7 @@ class ImageRegistrar(Registrar):
                 with other if outward else nullcontext():
                     self._begin_work(outward)
                 try:
-                    yield
+                    yield views
                 finally:
                     with other:
                         back = self._end_work(sync)

@@ -143,7 +143,7 @@ class CLGLRegistrar(Registrar):
             self.side.check_claims(spec)
 
     @contextmanager
-    def acquired(self, views: Sequence[View], sync: str) -> Iterator[None]:
+    def acquired(self, views: Sequence[View], sync: str) -> Iterator[Sequence[View]]:
         if sync == "finish":
             self._home.finish()
         else:
@@ -152,7 +152,7 @@ class CLGLRegistrar(Registrar):
         with self._home.fence() if sync == "gl-event" else nullcontext(0) as fence:
             self.acquire(views, fence)
             try:
-                yield
+                yield views
             finally:
                 call("clEnqueueReleaseGLObjects", *_objects(self.side, views), 0, None, None)
                 if sync == "finish":
@@ -273,12 +273,12 @@ class CLD3D11Registrar(Registrar):
         return self.side.wrap(create(name, *given, platform=self._platform))
 
     @contextmanager
-    def acquired(self, views: Sequence[View], sync: str) -> Iterator[None]:
+    def acquired(self, views: Sequence[View], sync: str) -> Iterator[Sequence[View]]:
         if sync == "finish":
             self._home.finish()
         self.enqueue("Acquire", views)
         try:
-            yield
+            yield views
         finally:
             self.enqueue("Release", views)
         if sync == "finish":

@@ -1,7 +1,7 @@
 """EGLImage: a GL object seen from another GL or GLES context that shares nothing else with it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -115,11 +115,8 @@ class EGLImageRoute(RegisteringRoute):
         textures = shared.peer
         textures.layers = textures.side.create(textures.spec, textures.images).layers
 
-    @contextmanager
-    def lent(self, resources: Sequence[Any], sync: str) -> Iterator[Sequence[View]]:
-        views = [pair.peer for pair in resources]
-        with self.registrar.acquired(views, sync, stay=False):
-            yield views
+    def lent(self, resources: Sequence[Any], sync: str) -> AbstractContextManager[Sequence[View]]:
+        return self.registrar.acquired([pair.peer for pair in resources], sync, stay=False)
 
     def close(self) -> None:
         self.registrar.close()
