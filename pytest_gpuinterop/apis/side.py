@@ -1,13 +1,17 @@
 """The contract of an API side: it writes and reads its own objects, and knows no other API."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any, cast
 
 from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.base import last_call, recording
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
+
+_NOTHING = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,7 @@ class Side(ABC):
     driver: Driver
     setup = ""  # That in which it opened, if it chose one by itself.
     locator = ""  # What chooses its device in another API: its render node, where that is known.
+    emulated = False  # A wrapper of ours stands before its driver.
     process = "self"  # The id of the one that holds the driver, as /proc has it.
 
     @abstractmethod
@@ -122,6 +127,46 @@ class Side(ABC):
     @abstractmethod
     def close(self) -> None:
         """Release the context."""
+
+
+class ForwardingView(View):
+    """A view that stands for one which must be reached in a certain way, or in another place."""
+
+    @abstractmethod
+    def _forward(self, method: str, *arguments: object) -> Any:
+        """Call the real view's method."""
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        self._forward("write", method, box, data)
+
+    def read(self, method: str, box: Box) -> Array:
+        return cast(Array, self._forward("read", method, box))
+
+    def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
+        return list(self._forward("as_read", method, typed, data))
+
+    def close(self) -> None:
+        self._forward("close")
+
+
+class ForwardingSide(Side):
+    """The same for a side. A subclass defines `create`, to wrap the view."""
+
+    @abstractmethod
+    def _forward(self, method: str, *arguments: object) -> Any:
+        """Call the real side's method."""
+
+    def finish(self) -> None:
+        self._forward("finish")
+
+    def keep_busy(self) -> None:
+        self._forward("keep_busy")
+
+    def is_busy(self) -> bool:
+        return bool(self._forward("is_busy"))
+
+    def close(self) -> None:
+        self._forward("close")
 
 
 class StatefulSide(Side):
@@ -162,3 +207,47 @@ class RoamingSide(Side):
     @abstractmethod
     def respecify(self, view: View, spec: Spec) -> None:
         """Give a mutable object new storage, of undefined contents."""
+
+
+@contextmanager
+def _noted_as_declinable() -> Iterator[None]:
+    recording.note("declinable", True)
+    try:
+        yield
+    finally:
+        recording.note("declinable", False)
+
+
+def declinable(is_optional: object = True) -> AbstractContextManager[None]:
+    """Around calls that a sound driver may refuse, so that a reproducer calls that no fault."""
+    return _noted_as_declinable() if is_optional and recording.listener else _NOTHING
+
+
+def driver_call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Make a call that a crash names, that the trace logs, and that a reproducer repeats."""
+    return last_call.make(name, function, *arguments)
+
+
+class PlanarView(View):
+    """A view that is written and read only through its planes."""
+
+    def __init__(self, spec: Spec, planes: Sequence[View]) -> None:
+        self.spec, self.format, self.planes = spec, spec.format, planes
+        self.flaw = max(plane.flaw for plane in planes)
+
+    @property
+    def native(self) -> tuple[object, ...]:
+        return tuple(plane.native for plane in self.planes)
+
+    def plane(self, index: int) -> View:
+        return self.planes[index]
+
+    def write(self, method: str, box: Box, data: Array) -> None:
+        raise NotImplementedError("each plane is written by itself")
+
+    def read(self, method: str, box: Box) -> Array:
+        raise NotImplementedError("each plane is read by itself")
+
+    def close(self) -> None:
+        for plane in self.planes:
+            plane.close()

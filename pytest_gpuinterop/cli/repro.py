@@ -11,15 +11,15 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import LONGEST_NAME, nearest
 from pytest_gpuinterop.cli.drivers import add_driver_options, drivers_of
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.repro.c_file import SIGNATURE, program_name
+from pytest_gpuinterop.repro.program import SIGNATURE, program_name
 from pytest_gpuinterop.repro.writing import write_reproducer
-from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes import BUILTIN_ROUTES, installed_routes
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
 _EXAMPLE = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"
-_BEFORE_AN_ID = re.compile(f"(?i), *(?=(?:{'|'.join(it.name for it in BUILTIN_ROUTES)})/)")
+_BEFORE_AN_ID = re.compile(r", *(?=[\w.-]+/)")
 _LONGEST_STEM = 120  # A sequence's id can be longer than a file's name may be.
 
 
@@ -33,9 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--file", type=Path, help="the C file to write (default: one named after the case, here)"
     )
-    parser.add_argument(
-        "--portable", action="store_true", help="record nothing: write a longer program that adapts"
-    )
     add_driver_options(parser)
 
 
@@ -48,9 +45,7 @@ def run(args: argparse.Namespace) -> int:
     if path.suffix != ".c" or not path.name.isprintable():
         raise BadInput(f"--file={path}: give a printable name that ends in .c, as compilers need.")
     _check_replaceable(path)
-    written = write_reproducer(
-        route, chosen, path.name, None if args.portable else drivers_of(args)
-    )
+    written = write_reproducer(route, chosen, path.name, drivers_of(args))
     write_atomically(path, [written.source])
     print(printable(written.origin), file=sys.stderr)
     print(f"Wrote {path}. Build and run it:")
@@ -68,7 +63,9 @@ def case_named(text: str) -> tuple[type[BaseRoute], Case]:
     case_id = text.rpartition("::")[2].partition(",")[0].strip().lower()
     shown = repr(case_id[:LONGEST_NAME])
     routes = {route.name: route for route in BUILTIN_ROUTES}
-    route = routes.get(case_id.partition("/")[0])
+    if (name := case_id.partition("/")[0]) not in routes:
+        routes |= {route.name: route for route in installed_routes()[0]}
+    route = routes.get(name)
     if route is None:
         raise BadInput(
             f"{shown} does not start with one of the routes {', '.join(routes)}. "

@@ -1,4 +1,8 @@
-"""An OpenCL loader layer that adds sharing to any driver, and the faults that it can imitate."""
+"""Sharing for drivers that lack it, and the faults that can be imitated there.
+
+It has three parts in C: an OpenCL loader layer (`layer/`), a Vulkan layer (`vulkan/`), and a
+wrapper around the EGL driver (`wrapper/`).
+"""
 
 import os
 from collections.abc import Mapping
@@ -6,8 +10,8 @@ from contextlib import suppress
 
 from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.emulator.build import SOURCES, shared_library
+from pytest_gpuinterop.emulator.loading import vulkan_layer_environment
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
-from pytest_gpuinterop.emulator.vulkan_layer import vulkan_layer_environment
 
 LAYER = "libgpuinterop_layer.so"
 

@@ -1,23 +1,21 @@
-"""Writing a case's reproducer: from its calls if the drivers here run it, or from templates."""
+"""Writing a case's reproducer from the calls that it makes on this machine's drivers."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from pytest_gpuinterop.apis.cuda import PYCUDA
 from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.repro import c_file
-from pytest_gpuinterop.repro.portable.scope import has_template
+from pytest_gpuinterop.repro import program
 from pytest_gpuinterop.repro.promise import promise_of
-from pytest_gpuinterop.repro.recorded import program
 from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
-from pytest_gpuinterop.routes.gl.cuda_gl import PYCUDA
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
 
@@ -30,7 +28,7 @@ class Reproducer(NamedTuple):
     source: str
     compile_line: str
     origin: str  # A sentence on how it was made.
-    result: CaseRecord | None = None  # Of the run that was recorded.
+    result: CaseRecord  # Of the run that was recorded.
 
 
 def _driver_facts(route: RouteRecord) -> dict[str, str]:
@@ -38,8 +36,9 @@ def _driver_facts(route: RouteRecord) -> dict[str, str]:
         api_title(driver["api"]): f"{driver['device']}, {driver['version']} ({driver['vendor']})"
         for driver in route.drivers
     }
-    marks = ["The sharing was emulated, and no vendor's."] * route.emulated
-    marks += ["A driver ran in software."] * route.software
+    marks = ["The sharing was emulated, and no vendor's."] if route.emulated else []
+    if route.software:
+        marks.append("A driver ran in software.")
     marks += [f"Stand-in: {clause}." for clause in route.stand_ins]
     return facts | ({"Note": " ".join(marks)} if marks else {})
 
@@ -55,22 +54,17 @@ def _recorded(
     about = {**told, "Expected": promise["Expected"], "Seen": f"{clean(seen)}.", **promise}
     if getattr(route, "peer_is_elsewhere", False):
         about["Limit"] = "The suite imports in another process. This program is a single one."
-    facts = program.facts(found.transcript, found.last)
-    uses, setup = facts["uses"], found.route.window
+    facts = program.facts(found.transcript, found.last, setup := found.route.window)
+    uses = facts["uses"]
     facts |= {"has_gl": uses("open_context"), "desktop": uses("CORE", "COMPATIBILITY")}
     facts |= {"window": "glx" if setup == "glfw" else "egl", "setup": setup}
     facts |= {"angle": "ANGLE" in str(found.route.drivers)}
     facts |= {"by_uuid": facts["has_gl"] and issubclass(route, ExternalMemoryRoute)}
     facts |= {"windows": IS_WINDOWS, "direct3d": uses("open_direct3d")}
-    known = c_file.WINDOWS_LIBRARIES if IS_WINDOWS else c_file.LIBRARIES
-    libraries = [options for word, options in known.items() if uses(word)]
-    libraries += ["-lgbm"] * (setup == "gbm" and uses("new_dma_buf"))
-    if facts["has_gl"] and not IS_WINDOWS:
-        libraries += [c_file.DESKTOP_GL if facts["desktop"] else c_file.OPENGL_ES]
-    build = c_file.compile_line(name, libraries, IS_WINDOWS)
+    build = program.compile_line(name, [*route.peers, route.home], uses)
     facts |= {"repeats": result.status == "pass" and not facts["uses"]("WHILE_GROWING")}
     title = ", ".join(case.id for case in cases[: cases.index(case) + 1])
-    source = c_file.render("recorded/main.c.j2", title, about, name, build, **facts)
+    source = program.render(title, about, name, build, **facts)
     where = " (emulated)" if found.route.emulated else ""
     return Reproducer(source, build, f"Recorded on this machine{where}. {seen}.", result)
 
@@ -90,13 +84,13 @@ def write_reproducer(
     route: type[BaseRoute],
     cases: Sequence[Case],
     name: str,
-    drivers: Drivers | None,
+    drivers: Drivers,
     clean: _Filter = str,
 ) -> Reproducer:
-    """`name` is the file's, without its folder. `clean` gets each text that a driver gave.
-
-    With no `drivers`, none is tried.
-    """
+    """`name` is the file's, without its folder. `clean` gets each text that a driver gave."""
+    for api in (route.home, *route.peers):
+        if not api.dialects:
+            raise BadInput(f"{route.name} has no reproducers: {api.title} declares no `dialects`.")
     if any(case.spec.variant == PYCUDA for case in cases):
         plain = [
             *filter(None, (find_case(route, it.id.removesuffix(f"/{PYCUDA}")) for it in cases))
@@ -104,23 +98,13 @@ def write_reproducer(
         written = write_reproducer(route, plain, name, drivers, clean)
         said = "C cannot call pycuda, so this is the same case without it."
         return written._replace(origin=f"{said} {written.origin}")
-    found = drivers and record(route, cases, drivers)
-    templated = not cases[1:] and has_template(cases[0])
-    if drivers and isinstance(found, RouteRecord) and not templated:
+    found = record(route, cases, drivers)
+    if isinstance(found, RouteRecord):
         found = _on_emulator(route, cases, drivers) or found
     if isinstance(found, RouteRecord):
         why = f"{route.name} is unavailable here: {found.reason}. {found.remedy}"
-    elif not found:
-        why = "--portable asks for no recording"
     elif found.result.status == "unsupported":
         why = f"the case is unsupported here: {found.result.diagnosis}"
     else:
         return _recorded(route, cases, found, name, clean)
-    if not templated:
-        raise BadInput(
-            f"This reproducer has to be recorded on drivers that run the case, and {why}."
-        )
-    from pytest_gpuinterop.repro.portable.program import c_source  # It loads bindings.
-
-    about = {"Driver": "Any. No run was recorded.", **promise_of(route, cases[0], None)}
-    return Reproducer(*c_source(cases[0], about, name), f"Written from templates, since {why}.")
+    raise BadInput(f"A reproducer has to be recorded on drivers that run the case, and {why}.")

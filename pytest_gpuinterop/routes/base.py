@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Driver, Opening, Side, View
+from pytest_gpuinterop.apis.side import Driver, Opening, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.formats import Format, Target
@@ -85,7 +85,8 @@ class BaseRoute(ABC):
     outlives_home: ClassVar[bool] = False  # Storage must survive closing the home's object.
     tolerates_deletion: ClassVar[bool] = False  # Less than that: using it then must not crash.
     draws_immediately: ClassVar[bool] = False  # Its home is opened with `immediate_mode`.
-    scenarios: ClassVar[tuple[str, ...]] = ()  # Its own, such as misuse: see `run_scenario`.
+    # Its own, such as misuse: names for `run_scenario`, or each name with its function.
+    scenarios: ClassVar[tuple[str, ...] | Mapping[str, Callable[[Any], None]]] = ()
     # For a sync that only some resources have, the changes to the `Spec` of its scenarios.
     sync_needs: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     platform: ClassVar[str] = ""  # If set, on another `sys.platform` it runs only by its full name.
@@ -100,6 +101,7 @@ class BaseRoute(ABC):
 
     def __init__(self, home_side: Side) -> None:
         self.home_side = home_side
+        self.emulated = self.emulated or home_side.emulated
 
     @property
     def usual_sync(self) -> str:
@@ -133,8 +135,10 @@ class BaseRoute(ABC):
     @contextmanager
     def judging_refusals(self, *specs: Spec) -> Iterator[None]:
         """Around sharing: an error is `Unsupported` if the driver declines a control too."""
+        is_optional = recording.listener and any(any(self.controls(spec)) for spec in specs)
         try:
-            yield
+            with declinable(is_optional):
+                yield
         except DriverError as error:
             for spec in () if error.sticky else specs:
                 for optional, control in self.controls(spec):
@@ -146,6 +150,7 @@ class BaseRoute(ABC):
     def _declined(self) -> dict[Spec, bool]:
         return {}
 
+    @recording.step("control")
     def _declines(self, control: Spec) -> bool:
         if control not in self._declined:
             self._declined[control] = False  # So that its own refusal needs no control.
@@ -155,7 +160,6 @@ class BaseRoute(ABC):
             self._declined[control] = bool(self.obstacle_to(replace(control, mutable=mutable)))
         return self._declined[control]
 
-    @recording.step("left_out")
     def obstacle_to(self, spec: Spec) -> Refused | Unsupported | None:
         """What keeps such a resource from being shared and handed over, if anything does."""
         try:
@@ -194,7 +198,9 @@ class BaseRoute(ABC):
 
     def run_scenario(self, name: str) -> None:
         """Run one of `scenarios`. It passes by returning."""
-        raise NotImplementedError(name)
+        if not isinstance(self.scenarios, Mapping):
+            raise NotImplementedError(name)
+        self.scenarios[name](self)
 
     def close(self) -> None:
         """Release the peer. The home's side belongs to the caller."""

@@ -1,16 +1,29 @@
-"""The three routes over dma-buf, each named after the side that exports."""
+"""The three routes over dma-buf, each named after the side that exports, and EGL's misuses."""
 
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from pytest_gpuinterop.apis.cpu import CPU
+from pytest_gpuinterop.apis.dma_buf import IMPLICIT
+from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.on_dma_buf import GL_ON_DMA_BUF, GLES_ON_DMA_BUF
+from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN_ON_DMA_BUF
-from pytest_gpuinterop.formats import Format
+from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format
 from pytest_gpuinterop.routes.base import Variant
 from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
-from pytest_gpuinterop.routes.gl.route import Route
+from pytest_gpuinterop.routes.misuse import Misuse, misuses
 from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, PLANAR, sampled_as
 
+_WRONG_IMPORTS = (
+    ("unknown-format", "importing a format that does not exist", "EGL_BAD_MATCH"),
+    ("no-pitch", "importing without a pitch", "EGL_BAD_PARAMETER"),
+    ("extra-plane", "importing two planes of a format with one", "EGL_BAD_ATTRIBUTE"),
+    ("bad-hint", "importing with a colour space that does not exist", "EGL_BAD_ATTRIBUTE"),
+)
 _LAYOUTS = {
     "offset": {"offset": True},
     "padded": {"pitch": "padded"},
@@ -18,6 +31,28 @@ _LAYOUTS = {
     "disjoint": {"disjoint": True},
 }
 _LAYOUT_FORMATS = ("r8", "rgba8", "rgba16f", *PLANAR)
+
+
+def _wrong_import(name: str, route: DmaBufRoute, cleanup: ExitStack) -> Callable[[], object]:
+    importer: Any = route.importer("gles")
+    from pytest_gpuinterop.apis.gl import dma_buf_calls as calls
+
+    fmt, encoding = ("nv12", "bt601-narrow") if name == "bad-hint" else ("rgba8", "")
+    spec = Spec(ALL_FORMATS[fmt], TARGETS["2d"], (64, 32, 1), peer="gles", encoding=encoding)
+    source = route.exporter.export(cleanup.enter_context(closing(route.make(spec))), cleanup)
+    # With a modifier, a further plane would have a meaning.
+    settings = calls.description(spec, source._replace(modifier=IMPLICIT))
+    first, second = calls.PLANES[:2]
+    if name == "no-pitch":
+        del settings[first[2]]
+    elif name == "extra-plane":
+        settings |= {new: settings[old] for old, new in zip(first[:3], second, strict=False)}
+    else:
+        settings[calls.FOURCC if name == "unknown-format" else calls.MATRIX] = 1
+    return partial(importer.display.new_image, settings, cleanup)
+
+
+MISUSES = misuses(*(Misuse(*row, partial(_wrong_import, row[0])) for row in _WRONG_IMPORTS))
 
 
 def _has_chroma_planes(fmt: Format) -> bool:
@@ -43,17 +78,7 @@ class DmaBufCPURoute(DmaBufRoute):
         *(each for item in _LAYOUTS.items() for each in _layout_variants(*item)),  # type: ignore[arg-type]
         Variant("odd", ("2d",), formats=PLANAR, fits=_has_chroma_planes),
     )
-    scenarios = (
-        "misuse.unknown-format",
-        "misuse.no-pitch",
-        "misuse.extra-plane",
-        "misuse.bad-hint",
-    )
-
-    def run_scenario(self, name: str) -> None:
-        from pytest_gpuinterop.routes.gl.dma_buf_misuse import misuse
-
-        misuse(self, name.removeprefix("misuse."))
+    scenarios = MISUSES
 
 
 class DmaBufVKRoute(DmaBufRoute):
@@ -64,13 +89,14 @@ class DmaBufVKRoute(DmaBufRoute):
     peers = (GLES_ON_DMA_BUF, GL_ON_DMA_BUF, replace(VULKAN_ON_DMA_BUF, prefix="vk2"), CPU)
 
 
-class DmaBufGLRoute(DmaBufRoute, Route):
+class DmaBufGLRoute(DmaBufRoute):
     """`dmabuf-gl`: OpenGL exports a texture, with the format and the modifier that it chose."""
 
     name = "dmabuf-gl"
+    home = GL
     peers = (GLES_ON_DMA_BUF, VULKAN_ON_DMA_BUF, CPU)
     variants = DmaBufRoute.variants[:1]
-    windows = ("egl",)
+    setups = ("egl",)
     remedy = (
         "An export needs the GPU's DRM node: give this user or container access to /dev/dri, "
         "and for NVIDIA load nvidia-drm"

@@ -76,7 +76,7 @@ def test_a_stream_is_known_only_in_its_context_and_until_its_end():
 
 @on_stand_in
 def test_only_the_documented_targets_and_flags_register():
-    texture, line = (route().gl.create(spec_of(target=name)) for name in ("2d", "1d"))
+    texture, line = (route().home_side.create(spec_of(target=name)) for name in ("2d", "1d"))
     cube_map, face = 0x8513, 0x8515
     for name, target, flags in [
         (line.name, line.target, 0),
@@ -142,8 +142,8 @@ def test_access_flags_reach_the_driver_and_are_enforced(method):
         with texture.acquired() as view, refused("INVALID_VALUE"):
             put_texel(view, view.native)
     with shared(access=Access.WRITE_ONLY, peer_method=method) as texture:
-        box = texture.gl.spec.box()
-        texture.gl.write("upload", box, np.ones((*box.shape, 4), np.uint8))
+        box = texture.home.spec.box()
+        texture.home.write("upload", box, np.ones((*box.shape, 4), np.uint8))
         with texture.acquired() as view:
             assert (view.read("copy", box) != 1).all()
 
@@ -151,7 +151,7 @@ def test_access_flags_reach_the_driver_and_are_enforced(method):
 @on_stand_in
 def test_a_mapped_resource_cannot_be_unregistered():
     with shared() as texture, texture.acquired(), refused("ALREADY_MAPPED"):
-        call("cuGraphicsUnregisterResource", texture.resource)
+        call("cuGraphicsUnregisterResource", texture.peer.storage.resource)
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_a_bad_surface_access_is_a_late_and_sticky_error(kernel, x, stale, error
 
 @on_stand_in
 def test_code_for_another_gpu_does_not_load():
-    from pytest_gpuinterop.apis.cuda import compiler
+    from pytest_gpuinterop.apis.cuda import program
 
     route()
     source = importlib.resources.files("pytest_gpuinterop.apis.cuda") / "kernels.cu"
@@ -193,7 +193,7 @@ def test_code_for_another_gpu_does_not_load():
         ("compute_75", "UNSUPPORTED_PTX_VERSION"),
     ]:
         with refused(error):
-            call("cuModuleLoadData", compiler.compile_file(source, target))
+            call("cuModuleLoadData", program.compile_file(source, target))
 
 
 @on_stand_in
@@ -203,14 +203,14 @@ def test_cases_leave_no_object_behind():
     before = alive()
     with shared():
         assert alive() == before + 1
-    for case in (
-        "rgba8/cube/cuda.surface-to-gl.download/reused",
-        "rgba8/3d/gl.upload-to-cuda.texture",
-        "r8/buffer/gl.upload-to-cuda.kernel",
-        "rgb565/2d/gl.upload-to-cuda.copy",
-        "scenario/misuse.map-twice",
-    ):
-        assert verdict(case).status in ("pass", "unsupported")
+    statuses = {
+        "rgba8/cube/cuda.surface-to-gl.download/reused": "pass",
+        "rgba8/3d/gl.upload-to-cuda.texture": "pass",
+        "r8/buffer/gl.upload-to-cuda.kernel": "pass",
+        "rgb565/2d/gl.upload-to-cuda.copy": "unsupported",
+        "scenario/misuse.map-twice": "pass",
+    }
+    assert {case: verdict(case).status for case in statuses} == statuses
     route().side().create(spec_of(target="cube")).close()
     assert alive() == before
 
@@ -218,7 +218,13 @@ def test_cases_leave_no_object_behind():
 @on_stand_in
 def test_a_launch_returns_while_its_kernel_runs():
     side = route().side()
-    side.kernels.launch("keep_busy", 1, 32, np.uint64(0), 1 << 22)
-    assert side.is_busy()
+    hold = ctypes.CDLL("libcuda.so.1").gpuinterop_hold_kernels
+    side.kernels.load("keep_busy")  # Loading may wait.
+    hold(True)
+    try:
+        side.kernels.launch("keep_busy", 1, 32, np.uint64(0), 1)
+        assert side.is_busy()
+    finally:
+        hold(False)
     side.finish()
     assert not side.is_busy()

@@ -2,12 +2,10 @@
 
 from contextlib import ExitStack
 
-from pytest_gpuinterop.apis.cuda.allocation import Allocation
-from pytest_gpuinterop.apis.cuda.buffer import CUDABuffer
 from pytest_gpuinterop.apis.cuda.context import CUDAContext
 from pytest_gpuinterop.apis.cuda.image import CUDAImage
-from pytest_gpuinterop.apis.cuda.storage import Storage
-from pytest_gpuinterop.apis.cuda.view import CUDAView
+from pytest_gpuinterop.apis.cuda.storage import OwnStorage, Storage
+from pytest_gpuinterop.apis.cuda.view import CUDABuffer, CUDAView
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
@@ -25,7 +23,7 @@ class CUDASide(CUDAContext, Side):
         if spec.target.samples > 1 or spec.target.is_texture_buffer:
             raise Unsupported(f"CUDA has no {spec.target} arrays")
         self.make_current()
-        view = self.view(spec, spec.format, Allocation(self.bindings, spec))
+        view = self.view(spec, spec.format, OwnStorage(self.bindings, spec))
         with ExitStack() as undo:
             undo.callback(view.close)
             try:

@@ -5,14 +5,13 @@ from contextlib import closing
 from functools import cached_property
 
 from pytest_gpuinterop.apis.d3d11 import TARGETS
-from pytest_gpuinterop.apis.d3d11.buffer import D3D11Buffer
 from pytest_gpuinterop.apis.d3d11.com import Interface
 from pytest_gpuinterop.apis.d3d11.device import adapters
 from pytest_gpuinterop.apis.d3d11.resources import BINDS, UAV, buffer_view, new_buffer
 from pytest_gpuinterop.apis.d3d11.texture import D3D11Texture
-from pytest_gpuinterop.apis.d3d11.view import D3D11View, Workspace
+from pytest_gpuinterop.apis.d3d11.view import D3D11Buffer, D3D11View, D3D11Workspace
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Opening, Side
+from pytest_gpuinterop.apis.side import Opening, Side, declinable
 from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
@@ -24,7 +23,7 @@ _BUSY_THREADS = 64
 _ALWAYS_SHARED = ("rgba8", "srgb8_alpha8", "bgra8", "rgb10_a2", "rgba16f")
 
 
-class D3D11Side(Workspace, Side):
+class D3D11Side(D3D11Workspace, Side):
     """Direct3D 11 on one adapter."""
 
     def create(self, spec: Spec, sharing: Sequence[str] = ()) -> D3D11View:
@@ -32,7 +31,8 @@ class D3D11Side(Workspace, Side):
         if spec.target.name not in TARGETS or spec.format.dxgi is None:
             raise Unsupported(f"no {spec.format} {spec.target} is made in Direct3D")
         try:
-            return (D3D11Texture if spec.target.is_image else D3D11Buffer)(self, spec, sharing)
+            with declinable(sharing or spec.format.name not in _ALWAYS_SHARED):
+                return (D3D11Texture if spec.target.is_image else D3D11Buffer)(self, spec, sharing)
         except DriverError as error:
             self.check_for_reset()
             self.excuse_sharing(spec, sharing, error)

@@ -3,18 +3,30 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from pytest_gpuinterop.apis.gl.context import Context
-from pytest_gpuinterop.apis.gl.current import current, release
-from pytest_gpuinterop.apis.gl.egl_images import texture_storage
+from pytest_gpuinterop.apis.gl.calls import gl
+from pytest_gpuinterop.apis.gl.context import Context, current, release
+from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.side import GLSide
-from pytest_gpuinterop.apis.gl.view import GLView
+from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Side, View
+from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
+
+TEXTURE_EXTENSIONS = ("GL_OES_EGL_image", "GL_EXT_EGL_image_storage")
+
+
+def texture_storage(side: GLDevice, image: int) -> Storage:
+    if side.has("GL_OES_EGL_image"):
+        return lambda target, name: gl.glEGLImageTargetTexture2DOES(target, image)
+    if side.has("GL_EXT_EGL_image_storage"):
+        return lambda target, name: gl.glEGLImageTargetTexStorageEXT(target, image, None)
+    raise Unsupported(f"the context has neither {' nor '.join(TEXTURE_EXTENSIONS)}")
 
 
 @lru_cache(maxsize=4)
@@ -28,6 +40,8 @@ def _flat(box: Box) -> Box:
 
 class GuestTextures(View):
     """One 2D texture in the other context for each layer or face."""
+
+    images: list[int]  # The EGLImages under them, if they are shared.
 
     def __init__(self, side: "GuestContext", spec: Spec, layers: list[GLView]) -> None:
         self.side, self.spec, self.layers = side, spec, layers
@@ -58,7 +72,7 @@ class GuestTextures(View):
                 layer.close()
 
 
-class GuestView(View):
+class GuestView(ForwardingView):
     """An object of a guest, whose context is current for each call."""
 
     def __init__(self, side: "Guest", view: GLView) -> None:
@@ -68,23 +82,15 @@ class GuestView(View):
     def native(self) -> int:
         return self.view.name
 
-    def write(self, method: str, box: Box, data: Array) -> None:
+    def _forward(self, method: str, *arguments: object) -> Any:
         with self.side:
-            self.view.write(method, box, data)
-
-    def read(self, method: str, box: Box) -> Array:
-        with self.side:
-            return self.view.read(method, box)
+            return getattr(self.view, method)(*arguments)
 
     def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
-        return self.view.as_read(method, typed, data)
-
-    def close(self) -> None:
-        with self.side:
-            self.view.close()
+        return self.view.as_read(method, typed, data)  # It needs no context.
 
 
-class Guest(Side):
+class Guest(ForwardingSide):
     """A context that shares no names with any other, and is current only in a `with` block.
 
     Afterwards `home` is current again if it is OpenGL, or else whichever context was before.
@@ -127,21 +133,9 @@ class Guest(Side):
         with self:
             return GuestView(self, self.gl.create(spec))
 
-    def finish(self) -> None:
+    def _forward(self, method: str, *arguments: object) -> Any:
         with self:
-            self.gl.finish()
-
-    def keep_busy(self) -> None:
-        with self:
-            self.gl.keep_busy()
-
-    def is_busy(self) -> bool:
-        with self:
-            return self.gl.is_busy()
-
-    def close(self) -> None:
-        with self:
-            self.gl.close()
+            return getattr(self.gl, method)(*arguments)
 
 
 class GuestContext(Guest):

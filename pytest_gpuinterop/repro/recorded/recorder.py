@@ -1,25 +1,25 @@
 """What runs in the child: one case, with a listener that turns all it does into a script."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_gpuinterop.apis.api import Method
+from pytest_gpuinterop.apis.api import DECLARED, Method
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base import trace
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import DriverError, Mismatch
+from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.rule import Rule
-from pytest_gpuinterop.repro.recorded import bounds
 from pytest_gpuinterop.repro.recorded.script import Dialect, Script, string
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.runner import route_calls
@@ -28,12 +28,15 @@ from pytest_gpuinterop.suite.sequences.spelling import sentences
 from pytest_gpuinterop.suite.sequences.steps import Step
 from pytest_gpuinterop.suite.verdict import run_once
 
-PERIOD = 29  # Texels. It is a prime that divides no size of any case.
+AsRead = Callable[[Array], list[Array]]
 
-# By the prefix of an API's functions. Each module has a `DIALECT`.
-_DIALECTS = {"gl": "opengl", "egl": "egl", "cl": "opencl", "vk": "vulkan", "cu": "cuda"}
-_DIALECTS |= {"wgl": "windows", **{name: name for name in ("linux", "windows", "d3d11")}}
-_PREFIX = re.compile("[a-z]*")
+PERIOD = 29  # Texels. It is a prime that divides no size of any case.
+# As `Api.dialects`, for the system's own calls.
+_OF_THE_SYSTEM = {
+    r"linux\.": "pytest_gpuinterop.repro.dialects.linux:LinuxDialect",
+    r"windows\.": "pytest_gpuinterop.repro.dialects.windows:WindowsDialect",
+    "poll|DMA_BUF_": "",
+}
 _GAUGES = {
     Cause.MEMORY_LEAK: "resident_bytes" if IS_WINDOWS else "heap_bytes resident_bytes",
     Cause.DESCRIPTOR_LEAK: "open_handles" if IS_WINDOWS else "open_files",
@@ -41,13 +44,99 @@ _GAUGES = {
 }
 
 
+class Field(NamedTuple):
+    """Some bits of a texel. `kind` is numpy's letter for unsigned, signed or float."""
+
+    bit: int
+    width: int
+    kind: str
+
+
+class PlaneBounds(NamedTuple):
+    """The least and the most that one array may hold."""
+
+    low: Array
+    high: Array
+    texel_bytes: int
+    fields: list[Field]
+
+
+def _limits(rule: Rule, expected: Array) -> list[Array]:
+    """The lowest and the highest data that the rule accepts, in the form that a read has."""
+    fmt = rule.format
+    if not fmt.is_normalised:
+        return [codecs.to_values(fmt, expected) if rule.typed else expected] * 2
+    limits = []
+    for sign in (-1, 1):
+        codes = expected.astype(np.float64)
+        codes[..., : rule.channels] += sign * rule.slack(expected[..., : rule.channels])
+        if rule.typed:  # One step more, for the rounding of the limit itself.
+            limits.append(np.nextafter(codecs.to_values(fmt, codes), np.float32(sign * np.inf)))
+        else:
+            highest = codecs.highest_codes(fmt)
+            lowest = -highest - 1 if fmt.kind is Kind.SNORM else 0
+            inward = np.floor(codes) if sign > 0 else np.ceil(codes)
+            limits.append(inward.clip(lowest, highest).astype(expected.dtype))
+    return limits
+
+
+def _all_ones(fmt: Format, typed: bool, texel: Array, channel: int) -> Array:
+    """The texel with every bit of one channel set."""
+    ones = texel.copy()
+    if not typed and (texel.dtype.kind == "u" or fmt.channels[channel] == "s"):
+        ones[..., channel] = 2 ** fmt.bits[channel] - 1
+    else:
+        unsigned = not typed and fmt.kind is Kind.UFLOAT
+        ones.view(f"i{texel.itemsize}")[..., channel] = 0x7FFF if unsigned else -1
+    return ones
+
+
+def _fields(rule: Rule, like: Array, as_read: AsRead) -> Iterator[tuple[int, Field]]:
+    """Where each compared channel lies, found by setting its bits. Each comes with its plane."""
+    fmt, zeros = rule.format, np.zeros((1, 1, 1, like.shape[-1]), like.dtype)
+    if fmt.kind is Kind.SHARED_EXPONENT and not rule.typed:
+        yield 0, Field(0, 32, "u")
+        return
+    for channel in range(rule.channels):
+        pairs = zip(
+            as_read(zeros), as_read(_all_ones(fmt, rule.typed, zeros, channel)), strict=True
+        )
+        for plane, pair in enumerate(pairs):
+            before, after = (int.from_bytes(each.tobytes(), "little") for each in pair)
+            if end := (before ^ after).bit_length():
+                width = 32 if rule.typed else fmt.bits[channel]
+                kind = like.dtype.kind if width == 32 or like.dtype.kind != "f" else "u"
+                yield plane, Field(end - width, width, kind)
+
+
+def planes(rule: Rule, expected: Array, as_read: AsRead) -> list[PlaneBounds]:
+    low, high = _limits(rule, expected)
+    with np.errstate(invalid="ignore"):
+        fields = list(_fields(rule, low, as_read))
+    sizes = (plane.nbytes for plane in as_read(low[:1, :1, :1]))
+    return [
+        PlaneBounds(*each, [field for plane, field in fields if plane == number])
+        for number, each in enumerate(zip(as_read(low), as_read(high), sizes, strict=True))
+    ]
+
+
 def _place(box: Box) -> str:
     origin = f" from ({box.x}, {box.y}, {box.z})" if box.x or box.y or box.z else ""
     return f"{box.width}x{box.height}x{box.depth} texels{origin} of level {box.level}"
 
 
-class Recorder:
-    """The listener. Apart from `call` and `handler`, its methods hear the notes of that name."""
+@cache
+def _dialect_name(call: str) -> str:
+    """Empty for a call that is meant to be left out. To drop any other would spoil the program."""
+    for dialects in (_OF_THE_SYSTEM, *(api.dialects for api in DECLARED)):
+        for pattern, name in dialects.items():
+            if re.match(pattern, call):
+                return name
+    raise LookupError(f"no API's `dialects` says how to write {call} in C, or to leave it out")
+
+
+class CallRecorder:
+    """The listener that writes a script. Most of its methods hear the notes of their name."""
 
     def __init__(self, script: Script, peers: Sequence[str]) -> None:
         self.script, self.peers = script, peers
@@ -57,11 +146,11 @@ class Recorder:
         self._tolerant = False
         self._read: tuple[Method, Box]
 
-    def _dialect(self, prefix: str) -> Dialect:
-        module = _DIALECTS[prefix]
-        if module not in self._dialects:
-            self._dialects[module] = import_module(f"{__package__}.{module}").DIALECT(self.script)
-        return self._dialects[module]
+    def _dialect(self, name: str) -> Dialect:
+        if name not in self._dialects:
+            self._dialects[name] = dialect = resolve_name(name)(self.script)
+            self.script.add_preamble(name, dialect.preamble)
+        return self._dialects[name]
 
     def _catch_up(self) -> None:
         for dialect in self._dialects.values():
@@ -69,19 +158,20 @@ class Recorder:
 
     def call(self, name: str, function: Callable[..., Any], /, *given: Any, **named: Any) -> Any:
         make = partial(function, *given, **named)
-        prefix = "d3d11" if "::" in name else _PREFIX.findall(name)[0]
-        if self.script.paused or prefix not in _DIALECTS:
+        if self.script.paused or not (dialect := _dialect_name(name)):
             return make()
         self._catch_up()
-        self._last_call = name.replace("::", "_"), len(self.script.statements)
-        return self._dialect(prefix).call(name, make, function, given, named)
+        if name != "eglGetError":  # It asks why the last one failed.
+            self._last_call = name.replace("::", "_"), len(self.script.statements)
+        return self._dialect(dialect).call(name, make, function, given, named)
 
     def handler(self, name: str) -> Callable[..., Any] | None:
         if self.script.paused:
             return None
         prefix, _, method = name.rpartition(".")
         self._catch_up()
-        handler: Callable[..., Any] = getattr(self._dialect(prefix) if prefix else self, method)
+        hearer = self._dialect(_dialect_name(name)) if prefix else self
+        handler: Callable[..., Any] = getattr(hearer, method)
         return handler
 
     def failed(self, error: DriverError) -> None:
@@ -95,6 +185,16 @@ class Recorder:
     def left_out(self, run: Callable[[], Any], *_: object) -> Any:
         with self.script.pause():
             return run()
+
+    def declinable(self, begins: bool) -> None:
+        self.script.declinable += 1 if begins else -1
+
+    def control(self, run: Callable[[], bool], *_: object) -> bool:
+        self.script.controlling += 1
+        try:
+            return run()
+        finally:
+            self.script.controlling -= 1
 
     def taking(self, route: Any, step: Step) -> None:
         self.script.add(f"/* ---- {next(sentences(route, [step]))} ---- */")
@@ -112,7 +212,7 @@ class Recorder:
         script, (method, box) = self.script, self._read
         as_read = partial(view.as_read, method.name, method.typed)
         label, checks = string(f"level {box.level} in round {rounds}"), []
-        for plane in [] if self._tolerant else bounds.planes(rule, expected, as_read)[::-1]:
+        for plane in [] if self._tolerant else planes(rule, expected, as_read)[::-1]:
             limits = script.data(plane.low), script.data(plane.high)
             fields = ", ".join(f"{{{it.bit},{it.width},'{it.kind}'}}" for it in plane.fields)
             end = plane.low.nbytes
@@ -121,9 +221,8 @@ class Recorder:
                 start = max(0, end - size)
                 low, high = (f"{limit} + {start}" if start else limit for limit in limits)
                 layout = f"{(end - start) // plane.texel_bytes}, {plane.texel_bytes}, {fields}"
-                checks += [f"EXPECT_TEXELS({label}, {name}, {low}, {high}, {layout});"] * bool(
-                    fields
-                )
+                if fields:
+                    checks.append(f"EXPECT_TEXELS({label}, {name}, {low}, {high}, {layout});")
                 end = start
         for text in reversed(checks):
             script.check(text, right)
@@ -199,14 +298,14 @@ class Recorder:
         run()
 
 
-_recorder: Recorder
+_recorder: CallRecorder
 
 
 def start(path: str, peers: Sequence[str]) -> None:
     """Call it before the route is opened."""
     global _recorder
     patterns.period = PERIOD
-    _recorder = Recorder(Script(Path(path)), peers)
+    _recorder = CallRecorder(Script(Path(path)), peers)
     trace.send_to(_recorder)
 
 
@@ -219,6 +318,8 @@ def _culprit(error: BaseException) -> int:
             if failure is cause:
                 return number
         cause = cause.__context__
+    if not isinstance(error, Mismatch):  # A helper was refused, and nothing tells which.
+        script.require_all()
     if script.last_wrong is not None:
         return script.last_wrong
     if isinstance(error, Mismatch) and error.cause is Cause.BAD_BINDING:  # A null handle.

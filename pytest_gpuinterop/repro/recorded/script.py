@@ -30,6 +30,8 @@ class Statement:
     other_thread: bool = False
     # Its call failed or its answer was wrong. Unless the case ended there, the suite allowed that.
     excusable: bool = False
+    declinable: bool = False  # A sound driver may refuse it.
+    control: bool = False  # It shares the plainest object, to judge a refusal before it.
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Transcript:
     statements: list[Statement] = field(default_factory=list)
     variables: dict[str, tuple[str, str]] = field(default_factory=dict)  # Before and after a name.
     data: dict[str, tuple[bool, str]] = field(default_factory=dict)  # Whether deflated, and hex.
+    preambles: dict[str, str] = field(default_factory=dict)  # By their dialect.
 
     @classmethod
     def read(cls, path: Path) -> "Transcript":
@@ -76,6 +79,7 @@ class Script:
 
     def __init__(self, path: Path) -> None:
         self.opening, self.paused = True, False
+        self.declinable = self.controlling = 0  # How many such blocks the run is in.
         self.statements: list[Statement] = []
         self.answers: list[Answer] = []
         self.outputs: list[tuple[str, int]] = []  # Arrays that the driver filled, with their sizes.
@@ -92,8 +96,15 @@ class Script:
         """It gives the statement's number."""
         optional |= self.opening and bool(defines)
         elsewhere = threading.current_thread() is not threading.main_thread()
-        self.statements.append(Statement(text, [*defines], optional, self.opening, elsewhere))
+        statement = Statement(text, [*defines], optional, self.opening, elsewhere)
+        statement.control = self.controlling > 0
+        statement.declinable = self.declinable > 0 or statement.control
+        self.statements.append(statement)
         return self._save(len(self.statements) - 1)
+
+    def add_preamble(self, dialect: str, text: str) -> None:
+        if text:
+            self._write("preambles", dialect, text)
 
     def make(self, text: str, call: Callable[[], _Result], *defines: str) -> _Result:
         self.add(text, *defines)
@@ -109,6 +120,12 @@ class Script:
     def mark_excusable(self, number: int) -> None:
         self.statements[number].excusable = True
         self._save(number)
+
+    def require_all(self) -> None:
+        """Let no refusal so far be excused, except in a control."""
+        for number, statement in enumerate(self.statements):
+            statement.declinable = statement.control
+            self._save(number)
 
     @contextmanager
     def pause(self) -> Iterator[None]:
@@ -181,6 +198,8 @@ class Script:
 class Dialect:
     """How one API's calls are said in C."""
 
+    preamble = ""  # The C that its statements need before them: includes, macros and helpers.
+
     def __init__(self, script: Script) -> None:
         self.script = script
 
@@ -192,6 +211,12 @@ class Dialect:
 
     def catch_up(self) -> None:
         """Add what the binding has done by itself since the last call."""
+
+    def need(self, text: str) -> None:
+        """Add, once, a statement that ends the program where a driver lacks something."""
+        if not self.script.bound(text):
+            self.script.bind(text, text)
+            self.script.add(text)
 
     def handle(self, value: Any) -> str:
         if not value:
