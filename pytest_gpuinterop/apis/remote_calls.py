@@ -1,26 +1,27 @@
 """A second Python process that holds objects and calls their methods, with handles passed."""
 
-import io
+import atexit
+import copyreg
+import math
 import os
-import pickle
-import signal
-import subprocess
 import sys
 from collections.abc import Callable
 from itertools import count
-from multiprocessing import connection, reduction
 from typing import Any, NamedTuple
 
-from pytest_gpuinterop import formats
-from pytest_gpuinterop.apis import windows
-from pytest_gpuinterop.base import last_call, trace
-from pytest_gpuinterop.base.errors import Crashed
-from pytest_gpuinterop.formats import ALL_FORMATS, Format, Target
+from pytest_gpuinterop.base import last_call
+from pytest_gpuinterop.base.child import Child, ChildDied, ChildRaised
+from pytest_gpuinterop.base.child_main import Passed
+from pytest_gpuinterop.base.errors import Crashed, DriverError
+from pytest_gpuinterop.formats import ALL_FORMATS, Format, format_named
 
-_BOOTSTRAP = (
-    f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve;"
-    "serve(int(sys.argv[1]), sys.argv[2])"
-)
+__all__ = ["Held", "Passed", "RemoteProcess"]
+
+_EXIT_SECONDS = 8  # Less than a route's process has for its own exit.
+
+# In the other process:
+_held: dict[int, object] = {}
+_numbers = count()
 
 
 class Held(NamedTuple):
@@ -28,77 +29,47 @@ class Held(NamedTuple):
 
     number: int
 
-
-class Passed(NamedTuple):
-    """A handle of the system. As an argument it arrives as a new one, which the callee owns."""
-
-    number: int
-
-
-# In the other process:
-_held: dict[int, object] = {}
-_served: list[Any] = []
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _held_object, (self.number,)
 
 
 def _held_object(number: int) -> object:
     return _held[number]
 
 
-def _next_descriptor() -> int:
-    return reduction.recv_handle(_served[0])
+def _by_name(fmt: Format) -> Any:
+    """A row of the table arrives as that row, which is quicker to send and to look up."""
+    return (format_named, (fmt.name,)) if ALL_FORMATS.get(fmt.name) is fmt else fmt.__reduce_ex__(4)
 
 
-def _table_row(table: str, name: str) -> object:
-    return getattr(formats, table)[name]
+copyreg.pickle(Format, _by_name)
 
 
-class _Pickler(pickle.Pickler):
-    """It leaves out what must not be copied, and gathers the descriptors to send afterwards."""
-
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
-        self.descriptors: list[int] = []
-
-    def reducer_override(self, value: object) -> Any:
-        match value:
-            case Held(number):
-                return _held_object, (number,)
-            case Passed(number) if windows.IS_WINDOWS:
-                return windows.duplicate, (number, os.getpid())
-            case Passed(number):
-                self.descriptors.append(number)
-                return _next_descriptor, ()
-            case Target(name=name):  # Targets are told apart by identity.
-                return _table_row, ("TARGETS", name)
-            case Format(name=name) if ALL_FORMATS.get(name) is value:
-                return _table_row, ("ALL_FORMATS", name)
-        return NotImplemented
+def _run(
+    function: Callable[..., Any], arguments: tuple[object, ...], keep: bool, dropped: list[int]
+) -> object:
+    for number in dropped:
+        del _held[number]
+    result = function(*arguments)
+    if keep:
+        _held[number := next(_numbers)] = result
+    return number if keep else result
 
 
 class RemoteProcess:
-    """It ends when this process does, since its connection then closes."""
+    """A second process that runs calls for this one, and ends with it."""
 
     def __init__(self) -> None:
-        self._connection, theirs = connection.Pipe()
-        self._last_call, pipe = last_call.SharedSlot(), theirs.fileno()
-        passed: dict[str, Any]
-        if sys.platform == "win32":
-            os.set_handle_inheritable(pipe, True)
-            passed = {
-                "startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": [pipe]})
-            }
-        else:
-            passed = {"pass_fds": [pipe, *self._last_call.descriptors]}
-        words = map(str, [pipe, self._last_call.name, *sys.path])
-        with theirs:
-            command = [sys.executable, "-c", _BOOTSTRAP, *words]
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **passed)
+        # Whoever limits the time of this process ends both.
+        self._child = Child({}, capture=False, timed=False)
         self._dropped: list[int] = []
+        self._death = "", ""
+        atexit.register(self._finish)
         self.pid: int = self.call(os.getpid)  # On Windows, a launcher may stand between.
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        return self._child.is_alive
 
     def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Give what a top-level function returns there, or raise what it raises."""
@@ -113,42 +84,28 @@ class RemoteProcess:
         self._dropped.append(held.number)
 
     def _ask(self, function: Callable[..., Any], arguments: tuple[object, ...], keep: bool) -> Any:
-        pickler = _Pickler(message := io.BytesIO())
-        pickler.dump((function, arguments, keep, self._dropped))
-        self._dropped = []
         last_call.note("one in the other process")
+        if self._child.is_closed:
+            raise Crashed(*self._death)
         try:
-            self._connection.send_bytes(message.getbuffer())
-            for descriptor in pickler.descriptors:
-                reduction.send_handle(self._connection, descriptor, self.pid)
-            result, error = self._connection.recv()
-        except (EOFError, OSError):
-            ending = last_call.how_it_ended(self._process.wait())
-            raise Crashed(self._last_call.read(), ending) from None
-        if error:
-            raise error
-        return result
+            self._child.send(_run, [(function, arguments, keep, self._dropped)])
+        except OSError as error:
+            raise DriverError("the export", error.errno or 0, "a handle that is not open") from None
+        self._dropped = []
+        try:
+            return self._child.receive(math.inf)
+        except ChildDied as death:
+            self._death = death.last_call or "unknown", death.ending
+            raise Crashed(*self._death) from None
+        except ChildRaised as raised:
+            raise (raised.error or raised) from None
 
-
-def serve(pipe: int, slot_name: str) -> None:
-    """The other process's main loop."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It would look like a crash.
-    parent, numbers = getattr(connection, "PipeConnection", connection.Connection)(pipe), count()
-    last_call.keep_in(slot_name)
-    trace.start()
-    _served.append(parent)
-    while True:
+    def _finish(self) -> None:
+        """If its exit goes wrong, so does this process's, as with both drivers in one."""
         try:
-            message = parent.recv_bytes()
-        except (EOFError, OSError):
-            os._exit(0)  # Drivers' exit handlers can crash or hang, and nobody is left to tell.
-        try:
-            function, arguments, keep, dropped = pickle.loads(message)
-            for number in dropped:
-                del _held[number]
-            result = function(*arguments)
-            if keep:
-                _held[number := next(numbers)] = result
-            parent.send((number if keep else result, None))
-        except Exception as error:
-            parent.send((None, error))
+            if not self._child.is_closed:
+                self._child.finish(_EXIT_SECONDS)
+        except ChildDied as death:
+            sys.stdout.flush()
+            print(f"the other process {death}", file=sys.stderr, flush=True)
+            os._exit(1)

@@ -6,14 +6,25 @@ Any other exception is a fault in this product, and gives the status `error`.
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from typing import Any
 
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 
 
 class InteropError(Exception):
-    """Base of the exceptions below."""
+    """Base of the exceptions below. Each can be pickled, so as to come from another process."""
+
+    sticky = False  # The process cannot use this driver again.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The errors that led to it stay behind, so it takes over what they mean.
+        state = {**vars(self), "args": self.args, "sticky": is_sticky(self)}
+        return _blank, (type(self),), state
+
+
+def _blank(kind: type[InteropError]) -> InteropError:
+    return kind.__new__(kind)
 
 
 class Unavailable(InteropError):
@@ -27,9 +38,6 @@ class Unavailable(InteropError):
         self.reason = reason
         self.remedy = remedy
         self.cause = cause
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Unavailable, (self.reason, self.remedy, self.cause)
 
 
 def on_linux(advice: str) -> str:
@@ -57,12 +65,8 @@ class DriverError(Refused):
         self.call = call
         self.code = code
         self.name = name
-        self.sticky = sticky  # The process cannot use this driver again.
+        self.sticky = sticky
         recording.note("failed", self)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """So that it can come from another process."""
-        return partial(DriverError, sticky=self.sticky), (self.call, self.code, self.name)
 
 
 class Crashed(DriverError):
@@ -76,7 +80,7 @@ class Crashed(DriverError):
 def is_sticky(error: BaseException | None) -> bool:
     """Whether this error, or one that led to it, left the driver unusable."""
     while error is not None:
-        if isinstance(error, ContextLost) or (isinstance(error, DriverError) and error.sticky):
+        if isinstance(error, InteropError) and error.sticky:
             return True
         error = error.__context__
     return False
@@ -103,6 +107,8 @@ class Mismatch(InteropError):
 
 class ContextLost(Mismatch):
     """A context has ended although nobody destroyed it. Its process is of no more use."""
+
+    sticky = True
 
     def __init__(self, message: str) -> None:
         super().__init__(Cause.CONTEXT_LOST, message)

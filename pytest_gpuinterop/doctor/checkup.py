@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from pytest_gpuinterop.apis.registry import PROBED
-from pytest_gpuinterop.capabilities.children import side_by_side
+from pytest_gpuinterop.base.child import side_by_side
 from pytest_gpuinterop.capabilities.gather import EVERY_SETUP, Survey, gather
 from pytest_gpuinterop.capabilities.listing import Absence, Device
 from pytest_gpuinterop.doctor.bindings import Binding, find_bindings

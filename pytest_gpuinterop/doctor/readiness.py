@@ -1,23 +1,28 @@
 """Whether each route opens and shares an object, on each of its set-ups."""
 
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import metadata
 
+from pytest_gpuinterop.base.child import (
+    ChildDied,
+    ChildFailed,
+    RestartingChild,
+    call_in_child,
+    side_by_side,
+)
+from pytest_gpuinterop.base.child_main import Reference
 from pytest_gpuinterop.base.records import RouteRecord
-from pytest_gpuinterop.capabilities.children import Asker, side_by_side
 from pytest_gpuinterop.capabilities.gather import Survey
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.runner import route_calls
-from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
-from pytest_gpuinterop.runner.reference import reference_to
 from pytest_gpuinterop.runner.route_process import record_of_lost_child
 
 _REPORT_IT = "Send this page to the driver's vendor"
 
-_Described = tuple[str, list[str], tuple[str, ...]]  # A route's name, reference and set-ups.
+_Described = tuple[str, Reference, tuple[str, ...]]  # A route's name, class and set-ups.
 
 
 @dataclass
@@ -31,7 +36,7 @@ class Readiness:
 
 
 def _described(route: type[BaseRoute]) -> _Described:
-    return route.name, reference_to(route), route.setups
+    return route.name, Reference.to(route), route.setups
 
 
 def added_routes() -> tuple[list[_Described], list[str]]:
@@ -51,9 +56,10 @@ def added_routes() -> tuple[list[_Described], list[str]]:
 def try_routes(survey: Survey, device: str) -> tuple[list[Readiness], list[str]]:
     """Built-in and installed routes, and what went wrong in the search for the latter."""
     try:
-        with closing(Asker(survey.timeout, survey.environment)) as asker:
-            added, problems = asker.ask(added_routes)
-    except (ChildDied, ChildRaised) as error:
+        added, problems = call_in_child(
+            added_routes, timeout=survey.timeout, environment=survey.environment
+        )
+    except ChildFailed as error:
         added, problems = [], [f"Other packages' routes are left out: the search {error}."]
     jobs = [
         partial(_open, survey, name, reference, setup, device)
@@ -63,15 +69,14 @@ def try_routes(survey: Survey, device: str) -> tuple[list[Readiness], list[str]]
     return side_by_side(jobs), problems
 
 
-def _open(survey: Survey, name: str, reference: list[str], setup: str, device: str) -> Readiness:
-    output: list[str] = []
+def _open(survey: Survey, name: str, route: Reference, setup: str, device: str) -> Readiness:
     try:
-        with closing(Asker(survey.timeout, survey.environment)) as asker:
-            outcome = RouteRecord(**asker.ask(route_calls.open_on, reference, setup, device))
-            if outcome.available and (failure := asker.ask(route_calls.try_sharing)):
-                outcome = RouteRecord(**failure)
-    except ChildDied as death:
-        outcome, output = replace(record_of_lost_child(death), remedy=_REPORT_IT), death.output
-    except ChildRaised as error:
-        outcome, output = record_of_lost_child(error), error.traceback
-    return Readiness(name, setup, outcome, output)
+        with closing(RestartingChild(survey.environment, survey.timeout)) as child:
+            outcome = child.call(route_calls.open_on, route, setup, device)
+            failure = outcome.available and child.call(route_calls.try_sharing)
+    except ChildFailed as error:
+        outcome = record_of_lost_child(error)
+        if isinstance(error, ChildDied):
+            outcome.remedy = _REPORT_IT
+        return Readiness(name, setup, outcome, error.output)
+    return Readiness(name, setup, failure or outcome)

@@ -34,6 +34,10 @@ class Target:
     def __str__(self) -> str:
         return self.name
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Targets are told apart by identity, in another process too."""
+        return _row, (self.name,)
+
     @cached_property
     def axes(self) -> tuple[int, ...]:
         """Which of x, y and z can have any length. A cube's faces are always six."""
@@ -82,3 +86,7 @@ _ROWS = (
 )
 # fmt: on
 TARGETS = {target.name: target for target in _ROWS}
+
+
+def _row(name: str) -> Target:
+    return TARGETS[name]

@@ -1,6 +1,6 @@
-"""What runs in the child that holds isolated tests: pytest, with a loop that takes requests.
+"""What runs in the child that holds isolated tests: pytest, whose loop takes the parent's calls.
 
-Each message either way is a word and its content. The child is killed before its session ends, so
+Each message to the parent is a word and its content. The child exits before its session ends, so
 no plugin in it writes a report or a cache over its parent's.
 """
 
@@ -9,14 +9,14 @@ import os
 import sys
 from collections.abc import Generator
 from dataclasses import dataclass
-from multiprocessing.connection import Client
 from pathlib import Path
 from typing import Any
 from warnings import WarningMessage
 
 import pytest
 
-from pytest_gpuinterop.base import last_call, trace
+from pytest_gpuinterop.base import trace
+from pytest_gpuinterop.base.child_main import serve_from_here, tell
 from pytest_gpuinterop.own_tests.reports import attached_record
 from pytest_gpuinterop.own_tests.teardown import pass_over
 from pytest_gpuinterop.session.plan import PLAN, Plan
@@ -36,7 +36,7 @@ _LEFT_TO_THE_PARENT = {
 _NOT_COLLECTED = (
     "the child did not collect this test: an isolated test's id must be the same in each process"
 )
-_pipe: Any = None
+_server: "_Server"
 
 
 @dataclass
@@ -55,29 +55,35 @@ class Start:
     patience: float  # The limit for a set-up or a teardown.
 
 
-def connect(address: str) -> None:
-    global _pipe
-    _pipe = Client(address)
-
-
-def run_pytest() -> int:
-    """It returns only if pytest fails."""
-    _, start = _pipe.recv()
+def run_pytest(start: Start) -> int:
+    """The call gives None once the tests are collected, or else pytest's exit code."""
+    global _server
     os.chdir(start.folder)
     trace.stop()  # The fixtures start it again.
     # pytest's own capture would lose what was printed just before a crash.
-    for name, number in STREAMS.items() if start.output else ():
-        os.dup2(os.open(start.output / name, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
+    if start.output:
+        for name, number in STREAMS.items():
+            os.dup2(os.open(start.output / name, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
     arguments = start.arguments
     if start.captures:
         arguments.insert(arguments.index("--") if "--" in arguments else len(arguments), "-s")
-    try:
-        with open(os.devnull, "w", encoding="utf-8") as nowhere:
-            server = _Server(start)
-            sys.stdout = nowhere  # Until the terminal's plugin has taken hold of it.
-            return int(pytest.main(arguments, [server, *start.plugins]))
-    finally:
-        _pipe.close()
+    with open(os.devnull, "w", encoding="utf-8") as nowhere:
+        _server = _Server(start)
+        sys.stdout = nowhere  # Until the terminal's plugin has taken hold of it.
+        return int(pytest.main(arguments, [_server, *start.plugins]))
+
+
+def run_test(nodeid: str, next_nodeid: str | None) -> tuple[str, Any]:
+    """How it ended, as a word and its content."""
+    return _server.run(nodeid, next_nodeid)
+
+
+def tear_down() -> str | None:
+    """What went wrong with the fixtures that were left, if anything."""
+    if not (failed := _server.last and pass_over(_server.last, None)):
+        return None
+    lines = failed.longreprtext.splitlines()
+    return next((line[1:].strip() for line in lines if line.startswith("E ")), "".join(lines[-1:]))
 
 
 class _Server:
@@ -90,6 +96,7 @@ class _Server:
         self._collection_errors: list[str] = []
         self._time_limit = float("inf")  # From pytest-timeout.
         self._spoiled = False
+        self.last: pytest.Item | None = None  # The test that it ran last.
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, int, int]:
@@ -115,19 +122,7 @@ class _Server:
         # pytest's plugin for this may be switched off.
         faulthandler.enable(sys.__stderr__ or STREAMS["stderr"])
         self._printed()
-        _pipe.send(("ready", None))
-        last: pytest.Item | None = None
-        while True:
-            kind, content = _pipe.recv()
-            if kind == "ping":
-                _pipe.send(("ready", None))
-            elif kind == "finish":
-                failed = pass_over(last, None) if last else None
-                _pipe.send(("finished", _headline(failed) if failed else None))
-            elif item := self._items.get(content[0]):
-                self._run(last := item, self._items.get(content[1]))
-            else:
-                _pipe.send(("unknown", "; ".join([_NOT_COLLECTED, *self._collection_errors])))
+        serve_from_here()
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_timeout_set_timer(self, settings: Any) -> bool:
@@ -157,7 +152,7 @@ class _Server:
         report = yield
         if record := attached_record(report):
             self._spoiled |= record.sticky
-            _pipe.send(("record", record))  # In case the next step is this process's last.
+            tell(("record", record))  # In case the next step is this process's last.
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -167,30 +162,31 @@ class _Server:
             (name, value if type(value) in (int, float, bool) else str(value))
             for name, value in report.user_properties
         ]
-        _pipe.send(("report", data))
+        tell(("report", data))
 
     def pytest_warning_recorded(self, warning_message: WarningMessage, when: str) -> None:
         if when == "runtest":
             it = warning_message
-            _pipe.send(("warning", (it.category.__name__, str(it.message), it.filename, it.lineno)))
+            tell(("warning", (it.category.__name__, str(it.message), it.filename, it.lineno)))
 
-    def _run(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        session = item.session
-        self._time_limit = float("inf")
-        last_call.note("")
+    def run(self, nodeid: str, next_nodeid: str | None) -> tuple[str, Any]:
+        if not (item := self._items.get(nodeid)):
+            return "unknown", "; ".join([_NOT_COLLECTED, *self._collection_errors])
+        self.last, session, self._time_limit = item, item.session, float("inf")
+        # With the session in place of a next test, only the session's fixtures stay.
+        nextitem = self._items.get(next_nodeid or "", session)
         try:
-            # With the session in place of a next test, only the session's fixtures stay.
-            self._config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem or session)
+            self._config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
         except pytest.exit.Exception as wish:
-            _pipe.send(("exit", (wish.msg, wish.returncode)))
+            return "exit", (wish.msg, wish.returncode)
         except KeyboardInterrupt:
-            _pipe.send(("exit", ("an isolated test raised KeyboardInterrupt", None)))
-        else:
-            _pipe.send(("done", (session.shouldfail, session.shouldstop, self._spoiled)))
-        faulthandler.cancel_dump_traceback_later()
+            return "exit", ("an isolated test raised KeyboardInterrupt", None)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+        return "done", (session.shouldfail, session.shouldstop, self._spoiled)
 
     def _begin(self, step: str, limit: float) -> None:
-        _pipe.send(("step", (step, limit)))
+        tell(("step", (step, limit)))
         faulthandler.dump_traceback_later(min(limit, 1e6), file=STREAMS["stderr"])
 
     def _printed(self) -> dict[str, str]:
@@ -201,8 +197,3 @@ class _Server:
                 texts[name] = data.decode(errors="replace")
                 os.truncate(self._start.output / name, 0)
         return texts
-
-
-def _headline(report: pytest.TestReport) -> str:
-    lines = report.longreprtext.splitlines()
-    return next((line[1:].strip() for line in lines if line.startswith("E ")), "".join(lines[-1:]))

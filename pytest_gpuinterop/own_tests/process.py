@@ -5,16 +5,16 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
-from multiprocessing.connection import Listener
 from pathlib import Path
 from typing import Any
 from warnings import WarningMessage
 
 import pytest
 
+from pytest_gpuinterop.base.child import ChildDied, ChildFailed, RestartingChild
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE, MisuseLog
 from pytest_gpuinterop.fixtures.step_record import blank_record
@@ -22,12 +22,11 @@ from pytest_gpuinterop.own_tests import child_main
 from pytest_gpuinterop.own_tests.reports import reports_of
 from pytest_gpuinterop.pytest_internals import OWN_PACKAGE, temporary_folder
 from pytest_gpuinterop.runner.case_queue import fatal
-from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised
 from pytest_gpuinterop.session.plan import ROUTES, Plan
 
 _START_SECONDS = 600  # The child collects the project's tests, which this process has done too.
 _LEAST_FOR_FIXTURES = 10  # Seconds. They open and close the drivers.
-_GRACE_SECONDS = 0.5  # For the child to say where it hangs, or to finish dying.
+_GRACE_SECONDS = 0.5  # For the child to say where it hangs.
 _TAIL_BYTES, _MOST_LINES, _LONGEST_LINE = 1 << 16, 12, 1000
 _BINDING_DEPTH = 3  # Frames from our call to the driver, through a binding.
 _PYTHON_S_STACK = re.compile(r"^(?:Fatal Python error|Windows fatal exception|Timeout \().*", re.M)
@@ -54,70 +53,70 @@ class IsolatedProcess:
         self._config = config
         self._plan = plan
         self._report_fault = report_fault
-        self._held: ExitStack | None = None  # All that belongs to a running child.
         self._cannot_start: _Lost | None = None
-        self._patience = max(plan.settings.timeout, _LEAST_FOR_FIXTURES)
+        self._patience = self._limit = max(plan.settings.timeout, _LEAST_FOR_FIXTURES)
+        self._variables: dict[str, str] = {}
+        self._child = RestartingChild(
+            self._variables, self._patience, capture=plan.settings.capture
+        )
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
     def run(self, item: pytest.Item, nextitem: pytest.Item | None) -> list[pytest.TestReport]:
         """The test's reports. Only fixtures of the session and of `nextitem` stay set up."""
         started = time.monotonic()
-        self._record, self._step = blank_record(item, {}), ""
+        self._item, self._record, self._step = item, blank_record(item, {}), ""
+        self._reports: list[pytest.TestReport] = []
         try:
             self._make_ready()
             started = time.monotonic()
-            return list(self._reports(item, nextitem))
+            self._run(item, nextitem)
         except _Lost as lost:
             return list(reports_of(item, self._record_of(lost, time.monotonic() - started)))
+        return self._reports
 
     def close(self) -> None:
-        """Let the child tear down the session's fixtures, and end it."""
+        """Let the child tear down the session's fixtures, and exit."""
         try:
-            if self._held:
-                self._send("finish")
-                *_, (_, error) = self._messages(self._patience, until="finished")
-                if error is not None:
+            if self._child.is_started:
+                if (error := self._call(self._patience, child_main.tear_down)) is not None:
                     self._report_fault(f"After your isolated tests, a teardown failed: {error}.")
+                self._child.finish()
         except _Lost as lost:
             self._report_fault(f"After your isolated tests, {lost}.")
+        except ChildDied as death:
+            self._report_fault(f"After your isolated tests, the process {death}.")
         self.discard()
 
     def discard(self) -> None:
         """End the child and its descendants at once."""
-        if self._held:
-            self._held.close()
-            self._held = None
+        self._child.close()
+        if self._scratch:
+            self._scratch.cleanup()
 
     def _make_ready(self) -> None:
-        if self._held:
-            try:
-                self._send("ping")
-                list(self._messages(self._patience, until="ready"))
-            except _Lost as lost:  # The next test is not to blame.
-                self._report_fault(f"Between two of your isolated tests, {lost}.")
-        if not (self._held or self._cannot_start):
-            try:
+        try:
+            if self._child.is_started:
+                self._call(self._patience, os.getpid)
+        except _Lost as lost:  # The next test is not to blame.
+            self._report_fault(f"Between two of your isolated tests, {lost}.")
+        try:
+            if not (self._child.is_started or self._cannot_start):
                 self._start()
-            except (_Lost, ChildDied, ChildRaised, OSError) as error:
-                self.discard()
-                details = error.details if isinstance(error, _Lost) else []
-                message = f"pytest did not start in a child: {error}"
-                self._cannot_start = _Lost(message, "error", details)
+        except (_Lost, OSError) as error:
+            self.discard()
+            details = error.details if isinstance(error, _Lost) else []
+            message = f"pytest did not start in a child: {error}"
+            self._cannot_start = _Lost(message, "error", details)
         if self._cannot_start:
             raise self._cannot_start
 
     def _start(self) -> None:
-        held = self._held = ExitStack()
         config, settings = self._config, self._plan.settings
-        self._folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
+        self._scratch = tempfile.TemporaryDirectory()
+        self._folder = Path(self._scratch.name)
         self._log = MisuseLog(self._folder / "misuse")  # The child could not delete its own.
         self._log.path.touch()
-        variables = {LOG_VARIABLE: str(self._log.path) if settings.emulate else ""}
-        self._child = held.enter_context(closing(Child(variables, capture=settings.capture)))
-        # A child answers only when a call returns, and pytest's session is one long call.
-        with Listener() as listener:
-            self._child.call(child_main.connect, listener.address, timeout=_START_SECONDS)
-            self._pipe = held.enter_context(listener.accept())
-        self._child.send(child_main.run_pytest, [[]])
+        self._variables[LOG_VARIABLE] = str(self._log.path) if settings.emulate else ""
         parent_s_folder = temporary_folder(config)
         start = child_main.Start(
             folder=config.invocation_params.dir,
@@ -131,65 +130,57 @@ class IsolatedProcess:
             workerinput=getattr(config, "workerinput", None),
             patience=self._patience,
         )
-        self._send("start", start)
-        list(self._messages(_START_SECONDS, until="ready"))
+        if (code := self._call(_START_SECONDS, child_main.run_pytest, start)) is not None:
+            raise self._loss(f"its pytest ended with exit code {code}", "error")
 
-    def _reports(
-        self, item: pytest.Item, nextitem: pytest.Item | None
-    ) -> Iterator[pytest.TestReport]:
-        config, session = self._config, item.session
-        self._send("run", (item.nodeid, nextitem and nextitem.nodeid))
-        for kind, content in self._messages(self._patience, until="done"):
-            if kind == "report":
-                yield config.hook.pytest_report_from_serializable(config=config, data=content)
-            elif kind == "record":
-                self._record = content
-            elif kind == "warning":
-                _warn(item, *content)
-            elif kind == "unknown":
-                raise _Lost(content, "error")
-            elif kind == "exit":
+    def _run(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        ids = item.nodeid, nextitem and nextitem.nodeid
+        match self._call(self._patience, child_main.run_test, *ids):
+            case "unknown", why:
+                raise _Lost(why, "error")
+            case "exit", (reason, code):
                 self.close()
-                pytest.exit(*content)
-            elif kind == "done":
-                should_fail, should_stop, spoiled = content
-                session.shouldfail = session.shouldfail or should_fail
-                session.shouldstop = session.shouldstop or should_stop
+                pytest.exit(reason, code)
+            case "done", (should_fail, should_stop, spoiled):
+                item.session.shouldfail = item.session.shouldfail or should_fail
+                item.session.shouldstop = item.session.shouldstop or should_stop
                 if spoiled:
                     self.discard()
 
-    def _send(self, kind: str, content: object = None) -> None:
-        with suppress(OSError):  # Awaiting the answer will tell how the child died.
-            self._pipe.send((kind, content))
-
-    def _messages(self, limit: float, until: str) -> Iterator[tuple[str, Any]]:
-        """What the child says. Each step of a test has a time limit of its own. Raises `_Lost`."""
-        deadline, kind = time.monotonic() + limit, ""
-        while kind != until:
-            try:
-                while not self._pipe.poll(_GRACE_SECONDS):
-                    if time.monotonic() > deadline + _GRACE_SECONDS:
-                        raise self._loss(limit, wait=0)
-                kind, content = self._pipe.recv()
-            except (EOFError, OSError):
-                raise self._loss(limit, wait=_LEAST_FOR_FIXTURES) from None
-            if kind == "step":
-                self._step, limit = content
-                deadline = time.monotonic() + limit
-            yield kind, content
-
-    def _loss(self, limit: float, wait: float) -> _Lost:
+    def _call(self, limit: float, function: Callable[..., Any], *arguments: object) -> Any:
+        """Raises `_Lost`."""
+        self._limit, child = limit, self._child.start()
+        child.send(function, [arguments])
         try:
-            lost = _Lost(f"its pytest ended with exit code {self._child.receive(wait)}", "error")
-        except ChildRaised as error:
-            lost = _Lost(f"its pytest raised {error}", "error", error.traceback)
+            return child.receive(limit, self._hear)
         except ChildDied as death:
-            ending = f"gave no answer in {limit:g} s" if death.hung else death.ending
+            ending = f"gave no answer in {self._limit:g} s" if death.hung else death.ending
             # The test's own driver calls leave no name behind.
             if death.last_call and _was_in_our_code(self._folder):
                 ending += f"; the last driver call was {death.last_call}"
-            lost = _Lost(f"the process {ending}", "timeout" if death.hung else "crash")
-        lost.details += _last_words(self._folder)
+            raise self._loss(
+                f"the process {ending}", "timeout" if death.hung else "crash"
+            ) from None
+        except ChildFailed as error:
+            raise self._loss(f"its pytest raised {error}", "error", error.output) from None
+
+    def _hear(self, message: tuple[str, Any]) -> float | None:
+        config = self._config
+        match message:
+            case "step", (step, limit):  # Each has a time limit of its own.
+                self._step, self._limit = step, limit
+                return float(limit) + _GRACE_SECONDS
+            case "report", data:
+                report = config.hook.pytest_report_from_serializable(config=config, data=data)
+                self._reports.append(report)
+            case "record", record:
+                self._record = record
+            case "warning", facts:
+                _warn(self._item, *facts)
+        return None
+
+    def _loss(self, message: str, status: str, details: Iterable[str] = ()) -> _Lost:
+        lost = _Lost(message, status, [*details, *_last_words(self._folder)])
         lost.emulated = self._log.read().used
         self.discard()
         return lost

@@ -1,6 +1,6 @@
 """Opening a route and recording how that went, for the suite, the fixtures and `doctor` alike."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 
 from pytest_gpuinterop.apis.side import Driver, Opening, Side
@@ -16,6 +16,18 @@ def setups_to_try(route_class: type[BaseRoute], chosen: str | None) -> tuple[str
     """The route's own, unless one is chosen that means something to its home."""
     known = (*route_class.home.setups, *route_class.setups)
     return (chosen,) if chosen and chosen in known else route_class.setups
+
+
+def try_setups(
+    setups: Iterable[str], attempt: Callable[[str], RouteRecord]
+) -> tuple[RouteRecord, dict[str, RouteRecord]]:
+    """The record of the first set-up that opens, or of why none does. And those that failed."""
+    failures: dict[str, RouteRecord] = {}
+    for setup in setups:
+        if (record := attempt(setup)).available:
+            return record, failures
+        failures[setup] = record
+    return one_explanation(failures), failures
 
 
 def open_route(route_class: type[BaseRoute], opening: Opening) -> BaseRoute:

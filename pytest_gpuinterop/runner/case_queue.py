@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.child import ChildDied, ChildRaised
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.runner import route_calls
-from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
 from pytest_gpuinterop.runner.route_process import RouteProcess
 
 
@@ -53,7 +53,7 @@ class CaseQueue:
                 slow = f"it took {record.seconds:.3g} s, and the limit is {timeout:g} s"
                 record = fatal(case_id, slow, record.seconds, hung=True)
         except ChildRaised as error:
-            return CaseRecord.named(case_id, "error", diagnosis=str(error), details=error.traceback)
+            return CaseRecord.named(case_id, "error", diagnosis=str(error), details=error.output)
         except ChildDied as death:
             seconds = time.monotonic() - started
             record = fatal(

@@ -82,5 +82,9 @@ class Explorer:
     def _may_run(self, steps: list[Step]) -> bool:
         return self._allowed(case_of_steps(self._route, steps).id)
 
+    def finish(self) -> str | None:
+        """End the child, and say what went wrong in its teardown, if anything."""
+        return self._queue.close()
+
     def close(self) -> None:
         self._queue.discard()

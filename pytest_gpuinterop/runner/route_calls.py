@@ -7,10 +7,11 @@ from typing import Any
 
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.base import trace
+from pytest_gpuinterop.base.child_main import Reference
 from pytest_gpuinterop.base.errors import InteropError
+from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import open_route, record_of_failure, record_of_success
-from pytest_gpuinterop.runner.reference import resolve
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.first_share import why_nothing_is_shared
@@ -24,11 +25,6 @@ _route: BaseRoute
 _spoiled = False
 
 
-def load(route_reference: list[str]) -> None:
-    """Do the imports, which touch no driver and so are not timed as the driver's work."""
-    resolve(*route_reference)
-
-
 def _allow_many_files() -> None:
     """Or a driver that leaks a descriptor in each case would fail every case after the 1,024th."""
     if sys.platform == "linux":
@@ -38,26 +34,25 @@ def _allow_many_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def open_on(route_reference: list[str], setup: str, device: str) -> dict[str, Any]:
-    """Open the route, and give the fields of a `RouteRecord`."""
+def open_on(route: Reference, setup: str, device: str) -> RouteRecord:
     global _route
     _allow_many_files()
-    trace.heading(f"opening {route_reference[1]} {setup}")
+    trace.heading(f"opening {route.name} {setup}")
     try:
-        _route = open_route(resolve(*route_reference), Opening(setup, device))
+        _route = open_route(route.load(), Opening(setup, device))
         drivers = _route.drivers()
     except InteropError as error:
-        return vars(record_of_failure(error))
+        return record_of_failure(error)
     gc.freeze()  # The bindings' many objects need not be searched again and again.
     record = record_of_success(setup or _route.home_side.setup, drivers, _route.emulated)
-    return vars(replace(record, lacks=_route.lacks()))
+    return replace(record, lacks=_route.lacks())
 
 
-def try_sharing() -> dict[str, Any] | None:
-    """The fields of a `RouteRecord` that says so, if the open route shares nothing at all."""
+def try_sharing() -> RouteRecord | None:
+    """A record that says so, if the open route shares nothing at all."""
     trace.heading("sharing a first object")
     problem = why_nothing_is_shared(_route)
-    return vars(replace(record_of_failure(problem), shares_nothing=True)) if problem else None
+    return replace(record_of_failure(problem), shares_nothing=True) if problem else None
 
 
 def run(case_id: str, seed: int, timeout: float) -> dict[str, Any]:

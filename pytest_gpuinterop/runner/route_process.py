@@ -1,18 +1,25 @@
 """Keeping one route open in a child: choosing its set-up, and replacing a lost child."""
 
-import contextlib
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 
 from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.child import (
+    Child,
+    ChildDied,
+    ChildFailed,
+    ChildRaised,
+    RestartingChild,
+    side_by_side,
+)
+from pytest_gpuinterop.base.child_main import Reference
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.opening import one_explanation
+from pytest_gpuinterop.routes.opening import try_setups
 from pytest_gpuinterop.runner import route_calls
-from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised
-from pytest_gpuinterop.runner.reference import reference_to
 
-_IMPORT_SECONDS = 120
 _LEAST_OPENING_SECONDS = 10  # A limit that suits a case can be too short to load a driver.
+_SHARING = threading.Lock()  # A GPU's reset that one route causes would be blamed on another.
 
 
 class RouteLost(Exception):
@@ -32,115 +39,94 @@ class RouteProcess:
         timeout: float,
         capture: bool,
     ) -> None:
-        self.route_class = route_class
+        self.route_class, self.timeout = route_class, timeout
         self.record: RouteRecord | None = None  # What answered, once it has been asked to open.
-        self._untried = list(setups)
         self.failures: dict[str, RouteRecord] = {}  # By the set-up that was tried.
-        self._device = device
-        self._environment = environment
-        self._capture = capture
-        self.timeout = timeout
         self.stray_death = ""  # How a child ended over its first object, if the next did not.
-        self._patience = max(timeout, _LEAST_OPENING_SECONDS)
-        self._child: Child | None = None
+        self._route, self._setups, self._device = Reference.to(route_class), setups, device
+        patience = max(timeout, _LEAST_OPENING_SECONDS)
+        self._child = RestartingChild(environment, patience, capture=capture)
 
     def start(self) -> Child:
         """Let the child do its imports while this process does something else."""
-        if self._child is None:
-            self._child = Child(self._environment, capture=self._capture)
-            self._child.send(route_calls.load, [[reference_to(self.route_class)]])
-        return self._child
+        return self._child.start(Reference.to(route_calls.run), self._route)
+
+    def open(self) -> None:
+        """Set `record`, trying the set-ups in order, each in a fresh child."""
+        self.record, self.failures = try_setups(self._setups, self._open_and_share)
 
     def child(self) -> Child:
         """The child with the route open, which is a fresh one after `discard`."""
         assert self.record
-        if self._child is None:
-            self._ask_to_open(self.record.window)
-            again = self._await_opening()
-            if again != self.record:
-                self.discard()
-                found = ", ".join(driver["device"] for driver in again.drivers)
-                raise RouteLost(
-                    f"other drivers answered in a fresh process: {found}"
-                    if again.available
-                    else f"it did not open again in a fresh process: {again.reason}"
-                )
-        return self._child or self.start()
+        if not self._child.is_started and (again := self._open(self.record.window)) != self.record:
+            self.discard()
+            found = ", ".join(driver["device"] for driver in again.drivers)
+            raise RouteLost(
+                f"other drivers answered in a fresh process: {found}"
+                if again.available
+                else f"it did not open again in a fresh process: {again.reason}"
+            )
+        return self.start()
 
     def discard(self) -> None:
         """End the child at once."""
-        if self._child:
-            self._child.close()
-            self._child = None
+        self._child.close()
 
     def close(self) -> str | None:
-        """Let an idle child release its drivers, and say what went wrong in that, if anything."""
+        """Let an idle child release its drivers and exit, and say what went wrong, if anything."""
         try:
-            if self._child and self.record:
-                self._child.call(route_calls.close, timeout=self._patience)
+            if self._child.is_started and self.record:
+                self._child.call(route_calls.close)
+                self._child.finish()
         except ChildDied as death:
-            return f"the process {death}"
+            return f"the process {death.with_last_words}"
         except ChildRaised as error:
             return str(error)
         finally:
             self.discard()
         return None
 
-    def _ask_to_open(self, setup: str) -> None:
-        with contextlib.suppress(OSError):  # `_await_opening` meets it again, and reports it.
-            arguments = [reference_to(self.route_class), setup, self._device]
-            self.start().send(route_calls.open_on, [arguments])
-
-    def _await_opening(self) -> RouteRecord:
+    def _open(self, setup: str) -> RouteRecord:
         try:
-            child = self.start()
-            child.receive(_IMPORT_SECONDS)
-            return RouteRecord(**child.receive(self._patience))
-        except (ChildDied, ChildRaised, OSError) as error:
-            return record_of_lost_child(error)
+            self.start()
+            record: RouteRecord = self._child.call(
+                route_calls.open_on, self._route, setup, self._device
+            )
+        except (ChildFailed, OSError) as error:
+            record = record_of_lost_child(error)
+        if not record.available:
+            self.discard()
+        return record
 
-    def _failure_to_share(self, setup: str) -> RouteRecord | None:
-        """A death that repeats is left to the cases, which tell how far it goes."""
+    def _open_and_share(self, setup: str) -> RouteRecord:
+        """A death over the first object that repeats is left to the cases, to tell its extent."""
         death = ""
         for _ in range(2):
-            if death:
-                self._ask_to_open(setup)
-                if not (again := self._await_opening()).available:
-                    return again
+            if not (record := self._open(setup)).available:
+                break
             try:
-                fields = self.start().call(route_calls.try_sharing, timeout=self._patience)
-            except (ChildDied, ChildRaised) as error:
+                with _SHARING:
+                    failure: RouteRecord | None = self._child.call(route_calls.try_sharing)
+            except ChildFailed as error:
                 self.discard()
                 death = str(error)
-            else:
-                self.stray_death = death
-                return RouteRecord(**fields) if fields else None
-        return None
-
-    def _settle(self) -> None:
-        setup = self._untried.pop(0)
-        answer = self._await_opening()
-        answer = (answer.available and self._failure_to_share(setup)) or answer
-        if answer.available:
-            self.record = answer
-            return
-        self.discard()
-        self.failures[setup] = answer
-        if not self._untried:
-            self.record = one_explanation(self.failures)
+                continue
+            self.stray_death = death
+            if failure:
+                self.discard()
+            return failure or record
+        return record
 
 
-def record_of_lost_child(error: ChildDied | ChildRaised | OSError) -> RouteRecord:
+def record_of_lost_child(error: ChildFailed | OSError) -> RouteRecord:
     """What it means if a child gives no answer when it is asked to open a route."""
     if isinstance(error, ChildDied):
-        said = f" (its last words: {error.output[-1].strip()})" if error.output else ""
-        reason = f"while opening the drivers, the process {error}{said}"
+        reason = f"while opening the drivers, the process {error.with_last_words}"
         remedy = "Run `gpuinterop doctor` to see which driver is at fault"
         kind = (Cause.HANG if error.hung else Cause.CRASH).kind
         return RouteRecord(False, reason=reason, remedy=remedy, kind=kind)
     if isinstance(error, ChildRaised):
-        places = [line.strip() for line in error.traceback if line.startswith("  File ")]
-        reason = f"opening it raised {error} ({places[-1]})"
+        reason = f"opening it raised {error} ({error.place})"
         remedy = "This is a fault in the route's code, not in a driver: please report it"
     else:
         reason = f"a process could not be started: {error}"
@@ -149,10 +135,5 @@ def record_of_lost_child(error: ChildDied | ChildRaised | OSError) -> RouteRecor
 
 
 def open_together(processes: Iterable[RouteProcess]) -> None:
-    """Give each process its `record`, trying its set-ups in order, each in a fresh child."""
-    waiting = list(processes)
-    while waiting := [process for process in waiting if process.record is None]:
-        for process in waiting:
-            process._ask_to_open(process._untried[0])
-        for process in waiting:
-            process._settle()
+    jobs = [process.open for process in processes if process.record is None]
+    side_by_side(jobs, len(jobs))

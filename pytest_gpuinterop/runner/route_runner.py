@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, islice, takewhile
 
+from pytest_gpuinterop.base.child import ChildDied, ChildRaised
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.runner import route_calls
@@ -12,7 +13,6 @@ from pytest_gpuinterop.runner.case_queue import CaseQueue
 from pytest_gpuinterop.runner.explorer import Explorer
 from pytest_gpuinterop.runner.hangs import Hangs
 from pytest_gpuinterop.runner.liveness_check import canaries
-from pytest_gpuinterop.runner.process import ChildDied, ChildRaised
 from pytest_gpuinterop.runner.replay import fewest_needed
 from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess
 from pytest_gpuinterop.suite.blame import blame_of, control_apis
@@ -99,7 +99,6 @@ class RouteRunner:
                 limits_needed = 1 if case.id in self._hangs.ids else 0
                 if self._hangs.spare_limits >= limits_needed:
                     statuses[case.id] = self._run_again(case, timeout).status
-        self.discard()
         return statuses
 
     def explorer(self, timeout: float) -> "closing[Explorer]":

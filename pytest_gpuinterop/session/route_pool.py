@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
+from pytest_gpuinterop.base.disks import remarks_on_full_disks
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.emulator.faults import faults_named
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
@@ -17,7 +18,6 @@ from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.runner.hangs import Hangs
 from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess, open_together
 from pytest_gpuinterop.runner.route_runner import RouteRunner
-from pytest_gpuinterop.session.disks import remarks_on_full_disks
 from pytest_gpuinterop.session.events import Listener, Opened, Rerun, Unreported
 from pytest_gpuinterop.session.exploring import account_of, remarks_on_exploring
 from pytest_gpuinterop.session.plan import Plan
@@ -66,7 +66,7 @@ class RoutePool:
             for name, route in self._run.routes.items()
             if route.available and all(driver["software"] for driver in route.drivers)
         ]
-        cores_to_spare = (os.cpu_count() or 1) >= 2 * len(names)
+        cores_to_spare = _usable_cores() >= 2 * len(names)
         for name in names:
             runner, own = self._runners[name], [case for case in cases if case.route == name]
             # An added route need not expect to be open twice.
@@ -143,16 +143,16 @@ class RoutePool:
             with self._runners[name].explorer(self._settings.timeout) as explorer:
                 for remark in remarks_on_exploring(name, explorer, seconds, self._run, self._gate):
                     self._listener.hear(remark)
+                self._report_closing(name, explorer.finish())
 
     def finish(self) -> None:
         """Run unexpected results again, and let the drivers close."""
         reruns = self._gate.baseline or self._gate.flakes.ids or self._gate.flakes.patterns
         for name, runner in self._runners.items():
-            if trouble := runner.close():
-                text = f"{name}: while closing the drivers, {trouble}."
-                self._report_fault(f"{name}/teardown", text)
+            self._report_closing(name, runner.close())
             if reruns and self._unexpected[name] and name not in self._lost:
                 self._listener.hear(Rerun(runner.rerun(self._unexpected[name], self._timeout)))
+                self._report_closing(name, runner.close())
 
     def abandon(self) -> None:
         for runner in self._runners.values():
@@ -225,6 +225,10 @@ class RoutePool:
             elif failure.kind in DRIVER_FAULTS:
                 self._report_fault(topic, text)
 
+    def _report_closing(self, name: str, trouble: str | None) -> None:
+        if trouble:
+            self._report_fault(f"{name}/teardown", f"{name}: while closing the drivers, {trouble}.")
+
     def _objections(self, name: str, route: RouteRecord) -> Iterator[Remark]:
         if route.kind == "error" and name not in self._gate.named:
             yield Remark(f"{name} error", f"{name}: {route.reason}. {route.remedy}.")
@@ -246,6 +250,11 @@ class RoutePool:
 
     def _report_fault(self, topic: str, text: str) -> None:
         self._listener.hear(self._gate.remark_on_fault(topic, text))
+
+
+def _usable_cores() -> int:
+    """A container may be held to a few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def why_absent(case: Case, route: RouteRecord) -> str:

@@ -55,6 +55,9 @@ class WrongData(Mismatch):
     def __str__(self) -> str:
         return self.diagnosis.sentence
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Mismatch, (self.cause, str(self))
+
     def reworded(self, wording: str, cause: Cause | None = None) -> "WrongData":
         """The same with `wording` as its sentence, where {} stands for the present one."""
 

@@ -8,12 +8,11 @@ import sys
 
 import pytest
 
+from pytest_gpuinterop.base.child import ChildDied, RestartingChild
 from pytest_gpuinterop.capabilities import child_main
-from pytest_gpuinterop.capabilities.children import Asker
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.gather import Survey, gather
 from pytest_gpuinterop.emulator import emulation_environment
-from pytest_gpuinterop.runner.process import ChildDied
 from tests.capabilities.running import answering, command, fault, flowing, formats_of
 from tests.drivers.stand_in import stand_in_environment
 from tests.support import is_running, wait_until
@@ -38,14 +37,14 @@ def test_a_fault_on_one_image_type_costs_one_format(step, effect, said):
 
 
 def test_a_driver_that_hangs_on_everything_is_given_up(monkeypatch):
-    ask = Asker.ask
+    ask = RestartingChild.call
 
     def hang_in_verify(self, function, *arguments):
         if function is child_main.verify:
             raise ChildDied("gave no answer in 60 s", hung=True, last_call="clFinish", output=[])
         return ask(self, function, *arguments)
 
-    monkeypatch.setattr(Asker, "ask", hang_in_verify)
+    monkeypatch.setattr(RestartingChild, "call", hang_in_verify)
     listing = gather(Survey(60, Choice(formats=["r/*"]), verify=True), ["opencl"])
     answers = [entry.alone for entry in listing.devices[0].formats]
     assert answers == ["no"] * 3 + ["unverified"] * 9

@@ -1,13 +1,22 @@
+import atexit
 import ctypes
 import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from pytest_gpuinterop.base import last_call
-from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised, call_in_child
+from pytest_gpuinterop.base.child import (
+    Child,
+    ChildDied,
+    ChildRaised,
+    RestartingChild,
+    call_in_child,
+)
+from pytest_gpuinterop.base.child_main import tell
 from tests.support import is_running, wait_until
 
 
@@ -78,3 +87,55 @@ def test_descendants_neither_hide_a_death_nor_outlive_it(tmp_path):
     with pytest.raises(ChildDied, match="exited with status 3"):
         call_in_child(die_leaving_a_descendant, str(tmp_path / "pid"), timeout=600)
     wait_until(lambda: not is_running((tmp_path / "pid").read_text()))
+
+
+def at_exit(action):
+    if action == "python":
+        atexit.register(ctypes.string_at, 0)
+    elif action == "driver":
+        libc = ctypes.CDLL(None)
+        libc.on_exit(libc.abort, None)
+    elif action == "hang":
+        atexit.register(time.sleep, 600)
+
+
+@pytest.mark.parametrize(
+    ("action", "limit", "ending"),
+    [
+        ("python", 60, "crashed with SIGSEGV while exiting"),
+        ("driver", 60, "crashed with SIGABRT while exiting"),
+        ("hang", 0.5, "gave no answer in 0.5 s while exiting"),
+    ],
+)
+def test_an_exit_that_goes_wrong_is_a_death(action, limit, ending):
+    child = Child({})
+    pid = child.call(os.getpid, timeout=60)
+    child.call(at_exit, action, timeout=60)
+    with pytest.raises(ChildDied, match=ending):
+        child.finish(limit)
+    assert not is_running(pid)
+
+
+def test_a_child_starts_again_after_a_death_and_after_its_exit():
+    with closing(RestartingChild({}, 60)) as child:
+        first = child.call(os.getpid)
+        assert child.call(os.getpid) == first
+        with pytest.raises(ChildDied):
+            child.call(segfault)
+        second = child.call(os.getpid)
+        child.finish()
+        assert len({first, second, child.call(os.getpid)}) == 3
+
+
+def tell_and_hang():
+    tell("soon")
+    tell("stuck")
+    time.sleep(600)
+
+
+def test_a_message_during_a_call_is_heard_and_may_set_a_new_limit():
+    child, heard = Child({}), []
+    child.send(tell_and_hang, [()])
+    with pytest.raises(ChildDied, match=r"no answer in 0\.2 s"):
+        child.receive(600, lambda message: heard.append(message) or {"stuck": 0.2}.get(message))
+    assert heard == ["soon", "stuck"]

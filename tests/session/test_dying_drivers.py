@@ -133,6 +133,23 @@ def test_a_crash_while_closing_fails_the_run_unless_it_is_listed(project):
     assert project.gpu(only(R8), "--gpu-flakes=flakes.txt").code == 0
 
 
+def test_a_crash_while_exiting_is_told_like_one_while_closing(project):
+    at_exit = """
+def pytest_configure(config):
+    os.environ["PYTEST_PID"] = str(os.getpid())
+if os.environ.get("PYTEST_PID") == str(os.getppid()):
+    import atexit
+    atexit.register(ctypes.string_at, 0)
+"""
+    project.write("conftest.py", project.read("conftest.py") + at_exit)
+    run = run_gpu(project.folder, only(R8))
+    assert (run.code, run.statuses) == (1, {R8: "pass"})
+    assert "the process crashed with SIGSEGV while exiting" in " ".join(run.output.split())
+
+    project.write("flakes.txt", "fake/teardown\n")
+    assert run_gpu(project.folder, only(R8), "--gpu-flakes=flakes.txt").code == 0
+
+
 def end_a_hanging_run(project, signal_number, *arguments):
     project.misbehave({"rg8/*": "hang"})
     process = start_pytest(project.folder, "--gpu", f"--gpu-results={RESULTS}", *arguments)

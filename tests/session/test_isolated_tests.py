@@ -10,6 +10,7 @@ from tests.support import is_running, run_gpu, start_pytest, wait_until
 
 ISOLATED = (ALONE, "--gpu-isolate")
 CRASH = "print('last words'); import ctypes; ctypes.string_at(0)"
+CRASH_AT_EXIT = "import atexit, ctypes; atexit.register(ctypes.string_at, 0)"
 HANG = "import ctypes; ctypes.PyDLL(None).sleep(600)"
 NOTE_PID = "os.system('echo $PPID >> pids')"
 SESSION_FIXTURE = """
@@ -54,7 +55,9 @@ def test_fixtures_are_shared_until_a_crash_and_torn_down_at_the_end(project):
     assert project.read("fixture.log") == "up up down "
 
 
-@pytest.mark.parametrize("ending", [CRASH, "assert 0"], ids=["crash", "failure"])
+@pytest.mark.parametrize(
+    "ending", [CRASH, "assert 0", CRASH_AT_EXIT], ids=["crash", "failure", "exit"]
+)
 def test_a_session_fixture_that_ends_badly_fails_the_run(project, ending):
     write_tests(project, SESSION_FIXTURE.format(ending), a=PASS)
     run = project.gpu(*ISOLATED)

@@ -17,7 +17,8 @@ def dividing(project, monkeypatch):
     """Even a few cases of the fake route are worth two children."""
     monkeypatch.setattr(route_pool, "_WORTH_DIVIDING", 1)
     monkeypatch.setattr(route_pool, "BUILTIN_ROUTES", [ANY])
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)  # The machine's, around a container.
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0, 1})
     return project
 
 
@@ -47,7 +48,7 @@ def test_one_child_runs_everything_for(dividing, monkeypatch, why):
     if why == "a GPU":
         monkeypatch.setenv("FAKE_GPU", "1")
     if why == "one core":
-        monkeypatch.setattr(os, "cpu_count", lambda: 1)
+        monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0})
     if why == "an added route":
         monkeypatch.setattr(route_pool, "BUILTIN_ROUTES", [])
     assert dividing.gpu(CASES, *["--gpu-resume"] * (why == "resuming")).code == 0

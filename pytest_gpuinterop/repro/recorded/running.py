@@ -7,15 +7,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pytest_gpuinterop.apis.side import Opening
+from pytest_gpuinterop.base.child import Child, ChildDied, ChildFailed, ChildRaised, RestartingChild
+from pytest_gpuinterop.base.child_main import Reference
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.repro.recorded import recorder
 from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
 from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.opening import one_explanation, setups_to_try
+from pytest_gpuinterop.routes.opening import setups_to_try, try_setups
 from pytest_gpuinterop.runner import route_calls
-from pytest_gpuinterop.runner.process import Child, ChildDied, ChildRaised
-from pytest_gpuinterop.runner.reference import reference_to
 from pytest_gpuinterop.runner.route_process import record_of_lost_child
 from pytest_gpuinterop.suite.case import Case
 
@@ -56,10 +56,9 @@ def _run(child: Child, case_ids: Sequence[str], drivers: Drivers) -> tuple[CaseR
                 case_id, status, cause=cause, diagnosis=f"the process {death}"
             ), None
         except ChildRaised as error:
-            place = next(line for line in reversed(error.traceback) if line.startswith("  File "))
             raise BadInput(
                 f"{case_id} could not be recorded, by a fault in pytest-gpuinterop: {error} "
-                f"({place.strip()})"
+                f"({error.place})"
             ) from None
         status, cause, diagnosis, last = answer
         if status in FAILING:
@@ -71,27 +70,30 @@ def record(
     route: type[BaseRoute], cases: Sequence[Case], drivers: Drivers
 ) -> Recording | RouteRecord:
     """Or else why the route does not open."""
-    failures, case_ids = {}, [case.id for case in cases]
     peers = ["" if case.scenario else case.spec.peer for case in cases]
-    for setup in setups_to_try(route, drivers.opening.setup):
-        with TemporaryDirectory() as folder, closing(Child(drivers.environment)) as child:
-            path, opening = (
-                Path(folder, "script"),
-                (reference_to(route), setup, drivers.opening.device),
+    child = RestartingChild(drivers.environment, _OPENING_SECONDS)
+
+    def open_on(setup: str) -> RouteRecord:
+        child.close()
+        path.unlink(missing_ok=True)
+        try:
+            child.call(recorder.start, str(path), peers)
+            answer: RouteRecord = child.call(
+                route_calls.open_on, Reference.to(route), setup, drivers.opening.device
             )
-            try:
-                child.call(recorder.start, str(path), peers, timeout=_OPENING_SECONDS)
-                opened = RouteRecord(
-                    **child.call(route_calls.open_on, *opening, timeout=_OPENING_SECONDS)
-                )
-            except (ChildDied, ChildRaised) as error:
-                opened = record_of_lost_child(error)
-            if opened.available:
-                result, last = _run(child, case_ids, drivers)
-                transcript = Transcript.read(path)
-                if result.status in ("crash", "timeout"):
-                    transcript.statements[-1:-1] = [Statement(_MAY_DECLINE)]
-                    transcript.statements += [Statement(_LINGER)] * (result.status == "crash")
-                return Recording(opened, result, transcript, last)
-            failures[setup] = opened
-    return one_explanation(failures)
+        except ChildFailed as error:
+            return record_of_lost_child(error)
+        return answer
+
+    with TemporaryDirectory() as folder, closing(child):
+        path = Path(folder, "script")
+        opened, _ = try_setups(setups_to_try(route, drivers.opening.setup), open_on)
+        if not opened.available:
+            return opened
+        result, last = _run(child.start(), [case.id for case in cases], drivers)
+        transcript = Transcript.read(path)
+    if result.status in ("crash", "timeout"):
+        transcript.statements[-1:-1] = [Statement(_MAY_DECLINE)]
+    if result.status == "crash":
+        transcript.statements.append(Statement(_LINGER))
+    return Recording(opened, result, transcript, last)

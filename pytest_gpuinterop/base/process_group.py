@@ -16,8 +16,15 @@ if sys.platform == "win32":
     _PROCESS_SET_QUOTA_TERMINATE_AND_RESUME = 0x0901
     _SUSPENDED = 4
 
-    # For `Popen`. It waits for its job, or a venv's launcher could start Python outside that.
-    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | _SUSPENDED}
+    def apart(handles: list[int]) -> dict[str, Any]:
+        """For `Popen`: a group of its own, which Ctrl-C does not reach, and only these handles."""
+        for handle in handles:
+            os.set_handle_inheritable(handle, True)
+        return {
+            # It waits for its job, or a venv's launcher could start Python outside that.
+            "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | _SUSPENDED,
+            "startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
+        }
 
     class _JobLimits(ctypes.Structure):
         """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which only the flags matter."""
@@ -54,7 +61,9 @@ if sys.platform == "win32":
             self._kernel.CloseHandle(self._job)
 
 else:
-    APART: dict[str, Any] = {"start_new_session": True}
+
+    def apart(handles: list[int]) -> dict[str, Any]:
+        return {"start_new_session": True, "pass_fds": handles}
 
     class ProcessGroup:
         """A shell that kills the child's process group when its pipe from this process closes.
