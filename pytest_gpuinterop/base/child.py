@@ -15,7 +15,7 @@ from multiprocessing import connection, reduction
 from typing import Any, TypeVar
 
 from pytest_gpuinterop.base import child_main, last_call
-from pytest_gpuinterop.base.child_main import MESSAGE, RAISED, Reference
+from pytest_gpuinterop.base.child_main import MESSAGE, RAISED, Locator
 from pytest_gpuinterop.base.disks import spare_caches
 from pytest_gpuinterop.base.process_group import ProcessGroup, apart
 
@@ -84,7 +84,7 @@ class Child:
     def __init__(
         self,
         environment: Mapping[str, str],
-        preload: Iterable[Reference] = (),
+        preload: Iterable[Locator] = (),
         *,
         capture: bool = True,
         timed: bool = True,
@@ -259,14 +259,14 @@ class RestartingChild:
     def is_started(self) -> bool:
         return bool(self._child and not self._child.is_closed)
 
-    def start(self, *preload: Reference) -> Child:
+    def start(self, *preload: Locator) -> Child:
         """The running child, or else a fresh one."""
         if not self._child or self._child.is_closed:
             self._child = Child(self._environment, preload, capture=self._capture)
         return self._child
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self.start(Reference.to(function)).call(function, *arguments, timeout=self._timeout)
+        return self.start(Locator.of(function)).call(function, *arguments, timeout=self._timeout)
 
     def finish(self) -> None:
         if self.is_started:

@@ -32,7 +32,7 @@ _replies: Any = None
 _descriptors: list[int] = []  # Those that came with the request in hand.
 
 
-class Reference(NamedTuple):
+class Locator(NamedTuple):
     """The name of a class or function, by which a fresh process finds it even in a conftest.py."""
 
     module: str
@@ -40,7 +40,7 @@ class Reference(NamedTuple):
     file: str
 
     @classmethod
-    def to(cls, target: Any) -> "Reference":
+    def of(cls, target: Any) -> "Locator":
         file = getattr(sys.modules.get(target.__module__), "__file__", "")
         return cls(target.__module__, target.__qualname__, file or "")
 
@@ -93,7 +93,7 @@ def request(
 
     pickler = pickle.Pickler(data := io.BytesIO())
     pickler.dispatch_table = {**copyreg.dispatch_table, Passed: leave_out}
-    pickler.dump((*Reference.to(function), calls))
+    pickler.dump((*Locator.of(function), calls))
     data.write(_COUNTS.pack(len(calls), len(descriptors)))
     return data.getvalue(), descriptors
 
@@ -134,7 +134,7 @@ def _serve() -> NoReturn:
         _descriptors[:] = [reduction.recv_handle(_requests) for _ in range(descriptors)]
         try:
             *name, calls = pickle.loads(data)
-            function = Reference(*name).load()
+            function = Locator(*name).load()
         except Exception as error:
             for _ in range(count):
                 _reply_with_error(error)
@@ -177,8 +177,8 @@ def serve_from_here() -> NoReturn:
     _serve()
 
 
-def load(*references: Reference) -> None:
-    for each in references:
+def load(*locators: Locator) -> None:
+    for each in locators:
         each.load()
 
 

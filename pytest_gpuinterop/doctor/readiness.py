@@ -12,7 +12,7 @@ from pytest_gpuinterop.base.child import (
     call_in_child,
     side_by_side,
 )
-from pytest_gpuinterop.base.child_main import Reference
+from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.capabilities.gather import Survey
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
@@ -22,7 +22,7 @@ from pytest_gpuinterop.runner.route_process import record_of_lost_child
 
 _REPORT_IT = "Send this page to the driver's vendor"
 
-_Described = tuple[str, Reference, tuple[str, ...]]  # A route's name, class and set-ups.
+_Described = tuple[str, Locator, tuple[str, ...]]  # A route's name, class and set-ups.
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Readiness:
 
 
 def _described(route: type[BaseRoute]) -> _Described:
-    return route.name, Reference.to(route), route.setups
+    return route.name, Locator.of(route), route.setups
 
 
 def added_routes() -> tuple[list[_Described], list[str]]:
@@ -62,14 +62,14 @@ def try_routes(survey: Survey, device: str) -> tuple[list[Readiness], list[str]]
     except ChildFailed as error:
         added, problems = [], [f"Other packages' routes are left out: the search {error}."]
     jobs = [
-        partial(_open, survey, name, reference, setup, device)
-        for name, reference, setups in [*map(_described, filter(is_native, BUILTIN_ROUTES)), *added]
+        partial(_open, survey, name, route, setup, device)
+        for name, route, setups in [*map(_described, filter(is_native, BUILTIN_ROUTES)), *added]
         for setup in setups
     ]
     return side_by_side(jobs), problems
 
 
-def _open(survey: Survey, name: str, route: Reference, setup: str, device: str) -> Readiness:
+def _open(survey: Survey, name: str, route: Locator, setup: str, device: str) -> Readiness:
     try:
         with closing(RestartingChild(survey.environment, survey.timeout)) as child:
             outcome = child.call(route_calls.open_on, route, setup, device)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.base import trace
-from pytest_gpuinterop.base.child_main import Reference
+from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.errors import InteropError
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.routes.base import BaseRoute
@@ -34,7 +34,7 @@ def _allow_many_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
-def open_on(route: Reference, setup: str, device: str) -> RouteRecord:
+def open_on(route: Locator, setup: str, device: str) -> RouteRecord:
     global _route
     _allow_many_files()
     trace.heading(f"opening {route.name} {setup}")

@@ -12,7 +12,7 @@ from pytest_gpuinterop.base.child import (
     RestartingChild,
     side_by_side,
 )
-from pytest_gpuinterop.base.child_main import Reference
+from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import try_setups
@@ -43,13 +43,13 @@ class RouteProcess:
         self.record: RouteRecord | None = None  # What answered, once it has been asked to open.
         self.failures: dict[str, RouteRecord] = {}  # By the set-up that was tried.
         self.stray_death = ""  # How a child ended over its first object, if the next did not.
-        self._route, self._setups, self._device = Reference.to(route_class), setups, device
+        self._route, self._setups, self._device = Locator.of(route_class), setups, device
         patience = max(timeout, _LEAST_OPENING_SECONDS)
         self._child = RestartingChild(environment, patience, capture=capture)
 
     def start(self) -> Child:
         """Let the child do its imports while this process does something else."""
-        return self._child.start(Reference.to(route_calls.run), self._route)
+        return self._child.start(Locator.of(route_calls.run), self._route)
 
     def open(self) -> None:
         """Set `record`, trying the set-ups in order, each in a fresh child."""

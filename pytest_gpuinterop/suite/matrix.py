@@ -1,13 +1,15 @@
 """Every case of a route. No driver is asked, so the matrix is the same on every machine."""
 
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Iterator, Sequence
+from enum import Flag, auto
+from functools import cache, lru_cache, reduce
 from itertools import product
-from typing import Any, NamedTuple
+from operator import or_
+from typing import Any, NamedTuple, cast
 
 from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.resource import Spec, whole_samples
-from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format, Target
+from pytest_gpuinterop.formats import ALL_FORMATS, LEGACY_FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.pairing import Breadth, Pairs, pairs, pairs_written_by
@@ -16,65 +18,143 @@ from pytest_gpuinterop.suite.sequences.cases import sequence_case, sequence_case
 from pytest_gpuinterop.suite.sequences.cycles import cycle_cases
 from pytest_gpuinterop.suite.variants import HUGE, ODD, PARTIAL, variants_of
 
+BASIC, EACH_METHOD, EACH_PAIR = Breadth
+
 # Between them these have every texel size, channel count and kind of value.
-_FEW_FORMATS = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
-_COMMONEST_FORMAT = "rgba8"
-_EXTRA_FORMATS = ("rg16i", "rgba8", "depth_component32f")
-_LEAN_FORMATS = ("rgba8", "depth_component32f")  # With each method on every target of a lean route.
-_SMOKE_FORMATS = ("r8", "rgba8", "rgba16f", "rgba32ui")
-_SMOKE_TARGETS = ("2d", "renderbuffer", "buffer")
+_FEW = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
+_COMMONEST = "rgba8"
 _MAIN_TARGETS = ("2d", "buffer")
+_IMAGES = [name for name, target in TARGETS.items() if target.is_image]
 
 
-def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -> Breadth | None:
-    """How many pairs of methods a level gives to a resource, if any."""
-    if variant and not variant.fits(fmt):
-        return None
-    few = fmt.name in _FEW_FORMATS
-    if fmt.legacy:
-        wanted = level == "full" and (variant is None or bool(variant.peer_method))
-        return Breadth.EACH_METHOD if wanted else None
-    if level == "smoke":
-        wanted = variant is None and fmt.name in _SMOKE_FORMATS and target.name in _SMOKE_TARGETS
-        return Breadth.BASIC if wanted else None
-    if variant is None:
-        if level == "full":
-            return Breadth.EACH_PAIR
-        return Breadth.EACH_METHOD if few or target.name in _MAIN_TARGETS else Breadth.BASIC
-    if variant.name == HUGE:
-        return Breadth.EACH_METHOD if level == "full" and fmt.name in variant.formats else None
-    if variant.writes_by and level == "full":
-        return Breadth.EACH_METHOD if few else None
+class _Is(Flag):
+    """What a row can ask of a resource, beside its format and its target."""
+
+    ANY = 0
+    PLAIN = auto()  # It has no variant.
+    VARIANT = auto()
+    HUGE = auto()
+    PARTIAL = auto()
+    BY_SOME_WRITERS = auto()  # Its variant has `writes_by`.
+    BY_ONE_METHOD = auto()  # Its variant has `peer_method`.
+    ROUTE_S_OWN = auto()  # Its variant is not one that every route gets.
+    ON_SOLE_TARGET = auto()  # Its route has no other.
+
+
+def _usual(variant: Variant) -> Sequence[str]:
     if variant.writes_by:
-        return Breadth.BASIC if fmt.name in variant.formats else None
-    if level == "full":
-        return Breadth.EACH_METHOD if few else Breadth.BASIC
-    if not (variant.every_format or fmt.name in (variant.formats or _FEW_FORMATS)):
-        return None
-    if fmt.name == _COMMONEST_FORMAT and (target.name == "2d" or variant.name == PARTIAL):
-        return Breadth.EACH_METHOD
-    return Breadth.BASIC
+        return variant.formats
+    return [*ALL_FORMATS] if variant.every_format else variant.formats or _FEW
 
 
-def _is_left_to_full(
-    route: type[BaseRoute], fmt: Format, target: Target, variant: Variant | None
-) -> bool:
-    """Whether a lean route's default level does without a resource."""
+def _commonest_if_usual(variant: Variant) -> Sequence[str]:
+    return [name for name in _usual(variant) if name == _COMMONEST]
+
+
+def _one_usual(variant: Variant) -> Sequence[str]:
+    return _commonest_if_usual(variant) or _usual(variant)[:1]
+
+
+class _Row(NamedTuple):
+    """What some resources get. Of a table's rows, the first that fits counts."""
+
+    gets: Any  # Nothing, if it is None or no row fits.
+    traits: _Is
+    formats: Collection[str] | Callable[[Variant], Sequence[str]] = ALL_FORMATS
+    targets: Collection[str] = TARGETS
+
+
+_NO_LEGACY = _Row(None, _Is.ANY, LEGACY_FORMATS)
+_DEFAULT_VARIANTS = [
+    _Row(None, _Is.HUGE),
+    _Row(BASIC, _Is.BY_SOME_WRITERS, _commonest_if_usual),
+    _Row(EACH_METHOD, _Is.VARIANT, _commonest_if_usual, ["2d"]),
+    _Row(EACH_METHOD, _Is.PARTIAL, _commonest_if_usual),
+]
+# How many pairs of methods a resource gets. "lean" is the default level of a lean route.
+_BREADTHS = {
+    "smoke": [
+        _Row(
+            BASIC,
+            _Is.PLAIN,
+            ["r8", "rgba8", "rgba16f", "rgba32ui"],
+            [*_MAIN_TARGETS, "renderbuffer"],
+        ),
+    ],
+    "lean": [
+        _NO_LEGACY,
+        _Row(EACH_METHOD, _Is.PLAIN | _Is.ON_SOLE_TARGET, _FEW),
+        _Row(EACH_METHOD, _Is.PLAIN | _Is.ON_SOLE_TARGET, targets=["2d"]),
+        _Row(EACH_METHOD, _Is.PLAIN, _FEW, _MAIN_TARGETS),
+        _Row(EACH_METHOD, _Is.PLAIN, ["rgba8", "depth_component32f"]),
+        _Row(BASIC, _Is.PLAIN, _FEW),
+        _Row(BASIC, _Is.PLAIN, targets=["2d"]),
+        *_DEFAULT_VARIANTS,
+        _Row(BASIC, _Is.ROUTE_S_OWN, _usual),
+        _Row(BASIC, _Is.VARIANT, _one_usual),
+    ],
+    "default": [
+        _NO_LEGACY,
+        _Row(EACH_METHOD, _Is.PLAIN, _FEW),
+        _Row(EACH_METHOD, _Is.PLAIN, targets=_MAIN_TARGETS),
+        _Row(BASIC, _Is.PLAIN),
+        *_DEFAULT_VARIANTS,
+        _Row(BASIC, _Is.VARIANT, _usual),
+    ],
+    "full": [
+        _Row(EACH_METHOD, _Is.PLAIN, LEGACY_FORMATS),
+        _Row(EACH_METHOD, _Is.BY_ONE_METHOD, LEGACY_FORMATS),
+        _NO_LEGACY,
+        _Row(EACH_PAIR, _Is.PLAIN),
+        _Row(EACH_METHOD, _Is.HUGE, _usual),
+        _Row(None, _Is.HUGE),
+        _Row(EACH_METHOD, _Is.VARIANT, _FEW),
+        _Row(None, _Is.BY_SOME_WRITERS),
+        _Row(BASIC, _Is.VARIANT),
+    ],
+}
+# Whether it gets the extra methods too.
+_EXTRAS = {
+    "smoke": [],
+    "default": [
+        _Row(True, _Is.PLAIN, ["rg16i", "rgba8", "depth_component32f"], _MAIN_TARGETS),
+        _Row(True, _Is.PARTIAL, ["rg16i", "rgba8", "depth_component32f"], _MAIN_TARGETS),
+        _Row(True, _Is.PLAIN, [_COMMONEST], _IMAGES),
+    ],
+    "full": [_NO_LEGACY, _Row(True, _Is.PLAIN), _Row(True, _Is.PARTIAL)],
+}
+
+
+def _traits(route: type[BaseRoute], variant: Variant | None) -> _Is:
     if variant is None:
-        return target.name != "2d" and fmt.name not in _FEW_FORMATS
-    if variant in route.variants:
-        return False
-    usual = variant.formats or _FEW_FORMATS
-    return fmt.name != (_COMMONEST_FORMAT if _COMMONEST_FORMAT in usual else usual[0])
+        return _Is.PLAIN if route.targets[1:] else _Is.PLAIN | _Is.ON_SOLE_TARGET
+    facts = {
+        _Is.HUGE: variant.name == HUGE,
+        _Is.PARTIAL: variant.name == PARTIAL,
+        _Is.BY_SOME_WRITERS: variant.writes_by,
+        _Is.BY_ONE_METHOD: variant.peer_method,
+        _Is.ROUTE_S_OWN: variant in route.variants,
+    }
+    return reduce(or_, (trait for trait, holds in facts.items() if holds), _Is.VARIANT)
 
 
-def _has_extras(level: str, fmt: Format, target: Target, variant: Variant | None) -> bool:
-    """Whether a level gives the extra methods to a resource."""
-    if level == "smoke" or fmt.legacy or (variant and variant.name != PARTIAL):
-        return False
-    main = target.name in _MAIN_TARGETS and fmt.name in _EXTRA_FORMATS
-    other = fmt.name == _COMMONEST_FORMAT and target.is_image and not variant
-    return level == "full" or main or other
+@lru_cache(maxsize=256)
+def _allowances(
+    route: type[BaseRoute], level: str, target: Target, variant: Variant | None
+) -> tuple[dict[str, Any], ...]:
+    """By the name of a format: its breadth, and whether it gets the extra methods."""
+    traits = _traits(route, variant)
+
+    def by_format(rows: list[_Row]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for gets, needs, formats, targets in reversed(rows):
+            if needs in traits and target.name in targets:
+                names = formats(cast(Variant, variant)) if callable(formats) else formats
+                found |= dict.fromkeys(names, gets)
+        return found
+
+    breadths = _BREADTHS["lean" if route.lean and level == "default" else level]
+    return by_format(breadths), by_format(_EXTRAS[level])
 
 
 class _Resource(NamedTuple):
@@ -85,9 +165,18 @@ class _Resource(NamedTuple):
     target: Target
     variant: Variant | None
 
-    def pairs(self, peer: Api, breadth: Breadth, level: str) -> Pairs:
+    def cases(self, level: str, only: str = "") -> Iterator[Case]:
+        """Those of a level, or of them the one with that pair of methods."""
         route, fmt, target, variant = self
-        extras = _has_extras(level, fmt, target, variant)
+        breadths, extras = _allowances(route, level, target, variant)
+        if (breadth := breadths.get(fmt.name)) and (variant is None or variant.fits(fmt)):
+            for peer in _peers_for(route, fmt, target):
+                found = self._pairs(peer, breadth, bool(extras.get(fmt.name)))
+                for name in found.keys() & [only] if only else found:
+                    yield self._case(name, *found[name])
+
+    def _pairs(self, peer: Api, breadth: Breadth, extras: bool) -> Pairs:
+        route, fmt, target, variant = self
         if variant is None:
             return pairs(route.home, peer, fmt, target, breadth, extras=extras)
         if variant.writes_by:
@@ -101,7 +190,7 @@ class _Resource(NamedTuple):
             and (writer.method.partial or variant.name != PARTIAL)
         }
 
-    def case(self, name: str, writer: End, reader: End) -> Case:
+    def _case(self, name: str, writer: End, reader: End) -> Case:
         route, fmt, target, variant = self
         peer = reader if writer.at_home else writer
         spec = _spec(fmt, target, variant, peer.api.prefix, peer.method.name)
@@ -126,21 +215,10 @@ def _peers_for(route: type[BaseRoute], fmt: Format, target: Target) -> list[Api]
 
 
 def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
-    lean = route.lean and level == "default"
     for fmt, target in product(ALL_FORMATS.values(), TARGETS.values()):
-        if not (peers := _peers_for(route, fmt, target)):
-            continue
-        for variant in (None, *variants_of(route, target.name).values()):
-            if lean and _is_left_to_full(route, fmt, target, variant):
-                continue
-            if breadth := _breadth(level, fmt, target, variant):
-                thorough = _FEW_FORMATS if target.name in _MAIN_TARGETS else _LEAN_FORMATS
-                if lean and route.targets[1:] and fmt.name not in thorough:
-                    breadth = Breadth.BASIC
-                resource = _Resource(route, fmt, target, variant)
-                for peer in peers:
-                    for name, ends in resource.pairs(peer, breadth, level).items():
-                        yield resource.case(name, *ends)
+        if _peers_for(route, fmt, target):
+            for variant in (None, *variants_of(route, target.name).values()):
+                yield from _Resource(route, fmt, target, variant).cases(level)
 
 
 @cache
@@ -161,12 +239,7 @@ def _format_case(
     if not (fmt and target):
         return None
     variant = variants_of(route, target_name).get(variant_name)
-    resource = _Resource(route, fmt, target, variant)
-    if breadth := _breadth("full", fmt, target, variant):
-        for peer in _peers_for(route, fmt, target):
-            if ends := resource.pairs(peer, breadth, "full").get(name):
-                return resource.case(name, *ends)
-    return None
+    return next(_Resource(route, fmt, target, variant).cases("full", name), None)
 
 
 def find_case(route: type[BaseRoute], case_id: str) -> Case | None:

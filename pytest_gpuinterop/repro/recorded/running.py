@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.base.child import Child, ChildDied, ChildFailed, ChildRaised, RestartingChild
-from pytest_gpuinterop.base.child_main import Reference
+from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.repro.recorded import recorder
@@ -79,7 +79,7 @@ def record(
         try:
             child.call(recorder.start, str(path), peers)
             answer: RouteRecord = child.call(
-                route_calls.open_on, Reference.to(route), setup, drivers.opening.device
+                route_calls.open_on, Locator.of(route), setup, drivers.opening.device
             )
         except ChildFailed as error:
             return record_of_lost_child(error)
