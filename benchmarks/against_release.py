@@ -62,7 +62,7 @@ def export(revision, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("revision", nargs="?", default="dd440e5")
+    parser.add_argument("revision", nargs="?", default="HEAD")
     parser.add_argument("--runs", type=int, default=3, help="of each copy, after one to warm up")
     parser.add_argument("--routes", default=USUAL_ROUTES, help="empty for all that open")
     arguments = parser.parse_args()

@@ -31,8 +31,8 @@ class Loss:
 
 
 @dataclass
-class Comparison:
-    """The result of holding a listing to another list."""
+class LossReport:
+    """What a listing lacks of another list, and how much was compared."""
 
     against: str
     losses: list[Loss] = field(default_factory=list)
@@ -44,9 +44,9 @@ class Comparison:
         return self.compared > 0 and not self.losses
 
 
-def against_reference(now: Listing, name: str, reference: Device) -> Comparison:
+def against_reference(now: Listing, name: str, reference: Device) -> LossReport:
     """Every device of the reference's API is held to it."""
-    comparison = Comparison(name)
+    comparison = LossReport(name)
     devices = [device for device in now.devices if device.api == reference.api]
     for device in devices:
         _compare(comparison, reference, device)
@@ -55,8 +55,8 @@ def against_reference(now: Listing, name: str, reference: Device) -> Comparison:
     return comparison
 
 
-def against_own_minimum(now: Listing, name: str) -> Comparison:
-    comparison = Comparison(name)
+def against_own_minimum(now: Listing, name: str) -> LossReport:
+    comparison = LossReport(name)
     for device in now.devices:
         required = [Entry(entry.name, entry.minimum) for entry in device.formats if entry.minimum]
         if required:
@@ -66,8 +66,8 @@ def against_own_minimum(now: Listing, name: str) -> Comparison:
     return comparison
 
 
-def against_listing(now: Listing, name: str, before: Listing) -> Comparison:
-    comparison = Comparison(name)
+def against_listing(now: Listing, name: str, before: Listing) -> LossReport:
+    comparison = LossReport(name)
     for old, new in _pairs(before.devices, now.devices):
         if new is None:
             comparison.losses.append(Loss(old.title, "", "the device is gone"))
@@ -120,7 +120,7 @@ def _pairs(before: list[Device], now: list[Device]) -> Iterator[tuple[Device, De
     return ((old, partners.get(index)) for index, old in enumerate(before))
 
 
-def _compare(comparison: Comparison, old: Device, new: Device) -> None:
+def _compare(comparison: LossReport, old: Device, new: Device) -> None:
     present = {entry.name.upper(): entry for entry in new.formats}
     unchecked = 0
     for was in old.formats:

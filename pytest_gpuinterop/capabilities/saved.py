@@ -1,17 +1,19 @@
-"""A listing as JSON and as CSV rows, and reading either back."""
+"""A listing as JSON and as CSV rows, reading either back, and those that ship with the package."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from pytest_gpuinterop.apis.catalogue import Claims
-from pytest_gpuinterop.apis.registry import NAMING_API, PROBED
+import msgspec
+
+from pytest_gpuinterop.apis.catalogue import Claims, Reference
+from pytest_gpuinterop.apis.registry import NAMING_API, PROBED, catalogue_of
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.from_json import WrongType, record_from
+from pytest_gpuinterop.base.names import one_of
 from pytest_gpuinterop.capabilities.crossmap import promises, rows_behind
 from pytest_gpuinterop.capabilities.listing import (
     ANSWERS,
@@ -26,6 +28,21 @@ from pytest_gpuinterop.capabilities.listing import (
     worst,
 )
 
+OWN_MINIMUM = "minimum"  # Each device is held to the specification that it says it implements.
+
+
+def _as_device(api: str, reference: Reference) -> Device:
+    entries = [Entry(name, claims) for name, claims in reference.formats.items()]
+    return Device(api, reference.vendor, reference.device, reference.version, formats=entries)
+
+
+REFERENCES = {
+    name: _as_device(api, reference)
+    for api in PROBED
+    for name, reference in catalogue_of(api).references.items()
+}
+
+
 LARGEST_FILE = 16 * 2**20
 
 _TYPE = "formats"
@@ -38,7 +55,7 @@ _COLUMNS = (
 )
 # fmt: on
 _NEEDED = ("api", "device", "format", "claims")
-_TRUTH = {"yes": True, "true": True, "no": False, "false": False, "": False}
+_TRUTH = {"yes": True, "true": True, "no": False, "false": False}
 
 
 def _named_rows(api: str, entry: Entry) -> list[str]:
@@ -99,26 +116,12 @@ def read_listing(path: Path) -> Listing:
         raise BadInput(f"{path} is not UTF-8 text (is it UTF-16?). Save it as UTF-8.")
     try:
         listing = _from_json(text) if text.lstrip().startswith(("{", "[")) else _from_csv(text)
-        for device in listing.devices:
-            _check(device)
-    except (ValueError, csv.Error, RecursionError) as error:
-        raise BadInput(f"{path} is not a listing from `gpuinterop formats`: {error}.") from None
+    except (BadInput, ValueError, csv.Error, msgspec.ValidationError, RecursionError) as error:
+        why = str(error).removesuffix(".")
+        raise BadInput(f"{path} is not a listing from `gpuinterop formats`: {why}.") from None
     if not listing.devices:
         raise BadInput(f"{path} lists no device.")
     return listing
-
-
-def _check(device: Device) -> None:
-    _one_of(device.api, PROBED)
-    for entry in device.formats:
-        for answer in (entry.alone or YES, *(each.works for each in entry.shared)):
-            _one_of(answer, ANSWERS)
-
-
-def _one_of(word: str, words: Collection[str]) -> str:
-    if word not in words:
-        raise ValueError(f"{word[:40]!r} is not one of {', '.join(filter(None, words))}")
-    return word
 
 
 def _from_json(text: str) -> Listing:
@@ -131,12 +134,12 @@ def _from_json(text: str) -> Listing:
     if data.get("version") != VERSION:
         version = json.dumps(data.get("version"))[:20]
         raise ValueError(f"it has version {version}, and this release reads version {VERSION}")
-    try:
-        listing = record_from(Listing, data)
-    except WrongType as error:
-        raise ValueError(f"an item of {error}" if error.in_list else str(error)) from None
-    for absence in listing.absent:
-        _one_of(absence.api, PROBED)
+    listing = msgspec.convert(data, Listing)
+    for api in (*(it.api for it in listing.devices), *(it.api for it in listing.absent)):
+        one_of("api", api, PROBED)
+    for entry in (entry for device in listing.devices for entry in device.formats):
+        for answer in (entry.alone or YES, *(each.works for each in entry.shared)):
+            one_of(entry.name, answer, ANSWERS)
     return listing
 
 
@@ -166,7 +169,7 @@ def _from_csv(text: str) -> Listing:
     for line, cells in _table(text):
         row = dict.fromkeys(_COLUMNS, "") | cells
         try:
-            api = _one_of(row["api"].lower(), PROBED)
+            api = one_of("api", row["api"].lower(), PROBED)
             if not (row["device"] or row["format"]) and row["detail"]:
                 continue  # An API that was absent.
             if not row["device"]:
@@ -176,11 +179,11 @@ def _from_csv(text: str) -> Listing:
             device = Device(api, row["vendor"], row["device"], row["version"])
             device.uuid = row["uuid"].lower()
             for flag in _FLAGS:
-                setattr(device, flag, _TRUTH[_one_of(row[flag].lower(), _TRUTH)])
+                setattr(device, flag, _TRUTH[one_of(flag, row[flag].lower() or NO, _TRUTH)])
             device = devices.setdefault((row["number"], api, row["device"].lower()), device)
             if row["format"]:
                 device.formats.append(_entry(row))
-        except ValueError as error:
+        except (BadInput, ValueError) as error:
             raise ValueError(f"on line {line}, {error}") from None
     return Listing(list(devices.values()))
 
@@ -190,13 +193,13 @@ def _entry(row: dict[str, str]) -> Entry:
     if row["claimed"] and _TRUTH.get(row["claimed"].lower()) != bool(claims):
         raise ValueError('the columns "claimed" and "claims" disagree')
     shared = [
-        Sharing(route, pair.partition("=")[0], _one_of(pair.partition("=")[2], ANSWERS))
+        Sharing(route, pair.partition("=")[0], one_of("sharing", pair.partition("=")[2], ANSWERS))
         for route, pairs in _claims(row["sharing"]).items()
         for pair in pairs
     ]
     if row["works_shared"].lower() not in ("", worst(shared)):
         raise ValueError('the columns "works_shared" and "sharing" disagree')
-    alone = _one_of(row["works_alone"].lower(), ("", *ANSWERS))
+    alone = row["works_alone"] and one_of("works_alone", row["works_alone"].lower(), ANSWERS)
     minimum = _claims(row["minimum"])
     return Entry(row["format"], claims, minimum, alone, row["detail"], row["remark"], shared)
 

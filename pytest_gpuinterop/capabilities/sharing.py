@@ -33,7 +33,7 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
         is_image = case.format in ALL_FORMATS and case.target != "buffer"
         if is_image and route and route.available and route.drivers:
             # Direct3D claims what it can share, so the answers belong beside that claim too.
-            homes = [0] * (route.drivers[0]["api"] == D3D11.name)
+            homes = [0] if route.drivers[0]["api"] == D3D11.name else []
             for index in (_peer_of(case, route), *homes):
                 by_format = by_driver.setdefault((case.route, index), defaultdict(list))
                 by_format[case.format].append(case)

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from pytest_gpuinterop.apis.registry import PROBED, SETUPS, catalogue_of
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.names import nearest
+from pytest_gpuinterop.base.names import nearest, one_of
 from pytest_gpuinterop.capabilities import regressions
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.gather import FIRST_SETUP, OWN_FAULT, Survey, gather
 from pytest_gpuinterop.capabilities.listing import NO, YES, Listing
-from pytest_gpuinterop.capabilities.references import OWN_MINIMUM, REFERENCES
-from pytest_gpuinterop.capabilities.saved import read_listing
+from pytest_gpuinterop.capabilities.saved import OWN_MINIMUM, REFERENCES, read_listing
 from pytest_gpuinterop.capabilities.sharing import add_sharing
 from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format, words
 from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
@@ -114,10 +113,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _apis(names: list[str]) -> list[str]:
-    apis = [_ALIASES.get(name, name) for name in names]
-    for api in apis:
-        if api not in PROBED:
-            raise BadInput(f"--api: there is no {api[:40]!r}. Choose {', '.join(PROBED)}.")
+    apis = [one_of("--api", _ALIASES.get(name, name), PROBED) for name in names]
     return [api for api in PROBED if api in apis]
 
 
@@ -156,7 +152,7 @@ def _saved(names: list[str]) -> Listing:
     )
 
 
-def _comparer(name: str, choice: Choice) -> Callable[[Listing], regressions.Comparison]:
+def _comparer(name: str, choice: Choice) -> Callable[[Listing], regressions.LossReport]:
     """Reads the file now, so that a bad one stops the command before any driver is asked."""
     if name.lower() == OWN_MINIMUM:
         return lambda now: regressions.against_own_minimum(now, "each specification's minimum")

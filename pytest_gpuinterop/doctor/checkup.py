@@ -1,20 +1,139 @@
 """The facts that `gpuinterop doctor` reports."""
 
 import platform
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from functools import partial
+from importlib import metadata
 from typing import Any
 
-from pytest_gpuinterop.apis.registry import PROBED
-from pytest_gpuinterop.base.child import side_by_side
+from pytest_gpuinterop.apis.registry import PROBED, catalogue_of
+from pytest_gpuinterop.base.child import (
+    ChildDied,
+    ChildFailed,
+    RestartingChild,
+    call_in_child,
+    side_by_side,
+)
+from pytest_gpuinterop.base.child_main import Locator
+from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.capabilities.gather import EVERY_SETUP, Survey, gather
 from pytest_gpuinterop.capabilities.listing import Absence, Device
 from pytest_gpuinterop.doctor.bindings import Binding, find_bindings
-from pytest_gpuinterop.doctor.devices import SameGPU, same_gpu, software_advice
-from pytest_gpuinterop.doctor.readiness import Readiness, try_routes
 from pytest_gpuinterop.results.environment import steering_variables
+from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.base import BaseRoute, is_native
+from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.route_process import record_of_lost_child
 from pytest_gpuinterop.version import VERSION
+
+_REPORT_IT = "Send this page to the driver's vendor"
+
+_Described = tuple[str, Locator, tuple[str, ...]]  # A route's name, class and set-ups.
+
+
+@dataclass
+class Readiness:
+    """The result of opening one route on one set-up."""
+
+    route: str
+    window: str  # The set-up, which is empty if the route's home has only one.
+    outcome: RouteRecord
+    output: list[str] = field(default_factory=list)  # What a driver printed before it died.
+
+
+def _described(route: type[BaseRoute]) -> _Described:
+    return route.name, Locator.of(route), route.setups
+
+
+def added_routes() -> tuple[list[_Described], list[str]]:
+    """Runs in a child: the routes of installed pytest plugins, and what went wrong with any."""
+    routes, problems = [], []
+    for plugin in metadata.entry_points(group="pytest11"):
+        hook = None
+        with suppress(Exception):  # A plugin that does not import is pytest's to report.
+            hook = getattr(plugin.load(), "pytest_gpuinterop_routes", None)
+        try:
+            routes += [_described(route) for route in (hook and hook()) or ()]
+        except Exception as error:
+            problems.append(f"The plugin {plugin.name} could not give its routes: {error!r}.")
+    return routes, problems
+
+
+def try_routes(survey: Survey, device: str) -> tuple[list[Readiness], list[str]]:
+    """Built-in and installed routes, and what went wrong in the search for the latter."""
+    try:
+        added, problems = call_in_child(
+            added_routes, timeout=survey.timeout, environment=survey.environment
+        )
+    except ChildFailed as error:
+        added, problems = [], [f"Other packages' routes are left out: the search {error}."]
+    jobs = [
+        partial(_open, survey, name, route, setup, device)
+        for name, route, setups in [*map(_described, filter(is_native, BUILTIN_ROUTES)), *added]
+        for setup in setups
+    ]
+    return side_by_side(jobs), problems
+
+
+def _open(survey: Survey, name: str, route: Locator, setup: str, device: str) -> Readiness:
+    try:
+        with closing(RestartingChild(survey.environment, survey.timeout)) as child:
+            outcome = child.call(route_calls.open_on, route, setup, device)
+            failure = outcome.available and child.call(route_calls.try_sharing)
+    except ChildFailed as error:
+        outcome = record_of_lost_child(error)
+        if isinstance(error, ChildDied):
+            outcome.remedy = _REPORT_IT
+        return Readiness(name, setup, outcome, error.output)
+    return Readiness(name, setup, failure or outcome)
+
+
+@dataclass
+class SameGPU:
+    """Devices of the list that are one piece of hardware."""
+
+    devices: list[int]  # Counted from 1.
+    evidence: str
+
+
+def same_gpu(devices: list[Device]) -> list[SameGPU]:
+    """By UUID. A device that gives none joins the only group with its name, as a guess."""
+    groups: dict[str, list[int]] = {}
+    names = [re.split(r"/PCI|/SSE| \((?!R\)|TM\))", each.device)[0].lower() for each in devices]
+    uuids = [each.uuid if each.uuid.strip("0") else "" for each in devices]
+    for index, name in enumerate(names):
+        namesakes = [n for n, other in enumerate(names) if other == name]
+        known = {uuids[n] for n in namesakes if uuids[n]}
+        kinds = [(devices[n].api, devices[n].window) for n in namesakes]
+        twins = len(known) > 1 or len(set(kinds)) < len(kinds)
+        guess = f"alone {index}" if twins else next(iter(known), name)
+        groups.setdefault(uuids[index] or guess, []).append(index)
+    return [
+        SameGPU(
+            [n + 1 for n in members],
+            f"UUID {key}" if all(uuids[n] for n in members) else "probably: the names agree",
+        )
+        for key, members in groups.items()
+        if len(members) > 1
+    ]
+
+
+def software_advice(devices: list[Device]) -> list[str]:
+    """For each API that has a remedy, if the first device of one of its set-ups is not a GPU."""
+    gpus = [each for each in devices if not (each.software or each.emulated)]
+    advice = []
+    for name, api in PROBED.items():
+        first = {each.window: each for each in reversed(devices) if each.api == name}
+        soft = sorted(setup for setup, each in first.items() if each.software)
+        if soft and (remedy := catalogue_of(name).software_remedy):
+            where = f" on {' and '.join(soft)}" if api.setups else ""
+            fact = f"{api.title}{where} is a software renderer, {first[soft[0]].device}"
+            fact += f", although {gpus[0].title} is a GPU" if gpus else ""
+            advice.append(f"{fact}. Results from it say nothing of a GPU's driver. {remedy}.")
+    return advice
 
 
 @dataclass

@@ -5,8 +5,7 @@ from dataclasses import asdict
 
 from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.capabilities.listing import VERSION, Device
-from pytest_gpuinterop.doctor.checkup import Checkup
-from pytest_gpuinterop.doctor.readiness import Readiness
+from pytest_gpuinterop.doctor.checkup import Checkup, Readiness
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.summary import route_marks
 

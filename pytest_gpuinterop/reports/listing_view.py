@@ -31,7 +31,7 @@ from pytest_gpuinterop.capabilities.listing import (
     places_by_capabilities,
     worst,
 )
-from pytest_gpuinterop.capabilities.regressions import Comparison
+from pytest_gpuinterop.capabilities.regressions import LossReport
 from pytest_gpuinterop.formats import FORMATS, Format
 from pytest_gpuinterop.reports.text import counted
 
@@ -64,7 +64,7 @@ class ListingView:
 
     listing: Listing
     choice: Choice = field(default_factory=Choice)
-    comparison: Comparison | None = None
+    comparison: LossReport | None = None
 
     def __post_init__(self) -> None:
         entries = [entry for device in self.listing.devices for entry in device.formats]

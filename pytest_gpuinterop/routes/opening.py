@@ -1,15 +1,45 @@
-"""Opening a route and recording how that went, for the suite, the fixtures and `doctor` alike."""
+"""Opening a route, finding whether it shares anything, and recording how that went.
 
-from collections.abc import Callable, Iterable, Mapping
+The suite, the fixtures, reproducers and `doctor` all do so here.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
+from itertools import product
 
+from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side
 from pytest_gpuinterop.apis.stand_ins import stand_ins
 from pytest_gpuinterop.apis.windows import is_wine
 from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.base.errors import InteropError, Mismatch, Refused, Unavailable, Unsupported
 from pytest_gpuinterop.base.records import RouteRecord
-from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
+from pytest_gpuinterop.routes.base import BaseRoute, shares
+from pytest_gpuinterop.routes.refusals import PLAINEST
+
+
+def _plainest_first(route: type[BaseRoute]) -> Iterator[Spec]:
+    formats = dict.fromkeys([PLAINEST.format, *ALL_FORMATS.values()])
+    for fmt, target, peer in product(formats, TARGETS.values(), route.peers):
+        if shares(route, peer, fmt, target):
+            yield replace(Spec.default(fmt, target), peer=peer.prefix)
+
+
+def why_nothing_is_shared(route: BaseRoute) -> Unavailable | None:
+    """None as soon as one object is. A refusal of something required is the driver's fault."""
+    obstacles: list[tuple[Spec, Refused | Unsupported]] = []
+    for spec in _plainest_first(type(route)):
+        if not (obstacle := route.obstacle_to(spec)):
+            return None
+        obstacles.append((spec, obstacle))
+    if not obstacles:
+        return None
+    spec, obstacle = max(obstacles, key=lambda each: isinstance(each[1], Refused))
+    reason = f"it opens, and shares nothing: for {spec.format} {spec.target}, {obstacle}"
+    if isinstance(obstacle, Refused):
+        return Unavailable(reason, "Report this to the driver's vendor", Cause.REFUSED)
+    return Unavailable(reason, route.remedy)
 
 
 def setups_to_try(route_class: type[BaseRoute], chosen: str | None) -> tuple[str, ...]:

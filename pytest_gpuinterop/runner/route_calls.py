@@ -11,10 +11,14 @@ from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.errors import InteropError
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.opening import open_route, record_of_failure, record_of_success
+from pytest_gpuinterop.routes.opening import (
+    open_route,
+    record_of_failure,
+    record_of_success,
+    why_nothing_is_shared,
+)
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case
-from pytest_gpuinterop.suite.first_share import why_nothing_is_shared
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.time_limit import limited_to
 from pytest_gpuinterop.suite.verdict import run_case

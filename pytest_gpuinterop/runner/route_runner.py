@@ -1,24 +1,84 @@
 """Running one route's cases, and finding out what it means when one ends its child."""
 
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby, islice, takewhile
 
 from pytest_gpuinterop.base.child import ChildDied, ChildRaised
 from pytest_gpuinterop.base.records import CaseRecord
+from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
 from pytest_gpuinterop.runner import route_calls
 from pytest_gpuinterop.runner.case_queue import CaseQueue
 from pytest_gpuinterop.runner.explorer import Explorer
 from pytest_gpuinterop.runner.hangs import Hangs
-from pytest_gpuinterop.runner.liveness_check import canaries
-from pytest_gpuinterop.runner.replay import fewest_needed
 from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess
 from pytest_gpuinterop.suite.blame import blame_of, control_apis
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.suite.variants import HUGE
 from pytest_gpuinterop.suite.verdict import INTERMITTENT
+
+_TRAITS_OF_A_PLAIN_CASE = 4
+
+
+def canaries(
+    route_class: type[BaseRoute], dead: Iterable[Case], allowed: Callable[[str], bool]
+) -> Iterator[Case]:
+    """Cases, each as unlike the dead ones and the earlier canaries as the matrix permits."""
+    dead = list(dead)
+    seen = Counter(trait for case in dead for trait in _traits(case))
+    # The smoke level comes first, since its formats are those that every driver has.
+    matrix = {case.id: case for level in ("smoke", "default") for case in cases(route_class, level)}
+    for case in dead:
+        matrix.pop(case.id, None)
+    left = {
+        case_id: traits
+        for case_id, case in matrix.items()
+        if len(traits := _traits(case)) == _TRAITS_OF_A_PLAIN_CASE and allowed(case_id)
+    }
+    while left:
+        chosen = min(left, key=lambda case_id: sum(seen[trait] for trait in left[case_id]))
+        seen.update(left.pop(chosen))
+        yield matrix[chosen]
+
+
+def _traits(case: Case) -> list[tuple[int, str]]:
+    """The format, target, writer, reader and variant, as far as the case has them."""
+    return list(enumerate(case.id.replace("-to-", "/").split("/")[1:]))
+
+
+_MOST_REPLAYS = 24
+_GROWTH = 8
+
+
+def fewest_needed(
+    earlier: list[str], dies_after: Callable[[list[str]], bool], seconds: float
+) -> list[str]:
+    """As few of `earlier` as could be found in the time. Empty if no replay died."""
+    deadline, replays = time.monotonic() + seconds, iter(range(_MOST_REPLAYS))
+
+    def dies(cases: list[str]) -> bool:
+        in_budget = next(replays, None) is not None and time.monotonic() < deadline
+        return in_budget and dies_after(cases)
+
+    length = 1  # The latest cases are the likeliest, and the quickest to try.
+    while not dies(needed := earlier[-length:]):
+        if length >= len(earlier):
+            return []
+        length *= _GROWTH
+    chunk = len(needed)
+    while chunk > 1:
+        chunk = -(-chunk // 2)
+        for start in reversed(range(0, len(needed), chunk)):
+            fewer = needed[:start] + needed[start + chunk :]
+            if fewer and dies(fewer):
+                needed = fewer
+    return needed
+
 
 _DEATHS_BEFORE_CANARIES = 3
 _DEAD_CANARIES = 3

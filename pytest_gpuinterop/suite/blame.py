@@ -8,8 +8,7 @@ from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sti
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case, End
-from pytest_gpuinterop.suite.exchange import owning, plainest
-from pytest_gpuinterop.suite.planes import contents_of
+from pytest_gpuinterop.suite.exchange import owning, plainest, write_and_read_alone
 from pytest_gpuinterop.suite.writing import rounds_of
 
 
@@ -25,24 +24,21 @@ def unshared(spec: Spec) -> Spec:
     return replace(spec, access=Access.READ_WRITE, peer_method="")
 
 
-def _write_and_read_alone(route: BaseRoute, case: Case, end: End, seed: int) -> None:
+def _half_alone(route: BaseRoute, case: Case, end: End, seed: int) -> None:
     spec = unshared(case.spec)
     filler = plainest(end.api.writers, spec)
     reader = end.method if end is case.reader else plainest(end.api.readers, spec)
+    rounds = [
+        [each if end is case.writer else each._replace(method=filler) for each in writes]
+        for writes, _ in rounds_of(case)
+    ]
     with owning(end.side(route).create(spec)) as view:
-        contents = contents_of(view, spec.level, seed)
-        contents.write(view, filler)
-        for writes, _ in rounds_of(case):
-            for each in writes:
-                contents.write(
-                    view, *(each if end is case.writer else each._replace(method=filler))
-                )
-            contents.check(view, reader)
+        write_and_read_alone(view, seed, filler, rounds, reader)
 
 
 def run_control(route: BaseRoute, case: Case, api_name: str, seed: int) -> bool | None:
     """Whether that API does its half of the case on an unshared object; None if it cannot try."""
-    control = (case.scenario and case.scenario.control) or _write_and_read_alone
+    control = (case.scenario and case.scenario.control) or _half_alone
     try:
         for end in (case.writer, case.reader):
             if end.api.name == api_name and not end.method.only_shared:

@@ -18,7 +18,7 @@ from pytest_gpuinterop.base.errors import Mismatch, Refused
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.oracle.card import card
+from pytest_gpuinterop.oracle.compressible import card
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect, card_pictures, diagnose
 from pytest_gpuinterop.oracle.patterns import Pattern
 from pytest_gpuinterop.oracle.rule import Rule

@@ -1,7 +1,9 @@
 """The one exchange behind every format case: share, write, hand over, read, judge."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Generic, Protocol, TypeVar
 
@@ -9,11 +11,11 @@ from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base.causes import Cause
-from pytest_gpuinterop.base.errors import DriverError, Mismatch, Unsupported
+from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End, first_method
-from pytest_gpuinterop.suite.contents import WrongData
+from pytest_gpuinterop.suite.contents import WrongData, reworded
 from pytest_gpuinterop.suite.other_readers import check_by
 from pytest_gpuinterop.suite.planes import LevelContents, contents_of
 from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED
@@ -65,6 +67,18 @@ def fill_levels(
         levels.append(contents_of(view, level, seed, background and level == view.spec.level))
         levels[-1].write(view, method)
     return levels
+
+
+def write_and_read_alone(
+    view: View, seed: int, filler: Method, rounds: Iterable[Sequence[Write]], reader: Method
+) -> None:
+    """The exchange within one API, on an object that is not shared. Each round ends in a read."""
+    contents = contents_of(view, view.spec.level, seed)
+    contents.write(view, filler)
+    for writes in rounds:
+        for each in writes:
+            contents.write(view, *each)
+        contents.check(view, reader)
 
 
 class Exchange:
@@ -180,3 +194,38 @@ def run_exchange(route: BaseRoute, case: Case, seed: int) -> None:
                 exchange.check(case.reader)
             except WrongData as wrong:
                 raise wrong.reworded(wording) from None
+
+
+def run_with_modifiers(route: BaseRoute, case: Case, seed: int, passed: list[str]) -> None:
+    """Run the exchange with the usual modifier, or with each. Those of each that pass are added.
+
+    Modifiers differ from GPU to GPU, so no id can name one.
+    """
+    modifiers = list(route.modifiers(case.spec).items())
+    if not modifiers:
+        run_exchange(route, case, seed)
+        return
+    failures: dict[str, Mismatch | Refused] = {}
+    declines: list[Unsupported] = []
+    for name, modifier in modifiers if case.spec.each_modifier else modifiers[:1]:
+        if case.spec.each_modifier:
+            print(f"with the modifier {name}", file=sys.stderr)  # A crash's details then name it.
+        try:
+            run_exchange(route, case._replace(spec=replace(case.spec, modifier=modifier)), seed)
+        except (Mismatch, Refused) as error:
+            failures[name] = error
+            if is_sticky(error):
+                break
+        except Unsupported as error:
+            if is_sticky(error):
+                raise
+            declines.append(error)
+        else:
+            if case.spec.each_modifier:
+                passed.append(name)
+    if failures:
+        (first, failure), *others = failures.items()
+        also = f"; it fails with {', '.join(name for name, _ in others)} too" if others else ""
+        raise reworded(failure, f"with the modifier {first}, {{}}{also}")
+    if declines and not passed:
+        raise declines[0]

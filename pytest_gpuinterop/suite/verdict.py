@@ -16,7 +16,7 @@ from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case
 from pytest_gpuinterop.suite.contents import WrongData, with_cards
-from pytest_gpuinterop.suite.modifiers import run_with_modifiers
+from pytest_gpuinterop.suite.exchange import run_with_modifiers
 from pytest_gpuinterop.suite.other_readers import asking_other_readers
 from pytest_gpuinterop.suite.time_limit import limited_to
 

@@ -40,7 +40,7 @@ class Round(NamedTuple):
 
 def _clear(case: Case, mix: int, *then: Write) -> Round:
     colour = ", ".join(str(mix >> n & 1) for n in range(case.spec.format.typed_channels))
-    wording = f"after a clear to ({colour}){' and a small write' * len(then)}, {{}}"
+    wording = f"after a clear to ({colour}){' and a small write' if then else ''}, {{}}"
     return Round(
         [Write(case.writer.method, None, compressible.zeros_and_ones(mix)), *then], wording
     )

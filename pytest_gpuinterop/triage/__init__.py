@@ -1,1 +1,1 @@
-"""Telling a run's failures as the few faults that they amount to, from the records alone."""
+"""Telling a run's failures as the few faults that they amount to. It loads no driver."""

@@ -14,7 +14,7 @@ from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.triage.groups import grouped
 from pytest_gpuinterop.triage.traits import Axis, Traits, apis_of, traits_of
 
-Rule = dict[Axis, list[str]]  # A case meets it by having one of the traits on each of its axes.
+Trigger = dict[Axis, list[str]]  # A case meets it by having one of the traits on each of its axes.
 
 _STRAY_PASSES = 0.05  # For each failure. A fault may spare a few cases by luck.
 _LEAST_GAIN = 0.25  # Of the passes. Dividing failures that came at random gains less.
@@ -59,39 +59,39 @@ class Population:
     def traits(self, axis: Axis, cases: int) -> list[str]:
         return [trait for trait, having in self._with[axis].items() if having & cases]
 
-    def meeting(self, rule: Rule) -> int:
+    def meeting(self, trigger: Trigger) -> int:
         by_axis = (
             reduce(or_, map(self._with[axis].__getitem__, traits), 0)
-            for axis, traits in rule.items()
+            for axis, traits in trigger.items()
         )
         return reduce(and_, by_axis, self.everything)
 
-    def passes(self, rule: Rule) -> int:
-        return (self.meeting(rule) & self.passing).bit_count()
+    def passes(self, trigger: Trigger) -> int:
+        return (self.meeting(trigger) & self.passing).bit_count()
 
-    def share(self, rule: Rule) -> float:
-        return self.meeting(rule).bit_count() / len(self.ids)
+    def share(self, trigger: Trigger) -> float:
+        return self.meeting(trigger).bit_count() / len(self.ids)
 
-    def hull(self, cases: int) -> Rule:
-        """The narrowest rule that all of them meet."""
+    def hull(self, cases: int) -> Trigger:
+        """The narrowest trigger that all of them meet."""
         return {axis: self.traits(axis, cases) for axis in Axis}
 
-    def rule(self, cases: int, stray_passes: float = _STRAY_PASSES) -> Rule:
+    def trigger(self, cases: int, stray_passes: float = _STRAY_PASSES) -> Trigger:
         """Their hull without the axes that keep out no passes, of which the widest go first.
 
         The direction goes last, since a method that only reads would stand for it.
         """
-        rule = self.hull(cases)
-        allowed = self.passes(rule) + stray_passes * cases.bit_count()
+        trigger = self.hull(cases)
+        allowed = self.passes(trigger) + stray_passes * cases.bit_count()
         for axis in sorted(
-            rule, key=lambda it: (it is Axis.DIRECTION, -self.share({it: rule[it]}))
+            trigger, key=lambda it: (it is Axis.DIRECTION, -self.share({it: trigger[it]}))
         ):
-            if self.passes(without(rule, axis)) <= allowed:
-                rule = without(rule, axis)
-        return rule
+            if self.passes(without(trigger, axis)) <= allowed:
+                trigger = without(trigger, axis)
+        return trigger
 
     def parts(self, cases: int, divisions: int = _MOST_DIVISIONS) -> Iterator[int]:
-        """Divide failures by one trait after another, until each part has a rule with no passes."""
+        """Divide failures by one trait after another, until no pass meets any part's trigger."""
         hull = self.hull(cases)
         passes = self.passes(hull)
         halves = (
@@ -111,5 +111,5 @@ class Population:
             yield cases
 
 
-def without(rule: Rule, *axes: Axis) -> Rule:
-    return {axis: traits for axis, traits in rule.items() if axis not in axes}
+def without(trigger: Trigger, *axes: Axis) -> Trigger:
+    return {axis: traits for axis, traits in trigger.items() if axis not in axes}

@@ -1,4 +1,7 @@
-"""What a scenario's id says of the objects, methods and operations in it."""
+"""What a scenario's id says of the objects, methods and operations in it.
+
+No record has those, so they come from this release's matrix. An id that it lacks has none.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,7 +15,7 @@ from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
 from pytest_gpuinterop.suite.sequences.plan import methods_for
 from pytest_gpuinterop.suite.sequences.steps import Step, kinds_of
-from pytest_gpuinterop.triage.rules import Rule
+from pytest_gpuinterop.triage.rules import Trigger
 from pytest_gpuinterop.triage.traits import Axis, Traits, object_traits
 
 _ROUTES = {route.name: route for route in BUILTIN_ROUTES}
@@ -29,7 +32,7 @@ class _Contents(NamedTuple):
 
 
 def _of_object(spec: Spec) -> Traits:
-    return (spec.format.name, *object_traits(spec.target.name, "mutable" * spec.mutable))
+    return (spec.format.name, *object_traits(spec.target.name, "mutable" if spec.mutable else ""))
 
 
 def _methods(route: type[BaseRoute], steps: Sequence[Step]) -> Iterator[str]:
@@ -57,13 +60,13 @@ def _contents(case_id: str) -> _Contents:
     return _Contents({_of_object(case.spec)}, {str(case.writer), str(case.reader)}, [])
 
 
-def meets(case_id: str, rule: Rule) -> bool:
-    """Whether the scenario has an object and methods such as the rule names."""
+def meets(case_id: str, trigger: Trigger) -> bool:
+    """Whether the scenario has an object and methods such as the trigger names."""
     objects, methods, _ = _contents(case_id)
-    of_object = {axis: traits for axis, traits in rule.items() if axis < Axis.DIRECTION}
+    of_object = {axis: traits for axis, traits in trigger.items() if axis < Axis.DIRECTION}
     return any(
         all(each[axis] in traits for axis, traits in of_object.items()) for each in objects
-    ) and all(methods.intersection(it) for axis, it in rule.items() if axis > Axis.DIRECTION)
+    ) and all(methods.intersection(it) for axis, it in trigger.items() if axis > Axis.DIRECTION)
 
 
 def length(case_id: str) -> int:

@@ -1,10 +1,10 @@
-"""A rule in words: which cases a fault affects, and which that are like them it spares."""
+"""A trigger in words: which cases a fault affects, and which that are like them it spares."""
 
 from collections.abc import Callable
 
 from pytest_gpuinterop.base.names import MOST_NAMES, some_names
 from pytest_gpuinterop.formats import ALL_FORMATS, Format, codecs
-from pytest_gpuinterop.triage.rules import Population, Rule, without
+from pytest_gpuinterop.triage.rules import Population, Trigger, without
 from pytest_gpuinterop.triage.traits import (
     EVERY_LEVEL,
     FIRST_LEVEL,
@@ -86,22 +86,23 @@ def _listed(population: Population, axis: Axis, traits: list[str], exactly: bool
     return ", ".join(traits)
 
 
-def conditions_of(population: Population, cases: int) -> Rule:
+def conditions_of(population: Population, cases: int) -> Trigger:
     """The few things that set the cases apart. Each of them meets all."""
     for stray_passes in _PASSES_FOR_BREVITY:
-        whole = population.rule(cases, stray_passes)
-        rule = {axis: it for axis, it in whole.items() if _USUAL.get(axis) not in it} or whole
-        if len(rule) <= _MOST_PHRASES:
+        whole = population.trigger(cases, stray_passes)
+        trigger = {axis: it for axis, it in whole.items() if _USUAL.get(axis) not in it} or whole
+        if len(trigger) <= _MOST_PHRASES:
             break
-    return rule
+    return trigger
 
 
-def spared_by(population: Population, cases: int) -> Rule:
+def spared_by(population: Population, cases: int) -> Trigger:
     """Traits that make such cases pass. None of them fails with it, through any fault."""
     hull, spared = population.hull(cases), {}
-    for axis in population.rule(cases):
+    for axis in population.trigger(cases):
         # A method may only write or only read, so the other direction has other methods.
-        alike = population.meeting(without(hull, axis, *_METHODS * (axis is Axis.DIRECTION)))
+        free = (axis, *_METHODS) if axis is Axis.DIRECTION else (axis,)
+        alike = population.meeting(without(hull, *free))
         failing = population.traits(axis, alike & ~population.passing)
         others = [it for it in population.traits(axis, alike) if it not in hull[axis]]
         traits = [it for it in others if it not in failing]
@@ -111,7 +112,7 @@ def spared_by(population: Population, cases: int) -> Rule:
 
 
 def typical(population: Population, cases: int) -> int:
-    """All of them, unless a few would spoil the rule that the rest have."""
+    """All of them, unless a few would spoil the trigger that the rest have."""
     count, most = cases.bit_count(), max(population.parts(cases, 1), key=int.bit_count)
     of_all, of_most = (population.passes(conditions_of(population, it)) for it in (cases, most))
     is_loose = of_all > max(_PASSES_FOR_BREVITY[0] * count, 2 * of_most)
@@ -124,17 +125,17 @@ def affected(population: Population, cases: int) -> str:
 
 
 def _conditions(population: Population, cases: int) -> str:
-    rule, hull, phrases = conditions_of(population, cases), population.hull(cases), []
-    for axis, traits in rule.items():
-        tried = population.traits(axis, population.meeting(without(rule, axis)))
+    trigger, hull, phrases = conditions_of(population, cases), population.hull(cases), []
+    for axis, traits in trigger.items():
+        tried = population.traits(axis, population.meeting(without(trigger, axis)))
         others = [it for it in tried if it not in traits]
         word = _format_class(traits, others) if axis is Axis.FORMAT else ""
         phrases.append(word or _listed(population, axis, traits))
-    free = (hull[axis] for axis in (Axis.FORMAT, Axis.TARGET) if axis not in rule)
+    free = (hull[axis] for axis in (Axis.FORMAT, Axis.TARGET) if axis not in trigger)
     if lone := [traits[0] for traits in free if len(traits) == 1]:
         phrases.append(f"seen only in {' '.join(lone)}")
     phrases = phrases or ["cases of all kinds"]
-    if passes := population.passes(rule):
+    if passes := population.passes(trigger):
         phrases.append(f"{passes:,} like them {'passes' if passes == 1 else 'pass'}")
     return "; ".join(phrases)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_gpuinterop.doctor.devices import same_gpu, software_advice
+from pytest_gpuinterop.doctor.checkup import same_gpu, software_advice
 from tests.capabilities.running import command, device, fault, flowing
 from tests.drivers.stand_in import stand_in_environment
 

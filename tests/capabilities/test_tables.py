@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.opencl.catalogue import opencl_minimum
 from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.base.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
 from pytest_gpuinterop.capabilities.listing import Entry, Sharing
-from pytest_gpuinterop.capabilities.references import REFERENCES
+from pytest_gpuinterop.capabilities.saved import REFERENCES
 from pytest_gpuinterop.formats import FORMATS
 from tests.capabilities.running import R8, RGBA8, device, flowing, saved
 from tests.cli.running import gpuinterop
@@ -78,7 +78,7 @@ def test_a_format_that_gl_lacks_is_in_the_tables_and_not_in_the_gl_column(tmp_pa
 
 
 def test_the_shipped_lists_load_no_binding():
-    code = "import sys, pytest_gpuinterop.capabilities.references; print(*sys.modules)"
+    code = "import sys, pytest_gpuinterop.capabilities.saved; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"OpenGL", "glfw", "pyopencl", "vulkan", "cuda", "pycuda"} & set(loaded)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_gpuinterop.runner.replay import fewest_needed
+from pytest_gpuinterop.runner.route_runner import fewest_needed
 
 EARLIER = [f"case {number}" for number in range(100)]
 

@@ -9,9 +9,21 @@ from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, SOUND, UNNAMED, on
 from tests.support import RESULTS, Run, is_running, run_gpu, start_pytest, wait_until
 
 
+def hurry(project, glob, seconds=2):
+    """A short time limit for the tests that will hang. On a busy machine others need theirs."""
+    hook = f"""
+def pytest_itemcollected(item):
+    import pytest
+    if fnmatch(item.name, {glob!r}):
+        item.add_marker(pytest.mark.timeout({seconds}))
+"""
+    project.write("conftest.py", project.read("conftest.py") + hook)
+
+
 def test_a_crash_a_hang_or_a_sticky_error_costs_that_case_only(project):
     project.misbehave({"r8/*": "crash", "rg8/*": "hang", "rgba8/*": "sticky"})
-    run = project.gpu(only(R8, RG8, RGBA8, RGBA16F), "--gpu-timeout=2")
+    hurry(project, RG8)
+    run = project.gpu(only(R8, RG8, RGBA8, RGBA16F))
 
     assert run.statuses == {R8: "crash", RG8: "timeout", RGBA8: "refused", RGBA16F: "pass"}
     crash = run.cases[R8]
@@ -52,14 +64,16 @@ def pytest_runtest_logfinish():
     wait_until(lambda: "rgba8/2d" in (FOLDER / "steps.log").read_text())
 """
     project.write("conftest.py", project.read("conftest.py") + wait_for_the_last_case)
-    run = project.gpu(only(R8, RG8, RGBA8), "--gpu-timeout=2")
+    hurry(project, RG8)
+    run = project.gpu(only(R8, RG8, RGBA8))
     assert run.statuses == {R8: "pass", RG8: "timeout", RGBA8: "pass"}
     assert "the limit is 2 s" in run.cases[RG8].diagnosis
 
 
 def test_pytest_timeouts_limit_ends_the_case_and_not_the_run(project):
     project.misbehave({"r8/*": "hang"})
-    run = project.gpu(only(R8, RGBA8), "--timeout=2", "--timeout-method=thread")
+    hurry(project, R8)
+    run = project.gpu(only(R8, RGBA8), "--timeout=60", "--timeout-method=thread")
     assert run.statuses == {R8: "timeout", RGBA8: "pass"}
 
 

@@ -4,6 +4,7 @@ import re
 import shlex
 
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, RGBA32UI, SMOKE, only
+from tests.session.test_dying_drivers import hurry
 
 POISONED = {"rg8/*": "poison", "rgba16f/*": "crash-if-poisoned"}
 FIVE = only(R8, RG8, RGBA8, RGBA16F, RGBA32UI)
@@ -56,7 +57,8 @@ def test_a_crash_over_the_first_object_is_not_lost(project):
 def test_a_format_that_hangs_costs_few_whole_time_limits_and_each_case_runs(project):
     project.misbehave({"rg8/*": "hang"})
     project.write("flakes.txt", "nothing\n")  # With a gate, failures are run again.
-    options = ("--gpu-target=2d", "--gpu-timeout=2", "--gpu-flakes=flakes.txt")
+    hurry(project, "fake/rg8/*")
+    options = ("--gpu-target=2d", "--gpu-flakes=flakes.txt")
     run = project.gpu("--gpu-route=fake", "--gpu-format=r8,rg8,rgba32ui", *options)
 
     hung = [case for case in run.results.cases if case.status == "timeout"]
@@ -68,7 +70,8 @@ def test_a_format_that_hangs_costs_few_whole_time_limits_and_each_case_runs(proj
 
 def test_a_hang_on_one_target_is_not_taken_for_the_formats(project):
     project.misbehave({"r8/2d": "hang"})
-    run = project.gpu(*SMOKE, "--gpu-format=r8", "--gpu-timeout=2")
+    hurry(project, "fake/r8/2d/*")
+    run = project.gpu(*SMOKE, "--gpu-format=r8")
     assert {(case.target, case.status) for case in run.results.cases} == {
         ("2d", "timeout"),
         ("renderbuffer", "pass"),

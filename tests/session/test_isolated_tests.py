@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.session.ids import R8, only
+from tests.session.test_dying_drivers import hurry
 from tests.session.test_own_tests import ALONE, FLIP, PASS, A, B, write_tests
 from tests.support import is_running, run_gpu, start_pytest, wait_until
 
@@ -26,7 +27,8 @@ def shared():
 @pytest.mark.parametrize("options", [[], ["-n2"]])
 def test_the_other_tests_and_the_suite_keep_their_results(project, options):
     write_tests(project, a=CRASH, b=FLIP, c=HANG, d="os._exit(0)", e=PASS)
-    options = (*options, "--gpu-isolate", "--gpu-timeout=2", "--junitxml=junit.xml", "test_it.py")
+    hurry(project, "test_c")
+    options = (*options, "--gpu-isolate", "--junitxml=junit.xml", "test_it.py")
     run = run_gpu(project.folder, only(R8), *options)
     statuses = [status for _, status in sorted(run.statuses.items())]
     assert statuses == ["pass", "crash", "mismatch", "timeout", "crash", "pass"], run.output

@@ -51,7 +51,7 @@ def test_one_child_runs_everything_for(dividing, monkeypatch, why):
         monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0})
     if why == "an added route":
         monkeypatch.setattr(route_pool, "BUILTIN_ROUTES", [])
-    assert dividing.gpu(CASES, *["--gpu-resume"] * (why == "resuming")).code == 0
+    assert dividing.gpu(CASES, *(["--gpu-resume"] if why == "resuming" else [])).code == 0
     assert cases_by_child(dividing) == [4]
 
 

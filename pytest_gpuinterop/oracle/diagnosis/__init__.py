@@ -3,8 +3,9 @@
 An explanation is given only if it accounts for the wrong texels. If none does, that is the answer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
@@ -12,22 +13,62 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import pictures
-from pytest_gpuinterop.oracle.diagnosis import (
-    channels,
-    compression,
-    conversions,
-    layout,
-    substitutes,
-)
-from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding, Suspect
-from pytest_gpuinterop.oracle.diagnosis.two_faults import first_faults
+from pytest_gpuinterop.oracle.diagnosis import channels, conversions, layout, substitutes
+from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Explanation, Suspect
 from pytest_gpuinterop.oracle.rule import Rule
+
+_FEWEST_TEXELS = 64
+_LEAST_SHARE = 1 / 16
+_SAMPLED = 1 << 12
+
+
+def first_faults(evidence: Evidence) -> Iterator[tuple[Explanation, Array]]:
+    """Each fault that may have struck, with what should have been read had it been the only one."""
+    if evidence.count < _FEWEST_TEXELS or evidence.is_flat:
+        return
+    expected, names = evidence.expected, evidence.names
+    for finding, shown, image in _partial_fillers(evidence):
+        yield finding, np.where(shown[..., None], image, expected)
+    for channel, name in enumerate(names if len(names) > 1 else ()):
+        values = evidence.seen[..., channel]
+        if (values == values.flat[0]).all():
+            forced = expected.copy()
+            forced[..., channel] = values.flat[0]
+            yield Explanation(Cause.CONSTANT_CHANNEL, f"{name} is constant"), forced
+    if expected.shape[1] > 1:
+        yield Explanation(Cause.ROWS_FLIPPED, "the rows are in reverse order"), expected[:, ::-1]
+    for one, other in combinations(range(len(names)), 2):
+        order = list(range(len(names)))
+        order[one], order[other] = other, one
+        if _has_its_values(evidence, order):
+            sentence = f"{names[one]} and {names[other]} are swapped"
+            yield Explanation(Cause.CHANNELS_PERMUTED, sentence), expected[..., order]
+
+
+def _partial_fillers(evidence: Evidence) -> Iterator[tuple[Explanation, Array, Array]]:
+    same_size = (it for it in evidence.suspects if it.codes.shape[:-1] == evidence.wrong.shape)
+    images = [np.zeros_like(evidence.expected), *(it.codes for it in same_size)]
+    for (finding, shown), image in zip(evidence.fillers, images, strict=True):
+        share = np.count_nonzero(shown & evidence.wrong) / evidence.count
+        if _LEAST_SHARE < share < 1 - _LEAST_SHARE:
+            sentence = f"in part, {finding.sentence}"
+            yield Explanation(finding.cause, sentence), shown, image[..., : evidence.rule.channels]
+
+
+def _has_its_values(evidence: Evidence, order: list[int]) -> bool:
+    """A quick test for a large image: somewhere it has a texel with its channels in this order."""
+    if evidence.wrong.size <= _SAMPLED:
+        return True
+    middle = evidence.seen[0, evidence.seen.shape[1] // 8, evidence.seen.shape[2] // 8]
+    candidates = evidence.expected[evidence.close(evidence.expected[..., order[0]], middle[0])]
+    return bool(evidence.close(candidates[:, order], middle).all(axis=-1).any())
+
 
 __all__ = ["UNEXPLAINED", "Diagnosis", "Suspect", "card_pictures", "diagnose"]
 
 # The narrower of two explanations that can both fit comes first.
 _EXPLANATIONS = (
-    compression.flat_blocks,
+    substitutes.flat_blocks,
     substitutes.filler,
     substitutes.mixed_rounds,
     substitutes.other_layer,
@@ -47,7 +88,7 @@ _EXPLANATIONS = (
     layout.tiled,
     substitutes.garbled_tail,
 )
-UNEXPLAINED = Finding(Cause.UNEXPLAINED, "the data is wrong, and no known fault explains it")
+UNEXPLAINED = Explanation(Cause.UNEXPLAINED, "the data is wrong, and no known fault explains it")
 _TEXELS_SHOWN = 3
 
 
@@ -90,11 +131,13 @@ def card_pictures(rule: Rule, expected: Array, actual: Array) -> dict[str, str]:
         return pictures.of_card(rule.format, evidence.expected, evidence.seen, evidence.wrong)
 
 
-def _explanation(evidence: Evidence) -> Finding | None:
+def _explanation(evidence: Evidence) -> Explanation | None:
     return next(filter(None, (explain(evidence) for explain in _EXPLANATIONS)), None)
 
 
-def _two_explanations(evidence: Evidence, actual: Array, one: Finding | None) -> list[Finding]:
+def _two_explanations(
+    evidence: Evidence, actual: Array, one: Explanation | None
+) -> list[Explanation]:
     for first, damaged in first_faults(evidence):
         rest = Evidence(evidence.rule, damaged, actual, ())
         second = _explanation(rest) if rest.count else None

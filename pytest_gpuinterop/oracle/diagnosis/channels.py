@@ -7,7 +7,7 @@ import numpy as np
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding
+from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Explanation
 
 _ENOUGH_TO_SEE_CONSTANCY = 8
 
@@ -24,7 +24,7 @@ def _sources(evidence: Evidence, channel: int) -> list[int]:
     return np.flatnonzero(evidence.close(wrote, read).all(axis=0)).tolist()
 
 
-def permuted(evidence: Evidence) -> Finding | None:
+def permuted(evidence: Evidence) -> Explanation | None:
     sources = {channel: _sources(evidence, channel) for channel in _damaged(evidence)}
     if not evidence.has_bits(16) or any(len(found) != 1 for found in sources.values()):
         return None
@@ -34,10 +34,10 @@ def permuted(evidence: Evidence) -> Finding | None:
         sentence = " and ".join(names[channel] for channel in moves) + " are swapped"
     else:
         sentence = ", ".join(f"{names[to]} holds {names[source]}" for to, source in moves.items())
-    return Finding(Cause.CHANNELS_PERMUTED, sentence)
+    return Explanation(Cause.CHANNELS_PERMUTED, sentence)
 
 
-def constant(evidence: Evidence) -> Finding | None:
+def constant(evidence: Evidence) -> Explanation | None:
     fmt, damaged = evidence.format, _damaged(evidence)
     layers = evidence.wrong.any(axis=(1, 2))
     parts = []
@@ -54,7 +54,7 @@ def constant(evidence: Evidence) -> Finding | None:
         if (evidence.seen[layers][..., channel] == value).mean() < 0.9 and _is_clamp(evidence):
             return None
         parts.append(f"{evidence.names[channel]} is always {value / one:.6g}")
-    return Finding(Cause.CONSTANT_CHANNEL, " and ".join(parts))
+    return Explanation(Cause.CONSTANT_CHANNEL, " and ".join(parts))
 
 
 def _is_clamp(evidence: Evidence) -> bool:
@@ -67,7 +67,7 @@ def _rotate(fmt: Format, places: int | Array, codes: Array) -> Array:
     return codecs.unpack(fmt, words << places | words >> (words.itemsize * 8 - places))
 
 
-def rotated(evidence: Evidence) -> Finding | None:
+def rotated(evidence: Evidence) -> Explanation | None:
     fmt = evidence.format
     if not fmt.packing or len(evidence.names) < len(fmt.channels) or not evidence.has_bits(15):
         return None
@@ -79,13 +79,13 @@ def rotated(evidence: Evidence) -> Finding | None:
         return None
     places, way = min((fitting[0], "left"), (width - fitting[0], "right"))
     bits = "bit" if places == 1 else "bits"
-    return Finding(Cause.BITS_ROTATED, f"each texel is rotated {way} by {places} {bits}")
+    return Explanation(Cause.BITS_ROTATED, f"each texel is rotated {way} by {places} {bits}")
 
 
-def bytes_swapped(evidence: Evidence) -> Finding | None:
+def bytes_swapped(evidence: Evidence) -> Explanation | None:
     fmt = evidence.format
     if len(evidence.names) == len(fmt.channels) and evidence.explained_by(
         lambda codes: codecs.unpack(fmt, codecs.pack(fmt, codes).byteswap())
     ):
-        return Finding(Cause.BYTES_SWAPPED, "the bytes of each word are in reverse order")
+        return Explanation(Cause.BYTES_SWAPPED, "the bytes of each word are in reverse order")
     return None

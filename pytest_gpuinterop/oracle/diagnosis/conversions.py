@@ -8,7 +8,7 @@ import numpy as np
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding
+from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Explanation
 
 Guess = tuple[str, Callable[[Array], Array]]
 
@@ -26,11 +26,11 @@ def _in_float64(convert: Callable[[Array], Array], codes: Array) -> Array:
     return convert(codes.astype(np.float64))
 
 
-def _first_fit(evidence: Evidence, cause: Cause, guesses: Iterator[Guess]) -> Finding | None:
+def _first_fit(evidence: Evidence, cause: Cause, guesses: Iterator[Guess]) -> Explanation | None:
     extra = _ROUNDING if evidence.format.is_normalised else 0
     for sentence, convert in guesses if _is_telling(evidence, extra) else ():
         if evidence.explained_by(partial(_in_float64, convert), extra):
-            return Finding(cause, sentence)
+            return Explanation(cause, sentence)
     return None
 
 
@@ -65,7 +65,7 @@ def _sign_guesses(fmt: Format, channels: int) -> Iterator[Guess]:
     yield "the sign is lost", np.abs
 
 
-def sign(evidence: Evidence) -> Finding | None:
+def sign(evidence: Evidence) -> Explanation | None:
     guesses = _sign_guesses(evidence.format, evidence.rule.channels)
     return _first_fit(evidence, Cause.SIGN_MISREAD, guesses)
 
@@ -91,7 +91,7 @@ def _normalisation_guesses(fmt: Format, channels: int) -> Iterator[Guess]:
         yield as_normalised, lambda codes: np.clip(codes * top, -top, top)
 
 
-def normalisation(evidence: Evidence) -> Finding | None:
+def normalisation(evidence: Evidence) -> Explanation | None:
     guesses = _normalisation_guesses(evidence.format, evidence.rule.channels)
     return _first_fit(evidence, Cause.NORMALISATION_MISREAD, guesses)
 
@@ -104,7 +104,7 @@ def _through_curve(curve: Callable[[Array], Array], fmt: Format, codes: Array) -
     return converted
 
 
-def srgb(evidence: Evidence) -> Finding | None:
+def srgb(evidence: Evidence) -> Explanation | None:
     fmt, rule = evidence.format, evidence.rule
     if fmt.kind not in (Kind.UNORM, Kind.SRGB) or not _is_telling(evidence, extra=1):
         return None
@@ -116,8 +116,8 @@ def srgb(evidence: Evidence) -> Finding | None:
     for curve, made, left_out, was_due in curves:
         if evidence.explained_by(partial(_through_curve, curve, fmt), extra=1):
             if fmt.kind is Kind.SRGB and was_due:
-                return Finding(Cause.SRGB_MISSED, f"sRGB was not {left_out}")
-            return Finding(Cause.SRGB_APPLIED, f"colour was {made} sRGB")
+                return Explanation(Cause.SRGB_MISSED, f"sRGB was not {left_out}")
+            return Explanation(Cause.SRGB_APPLIED, f"colour was {made} sRGB")
     return None
 
 
@@ -125,14 +125,14 @@ def _lies_on_grid(codes: Array, step: float) -> bool:
     return bool((np.abs(codes - np.rint(codes / step) * step) <= _ROUNDING).all())
 
 
-def low_bits(evidence: Evidence) -> Finding | None:
+def low_bits(evidence: Evidence) -> Explanation | None:
     fmt = evidence.format
     if not evidence.has_bits(_ENOUGH_BITS):
         return None
     wrote, read = evidence.wrote[evidence.differs], evidence.read[evidence.differs]
     if wrote.dtype.kind == "f":
         if evidence.explained_by(lambda codes: codes.astype(np.float16)):
-            return Finding(Cause.LOW_BITS_LOST, "values went through half precision")
+            return Explanation(Cause.LOW_BITS_LOST, "values went through half precision")
         width = np.finfo(wrote.dtype).nmant + 2
         as_bits = f"u{wrote.itemsize}"
         wrote, read = wrote.view(as_bits), read.astype(wrote.dtype).view(as_bits)
@@ -144,16 +144,16 @@ def low_bits(evidence: Evidence) -> Finding | None:
         telling = lost * errors >= _ENOUGH_ZEROS
         if telling and largest_error < 2**lost and not (read % 2**lost).any():
             bits = "bit is" if lost == 1 else f"{lost} bits are"
-            return Finding(Cause.LOW_BITS_LOST, f"the lowest {bits} lost")
+            return Explanation(Cause.LOW_BITS_LOST, f"the lowest {bits} lost")
         if fmt.is_normalised and telling and not evidence.is_flat:
             signed = fmt.kind is Kind.SNORM
             step = (2 ** (width - signed) - 1) / max(1, 2 ** (width - signed - lost) - 1)
             if lost > 1 and largest_error <= step and _lies_on_grid(read, step):
-                return Finding(Cause.LOW_BITS_LOST, f"values went through {width - lost} bits")
+                return Explanation(Cause.LOW_BITS_LOST, f"values went through {width - lost} bits")
     return None
 
 
-def through_float(evidence: Evidence) -> Finding | None:
+def through_float(evidence: Evidence) -> Explanation | None:
     """Integers that kept only the 24 leading bits which a float32 holds."""
     if not evidence.format.is_integer or evidence.wrote.itemsize < 4:
         return None
@@ -164,5 +164,5 @@ def through_float(evidence: Evidence) -> Finding | None:
     for rounded in (nearest.astype(np.float64), inward.astype(np.float64)):
         fits = rounded <= highest  # What becomes of one that rounds past the top is undefined.
         if (fits & evidence.differs).any() and (read == rounded)[fits].all():
-            return Finding(Cause.THROUGH_FLOAT, "integers went through a 32-bit float")
+            return Explanation(Cause.THROUGH_FLOAT, "integers went through a 32-bit float")
     return None

@@ -30,8 +30,8 @@ def _across_channels(combine: np.ufunc, flags: Array) -> Array:
     return reduce(combine, (flags[..., channel] for channel in range(flags.shape[-1])))
 
 
-class Finding(NamedTuple):
-    """An explanation that fits the wrong texels: its cause, and the sentence for the user."""
+class Explanation(NamedTuple):
+    """An account that fits the wrong texels: its cause, and the sentence for the user."""
 
     cause: Cause
     sentence: str
@@ -123,11 +123,11 @@ class Evidence:
         )
 
     @cached_property
-    def fillers(self) -> list[tuple[Finding, Array]]:
+    def fillers(self) -> list[tuple[Explanation, Array]]:
         """Whole images that may stand in for the right one, each with the texels that show it."""
         zeros = _across_channels(np.logical_and, self.seen == 0)
-        return [(Finding(Cause.ZEROS, "zeros were read"), zeros)] + [
-            (Finding(suspect.cause, suspect.sentence), self.shows(suspect.codes))
+        return [(Explanation(Cause.ZEROS, "zeros were read"), zeros)] + [
+            (Explanation(suspect.cause, suspect.sentence), self.shows(suspect.codes))
             for suspect in self.suspects
             if suspect.codes.shape[:-1] == self.wrong.shape
         ]

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding
+from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Explanation
 
 # Misplaced bytes can form a NaN or a denormal that a typed read alters, so allow a few to differ.
 # Noise agrees by chance in one byte of 256.
@@ -34,7 +34,7 @@ class _Bytes:
     layer: int
 
 
-def flipped(evidence: Evidence) -> Finding | None:
+def flipped(evidence: Evidence) -> Explanation | None:
     expected = evidence.expected
     images = {
         "the rows are in reverse order": expected[:, ::-1],
@@ -43,7 +43,7 @@ def flipped(evidence: Evidence) -> Finding | None:
     }
     for sentence, image in images.items():
         if evidence.has_bits(32) and evidence.shows(image)[evidence.wrong].all():
-            return Finding(Cause.ROWS_FLIPPED, sentence)
+            return Explanation(Cause.ROWS_FLIPPED, sentence)
     return None
 
 
@@ -75,7 +75,7 @@ def _distances(source: Array, destination: Array, starts: range) -> Iterator[tup
             yield start, found - start
 
 
-def _shift(data: _Bytes) -> Finding | None:
+def _shift(data: _Bytes) -> Explanation | None:
     size = len(data.wrote)
     spread = range(0, size, max(1, size // _ANCHORS))
     for shift in dict.fromkeys(shift for _, shift in _distances(data.wrote, data.read, spread)):
@@ -87,7 +87,9 @@ def _shift(data: _Bytes) -> Finding | None:
             if rolled:
                 continue  # The other part of the same rotation gives the shorter description.
             way = "later" if shift > 0 else "earlier"
-            return Finding(Cause.SHIFTED, f"the data lies {distance} bytes {way} than it should")
+            return Explanation(
+                Cause.SHIFTED, f"the data lies {distance} bytes {way} than it should"
+            )
     return None
 
 
@@ -102,7 +104,7 @@ def _has_pitch(tight: Array, strided: Array, unit: int, pitch: int) -> bool:
     return _agree(pieces[1:], found[1 : len(pieces)]) and _agree(pieces, found[: len(pieces)])
 
 
-def _pitch(data: _Bytes) -> Finding | None:
+def _pitch(data: _Bytes) -> Explanation | None:
     fitting = []
     for tight, strided in ((data.wrote, data.read), (data.read, data.wrote)):
         for name, unit in (("row", data.row), ("layer", data.layer), ("texel", data.texel)):
@@ -116,12 +118,12 @@ def _pitch(data: _Bytes) -> Finding | None:
     if not fitting:
         return None
     pitch, unit, name = max(fitting)
-    return Finding(Cause.WRONG_PITCH, f"a {name} pitch of {pitch} bytes was used for {unit}")
+    return Explanation(Cause.WRONG_PITCH, f"a {name} pitch of {pitch} bytes was used for {unit}")
 
 
 def _in_whole_or_by_layer(
-    evidence: Evidence, explain: Callable[[_Bytes], Finding | None]
-) -> Finding | None:
+    evidence: Evidence, explain: Callable[[_Bytes], Explanation | None]
+) -> Explanation | None:
     """Cube faces, and on some drivers layers, are separate images that each go wrong alike."""
     if evidence.is_flat:
         return None
@@ -133,11 +135,11 @@ def _in_whole_or_by_layer(
     return findings.pop() if len(findings) == 1 else None
 
 
-def shifted(evidence: Evidence) -> Finding | None:
+def shifted(evidence: Evidence) -> Explanation | None:
     return _in_whole_or_by_layer(evidence, _shift)
 
 
-def wrong_pitch(evidence: Evidence) -> Finding | None:
+def wrong_pitch(evidence: Evidence) -> Explanation | None:
     return _in_whole_or_by_layer(evidence, _pitch)
 
 
@@ -148,7 +150,7 @@ def _keys(memory: Array, texel: int, length: int) -> Array:
     return np.ascontiguousarray(windows).view(f"u{length}")[:, 0]
 
 
-def tiled(evidence: Evidence) -> Finding | None:
+def tiled(evidence: Evidence) -> Explanation | None:
     if evidence.is_flat or evidence.count < _FEWEST_BYTES:
         return None
     data = _as_bytes(evidence, slice(None))
@@ -156,14 +158,14 @@ def tiled(evidence: Evidence) -> Finding | None:
     sentence = "texels are intact but out of place, as when the APIs disagree on tiling"
     small = [_keys(memory, data.texel, min(data.texel, 2)) for memory in (data.wrote, data.read)]
     if np.array_equal(np.sort(small[0]), np.sort(small[1])) and not _same_place(evidence, small):
-        return Finding(Cause.TILED, sentence)
+        return Explanation(Cause.TILED, sentence)
     # Tiles that overhang the image lose some texels, so look for runs that were written elsewhere.
     length = 8 if data.texel >= 8 else 4
     wrote, read = (_keys(memory, data.texel, length) for memory in (data.wrote, data.read))
     elsewhere = np.isin(read, wrote) & (read != wrote)
     share = 0.2 if data.texel == 1 else 0.4  # A run of several texels seldom lies within one tile.
     if len(np.unique(read[moved & elsewhere])) >= max(_FEWEST_BYTES, share * moved.sum()):
-        return Finding(Cause.TILED, sentence)
+        return Explanation(Cause.TILED, sentence)
     return None
 
 

@@ -4,7 +4,27 @@ import numpy as np
 
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Finding
+from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Explanation
+
+_FEWEST_TEXELS = 64
+_LEAST_NOISE = 1 / 8
+
+
+def flat_blocks(evidence: Evidence) -> Explanation | None:
+    """Flat areas of several colours are wrong, and the noise between them is right."""
+    expected = evidence.expected
+    if evidence.count < _FEWEST_TEXELS or evidence.wrong.mean() > 1 - _LEAST_NOISE:
+        return None
+    as_next = (expected[:, :, 1:] == expected[:, :, :-1]).all(axis=-1)
+    flat = np.zeros_like(evidence.wrong)
+    flat[:, :, 1:] = as_next
+    flat[:, :, :-1] |= as_next
+    if flat[evidence.wrong].all() and flat.mean() < 1 - _LEAST_NOISE and not evidence.is_flat:
+        return Explanation(
+            Cause.COMPRESSION, "only flat blocks are wrong, which a GPU may compress"
+        )
+    return None
+
 
 _FEWEST_TEXELS_OF_A_LEVEL = 8
 _NEARLY_ALL = 0.9
@@ -14,12 +34,12 @@ def _tail_start(evidence: Evidence) -> int:
     return int(evidence.wrong.argmax(axis=None))
 
 
-def _truncated(evidence: Evidence, rest: str) -> Finding:
+def _truncated(evidence: Evidence, rest: str) -> Explanation:
     start, total = _tail_start(evidence), evidence.wrong.size
-    return Finding(Cause.TRUNCATED, f"the data stops after {start} of {total} texels; {rest}")
+    return Explanation(Cause.TRUNCATED, f"the data stops after {start} of {total} texels; {rest}")
 
 
-def filler(evidence: Evidence) -> Finding | None:
+def filler(evidence: Evidence) -> Explanation | None:
     """Zeros, the earlier contents, an earlier round or another object, in all or in part."""
     start = _tail_start(evidence)
     for finding, shown in evidence.fillers:
@@ -41,22 +61,22 @@ def _reads_as_one_lost_layer(evidence: Evidence) -> bool:
     return bool(depth > 1 and _tail_start(evidence) == (depth - 1) * height * width)
 
 
-def _zero_by_one_channel(evidence: Evidence, finding: Finding, shown: Array) -> bool:
+def _zero_by_one_channel(evidence: Evidence, finding: Explanation, shown: Array) -> bool:
     """Whether zeros are only the negative values, clamped."""
     if finding.cause is not Cause.ZEROS or shown.all():
         return False
     return bool((evidence.wrote <= 0).all() and not evidence.is_flat)
 
 
-def mixed_rounds(evidence: Evidence) -> Finding | None:
+def mixed_rounds(evidence: Evidence) -> Explanation | None:
     """Several earlier rounds at once, as a race leaves them."""
     stale = [shown for finding, shown in evidence.fillers if finding.cause is Cause.STALE]
     if stale and np.any(stale, axis=0)[evidence.wrong].all() and evidence.has_bits(32):
-        return Finding(Cause.STALE, "the data is a mixture of earlier rounds")
+        return Explanation(Cause.STALE, "the data is a mixture of earlier rounds")
     return None
 
 
-def other_layer(evidence: Evidence) -> Finding | None:
+def other_layer(evidence: Evidence) -> Explanation | None:
     expected, seen = evidence.expected, evidence.seen
     if evidence.is_flat or len(seen) == 1:
         return None
@@ -67,7 +87,7 @@ def other_layer(evidence: Evidence) -> Finding | None:
             moves.append(f"{layer} holds the data of {sources[0]}")
         elif not evidence.filled[layer].all():
             return None
-    return Finding(Cause.OTHER_LAYER, "layer or face " + ", ".join(moves)) if moves else None
+    return Explanation(Cause.OTHER_LAYER, "layer or face " + ", ".join(moves)) if moves else None
 
 
 def holds_start_of(evidence: Evidence, other: Array) -> bool:
@@ -82,16 +102,16 @@ def holds_start_of(evidence: Evidence, other: Array) -> bool:
     )
 
 
-def other_level(evidence: Evidence) -> Finding | None:
+def other_level(evidence: Evidence) -> Explanation | None:
     for suspect in evidence.suspects:
         if suspect.codes.shape[:-1] != evidence.wrong.shape and holds_start_of(
             evidence, suspect.codes
         ):
-            return Finding(suspect.cause, suspect.sentence)
+            return Explanation(suspect.cause, suspect.sentence)
     return None
 
 
-def garbled_tail(evidence: Evidence) -> Finding | None:
+def garbled_tail(evidence: Evidence) -> Explanation | None:
     """Most of the data is intact, and from one point on nothing is."""
     start = _tail_start(evidence)
     tail = evidence.wrong.reshape(-1)[start:]

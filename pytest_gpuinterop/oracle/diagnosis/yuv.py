@@ -10,17 +10,17 @@ from pytest_gpuinterop.formats import FORMATS, Format
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import pictures, yuv
 from pytest_gpuinterop.oracle.diagnosis import UNEXPLAINED, Diagnosis
-from pytest_gpuinterop.oracle.diagnosis.evidence import Finding
+from pytest_gpuinterop.oracle.diagnosis.evidence import Explanation
 from pytest_gpuinterop.oracle.yuv import Components
 
-SWAPPED = Finding(Cause.UV_SWAPPED, "U and V are swapped")
+SWAPPED = Explanation(Cause.UV_SWAPPED, "U and V are swapped")
 _FARTHEST_SHIFT = 16  # Chroma rows: as far as a padded height moves a plane.
 
 
 class _Theory(NamedTuple):
     """An image and an encoding that the driver may have used in place of the right ones."""
 
-    finding: Finding
+    finding: Explanation
     image: Components
     encoding: str
 
@@ -29,10 +29,13 @@ def _other_encodings(image: Components, encoding: str) -> Iterator[_Theory]:
     matrix, span = encoding.split("-")
     for other in (each for each in yuv.ENCODINGS if each != encoding):
         used_matrix, used_span = other.split("-")
-        clauses = [f"the matrix of {used_matrix} was used for {matrix}"] * (used_matrix != matrix)
-        clauses += [f"{span} range was taken for {used_span}"] * (used_span != span)
+        clauses = []
+        if used_matrix != matrix:
+            clauses.append(f"the matrix of {used_matrix} was used for {matrix}")
+        if used_span != span:
+            clauses.append(f"{span} range was taken for {used_span}")
         cause = Cause.WRONG_RANGE if used_matrix == matrix else Cause.WRONG_MATRIX
-        yield _Theory(Finding(cause, ", and ".join(clauses)), image, other)
+        yield _Theory(Explanation(cause, ", and ".join(clauses)), image, other)
 
 
 def _moved(chroma: Array, rows: int) -> Array:
@@ -61,12 +64,12 @@ def _theories(
     yield from _other_encodings(image, encoding)
     yield _Theory(SWAPPED, image._replace(u=image.v, v=image.u), encoding)
     zeros = Components(*map(np.zeros_like, image))
-    yield _Theory(Finding(Cause.ZEROS, "zeros were read"), zeros, encoding)
+    yield _Theory(Explanation(Cause.ZEROS, "zeros were read"), zeros, encoding)
     if earlier:
-        lost = Finding(Cause.LOST_WRITE, "the write was lost: the earlier contents were read")
+        lost = Explanation(Cause.LOST_WRITE, "the write was lost: the earlier contents were read")
         yield _Theory(lost, earlier, encoding)
     for where, u, v in _misplaced_chroma(fmt, image):
-        finding = Finding(
+        finding = Explanation(
             Cause.PLANE_OFFSET, f"a plane's offset is wrong: chroma came from {where}"
         )
         yield _Theory(finding, image._replace(u=u, v=v), encoding)
