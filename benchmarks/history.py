@@ -30,7 +30,8 @@ def write_year(folder, results):
     for night in range(NIGHTS):
         month, day = divmod(night, 30)
         broken = [case for case in passes if day >= 20 and case.format == formats[month]]
-        broken += [flaky] * (chance.random() < 0.1)
+        if chance.random() < 0.1:
+            broken.append(flaky)
         crashes = {case.id: to_line(replace(case, status="crash")) for case in broken}
         started = f"{date(2026, 1, 1) + timedelta(night)}T02:00:00Z"
         run = replace(results.run, started=started, label=f"build {night}")

@@ -13,7 +13,7 @@ from pytest_gpuinterop.base.causes import Cause
 
 
 class InteropError(Exception):
-    """Base of the exceptions below. Each can be pickled, so as to come from another process."""
+    """The base of the exceptions below. Each can be pickled, to come from another process."""
 
     sticky = False  # The process cannot use this driver again.
 
@@ -28,7 +28,7 @@ def _blank(kind: type[InteropError]) -> InteropError:
 
 
 class Unavailable(InteropError):
-    """A whole route, API or window system cannot be used here.
+    """The error for a whole route, API or window system that cannot be used here.
 
     With the cause `REFUSED`, a driver broke its word, and that fails the run.
     """
@@ -50,15 +50,15 @@ def debian_packages(names: str) -> str:
 
 
 class Unsupported(InteropError):
-    """Something optional was declined."""
+    """The error for something optional that was declined."""
 
 
 class Refused(InteropError):
-    """Something that the specification requires, or that the driver claims, was declined."""
+    """The error for declining what the specification requires, or what the driver claims."""
 
 
 class DriverError(Refused):
-    """A driver call failed. It is a refusal unless a route knows that the request was optional."""
+    """A driver call's failure: a refusal, unless a route knows that the request was optional."""
 
     def __init__(self, call: str, code: int, name: str, *, sticky: bool = False) -> None:
         super().__init__(f"{call} failed with {name} ({code})")
@@ -70,7 +70,7 @@ class DriverError(Refused):
 
 
 class Crashed(DriverError):
-    """A second process that held a driver has died."""
+    """The error for a second process that held a driver and has died."""
 
     def __init__(self, call: str, ending: str) -> None:
         super().__init__(call, 0, ending, sticky=True)
@@ -98,7 +98,7 @@ def may_decline(optional: str) -> Iterator[None]:
 
 
 class Mismatch(InteropError):
-    """A driver broke a promise: wrong data, a wrong descriptor, a leak, a wrong error code."""
+    """A promise that a driver broke: wrong data, a wrong descriptor, a leak, a wrong error code."""
 
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
@@ -106,7 +106,7 @@ class Mismatch(InteropError):
 
 
 class ContextLost(Mismatch):
-    """A context has ended although nobody destroyed it. Its process is of no more use."""
+    """The error for a context that ended undestroyed, whose process is of no more use."""
 
     sticky = True
 
@@ -115,4 +115,4 @@ class ContextLost(Mismatch):
 
 
 class BadInput(Exception):
-    """An option or a file from the user is wrong. The message is complete without a traceback."""
+    """The error for a wrong option or file. Its message is complete without a traceback."""

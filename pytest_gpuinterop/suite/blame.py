@@ -13,7 +13,7 @@ from pytest_gpuinterop.suite.writing import rounds_of
 
 
 class Spoiled(Exception):
-    """Work that is not being judged left the driver unusable, or found it so."""
+    """The error for work that is not being judged, and left the driver unusable or found it so."""
 
 
 def control_apis(case: Case) -> list[str]:

@@ -189,7 +189,7 @@ def test_a_bad_listing_is_refused(tmp_path, content, said):
     ("options", "said"),
     [
         ("--against=nvidia", "nor one of"),
-        ("--api=metal", "Choose opengl"),
+        ("--api=metal", "The choices are opengl"),
         ("--map --verify", "needs no driver"),
         ("--map --format=rgba61f", "Try rgba"),
         ("--map --format=json", "use --output"),
