@@ -71,6 +71,14 @@ def test_a_handle_that_is_not_open_is_the_exporters_error(remote, handle):
     assert os.read(reading, 2) == b"on"
 
 
+def test_a_death_is_a_sticky_crash_of_that_call_and_of_every_later_one():
+    doomed = RemoteProcess()
+    for function in (os.abort, os.getpid):
+        with pytest.raises(errors.Crashed, match="the other process crashed with SIGABRT"):
+            doomed.call(function)
+    assert not doomed.is_alive
+
+
 def test_formats_and_targets_arrive_as_the_tables_rows(remote):
     rows = FORMATS["rgba8"], TARGETS["3d"]
     assert all(back is row for back, row in zip(remote.call(list, rows), rows, strict=True))

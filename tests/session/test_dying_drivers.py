@@ -187,6 +187,16 @@ def test_ctrl_c_leaves_no_process_and_blames_nobody(project):
     assert [step for _, step in project.steps] == ["open", "rg8/2d", "rgba8/2d", "close"]
 
 
+def test_ctrl_c_does_not_wait_for_a_route_that_hangs_while_opening(project):
+    project.misbehave({"open": "hang"})
+    process = start_pytest(project.folder, "--gpu", "--gpu-route=twice", "--gpu-timeout=9999")
+    wait_until((project.folder / "hanging").exists)
+    process.send_signal(signal.SIGINT)
+    output, _ = process.communicate()
+    assert (process.returncode, "Traceback" in output) == (2, False), output
+    wait_until(lambda: not any(is_running(pid) for pid, _ in project.steps))
+
+
 def test_after_a_kill_the_running_case_is_a_crash_and_is_not_run_again(project, monkeypatch):
     arguments = (only(R8, RG8, RGBA8), "--gpu-resume")
     end_a_hanging_run(project, signal.SIGKILL, *arguments)
