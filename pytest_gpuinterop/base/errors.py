@@ -6,18 +6,29 @@ Any other exception is a fault in this product, and gives the status `error`.
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from typing import Any
 
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 
 
 class InteropError(Exception):
-    """Base of the exceptions below."""
+    """The base of the exceptions below. Each can be pickled, to come from another process."""
+
+    sticky = False  # The process cannot use this driver again.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The errors that led to it stay behind, so it takes over what they mean.
+        state = {**vars(self), "args": self.args, "sticky": is_sticky(self)}
+        return _blank, (type(self),), state
+
+
+def _blank(kind: type[InteropError]) -> InteropError:
+    return kind.__new__(kind)
 
 
 class Unavailable(InteropError):
-    """A whole route, API or window system cannot be used here.
+    """The error for a whole route, API or window system that cannot be used here.
 
     With the cause `REFUSED`, a driver broke its word, and that fails the run.
     """
@@ -27,9 +38,6 @@ class Unavailable(InteropError):
         self.reason = reason
         self.remedy = remedy
         self.cause = cause
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Unavailable, (self.reason, self.remedy, self.cause)
 
 
 def on_linux(advice: str) -> str:
@@ -42,31 +50,27 @@ def debian_packages(names: str) -> str:
 
 
 class Unsupported(InteropError):
-    """Something optional was declined."""
+    """The error for something optional that was declined."""
 
 
 class Refused(InteropError):
-    """Something that the specification requires, or that the driver claims, was declined."""
+    """The error for declining what the specification requires, or what the driver claims."""
 
 
 class DriverError(Refused):
-    """A driver call failed. It is a refusal unless a route knows that the request was optional."""
+    """A driver call's failure: a refusal, unless a route knows that the request was optional."""
 
     def __init__(self, call: str, code: int, name: str, *, sticky: bool = False) -> None:
         super().__init__(f"{call} failed with {name} ({code})")
         self.call = call
         self.code = code
         self.name = name
-        self.sticky = sticky  # The process cannot use this driver again.
+        self.sticky = sticky
         recording.note("failed", self)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """So that it can come from another process."""
-        return partial(DriverError, sticky=self.sticky), (self.call, self.code, self.name)
 
 
 class Crashed(DriverError):
-    """A second process that held a driver has died."""
+    """The error for a second process that held a driver and has died."""
 
     def __init__(self, call: str, ending: str) -> None:
         super().__init__(call, 0, ending, sticky=True)
@@ -76,7 +80,7 @@ class Crashed(DriverError):
 def is_sticky(error: BaseException | None) -> bool:
     """Whether this error, or one that led to it, left the driver unusable."""
     while error is not None:
-        if isinstance(error, ContextLost) or (isinstance(error, DriverError) and error.sticky):
+        if isinstance(error, InteropError) and error.sticky:
             return True
         error = error.__context__
     return False
@@ -94,7 +98,7 @@ def may_decline(optional: str) -> Iterator[None]:
 
 
 class Mismatch(InteropError):
-    """A driver broke a promise: wrong data, a wrong descriptor, a leak, a wrong error code."""
+    """A promise that a driver broke: wrong data, a wrong descriptor, a leak, a wrong error code."""
 
     def __init__(self, cause: Cause, message: str) -> None:
         super().__init__(message)
@@ -102,11 +106,13 @@ class Mismatch(InteropError):
 
 
 class ContextLost(Mismatch):
-    """A context has ended although nobody destroyed it. Its process is of no more use."""
+    """The error for a context that ended undestroyed, whose process is of no more use."""
+
+    sticky = True
 
     def __init__(self, message: str) -> None:
         super().__init__(Cause.CONTEXT_LOST, message)
 
 
 class BadInput(Exception):
-    """An option or a file from the user is wrong. The message is complete without a traceback."""
+    """The error for a wrong option or file. Its message is complete without a traceback."""

@@ -1,4 +1,4 @@
-"""One process's routes: opening and checking them, and turning their verdicts into records."""
+"""One process's routes: opening and exploring them, and turning their verdicts into records."""
 
 import contextlib
 import os
@@ -9,21 +9,64 @@ from dataclasses import replace
 from functools import partial
 
 from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
+from pytest_gpuinterop.base.disks import remarks_on_full_disks
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.emulator.faults import faults_named
+from pytest_gpuinterop.reports.summary import again_command
+from pytest_gpuinterop.reports.text import NEXT_LINE, printable
+from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.runner.explorer import Explorer, Shortest
 from pytest_gpuinterop.runner.hangs import Hangs
 from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess, open_together
 from pytest_gpuinterop.runner.route_runner import RouteRunner
-from pytest_gpuinterop.session.disks import remarks_on_full_disks
 from pytest_gpuinterop.session.events import Listener, Opened, Rerun, Unreported
-from pytest_gpuinterop.session.exploring import account_of, remarks_on_exploring
 from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.selection import Routes
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
+
+_MOST_FINDS = 20
+
+
+def account_of(shortest: Shortest, run: RunRecord) -> list[str]:
+    steps = [f"  {step}" for step in shortest.steps]
+    heading = "these steps are enough:" if steps else "it could not be shrunk"
+    return [heading, *steps, f"replay: {again_command(run, shortest.record.id)}"]
+
+
+def remarks_on_exploring(
+    name: str, explorer: Explorer, seconds: float, run: RunRecord, gate: Gate
+) -> Iterator[Remark]:
+    """One for each new failure, however many walks shrink to it, and one for the whole."""
+    route = f"{name} (emulated)" if run.routes[name].emulated else name
+    found: set[str] = set()
+    try:
+        for shortest in explorer.explore(seconds):
+            record = shortest.record
+            if record.status == "crash" and not shortest.steps:
+                text = f"Exploring {route}, {record.diagnosis}. {record.id} does not do so alone."
+                yield gate.remark_on_fault(f"{name}/crash-after-others", text)
+                continue
+            if record.id in found or gate.allows(record.id, record.status):
+                continue
+            found.add(record.id)
+            headline = printable(f"Exploring {route} found a failure: {record.diagnosis}")
+            yield Remark(record.id, NEXT_LINE.join([headline, *account_of(shortest, run)]))
+            if len(found) == _MOST_FINDS:
+                break
+    except RouteLost as reason:
+        yield Remark(f"{name} lost", f"Exploring {route} ended early: {reason}.")
+    counts = explorer.statuses
+    failed = sum(counts[status] for status in FAILING)
+    text = (
+        f"Explored {route}: of {counts.total():,} new sequences, {counts['pass']:,} passed, "
+        f"{failed:,} failed and {counts['unsupported']:,} were unsupported."
+    )
+    yield Remark(f"{name} explored", text, fails_run=not (counts["pass"] or failed))
+
 
 _WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid for its start.
 
@@ -66,7 +109,7 @@ class RoutePool:
             for name, route in self._run.routes.items()
             if route.available and all(driver["software"] for driver in route.drivers)
         ]
-        cores_to_spare = (os.cpu_count() or 1) >= 2 * len(names)
+        cores_to_spare = _usable_cores() >= 2 * len(names)
         for name in names:
             runner, own = self._runners[name], [case for case in cases if case.route == name]
             # An added route need not expect to be open twice.
@@ -143,16 +186,16 @@ class RoutePool:
             with self._runners[name].explorer(self._settings.timeout) as explorer:
                 for remark in remarks_on_exploring(name, explorer, seconds, self._run, self._gate):
                     self._listener.hear(remark)
+                self._report_closing(name, explorer.finish())
 
     def finish(self) -> None:
         """Run unexpected results again, and let the drivers close."""
         reruns = self._gate.baseline or self._gate.flakes.ids or self._gate.flakes.patterns
         for name, runner in self._runners.items():
-            if trouble := runner.close():
-                text = f"{name}: while closing the drivers, {trouble}."
-                self._report_fault(f"{name}/teardown", text)
+            self._report_closing(name, runner.close())
             if reruns and self._unexpected[name] and name not in self._lost:
                 self._listener.hear(Rerun(runner.rerun(self._unexpected[name], self._timeout)))
+                self._report_closing(name, runner.close())
 
     def abandon(self) -> None:
         for runner in self._runners.values():
@@ -225,6 +268,10 @@ class RoutePool:
             elif failure.kind in DRIVER_FAULTS:
                 self._report_fault(topic, text)
 
+    def _report_closing(self, name: str, trouble: str | None) -> None:
+        if trouble:
+            self._report_fault(f"{name}/teardown", f"{name}: while closing the drivers, {trouble}.")
+
     def _objections(self, name: str, route: RouteRecord) -> Iterator[Remark]:
         if route.kind == "error" and name not in self._gate.named:
             yield Remark(f"{name} error", f"{name}: {route.reason}. {route.remedy}.")
@@ -246,6 +293,11 @@ class RoutePool:
 
     def _report_fault(self, topic: str, text: str) -> None:
         self._listener.hear(self._gate.remark_on_fault(topic, text))
+
+
+def _usable_cores() -> int:
+    """A container may be held to a few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def why_absent(case: Case, route: RouteRecord) -> str:

@@ -18,7 +18,7 @@ from pytest_gpuinterop.base.errors import Mismatch, Refused
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.oracle.card import card
+from pytest_gpuinterop.oracle.compressible import card
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect, card_pictures, diagnose
 from pytest_gpuinterop.oracle.patterns import Pattern
 from pytest_gpuinterop.oracle.rule import Rule
@@ -54,6 +54,9 @@ class WrongData(Mismatch):
 
     def __str__(self) -> str:
         return self.diagnosis.sentence
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Mismatch, (self.cause, str(self))
 
     def reworded(self, wording: str, cause: Cause | None = None) -> "WrongData":
         """The same with `wording` as its sentence, where {} stands for the present one."""

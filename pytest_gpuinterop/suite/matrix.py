@@ -1,80 +1,269 @@
-"""Every case of a route. No driver is asked, so the matrix is the same on every machine."""
+"""Every case of a route: which writers meet which readers, and on what each level tries them.
 
-from collections.abc import Iterator
-from functools import cache, lru_cache
+No driver is asked, so the matrix is the same on every machine.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from enum import Flag, IntEnum, auto
+from functools import cache, lru_cache, reduce
 from itertools import product
-from typing import Any, NamedTuple
+from operator import or_
+from typing import Any, NamedTuple, cast
 
-from pytest_gpuinterop.apis.api import Api
+from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec, whole_samples
-from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format, Target
+from pytest_gpuinterop.formats import ALL_FORMATS, LEGACY_FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
-from pytest_gpuinterop.suite.pairing import Breadth, Pairs, pairs, pairs_written_by
 from pytest_gpuinterop.suite.scenarios import scenario_cases
 from pytest_gpuinterop.suite.sequences.cases import sequence_case, sequence_cases, steps_of
 from pytest_gpuinterop.suite.sequences.cycles import cycle_cases
 from pytest_gpuinterop.suite.variants import HUGE, ODD, PARTIAL, variants_of
 
+
+class Breadth(IntEnum):
+    """How many pairs of methods a resource gets. Each includes the one before."""
+
+    BASIC = 1  # The home's plainest method against the peer's first raw and first typed one.
+    EACH_METHOD = 2  # Every method at least once, and typed against typed.
+    EACH_PAIR = 3
+
+
+_Methods = tuple[Method, ...]
+_Meetings = Iterator[tuple[Method, Method]]
+Pairs = dict[str, tuple[End, End]]  # Writers and readers, by their part of a case id.
+
+
+def _firsts(methods: _Methods) -> list[Method]:
+    """The first raw and the first typed method."""
+    first = {method.typed: method for method in reversed(methods)}
+    return [method for method in methods if method in first.values()]
+
+
+def _ordinary(methods: _Methods) -> _Methods:
+    return tuple(method for method in methods if not method.extra)
+
+
+def _extra_meetings(ours: _Methods, theirs: _Methods) -> _Meetings:
+    yield from product((our for our in ours if our.extra), _ordinary(theirs)[:1])
+    yield from product(_ordinary(ours)[:1], (their for their in theirs if their.extra))
+
+
+def _meetings(ours: _Methods, theirs: _Methods, breadth: Breadth, extras: bool) -> _Meetings:
+    yield from _extra_meetings(ours, theirs) if extras else ()
+    ours, theirs = _ordinary(ours), _ordinary(theirs)
+    our_firsts, their_firsts = _firsts(ours), _firsts(theirs)
+    for our, their in product(ours, theirs):
+        if breadth is Breadth.BASIC:
+            wanted = our is ours[0] and their in their_firsts
+        else:
+            plainest = our is ours[0] or their is theirs[0]
+            wanted = plainest or (our in our_firsts and their in their_firsts)
+        if wanted or breadth is Breadth.EACH_PAIR:
+            yield our, their
+
+
+class _Usable(NamedTuple):
+    """Those of an API's methods that reach some resource."""
+
+    api: Api
+    writers: _Methods
+    readers: _Methods
+
+
+@lru_cache(maxsize=16)
+def _usable(api: Api, fmt: Format, target: Target, only: str = "") -> _Usable:
+    def is_wanted(method: Method) -> bool:
+        return method.name == only if only else not method.converts
+
+    writers, readers = (
+        tuple(each for each in methods if is_wanted(each) and each.reaches(fmt, target))
+        for methods in (api.writers, api.readers)
+    )
+    return _Usable(api, writers, readers)
+
+
+def _named(home: Api, peer: Api, outward: _Meetings, inward: _Meetings) -> Pairs:
+    """Each meeting has the home's method first."""
+    ends = [(End(home, our, True), End(peer, their, False)) for our, their in outward]
+    ends += [(End(peer, their, False), End(home, our, True)) for our, their in inward]
+    return {f"{writer}-to-{reader}": (writer, reader) for writer, reader in ends}
+
+
+@cache  # Most resources have the same methods.
+def _pairs(home: _Usable, peer: _Usable, breadth: Breadth, extras: bool) -> Pairs:
+    outward = _meetings(home.writers, peer.readers, breadth, extras)
+    inward = _meetings(home.readers, peer.writers, breadth, extras)
+    return _named(home.api, peer.api, outward, inward)
+
+
+def pairs(
+    home: Api,
+    peer: Api,
+    fmt: Format,
+    target: Target,
+    breadth: Breadth,
+    peer_method: str = "",
+    extras: bool = False,
+) -> Pairs:
+    """The pairs for one resource, in both directions."""
+    usable = _usable(home, fmt, target), _usable(peer, fmt, target, peer_method)
+    return _pairs(*usable, breadth, extras)
+
+
+def pairs_written_by(
+    wanted: Callable[[Method], bool],
+    home: Api,
+    peer: Api,
+    fmt: Format,
+    target: Target,
+    breadth: Breadth,
+) -> Pairs:
+    """Each such writer of either side, against the other's plainest reader, or against each."""
+    count = 1 if breadth is Breadth.BASIC else None
+    ours, theirs = _usable(home, fmt, target), _usable(peer, fmt, target)
+    outward = product(filter(wanted, ours.writers), _ordinary(theirs.readers)[:count])
+    inward = product(_ordinary(ours.readers)[:count], filter(wanted, theirs.writers))
+    return _named(home, peer, outward, inward)
+
+
+BASIC, EACH_METHOD, EACH_PAIR = Breadth
+
 # Between them these have every texel size, channel count and kind of value.
-_FEW_FORMATS = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
-_COMMONEST_FORMAT = "rgba8"
-_EXTRA_FORMATS = ("rg16i", "rgba8", "depth_component32f")
-_LEAN_FORMATS = ("rgba8", "depth_component32f")  # With each method on every target of a lean route.
-_SMOKE_FORMATS = ("r8", "rgba8", "rgba16f", "rgba32ui")
-_SMOKE_TARGETS = ("2d", "renderbuffer", "buffer")
+_FEW = ("r8", "rg16i", "rgba8", "rgba16f", "rgba32ui", "depth_component32f")
+_COMMONEST = "rgba8"
 _MAIN_TARGETS = ("2d", "buffer")
+_IMAGES = [name for name, target in TARGETS.items() if target.is_image]
 
 
-def _breadth(level: str, fmt: Format, target: Target, variant: Variant | None) -> Breadth | None:
-    """How many pairs of methods a level gives to a resource, if any."""
-    if variant and not variant.fits(fmt):
-        return None
-    few = fmt.name in _FEW_FORMATS
-    if fmt.legacy:
-        wanted = level == "full" and (variant is None or bool(variant.peer_method))
-        return Breadth.EACH_METHOD if wanted else None
-    if level == "smoke":
-        wanted = variant is None and fmt.name in _SMOKE_FORMATS and target.name in _SMOKE_TARGETS
-        return Breadth.BASIC if wanted else None
-    if variant is None:
-        if level == "full":
-            return Breadth.EACH_PAIR
-        return Breadth.EACH_METHOD if few or target.name in _MAIN_TARGETS else Breadth.BASIC
-    if variant.name == HUGE:
-        return Breadth.EACH_METHOD if level == "full" and fmt.name in variant.formats else None
-    if variant.writes_by and level == "full":
-        return Breadth.EACH_METHOD if few else None
+class _Is(Flag):
+    """What a row can ask of a resource, beside its format and its target."""
+
+    ANY = 0
+    PLAIN = auto()  # It has no variant.
+    VARIANT = auto()
+    HUGE = auto()
+    PARTIAL = auto()
+    BY_SOME_WRITERS = auto()  # Its variant has `writes_by`.
+    BY_ONE_METHOD = auto()  # Its variant has `peer_method`.
+    ROUTE_S_OWN = auto()  # Its variant is not one that every route gets.
+    ON_SOLE_TARGET = auto()  # Its route has no other.
+
+
+def _usual(variant: Variant) -> Sequence[str]:
     if variant.writes_by:
-        return Breadth.BASIC if fmt.name in variant.formats else None
-    if level == "full":
-        return Breadth.EACH_METHOD if few else Breadth.BASIC
-    if not (variant.every_format or fmt.name in (variant.formats or _FEW_FORMATS)):
-        return None
-    if fmt.name == _COMMONEST_FORMAT and (target.name == "2d" or variant.name == PARTIAL):
-        return Breadth.EACH_METHOD
-    return Breadth.BASIC
+        return variant.formats
+    return [*ALL_FORMATS] if variant.every_format else variant.formats or _FEW
 
 
-def _is_left_to_full(
-    route: type[BaseRoute], fmt: Format, target: Target, variant: Variant | None
-) -> bool:
-    """Whether a lean route's default level does without a resource."""
+def _commonest_if_usual(variant: Variant) -> Sequence[str]:
+    return [name for name in _usual(variant) if name == _COMMONEST]
+
+
+def _one_usual(variant: Variant) -> Sequence[str]:
+    return _commonest_if_usual(variant) or _usual(variant)[:1]
+
+
+class _Row(NamedTuple):
+    """What some resources get. Of a table's rows, the first that fits counts."""
+
+    gets: Any  # Nothing, if it is None or no row fits.
+    traits: _Is
+    formats: Collection[str] | Callable[[Variant], Sequence[str]] = ALL_FORMATS
+    targets: Collection[str] = TARGETS
+
+
+_NO_LEGACY = _Row(None, _Is.ANY, LEGACY_FORMATS)
+_DEFAULT_VARIANTS = [
+    _Row(None, _Is.HUGE),
+    _Row(BASIC, _Is.BY_SOME_WRITERS, _commonest_if_usual),
+    _Row(EACH_METHOD, _Is.VARIANT, _commonest_if_usual, ["2d"]),
+    _Row(EACH_METHOD, _Is.PARTIAL, _commonest_if_usual),
+]
+# How many pairs of methods a resource gets. "lean" is the default level of a lean route.
+_BREADTHS = {
+    "smoke": [
+        _Row(
+            BASIC,
+            _Is.PLAIN,
+            ["r8", "rgba8", "rgba16f", "rgba32ui"],
+            [*_MAIN_TARGETS, "renderbuffer"],
+        ),
+    ],
+    "lean": [
+        _NO_LEGACY,
+        _Row(EACH_METHOD, _Is.PLAIN | _Is.ON_SOLE_TARGET, _FEW),
+        _Row(EACH_METHOD, _Is.PLAIN | _Is.ON_SOLE_TARGET, targets=["2d"]),
+        _Row(EACH_METHOD, _Is.PLAIN, _FEW, _MAIN_TARGETS),
+        _Row(EACH_METHOD, _Is.PLAIN, ["rgba8", "depth_component32f"]),
+        _Row(BASIC, _Is.PLAIN, _FEW),
+        _Row(BASIC, _Is.PLAIN, targets=["2d"]),
+        *_DEFAULT_VARIANTS,
+        _Row(BASIC, _Is.ROUTE_S_OWN, _usual),
+        _Row(BASIC, _Is.VARIANT, _one_usual),
+    ],
+    "default": [
+        _NO_LEGACY,
+        _Row(EACH_METHOD, _Is.PLAIN, _FEW),
+        _Row(EACH_METHOD, _Is.PLAIN, targets=_MAIN_TARGETS),
+        _Row(BASIC, _Is.PLAIN),
+        *_DEFAULT_VARIANTS,
+        _Row(BASIC, _Is.VARIANT, _usual),
+    ],
+    "full": [
+        _Row(EACH_METHOD, _Is.PLAIN, LEGACY_FORMATS),
+        _Row(EACH_METHOD, _Is.BY_ONE_METHOD, LEGACY_FORMATS),
+        _NO_LEGACY,
+        _Row(EACH_PAIR, _Is.PLAIN),
+        _Row(EACH_METHOD, _Is.HUGE, _usual),
+        _Row(None, _Is.HUGE),
+        _Row(EACH_METHOD, _Is.VARIANT, _FEW),
+        _Row(None, _Is.BY_SOME_WRITERS),
+        _Row(BASIC, _Is.VARIANT),
+    ],
+}
+# Whether it gets the extra methods too.
+_EXTRAS = {
+    "smoke": [],
+    "default": [
+        _Row(True, _Is.PLAIN, ["rg16i", "rgba8", "depth_component32f"], _MAIN_TARGETS),
+        _Row(True, _Is.PARTIAL, ["rg16i", "rgba8", "depth_component32f"], _MAIN_TARGETS),
+        _Row(True, _Is.PLAIN, [_COMMONEST], _IMAGES),
+    ],
+    "full": [_NO_LEGACY, _Row(True, _Is.PLAIN), _Row(True, _Is.PARTIAL)],
+}
+
+
+def _traits(route: type[BaseRoute], variant: Variant | None) -> _Is:
     if variant is None:
-        return target.name != "2d" and fmt.name not in _FEW_FORMATS
-    if variant in route.variants:
-        return False
-    usual = variant.formats or _FEW_FORMATS
-    return fmt.name != (_COMMONEST_FORMAT if _COMMONEST_FORMAT in usual else usual[0])
+        return _Is.PLAIN if route.targets[1:] else _Is.PLAIN | _Is.ON_SOLE_TARGET
+    facts = {
+        _Is.HUGE: variant.name == HUGE,
+        _Is.PARTIAL: variant.name == PARTIAL,
+        _Is.BY_SOME_WRITERS: variant.writes_by,
+        _Is.BY_ONE_METHOD: variant.peer_method,
+        _Is.ROUTE_S_OWN: variant in route.variants,
+    }
+    return reduce(or_, (trait for trait, holds in facts.items() if holds), _Is.VARIANT)
 
 
-def _has_extras(level: str, fmt: Format, target: Target, variant: Variant | None) -> bool:
-    """Whether a level gives the extra methods to a resource."""
-    if level == "smoke" or fmt.legacy or (variant and variant.name != PARTIAL):
-        return False
-    main = target.name in _MAIN_TARGETS and fmt.name in _EXTRA_FORMATS
-    other = fmt.name == _COMMONEST_FORMAT and target.is_image and not variant
-    return level == "full" or main or other
+@lru_cache(maxsize=256)
+def _allowances(
+    route: type[BaseRoute], level: str, target: Target, variant: Variant | None
+) -> tuple[dict[str, Any], ...]:
+    """By the name of a format: its breadth, and whether it gets the extra methods."""
+    traits = _traits(route, variant)
+
+    def by_format(rows: list[_Row]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for gets, needs, formats, targets in reversed(rows):
+            if needs in traits and target.name in targets:
+                names = formats(cast(Variant, variant)) if callable(formats) else formats
+                found |= dict.fromkeys(names, gets)
+        return found
+
+    breadths = _BREADTHS["lean" if route.lean and level == "default" else level]
+    return by_format(breadths), by_format(_EXTRAS[level])
 
 
 class _Resource(NamedTuple):
@@ -85,9 +274,18 @@ class _Resource(NamedTuple):
     target: Target
     variant: Variant | None
 
-    def pairs(self, peer: Api, breadth: Breadth, level: str) -> Pairs:
+    def cases(self, level: str, only: str = "") -> Iterator[Case]:
+        """Those of a level, or of them the one with that pair of methods."""
         route, fmt, target, variant = self
-        extras = _has_extras(level, fmt, target, variant)
+        breadths, extras = _allowances(route, level, target, variant)
+        if (breadth := breadths.get(fmt.name)) and (variant is None or variant.fits(fmt)):
+            for peer in _peers_for(route, fmt, target):
+                found = self._pairs(peer, breadth, bool(extras.get(fmt.name)))
+                for name in found.keys() & [only] if only else found:
+                    yield self._case(name, *found[name])
+
+    def _pairs(self, peer: Api, breadth: Breadth, extras: bool) -> Pairs:
+        route, fmt, target, variant = self
         if variant is None:
             return pairs(route.home, peer, fmt, target, breadth, extras=extras)
         if variant.writes_by:
@@ -101,7 +299,7 @@ class _Resource(NamedTuple):
             and (writer.method.partial or variant.name != PARTIAL)
         }
 
-    def case(self, name: str, writer: End, reader: End) -> Case:
+    def _case(self, name: str, writer: End, reader: End) -> Case:
         route, fmt, target, variant = self
         peer = reader if writer.at_home else writer
         spec = _spec(fmt, target, variant, peer.api.prefix, peer.method.name)
@@ -126,21 +324,10 @@ def _peers_for(route: type[BaseRoute], fmt: Format, target: Target) -> list[Api]
 
 
 def _format_cases(route: type[BaseRoute], level: str) -> Iterator[Case]:
-    lean = route.lean and level == "default"
     for fmt, target in product(ALL_FORMATS.values(), TARGETS.values()):
-        if not (peers := _peers_for(route, fmt, target)):
-            continue
-        for variant in (None, *variants_of(route, target.name).values()):
-            if lean and _is_left_to_full(route, fmt, target, variant):
-                continue
-            if breadth := _breadth(level, fmt, target, variant):
-                thorough = _FEW_FORMATS if target.name in _MAIN_TARGETS else _LEAN_FORMATS
-                if lean and route.targets[1:] and fmt.name not in thorough:
-                    breadth = Breadth.BASIC
-                resource = _Resource(route, fmt, target, variant)
-                for peer in peers:
-                    for name, ends in resource.pairs(peer, breadth, level).items():
-                        yield resource.case(name, *ends)
+        if _peers_for(route, fmt, target):
+            for variant in (None, *variants_of(route, target.name).values()):
+                yield from _Resource(route, fmt, target, variant).cases(level)
 
 
 @cache
@@ -161,12 +348,7 @@ def _format_case(
     if not (fmt and target):
         return None
     variant = variants_of(route, target_name).get(variant_name)
-    resource = _Resource(route, fmt, target, variant)
-    if breadth := _breadth("full", fmt, target, variant):
-        for peer in _peers_for(route, fmt, target):
-            if ends := resource.pairs(peer, breadth, "full").get(name):
-                return resource.case(name, *ends)
-    return None
+    return next(_Resource(route, fmt, target, variant).cases("full", name), None)
 
 
 def find_case(route: type[BaseRoute], case_id: str) -> Case | None:

@@ -9,9 +9,21 @@ from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, SOUND, UNNAMED, on
 from tests.support import RESULTS, Run, is_running, run_gpu, start_pytest, wait_until
 
 
+def hurry(project, glob, seconds=2):
+    """A short time limit for the tests that will hang. On a busy machine others need theirs."""
+    hook = f"""
+def pytest_itemcollected(item):
+    import pytest
+    if fnmatch(item.name, {glob!r}):
+        item.add_marker(pytest.mark.timeout({seconds}))
+"""
+    project.write("conftest.py", project.read("conftest.py") + hook)
+
+
 def test_a_crash_a_hang_or_a_sticky_error_costs_that_case_only(project):
     project.misbehave({"r8/*": "crash", "rg8/*": "hang", "rgba8/*": "sticky"})
-    run = project.gpu(only(R8, RG8, RGBA8, RGBA16F), "--gpu-timeout=2")
+    hurry(project, RG8)
+    run = project.gpu(only(R8, RG8, RGBA8, RGBA16F))
 
     assert run.statuses == {R8: "crash", RG8: "timeout", RGBA8: "refused", RGBA16F: "pass"}
     crash = run.cases[R8]
@@ -52,14 +64,16 @@ def pytest_runtest_logfinish():
     wait_until(lambda: "rgba8/2d" in (FOLDER / "steps.log").read_text())
 """
     project.write("conftest.py", project.read("conftest.py") + wait_for_the_last_case)
-    run = project.gpu(only(R8, RG8, RGBA8), "--gpu-timeout=2")
+    hurry(project, RG8)
+    run = project.gpu(only(R8, RG8, RGBA8))
     assert run.statuses == {R8: "pass", RG8: "timeout", RGBA8: "pass"}
     assert "the limit is 2 s" in run.cases[RG8].diagnosis
 
 
 def test_pytest_timeouts_limit_ends_the_case_and_not_the_run(project):
     project.misbehave({"r8/*": "hang"})
-    run = project.gpu(only(R8, RGBA8), "--timeout=2", "--timeout-method=thread")
+    hurry(project, R8)
+    run = project.gpu(only(R8, RGBA8), "--timeout=60", "--timeout-method=thread")
     assert run.statuses == {R8: "timeout", RGBA8: "pass"}
 
 
@@ -133,6 +147,23 @@ def test_a_crash_while_closing_fails_the_run_unless_it_is_listed(project):
     assert project.gpu(only(R8), "--gpu-flakes=flakes.txt").code == 0
 
 
+def test_a_crash_while_exiting_is_told_like_one_while_closing(project):
+    at_exit = """
+def pytest_configure(config):
+    os.environ["PYTEST_PID"] = str(os.getpid())
+if os.environ.get("PYTEST_PID") == str(os.getppid()):
+    import atexit
+    atexit.register(ctypes.string_at, 0)
+"""
+    project.write("conftest.py", project.read("conftest.py") + at_exit)
+    run = run_gpu(project.folder, only(R8))
+    assert (run.code, run.statuses) == (1, {R8: "pass"})
+    assert "the process crashed with SIGSEGV while exiting" in " ".join(run.output.split())
+
+    project.write("flakes.txt", "fake/teardown\n")
+    assert run_gpu(project.folder, only(R8), "--gpu-flakes=flakes.txt").code == 0
+
+
 def end_a_hanging_run(project, signal_number, *arguments):
     project.misbehave({"rg8/*": "hang"})
     process = start_pytest(project.folder, "--gpu", f"--gpu-results={RESULTS}", *arguments)
@@ -154,6 +185,16 @@ def test_ctrl_c_leaves_no_process_and_blames_nobody(project):
     resumed = project.gpu(cases, "--gpu-resume")
     assert (resumed.code, set(resumed.statuses.values())) == (0, {"pass"})
     assert [step for _, step in project.steps] == ["open", "rg8/2d", "rgba8/2d", "close"]
+
+
+def test_ctrl_c_does_not_wait_for_a_route_that_hangs_while_opening(project):
+    project.misbehave({"open": "hang"})
+    process = start_pytest(project.folder, "--gpu", "--gpu-route=twice", "--gpu-timeout=9999")
+    wait_until((project.folder / "hanging").exists)
+    process.send_signal(signal.SIGINT)
+    output, _ = process.communicate()
+    assert (process.returncode, "Traceback" in output) == (2, False), output
+    wait_until(lambda: not any(is_running(pid) for pid, _ in project.steps))
 
 
 def test_after_a_kill_the_running_case_is_a_crash_and_is_not_run_again(project, monkeypatch):

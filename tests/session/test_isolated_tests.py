@@ -5,11 +5,13 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.session.ids import R8, only
+from tests.session.test_dying_drivers import hurry
 from tests.session.test_own_tests import ALONE, FLIP, PASS, A, B, write_tests
 from tests.support import is_running, run_gpu, start_pytest, wait_until
 
 ISOLATED = (ALONE, "--gpu-isolate")
 CRASH = "print('last words'); import ctypes; ctypes.string_at(0)"
+CRASH_AT_EXIT = "import atexit, ctypes; atexit.register(ctypes.string_at, 0)"
 HANG = "import ctypes; ctypes.PyDLL(None).sleep(600)"
 NOTE_PID = "os.system('echo $PPID >> pids')"
 SESSION_FIXTURE = """
@@ -25,7 +27,8 @@ def shared():
 @pytest.mark.parametrize("options", [[], ["-n2"]])
 def test_the_other_tests_and_the_suite_keep_their_results(project, options):
     write_tests(project, a=CRASH, b=FLIP, c=HANG, d="os._exit(0)", e=PASS)
-    options = (*options, "--gpu-isolate", "--gpu-timeout=2", "--junitxml=junit.xml", "test_it.py")
+    hurry(project, "test_c")
+    options = (*options, "--gpu-isolate", "--junitxml=junit.xml", "test_it.py")
     run = run_gpu(project.folder, only(R8), *options)
     statuses = [status for _, status in sorted(run.statuses.items())]
     assert statuses == ["pass", "crash", "mismatch", "timeout", "crash", "pass"], run.output
@@ -54,7 +57,9 @@ def test_fixtures_are_shared_until_a_crash_and_torn_down_at_the_end(project):
     assert project.read("fixture.log") == "up up down "
 
 
-@pytest.mark.parametrize("ending", [CRASH, "assert 0"], ids=["crash", "failure"])
+@pytest.mark.parametrize(
+    "ending", [CRASH, "assert 0", CRASH_AT_EXIT], ids=["crash", "failure", "exit"]
+)
 def test_a_session_fixture_that_ends_badly_fails_the_run(project, ending):
     write_tests(project, SESSION_FIXTURE.format(ending), a=PASS)
     run = project.gpu(*ISOLATED)
