@@ -29,12 +29,10 @@ THEIR_CHECK = re.compile(r"^- .*\[ *(\d+) x *(\d+) x .*? : GL_(RGBA\d+[A-Z]*)", 
 TARGETS = ("2d", "rectangle")
 METHODS = ("gl.upload-to-cl.kernel", "cl.kernel-to-gl.download")
 SIZED_ROUTE = """
-from pytest_gpuinterop import CLGLContext, Route, Variant  # The context loads its route.
+from pytest_gpuinterop import Variant
+from pytest_gpuinterop.routes import CLGLRoute
 
-def family(route):
-    return [route, *(kin for child in route.__subclasses__() for kin in family(child))]
-
-class Sized(next(route for route in family(Route) if getattr(route, "name", "") == "cl-gl")):
+class Sized(CLGLRoute):
     name = "sized"
     variants = tuple(Variant(f"{{w}}x{{h}}", {targets}, {{"size": (w, h, 1)}}) for w, h in {sizes})
 

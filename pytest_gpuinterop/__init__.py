@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.formats import Target as Target
     from pytest_gpuinterop.formats.codecs import code_dtype as code_dtype
     from pytest_gpuinterop.oracle.tolerance import Tolerance as Tolerance
-    from pytest_gpuinterop.repro.recorded.script import Dialect as Dialect
+    from pytest_gpuinterop.repro.script import Dialect as Dialect
     from pytest_gpuinterop.routes.base import BasePair as BasePair
     from pytest_gpuinterop.routes.base import BaseRoute as BaseRoute
     from pytest_gpuinterop.routes.base import BaseShared as BaseShared
@@ -65,7 +65,7 @@ else:
         "formats": "Format Kind Shape Target",
         "formats.codecs": "code_dtype",
         "oracle.tolerance": "Tolerance",
-        "repro.recorded.script": "Dialect",
+        "repro.script": "Dialect",
         "routes.base": "BasePair BaseRoute BaseShared Variant",
         "routes.gl.route": "Pair Route Shared",
     }

@@ -49,7 +49,7 @@ def test_the_fixture_reference(tmp_path):
 
 
 def test_the_worked_route_runs_in_the_suite_and_under_the_fixtures(tmp_path):
-    route, test, _ = code_in("extending.md")
+    route, test, *_ = code_in("extending.md")
     (tmp_path / "conftest.py").write_text(route)
     (tmp_path / "test_it.py").write_text(test)
     run = run_gpu(tmp_path, "--gpu-route=mapped", "--gpu-format=rgba8,scenario", "test_it.py")
@@ -59,7 +59,7 @@ def test_the_worked_route_runs_in_the_suite_and_under_the_fixtures(tmp_path):
 
 
 def test_the_worked_route_without_opengl_runs(tmp_path):
-    with_gl, _, without = code_in("extending.md")
+    with_gl, _, without, _ = code_in("extending.md")
     (tmp_path / "conftest.py").write_text(f"{with_gl}\n{without}")
     run = run_gpu(tmp_path, "--gpu-route=alias", "--gpu-format=bgra8,scenario")
     assert run.code == 0, run.output

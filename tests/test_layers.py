@@ -23,7 +23,6 @@ LAYERS = [
     {"cli"},
     {"reports"},
     {"repro"},
-    {"doctor"},
     {"capabilities"},
     {"gate"},
     {"results"},

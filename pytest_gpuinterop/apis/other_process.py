@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -14,7 +14,6 @@ from pytest_gpuinterop.apis.external import DeviceIdentity, ExternalMemory, Impo
 from pytest_gpuinterop.apis.remote_calls import Held, Passed, RemoteProcess
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
-from pytest_gpuinterop.base.errors import DriverError
 from pytest_gpuinterop.formats import Format
 
 _processes: list[RemoteProcess] = []
@@ -93,12 +92,11 @@ def _hand_over(importer: Importer[Any, Any], verb: str, kept: list[_Kept], *rest
 @contextmanager
 def _passing(handle: int) -> Iterator[Passed]:
     """For a call that gives the other process a copy. The handle itself is closed afterwards."""
-    if handle < 0:  # It cannot be sent, and the other process would wait for it for ever.
-        raise DriverError("the export", handle, "no file descriptor")
     try:
         yield Passed(handle)
     finally:
-        handles.close(handle)
+        with suppress(OSError):  # The call has reported a handle that is not open.
+            handles.close(handle)
 
 
 class _ViewElsewhere(ForwardingView):

@@ -4,13 +4,13 @@ from functools import cache
 from typing import Literal
 
 from pytest_gpuinterop.apis.api import DECLARED
-from pytest_gpuinterop.apis.catalogue import Catalogue
 from pytest_gpuinterop.apis.cpu import CPU
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.opencl import OPENCL
+from pytest_gpuinterop.apis.probe import Catalogue
 from pytest_gpuinterop.apis.vulkan import VULKAN
 
 APIS = {api.name: api for api in (GL, GLES, OPENCL, CUDA, VULKAN, D3D11, CPU)}

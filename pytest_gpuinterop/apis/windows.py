@@ -35,16 +35,10 @@ def is_wine() -> bool:
 
 
 @recording.step("windows.duplicate")
-def duplicate(handle: int, process: int | None = None) -> int:
-    """A new handle here, for one of this process or of the one with that id."""
+def duplicate(handle: int) -> int:
     calls = import_module("_winapi")
     here = calls.GetCurrentProcess()
-    there = calls.OpenProcess(calls.PROCESS_DUP_HANDLE, False, process) if process else here
-    try:
-        return int(calls.DuplicateHandle(there, handle, here, 0, 0, calls.DUPLICATE_SAME_ACCESS))
-    finally:
-        if process:
-            calls.CloseHandle(there)
+    return int(calls.DuplicateHandle(here, handle, here, 0, 0, calls.DUPLICATE_SAME_ACCESS))
 
 
 @recording.step("windows.close")

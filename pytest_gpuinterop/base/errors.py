@@ -89,12 +89,15 @@ def is_sticky(error: BaseException | None) -> bool:
 @contextmanager
 def may_decline(optional: str) -> Iterator[None]:
     """Around a request that nothing requires and that has no plainer form: any error declines."""
+    recording.note("declinable", True)
     try:
         yield
     except DriverError as error:
         if error.sticky:
             raise
         raise Unsupported(f"nothing requires {optional}, and {error}") from None
+    finally:
+        recording.note("declinable", False)
 
 
 class Mismatch(InteropError):

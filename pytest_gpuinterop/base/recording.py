@@ -1,7 +1,7 @@
 """Where a run tells the writer of a reproducer what it does. Without one, nothing happens here.
 
 Driver calls reach the listener through `trace.logged`. The rest is said with `note` and `step`,
-each under the name of a method of `repro.recorded.recorder.Recorder`, or of an API's dialect.
+each under the name of a method of `repro.recorded.recorder.CallRecorder`, or of an API's dialect.
 """
 
 from collections.abc import Callable, Sequence

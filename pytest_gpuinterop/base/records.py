@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
+LEVELS = ("smoke", "default", "full")  # Each has the cases of those before it.
+
+
 VERSION = 1
 
 STATUSES = ("pass", "unsupported", "refused", "mismatch", "crash", "timeout", "error")

@@ -6,8 +6,7 @@ A device is named by its API and by one of its probe's openings.
 from dataclasses import asdict
 from functools import cache
 
-from pytest_gpuinterop.apis.catalogue import Claims
-from pytest_gpuinterop.apis.probe import Probe
+from pytest_gpuinterop.apis.probe import Claims, Probe
 from pytest_gpuinterop.apis.registry import PROBED, catalogue_of
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.stand_ins import has_no_gpu_behind, stand_ins

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from pytest_gpuinterop.apis.catalogue import Claims, without_blanks
+from pytest_gpuinterop.apis.probe import Claims, without_blanks
 from pytest_gpuinterop.apis.registry import api_title
 
 VERSION = 1

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from pytest_gpuinterop.apis.catalogue import Claims, Reference
+from pytest_gpuinterop.apis.probe import Claims, Reference
 from pytest_gpuinterop.apis.registry import NAMING_API, PROBED, catalogue_of
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import one_of

@@ -13,8 +13,7 @@ from pytest_gpuinterop.capabilities.listing import NO, UNVERIFIED, YES
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle.patterns import derive_seed
-from pytest_gpuinterop.suite.exchange import owning, write_and_read_alone
-from pytest_gpuinterop.suite.writing import Write
+from pytest_gpuinterop.suite.exchange import Write, owning, write_and_read_alone
 
 # The components of a typed read that each channel fills. A write takes the first.
 _COMPONENTS = {"r": [0], "g": [1], "b": [2], "a": [3], "l": [0, 1, 2], "i": [0, 1, 2, 3]}

@@ -4,9 +4,9 @@ import argparse
 import os
 
 from pytest_gpuinterop.base.errors import Unavailable
+from pytest_gpuinterop.capabilities.doctor import check_up
 from pytest_gpuinterop.cli.output import add_output_options, emit, output_format
 from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
-from pytest_gpuinterop.doctor.checkup import check_up
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.reports.doctor import FORMS, checkup_text
 

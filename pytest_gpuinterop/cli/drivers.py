@@ -11,9 +11,9 @@ from pytest_gpuinterop.base.names import matching
 from pytest_gpuinterop.cli.output import words
 from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
 from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator.fault import QUIRKS
 from pytest_gpuinterop.emulator.faults import fault_environment
-from pytest_gpuinterop.emulator.quirks import QUIRKS
-from pytest_gpuinterop.repro.recorded.running import Drivers
+from pytest_gpuinterop.repro.running import Drivers
 
 
 def add_driver_options(parser: argparse.ArgumentParser) -> None:

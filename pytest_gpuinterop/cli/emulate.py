@@ -11,9 +11,9 @@ from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.names import nearest
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.build import SOURCES
+from pytest_gpuinterop.emulator.fault import QUIRKS
 from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
 from pytest_gpuinterop.emulator.misuse import KINDS, LOG_VARIABLE, rule_environment, temporary_log
-from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.reports.text import printable
 
 MISUSED, NOTHING_CHECKED = 1, 5  # As pytest has them.

@@ -22,7 +22,7 @@ from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.reports.listing import FORMS, comparison_text, listing_text, map_text
 from pytest_gpuinterop.reports.listing_view import ListingView, cross_map
-from pytest_gpuinterop.results.file_lock import read_current
+from pytest_gpuinterop.results.judge import read_judged
 
 _ALIASES = {
     alias: name
@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.verify and args.sources:
         raise BadInput("--verify needs the drivers, so it does not go with --from.")
-    results = {str(path): read_current(path) for path in args.results}
+    results = {str(path): read_judged(path) for path in args.results}
     compare = _comparer(args.against, choice) if args.against is not None else None
     listing = _saved(args.sources) if args.sources else _probed(args, choice)
     listing = choice.of(listing)

@@ -1,10 +1,24 @@
-"""What one row of the fault catalogue holds."""
+"""What one row of the fault catalogue holds, and the quirks that `--gpu-quirk` switches on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from pytest_gpuinterop.base.causes import Cause
+
+# The C code asks `has_quirk` for each, and docs/emulator.md describes them.
+QUIRKS = (
+    "late-frees",
+    "rounded-sizes",
+    "bgra",
+    "async-release",
+    "other-vendor-first",
+    "linear-imports",
+    "nvidia",
+    "slow-contexts",
+)
+OF_THE_WRAPPER = {"nvidia", "slow-contexts"}  # These also change the EGL driver.
+
 
 UNAVAILABLE = "unavailable"
 

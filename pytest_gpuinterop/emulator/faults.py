@@ -11,9 +11,8 @@ from collections.abc import Sequence
 from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
 from pytest_gpuinterop.base.names import matching
 from pytest_gpuinterop.emulator import nvidia
-from pytest_gpuinterop.emulator.fault import EmulatedFault
+from pytest_gpuinterop.emulator.fault import OF_THE_WRAPPER, EmulatedFault
 from pytest_gpuinterop.emulator.loading import vulkan_layer_environment, wrapper_environment
-from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER
 
 _CL_BGRA = 0x10B6
 _CL_UNORM_INT16 = 0x10D3

@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.compressible import ramp
+from pytest_gpuinterop.oracle.patterns import ramp
 
 _WIDTH, _HEIGHT = 72, 48
 _LONGEST_SIDE = 96  # Of a picture of the whole.

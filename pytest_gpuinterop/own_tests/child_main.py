@@ -18,7 +18,7 @@ import pytest
 from pytest_gpuinterop.base import trace
 from pytest_gpuinterop.base.child_main import serve_from_here, tell
 from pytest_gpuinterop.own_tests.reports import attached_record
-from pytest_gpuinterop.own_tests.teardown import pass_over
+from pytest_gpuinterop.pytest_internals import pass_over
 from pytest_gpuinterop.session.plan import PLAN, Plan
 
 IS_ISOLATED = pytest.StashKey[bool]()

@@ -11,7 +11,7 @@ from pytest_gpuinterop.fixtures.marker import wishes_of
 from pytest_gpuinterop.fixtures.usage import is_gpu_test
 from pytest_gpuinterop.own_tests.process import IsolatedProcess
 from pytest_gpuinterop.own_tests.reports import reports_of
-from pytest_gpuinterop.own_tests.teardown import pass_over
+from pytest_gpuinterop.pytest_internals import pass_over
 from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.plan import Plan
 

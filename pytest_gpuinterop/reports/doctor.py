@@ -4,10 +4,9 @@ import json
 from dataclasses import asdict
 
 from pytest_gpuinterop.apis.registry import api_title
+from pytest_gpuinterop.capabilities.doctor import Checkup, Readiness
 from pytest_gpuinterop.capabilities.listing import VERSION, Device
-from pytest_gpuinterop.doctor.checkup import Checkup, Readiness
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
-from pytest_gpuinterop.reports.summary import route_marks
 
 FORMS = ("terminal", "markdown", "json")
 
@@ -74,7 +73,7 @@ def _devices(out: Outline, checkup: Checkup) -> None:
 def _state(readiness: Readiness) -> str:
     if not readiness.outcome.available:
         return "not ready"
-    marks = route_marks(readiness.outcome)
+    marks = readiness.outcome.marks
     return f"ready ({', '.join(marks)})" if marks else "ready"
 
 

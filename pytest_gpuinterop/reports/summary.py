@@ -165,7 +165,3 @@ def verdict(results: Results) -> tuple[str, str]:
     facts += [f"{passed:,} passed"]
     word = "Passed" if results.passed else "Failed" if results.complete else "Incomplete"
     return word, f"{', '.join(facts)}."
-
-
-def route_marks(route: RouteRecord) -> list[str]:
-    return route.marks

@@ -14,7 +14,7 @@ import jinja2
 
 from pytest_gpuinterop.apis.api import Api
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
-from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
+from pytest_gpuinterop.repro.script import Statement, Transcript
 from pytest_gpuinterop.version import VERSION
 
 SIGNATURE = "Written by pytest-gpuinterop"

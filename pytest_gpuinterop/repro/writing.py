@@ -1,4 +1,4 @@
-"""Writing a case's reproducer from the calls that it makes on this machine's drivers."""
+"""Writing a case's reproducer from its calls on this machine's drivers, and what it expects."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,18 +8,47 @@ from typing import NamedTuple
 from pytest_gpuinterop.apis.cuda import PYCUDA
 from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
+from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.repro import program
-from pytest_gpuinterop.repro.promise import promise_of
-from pytest_gpuinterop.repro.recorded.running import Drivers, Recording, record
+from pytest_gpuinterop.repro.running import Drivers, Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
 
 _Filter = Callable[[str], str]
+
+
+def promise_of(route: type[BaseRoute], case: Case, cause: str | None) -> dict[str, str]:
+    """`cause` is that of its failure, if it failed."""
+    source, name = route.specification, case.target if case.scenario else ""
+    if name.startswith("misuse.") or cause == Cause.WRONG_ERROR_CODE:
+        expected = "The wrong call gives the error that is listed for it"
+        clause = f"The call's errors in {source}"
+    elif name.startswith("leak."):
+        expected = "Memory, open files and threads stop growing"
+        clause = "None sets a limit, but each cycle releases all that it makes"
+    elif cause in (Cause.REFUSED, Cause.CRASH, Cause.HANG):
+        expected = "Every call returns, with no error"
+        clause = (
+            f"The calls are valid under {source}, and ask for nothing that the driver may decline"
+        )
+    elif cause == Cause.WRONG_DESCRIPTOR:
+        expected = "The shared object is described as it was made"
+        clause = f"By {source}, it has the size and the format of the original"
+    elif cause == Cause.STATE_CHANGED:
+        expected = f"Sharing leaves {route.home.title}'s state as it was"
+        clause = f"Nothing in {source} lets its calls change that state"
+    else:
+        ends = (f"{end.api.title} ({end.method.name})" for end in (case.reader, case.writer))
+        what = (
+            "Each read gives what was written" if name else "{} reads what {} wrote".format(*ends)
+        )
+        expected, clause = what, f"By {source}, {route.clause}"
+    return {"Expected": f"{expected}.", "Clause": f"{clause}."}
 
 
 class Reproducer(NamedTuple):

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_gpuinterop.base.records import (
+    LEVELS,
     Results,
     RouteRecord,
     RunRecord,
@@ -25,7 +26,6 @@ from pytest_gpuinterop.results.releases import (
     level_in,
     route_came_after,
 )
-from pytest_gpuinterop.suite.levels import LEVELS
 
 
 @dataclass

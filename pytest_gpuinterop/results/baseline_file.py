@@ -10,12 +10,11 @@ from typing import BinaryIO, NamedTuple
 from pytest_gpuinterop.base.atomic import opened
 from pytest_gpuinterop.base.causes import ASSERTION, Cause
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, Scope, is_own_test
+from pytest_gpuinterop.base.records import LEVELS, CaseRecord, Scope, is_own_test
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.baseline_header import Identity, parse_route_header
 from pytest_gpuinterop.results.flakes_and_skips import pasted_id, read_lines, without_stray_bytes
 from pytest_gpuinterop.results.releases import FIRST_RELEASE
-from pytest_gpuinterop.suite.levels import LEVELS
 
 FORMAT = 3
 WORDS = {

@@ -8,7 +8,6 @@ from filelock import FileLock, Timeout
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import Remark
-from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.kinds import RESULTS, kind_of
 
 _GIVEN_UP = b"\ngiven up\n"  # After the note's first line, which names the running cases.
@@ -65,6 +64,3 @@ def remarks_on_age(path: Path) -> Iterator[Remark]:
             f"is the one that you mean, delete {note}."
         )
         yield Remark("left over", text, kind="left-over")
-
-
-read_current = read_results

@@ -9,8 +9,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from pytest_gpuinterop.base.records import route_of
-from pytest_gpuinterop.suite.levels import LEVELS
+from pytest_gpuinterop.base.records import LEVELS, route_of
 
 # A line of "RELEASE LEVEL ID" for each case that a release added, or moved to a lower level.
 RECORD = Path(__file__).with_name("released_cases.txt.xz")

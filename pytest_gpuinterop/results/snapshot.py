@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_gpuinterop.base.atomic import opened
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import (
+    LEVELS,
     CaseRecord,
     EndRecord,
     Remark,
@@ -18,7 +19,6 @@ from pytest_gpuinterop.results.baseline_file import is_empty, parse_baseline
 from pytest_gpuinterop.results.file import parse_results
 from pytest_gpuinterop.results.judge import judged
 from pytest_gpuinterop.results.releases import in_order
-from pytest_gpuinterop.suite.levels import LEVELS
 
 
 @dataclass

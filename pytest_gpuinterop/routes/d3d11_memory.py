@@ -12,8 +12,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.routes.base import BasePair, Variant
-from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
-from pytest_gpuinterop.routes.semaphores import Half
+from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute, Half
 from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS
 
 KEYED_MUTEX = "keyed-mutex"

@@ -18,9 +18,8 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.formats import TARGETS, Format, Target
 from pytest_gpuinterop.routes import cuda, refusals
-from pytest_gpuinterop.routes.base import BasePair, Variant
+from pytest_gpuinterop.routes.base import BasePair, Promises, Variant
 from pytest_gpuinterop.routes.misuse import Misuse, misuses
-from pytest_gpuinterop.routes.promises import Promises
 from pytest_gpuinterop.routes.refusals import PLAINEST
 from pytest_gpuinterop.routes.registering import RegisteringRoute
 

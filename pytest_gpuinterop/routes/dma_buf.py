@@ -33,8 +33,7 @@ from pytest_gpuinterop.apis.side import Driver, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Unavailable, Unsupported, may_decline
-from pytest_gpuinterop.routes.base import BasePair, Variant
-from pytest_gpuinterop.routes.promises import Promises, SequencedRoute
+from pytest_gpuinterop.routes.base import BasePair, Promises, SequencedRoute, Variant
 from pytest_gpuinterop.routes.refusals import PLAINEST, Control
 from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, sampled_as
 

@@ -7,8 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pytest_gpuinterop.apis.registering import Registrar
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side, View
-from pytest_gpuinterop.routes.base import BasePair
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import BasePair, SequencedRoute
 
 
 class RegisteringRoute(SequencedRoute):

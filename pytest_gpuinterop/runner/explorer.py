@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pytest_gpuinterop.base.records import FAILING, CaseRecord
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import SequencedRoute
 from pytest_gpuinterop.runner.case_queue import CaseQueue
 from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.suite.sequences.cases import case_of_steps, steps_of, walk_case

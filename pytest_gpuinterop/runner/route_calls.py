@@ -18,9 +18,8 @@ from pytest_gpuinterop.routes.opening import (
     why_nothing_is_shared,
 )
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
-from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.case import Case, limited_to
 from pytest_gpuinterop.suite.matrix import find_case
-from pytest_gpuinterop.suite.time_limit import limited_to
 from pytest_gpuinterop.suite.verdict import run_case
 
 _IN_ID = ("id", "route", "format", "target")

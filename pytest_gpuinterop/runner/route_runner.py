@@ -9,8 +9,7 @@ from itertools import groupby, islice, takewhile
 
 from pytest_gpuinterop.base.child import ChildDied, ChildRaised
 from pytest_gpuinterop.base.records import CaseRecord
-from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute
 from pytest_gpuinterop.runner import route_calls
 from pytest_gpuinterop.runner.case_queue import CaseQueue
 from pytest_gpuinterop.runner.explorer import Explorer

@@ -16,8 +16,7 @@ from pytest_gpuinterop.reports.summary import again_command
 from pytest_gpuinterop.reports.text import NEXT_LINE, printable
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute
 from pytest_gpuinterop.runner.explorer import Explorer, Shortest
 from pytest_gpuinterop.runner.hangs import Hangs
 from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess, open_together

@@ -12,16 +12,15 @@ import pytest
 from pytest_gpuinterop.apis.registry import SETUPS
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.names import matching, one_of
-from pytest_gpuinterop.base.records import Scope
+from pytest_gpuinterop.base.records import LEVELS, Scope
 from pytest_gpuinterop.base.trace import VARIABLE as TRACE_VARIABLE
 from pytest_gpuinterop.cli.probing import choice_environment, seconds_above_zero
 from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator.fault import QUIRKS
 from pytest_gpuinterop.emulator.faults import fault_environment, faults_named
-from pytest_gpuinterop.emulator.quirks import QUIRKS
 from pytest_gpuinterop.formats import plain_name
 from pytest_gpuinterop.options import OPTIONS
 from pytest_gpuinterop.session.arguments import pasted_ids
-from pytest_gpuinterop.suite.levels import LEVELS
 
 _DEFAULT_TIMEOUT = "60"
 _LONGEST_LABEL = 200

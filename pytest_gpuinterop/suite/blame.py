@@ -8,8 +8,7 @@ from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sti
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case, End
-from pytest_gpuinterop.suite.exchange import owning, plainest, write_and_read_alone
-from pytest_gpuinterop.suite.writing import rounds_of
+from pytest_gpuinterop.suite.exchange import owning, plainest, rounds_of, write_and_read_alone
 
 
 class Spoiled(Exception):

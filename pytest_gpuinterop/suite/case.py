@@ -1,6 +1,10 @@
-"""One thing to test."""
+"""One thing to test, and the time that the running one has left."""
 
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,7 +15,22 @@ from pytest_gpuinterop.apis.side import Side
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute
 
+_DEADLINE = ContextVar("deadline", default=math.inf)
+
 HOST_WAITS = "finish"  # The sync in which the host waits for each API in turn.
+
+
+@contextmanager
+def limited_to(seconds: float) -> Iterator[None]:
+    token = _DEADLINE.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _DEADLINE.reset(token)
+
+
+def seconds_left() -> float:
+    return _DEADLINE.get() - time.monotonic()
 
 
 class End(NamedTuple):

@@ -5,21 +5,79 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from pytest_gpuinterop.apis.api import Method
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
+from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect
+from pytest_gpuinterop.oracle.patterns import Pattern
 from pytest_gpuinterop.routes.base import BaseRoute, BaseShared
 from pytest_gpuinterop.suite.case import Case, End, first_method
-from pytest_gpuinterop.suite.contents import WrongData, reworded
+from pytest_gpuinterop.suite.contents import (
+    LevelContents,
+    Part,
+    WrongData,
+    contents_of,
+    middle_of,
+    reworded,
+    speck_of,
+)
 from pytest_gpuinterop.suite.other_readers import check_by
-from pytest_gpuinterop.suite.planes import LevelContents, contents_of
-from pytest_gpuinterop.suite.variants import PARTIAL, PREFILLED
-from pytest_gpuinterop.suite.writing import Write, rounds_of
+from pytest_gpuinterop.suite.variants import (
+    BLOCKS,
+    CLEARED,
+    CLEARS,
+    GRADIENT,
+    PARTIAL,
+    PREFILLED,
+    REUSED,
+)
+
+REUSED_ROUNDS = 3
+
+_LOOKS = {BLOCKS: patterns.blocks, GRADIENT: patterns.gradient}
+_COMMONEST_MIXES = (0b1000, 0b0111, 0b0000, 0b1111)  # Black and white, opaque or not.
+
+
+class Write(NamedTuple):
+    """The arguments of `Contents.write`, after the view."""
+
+    method: Method
+    where: Part | None = None
+    look: Pattern | None = None
+
+
+class Round(NamedTuple):
+    """The writes before one read, and how to word what is then wrong."""
+
+    writes: list[Write]
+    wording: str = "{}"
+
+
+def _clear(case: Case, mix: int, *then: Write) -> Round:
+    colour = ", ".join(str(mix >> n & 1) for n in range(case.spec.format.typed_channels))
+    wording = f"after a clear to ({colour}){' and a small write' if then else ''}, {{}}"
+    return Round([Write(case.writer.method, None, patterns.zeros_and_ones(mix)), *then], wording)
+
+
+def rounds_of(case: Case) -> list[Round]:
+    spec, method = case.spec, case.writer.method
+    if spec.variant == CLEARS:
+        # Zeros come last: a new object may hold them already.
+        return [_clear(case, mix) for mix in reversed(range(2**spec.format.typed_channels))]
+    if spec.variant == CLEARED:
+        usable = [it for it in case.writer.api.writers if it.reaches(spec.format, spec.target)]
+        small = Write(next((it for it in usable if it.draws), usable[0]), speck_of)
+        return [_clear(case, mix, small) for mix in _COMMONEST_MIXES]
+    if spec.variant == PARTIAL and case.reader.method.constant:
+        raise Unsupported(f"{case.reader} reads only one colour, and a partial write leaves more")
+    where = middle_of if spec.variant == PARTIAL and method.partial else None
+    look = patterns.flat if case.reader.method.constant else _LOOKS.get(spec.variant)
+    return [Round([Write(method, where, look)])] * (REUSED_ROUNDS if spec.variant == REUSED else 1)
 
 
 class _Closable(Protocol):

@@ -11,8 +11,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.oracle.diagnosis import Diagnosis, Suspect
-from pytest_gpuinterop.suite.contents import WrongData
-from pytest_gpuinterop.suite.planes import LevelContents
+from pytest_gpuinterop.suite.contents import LevelContents, WrongData
 
 _RIGHT_READERS: ContextVar[list[Method] | None] = ContextVar("right readers", default=None)
 

@@ -14,11 +14,10 @@ from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.oracle.patterns import derive_seed
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import Spoiled, blame_of, control_apis, run_control
-from pytest_gpuinterop.suite.case import HOST_WAITS, Case
+from pytest_gpuinterop.suite.case import HOST_WAITS, Case, limited_to
 from pytest_gpuinterop.suite.contents import WrongData, with_cards
 from pytest_gpuinterop.suite.exchange import run_with_modifiers
 from pytest_gpuinterop.suite.other_readers import asking_other_readers
-from pytest_gpuinterop.suite.time_limit import limited_to
 
 INTERMITTENT = "this is intermittent: the same case passed when it was run again"
 

@@ -8,7 +8,7 @@ import sys
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.capabilities.listing import Device, Entry, Listing
 from pytest_gpuinterop.capabilities.saved import listing_data
-from pytest_gpuinterop.emulator.fault import Fault
+from pytest_gpuinterop.emulator.fault import EmulatedFault
 from tests.cli.running import Ran
 
 RGBA8, R8 = "CL_RGBA/CL_UNORM_INT8", "CL_R/CL_UNORM_INT8"
@@ -42,7 +42,8 @@ def answering(formats, answer):
 
 def fault(api, conditions, effect):
     """The variable that gives the emulator ("cl") or the stand-in ("cuda") a fault."""
-    return {"GPUINTEROP_FAULT": Fault(f"{api}-x", "", conditions, effect, Cause.CRASH).description}
+    row = EmulatedFault("", "", f"{api}-gl", conditions, effect, Cause.CRASH)
+    return {"GPUINTEROP_FAULT": row.description}
 
 
 def flowing(text):

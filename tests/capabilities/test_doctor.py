@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_gpuinterop.doctor.checkup import same_gpu, software_advice
+from pytest_gpuinterop.capabilities.doctor import same_gpu, software_advice
 from tests.capabilities.running import command, device, fault, flowing
 from tests.drivers.stand_in import stand_in_environment
 
@@ -16,7 +16,7 @@ from pytest_gpuinterop.routes import VKGLRoute
 
 class Added(VKGLRoute):
     name = "added"
-    windows = ("egl",)
+    setups = ("egl",)
 
 def pytest_gpuinterop_routes():
     return [Added]

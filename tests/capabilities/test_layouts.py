@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis.side import Driver, View
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.capabilities.verify import run_trials
 from pytest_gpuinterop.formats import codecs
-from pytest_gpuinterop.formats.derived import derive_format
+from pytest_gpuinterop.formats.table import derive_format
 
 
 @pytest.mark.parametrize(

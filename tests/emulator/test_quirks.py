@@ -3,12 +3,12 @@
 import pytest
 
 from pytest_gpuinterop import Opening
+from pytest_gpuinterop.base.child import call_in_child
 from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator.fault import OF_THE_WRAPPER, QUIRKS
 from pytest_gpuinterop.emulator.faults import fault_environment
-from pytest_gpuinterop.emulator.quirks import OF_THE_WRAPPER, QUIRKS
 from pytest_gpuinterop.routes import CLGLRoute, VKCLRoute
 from pytest_gpuinterop.routes.opening import open_route
-from pytest_gpuinterop.runner.process import call_in_child
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.verdict import run_case
 from tests.support import run_gpu
@@ -19,7 +19,7 @@ CASE = find_case(CLGLRoute, "cl-gl/rgba8/2d/cl.copy-to-gl.download")
 def quirks_noticed():
     import pyopencl as cl
 
-    from pytest_gpuinterop.suite.scenarios.gauges import memory
+    from pytest_gpuinterop.suite.scenarios.leaks import memory
 
     route = open_route(CLGLRoute, Opening("egl"))
     shared = route.share(CASE.spec)

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import FORMATS, codecs
-from pytest_gpuinterop.oracle import compressible, patterns
+from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.diagnosis import Suspect, diagnose
 from pytest_gpuinterop.oracle.rule import Rule
 from pytest_gpuinterop.oracle.tolerance import Tolerance
@@ -315,5 +315,5 @@ def test_flat_blocks_that_alone_are_wrong(name):
         flat = (squares == squares[:, :1, :, :1]).all(axis=(1, 3, 4), keepdims=True)
         return np.where(flat, before.reshape(squares.shape), squares).reshape(memory.shape)
 
-    found = explain(name, damage, shape=(1, 128, 256), make=compressible.blocks)
+    found = explain(name, damage, shape=(1, 128, 256), make=patterns.blocks)
     assert found.cause is Cause.COMPRESSION

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from pytest_gpuinterop.apis.external import BINARY
-from pytest_gpuinterop.routes.semaphores import Semaphores
+from pytest_gpuinterop.routes.external_memory import Semaphores
 from tests.apis.vulkan.driving import VALIDATION, complaints
 from tests.rigs.stacks import SWIFTSHADER
 from tests.support import run_gpu

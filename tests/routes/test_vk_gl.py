@@ -228,7 +228,7 @@ def test_a_missing_part_gets_one_message_with_the_remedy(set_up, environment, wo
 
 def test_the_rounds_would_notice_a_missing_wait_for_gl():
     no_wait = (
-        "from pytest_gpuinterop.routes.semaphores import Semaphores\n"
+        "from pytest_gpuinterop.routes.external_memory import Semaphores\n"
         "def hand_over(self, giver, given, taker, taken, sync):\n"
         "    giver.release(given, None)\n"
         "    if giver is self._exporter:\n"

@@ -72,9 +72,9 @@ class FaultyRoute(EGLImageRoute):
     peers = EGLImageRoute.peers[:1]
     targets = ("2d", "3d", "cube", "renderbuffer")
 
-    def __init__(self, gl):
+    def __init__(self, gl, apart=False):
         take_step("open")
-        super().__init__(gl)
+        super().__init__(gl, apart)
         self._sharing = self._probing = False
         create = gl.create
 
@@ -91,7 +91,9 @@ class FaultyRoute(EGLImageRoute):
 
     def drivers(self):
         vendor = os.environ.get("FAKE_VENDOR", "Acme")
-        return [replace(self.gl.driver, vendor=vendor, software="FAKE_GPU" not in os.environ)]
+        return [
+            replace(self.home_side.driver, vendor=vendor, software="FAKE_GPU" not in os.environ)
+        ]
 
     def share(self, spec, before=None):
         take_step("probe" if self._probing else f"{spec.format.name}/{spec.target.name}")
@@ -109,7 +111,7 @@ class FaultyRoute(EGLImageRoute):
 
 class TwoWindowRoute(FaultyRoute):
     name = "twice"
-    windows = ("egl", "egl")  # There may be no display for GLFW.
+    setups = ("egl", "egl")  # There may be no display for GLFW.
 
 
 def pytest_gpuinterop_routes():

@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from pytest_gpuinterop.session import disks
+from pytest_gpuinterop.base import disks
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, SOUND, UNNAMED, only
 from tests.support import RESULTS, run_pytest
 

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
+from pytest_gpuinterop.base.records import LEVELS
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import shares
-from pytest_gpuinterop.suite.levels import LEVELS
 from pytest_gpuinterop.suite.matrix import cases, find_case
 from pytest_gpuinterop.suite.variants import HUGE, variants_of
 

@@ -12,8 +12,8 @@ from pytest_gpuinterop.base.child import call_in_child
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.faults import fault_environment
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes.external_memory import Semaphores
 from pytest_gpuinterop.routes.opening import open_route
-from pytest_gpuinterop.routes.semaphores import Semaphores
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.suite.verdict import run_once
 from tests.drivers.stand_in import stand_in_environment

@@ -10,7 +10,7 @@ from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.sequences import generation
 from pytest_gpuinterop.suite.sequences.cases import case_of_steps, sequence_cases, steps_of
 from pytest_gpuinterop.suite.sequences.operations import operations_of
-from pytest_gpuinterop.suite.sequences.plan import Plan
+from pytest_gpuinterop.suite.sequences.plan import StepPlan
 from pytest_gpuinterop.suite.sequences.shrinking import shrunk
 from pytest_gpuinterop.suite.sequences.spelling import MOST_STEPS, sentences, spelt
 from pytest_gpuinterop.suite.sequences.steps import Step, kinds_of
@@ -27,7 +27,7 @@ def legal_pairs(route):
     """Of operations on one object, found by visiting every state that they can reach."""
     names = [name for name, operation in operations_of(route).items() if operation.on_object]
     steps = [Step(name, "a") for name in names] + [Step("make", "a", k) for k in kinds_of(route)]
-    seen, waiting, pairs = set(), [Plan(route)], set()
+    seen, waiting, pairs = set(), [StepPlan(route)], set()
     while waiting:
         plan = waiting.pop()
         for step in filter(plan.is_legal, steps):
@@ -59,7 +59,7 @@ def test_the_default_level_has_every_operation_and_every_pair_on_one_object(rout
 @each_route
 def test_a_walk_is_legal_and_its_id_replays_it(route):
     for number in range(30):
-        steps, plan = generation.walk(route, number), Plan(route)
+        steps, plan = generation.walk(route, number), StepPlan(route)
         for step in steps:
             assert plan.is_legal(step)
             plan.add(step)

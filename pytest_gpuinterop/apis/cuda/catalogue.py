@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 from itertools import product
 
-from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList
 from pytest_gpuinterop.apis.cuda import array_format_name
+from pytest_gpuinterop.apis.probe import Catalogue, FormatList
 from pytest_gpuinterop.base.errors import Unavailable
 
 

@@ -5,11 +5,17 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 
-from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.cuda import CUDA, devices
 from pytest_gpuinterop.apis.cuda.catalogue import cuda_minimum
 from pytest_gpuinterop.apis.cuda.side import CUDASide
-from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial
+from pytest_gpuinterop.apis.probe import (
+    Claims,
+    DeviceFacts,
+    FormatList,
+    Probe,
+    Trial,
+    without_blanks,
+)
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.base.errors import DriverError, Unsupported

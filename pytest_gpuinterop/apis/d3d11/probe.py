@@ -3,18 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.d3d11.device import adapters
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS
 from pytest_gpuinterop.apis.d3d11.side import open_side
-from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial, numbered, spelled
+from pytest_gpuinterop.apis.probe import (
+    Claims,
+    DeviceFacts,
+    FormatList,
+    Probe,
+    Trial,
+    numbered,
+    spelled,
+    without_blanks,
+)
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import is_wine
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
-from pytest_gpuinterop.formats.derived import derive_format
+from pytest_gpuinterop.formats.table import derive_format
 
 # Their names do not say how small floats are encoded, so the table's rows are used.
 _ROWS = {FORMATS[name].dxgi: FORMATS[name] for name in ("r11f_g11f_b10f", "rgb9_e5")}

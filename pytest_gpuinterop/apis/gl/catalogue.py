@@ -1,6 +1,6 @@
 """What is known of OpenGL without a driver."""
 
-from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList, Reference
+from pytest_gpuinterop.apis.probe import Catalogue, FormatList, Reference
 from pytest_gpuinterop.base.errors import on_linux
 from pytest_gpuinterop.formats import FORMATS, Kind
 

@@ -6,14 +6,20 @@ from typing import cast
 
 import numpy as np
 
-from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
 from pytest_gpuinterop.apis.gl import GL
 from pytest_gpuinterop.apis.gl.calls import constant, gl, internal_format, query, target_constant
 from pytest_gpuinterop.apis.gl.catalogue import opengl_minimum
 from pytest_gpuinterop.apis.gl.egl import displays
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.handles import SUFFIX
-from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial
+from pytest_gpuinterop.apis.probe import (
+    Claims,
+    DeviceFacts,
+    FormatList,
+    Probe,
+    Trial,
+    without_blanks,
+)
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import IS_WINDOWS

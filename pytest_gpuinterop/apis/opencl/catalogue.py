@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from importlib import import_module
 from itertools import product
 
-from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList, Reference
 from pytest_gpuinterop.apis.opencl import image_format_name
+from pytest_gpuinterop.apis.probe import Catalogue, FormatList, Reference
 from pytest_gpuinterop.formats import FORMATS
 
 IMAGE_TYPES = ("1d", "1d-buffer", "1d-array", "2d", "2d-array", "3d")

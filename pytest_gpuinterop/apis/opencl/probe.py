@@ -8,14 +8,13 @@ from functools import cached_property
 
 import pyopencl as cl
 
-from pytest_gpuinterop.apis.catalogue import Claims, FormatList
 from pytest_gpuinterop.apis.opencl import OPENCL, image_format_name
 from pytest_gpuinterop.apis.opencl.calls import checked
 from pytest_gpuinterop.apis.opencl.catalogue import IMAGE_TYPES, opencl_minimum
 from pytest_gpuinterop.apis.opencl.device import devices, driver_of
 from pytest_gpuinterop.apis.opencl.layouts import ORDERS, TYPES, format_names
 from pytest_gpuinterop.apis.opencl.side import CLSide
-from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial, numbered
+from pytest_gpuinterop.apis.probe import Claims, DeviceFacts, FormatList, Probe, Trial, numbered
 from pytest_gpuinterop.apis.resource import Access, Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import IS_WINDOWS

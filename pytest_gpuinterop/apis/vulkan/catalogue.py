@@ -1,6 +1,6 @@
 """What is known of Vulkan without a driver."""
 
-from pytest_gpuinterop.apis.catalogue import (
+from pytest_gpuinterop.apis.probe import (
     Catalogue,
     FormatList,
     Reference,

@@ -5,8 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property
 
-from pytest_gpuinterop.apis.catalogue import Claims, FormatList, without_blanks
-from pytest_gpuinterop.apis.probe import DeviceFacts, Probe, Trial, numbered, spelled
+from pytest_gpuinterop.apis.probe import (
+    Claims,
+    DeviceFacts,
+    FormatList,
+    Probe,
+    Trial,
+    numbered,
+    spelled,
+    without_blanks,
+)
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.vulkan import VULKAN
@@ -23,7 +31,7 @@ from pytest_gpuinterop.apis.vulkan.side import VulkanSide
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, Format, Kind
-from pytest_gpuinterop.formats.derived import derive_format
+from pytest_gpuinterop.formats.table import derive_format
 
 _FIRST_EXTENSION_VALUE = 1_000_000_000
 # A format's value holds the number of its extension, and only a device with that may be asked.

@@ -13,7 +13,7 @@ from pytest_gpuinterop.apis.cuda.calls import driver
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
-from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, string
+from pytest_gpuinterop.repro.script import Answer, Dialect, string
 
 _LEFT_OUT = re.compile("cu(Init|DeviceGet|DriverGet|FuncGet|StreamQuery)")
 _RESOURCE, _CONTEXT, _ARRAY = (

@@ -11,7 +11,7 @@ from pytest_gpuinterop.apis.d3d11.com import IDENTIFIERS, Description, Interface
 from pytest_gpuinterop.apis.d3d11.device import D3D11Device
 from pytest_gpuinterop.apis.d3d11.resources import Mapping
 from pytest_gpuinterop.apis.d3d11.shaders import profile_of, source
-from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, string
+from pytest_gpuinterop.repro.script import Answer, Dialect, string
 
 _GIVES_AN_INTERFACE = re.compile("Create(?!SharedHandle)|QueryInterface")
 _PASSED_AS_ITS_BASE = re.compile("ID3D11(Buffer|Texture.D|Query)")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_gpuinterop.apis.dma_buf import NO_FENCE
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.repro.recorded.script import Dialect, Script
+from pytest_gpuinterop.repro.script import Dialect, Script
 
 
 class LinuxDialect(Dialect):

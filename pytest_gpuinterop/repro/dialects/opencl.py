@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
-from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, Script, string
+from pytest_gpuinterop.repro.script import Answer, Dialect, Script, string
 
 _Make = Callable[[], Any]
 

@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.gl import dma_buf_calls
 from pytest_gpuinterop.apis.gl.calls import constant, declarations
 from pytest_gpuinterop.apis.gl.context import ES, Context
 from pytest_gpuinterop.apis.gl.state import Snapshot
-from pytest_gpuinterop.repro.recorded.script import Answer, Dialect, Script, string
+from pytest_gpuinterop.repro.script import Answer, Dialect, Script, string
 
 # What kind of object a parameter names, by PyOpenGL's name for it, less any plural.
 _KINDS = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_gpuinterop.apis.vulkan.calls import chained, vk
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.repro.recorded.script import Dialect, Script, string
+from pytest_gpuinterop.repro.script import Dialect, Script, string
 
 _LEFT_OUT = re.compile("vk(GetPhysicalDevice|Enumerate|GetDeviceProcAddr|GetFenceStatus)")
 _GIVES_SOMETHING = re.compile("vk(Create|Allocate|Get|MapMemory)")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
-from pytest_gpuinterop.repro.recorded.script import Dialect
+from pytest_gpuinterop.repro.script import Dialect
 
 _MADE = {"wglDXOpenDeviceNV": "interop", "wglDXRegisterObjectNV": "registered"}
 

@@ -15,9 +15,9 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import refusals
+from pytest_gpuinterop.routes.base import Promises
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SETUPS, SWIZZLE
 from pytest_gpuinterop.routes.misuse import Misuse, expect_error, misuses
-from pytest_gpuinterop.routes.promises import Promises
 from pytest_gpuinterop.routes.refusals import PLAINEST
 from pytest_gpuinterop.routes.registering import RegisteringRoute
 

@@ -7,10 +7,9 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, Target
-from pytest_gpuinterop.routes.base import Variant
+from pytest_gpuinterop.routes.base import Promises, Variant
 from pytest_gpuinterop.routes.cuda import MISUSES, of_undocumented_format
 from pytest_gpuinterop.routes.gl.route import SETUPS, SWIZZLE, open_preferring
-from pytest_gpuinterop.routes.promises import Promises
 from pytest_gpuinterop.routes.registering import RegisteringRoute
 
 

@@ -13,7 +13,7 @@ from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.base import BasePair, Variant
 from pytest_gpuinterop.routes.d3d11_memory import KEYED_MUTEX, D3D11MemoryRoute
-from pytest_gpuinterop.routes.semaphores import Half
+from pytest_gpuinterop.routes.external_memory import Half
 
 _LOCK = "wgl-lock"
 _BY_WGL = {"handle": D3D11_POINTER}

@@ -13,9 +13,9 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.formats import TARGETS, Format, Target
 from pytest_gpuinterop.routes import refusals
+from pytest_gpuinterop.routes.base import Promises
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE
 from pytest_gpuinterop.routes.misuse import Misuse, misuses
-from pytest_gpuinterop.routes.promises import Promises
 from pytest_gpuinterop.routes.registering import RegisteringRoute
 
 if TYPE_CHECKING:

@@ -16,12 +16,11 @@ from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.formats import TARGETS, Format
-from pytest_gpuinterop.formats.derived import derive_format
+from pytest_gpuinterop.formats.table import derive_format
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.routes.base import BasePair, BaseShared
+from pytest_gpuinterop.routes.base import BasePair, BaseShared, Promises
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SETUPS, SWIZZLE
-from pytest_gpuinterop.routes.promises import Promises
 
 # GL_EXT_external_objects pairs no formats, and GL may keep a packed one's channels in any order, or
 # in more bits. So each Vulkan format that could hold it is tried.

@@ -4,29 +4,31 @@ A driver may fill a cache, or free in batches, and a gauge may move in steps. So
 windows that double, and a leak is a lowest reading that keeps rising from each to the next.
 """
 
+import ctypes
+import gc
+import mmap
+import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
+from pytest_gpuinterop.apis import windows
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import unshared
-from pytest_gpuinterop.suite.case import Case, End, Scenario
+from pytest_gpuinterop.suite.case import Case, End, Scenario, seconds_left
+from pytest_gpuinterop.suite.contents import contents_of
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
-from pytest_gpuinterop.suite.planes import contents_of
-from pytest_gpuinterop.suite.scenarios import gauges
-from pytest_gpuinterop.suite.time_limit import seconds_left
 
 # About 64 KiB, so that even a coarse gauge soon shows lost objects.
 IMAGE_SIZE, BUFFER_SIZE = (131, 127, 1), (16411, 1, 1)
-
 FIRST_WINDOW = 64  # Cycles.
-
 _WINDOWS = 9
 _READINGS_IN_FIRST_WINDOW = 8
 _RISES = 3
@@ -35,6 +37,69 @@ _CYCLES_TO_FILL_A_BATCH = 1100  # Just over 64 MiB.
 _SECONDS = 15
 _SHARE_OF_TIME = 1 / 3  # Of what the case has left. Confirming and two controls may follow.
 TOO_SLOW = "the cycles are too slow to tell a leak from a cache within --gpu-timeout"
+
+
+class _MallocInfo(ctypes.Structure):
+    """glibc's struct mallinfo2."""
+
+    _fields_ = (
+        ("_arena", ctypes.c_size_t * 4),
+        ("mapped", ctypes.c_size_t),
+        ("_small", ctypes.c_size_t * 2),
+        ("in_use", ctypes.c_size_t),
+        ("_free", ctypes.c_size_t * 2),
+    )
+
+
+def _processes(route: BaseRoute) -> dict[str, str]:
+    """By their ids, as /proc has them, with what to add to a gauge's name."""
+    return {route.side().process: " in the other process", "self": ""}
+
+
+def _on_windows(route: BaseRoute, what: str, name: str) -> dict[str, int]:
+    found = {
+        name + where: getattr(windows.holdings(int(process) if where else os.getpid()), what)
+        for process, where in _processes(route).items()
+    }
+    return {name: reading for name, reading in found.items() if reading}
+
+
+def memory(route: BaseRoute) -> dict[str, int]:
+    gc.collect(1)
+    on_devices = route.home_side.memory_in_use() | route.side().memory_in_use()
+    if windows.IS_WINDOWS:
+        return _on_windows(route, "resident_bytes", "resident memory") | on_devices
+    readings = {}
+    for process, where in _processes(route).items():
+        if (statistics := Path("/proc", process, "statm")).exists():
+            pages = int(statistics.read_text().split()[1])
+            readings[f"resident memory{where}"] = pages * mmap.PAGESIZE
+    # Freed heap stays resident and can absorb a leak for a long time, so ask malloc as well.
+    if readings and (ask_malloc := getattr(ctypes.CDLL(None), "mallinfo2", None)):
+        ask_malloc.restype = _MallocInfo
+        heap = ask_malloc()
+        readings["the heap"] = heap.in_use + heap.mapped
+    return readings | on_devices
+
+
+def _entries(folder: str, name: str) -> dict[str, int]:
+    return {name: len(os.listdir(folder))} if os.path.isdir(folder) else {}
+
+
+def descriptors(route: BaseRoute) -> dict[str, int]:
+    if windows.IS_WINDOWS:
+        return _on_windows(route, "handles", "the count of handles")
+    readings: dict[str, int] = {}
+    for process, where in _processes(route).items():
+        folder = f"/proc/{process}/fd" if where else "/dev/fd"
+        readings |= _entries(folder, f"the count of open files{where}")
+    return readings
+
+
+def threads(route: BaseRoute) -> dict[str, int]:
+    if windows.IS_WINDOWS:
+        return _on_windows(route, "threads", "the count of threads")
+    return _entries("/proc/self/task", "the count of threads")
 
 
 class Gauge(NamedTuple):
@@ -48,10 +113,10 @@ class Gauge(NamedTuple):
 
 
 GAUGES = {
-    "memory": Gauge(gauges.memory, 2048, 64 << 20, " bytes", Cause.MEMORY_LEAK),
-    "descriptors": Gauge(gauges.descriptors, 1 / 16, 256, "", Cause.DESCRIPTOR_LEAK),
+    "memory": Gauge(memory, 2048, 64 << 20, " bytes", Cause.MEMORY_LEAK),
+    "descriptors": Gauge(descriptors, 1 / 16, 256, "", Cause.DESCRIPTOR_LEAK),
 }
-EVERY_GAUGE = (*GAUGES.values(), Gauge(gauges.threads, 1 / 16, 256, "", Cause.THREAD_LEAK))
+EVERY_GAUGE = (*GAUGES.values(), Gauge(threads, 1 / 16, 256, "", Cause.THREAD_LEAK))
 
 
 class _Floors:

@@ -8,8 +8,7 @@ from pytest_gpuinterop.apis.side import StatefulSide
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.case import Case
-from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
-from pytest_gpuinterop.suite.writing import Write
+from pytest_gpuinterop.suite.exchange import Exchange, Write, owning, plainest
 
 ROUNDS = 8
 _MOST_ROUNDS, _MOST_SPELLS, _SECONDS_FOR_MORE = 256, 128, 5

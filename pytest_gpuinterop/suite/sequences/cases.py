@@ -8,8 +8,7 @@ from functools import lru_cache
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import Mismatch, Refused
-from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario
 from pytest_gpuinterop.suite.contents import Contents, reworded
 from pytest_gpuinterop.suite.exchange import owning, plainest

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from pytest_gpuinterop.base.errors import Mismatch
-from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute
 from pytest_gpuinterop.suite.case import Case, End, Scenario
 from pytest_gpuinterop.suite.contents import Contents
 from pytest_gpuinterop.suite.exchange import owning

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 from pytest_gpuinterop.oracle.patterns import derive_seed
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import SequencedRoute
 from pytest_gpuinterop.suite.sequences.operations import WRITES, operations_of
 from pytest_gpuinterop.suite.sequences.plan import StepPlan
 from pytest_gpuinterop.suite.sequences.steps import (

@@ -14,8 +14,7 @@ Those of the whole run are in `RUN_FACTS`. "!fact" says that a fact does not hol
 from functools import cache
 from typing import NamedTuple
 
-from pytest_gpuinterop.routes.base import has_mutable_storage
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import SequencedRoute, has_mutable_storage
 
 RUN_FACTS = frozenset(("second-context", "other-context", "other-thread", "left", "second-peer"))
 WRITES = ("write", "write-part", "slow-write")

@@ -6,7 +6,7 @@ from functools import cache
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.formats import Format, Target
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import SequencedRoute
 from pytest_gpuinterop.suite.sequences.operations import REMEDIES, RUN_FACTS, operations_of
 from pytest_gpuinterop.suite.sequences.steps import (
     MUTABLE_KIND,

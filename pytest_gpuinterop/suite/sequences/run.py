@@ -14,8 +14,8 @@ from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.apis.side import RoamingSide, Side, View
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Unsupported, is_sticky
-from pytest_gpuinterop.oracle import compressible
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.oracle import patterns
+from pytest_gpuinterop.routes.base import SequencedRoute
 from pytest_gpuinterop.suite.case import HOST_WAITS
 from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import plainest
@@ -62,7 +62,7 @@ def use(view: View, contents: Contents, api: Api, step: Step, suspects: Any = ()
         if step.operation.endswith("read"):
             check_by(api, method, contents, view, suspects)
             return
-        look = compressible.zeros_and_ones(7 * contents.rounds) if method.constant else None
+        look = patterns.zeros_and_ones(7 * contents.rounds) if method.constant else None
         contents.write(view, method, middle_of if step.operation.endswith("part") else None, look)
 
     usual = next(iter(methods.values()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import SequencedRoute
 from pytest_gpuinterop.suite.sequences.plan import StepPlan
 from pytest_gpuinterop.suite.sequences.steps import OBJECTS, USUAL_KIND, Step
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_gpuinterop.routes.promises import SequencedRoute
+from pytest_gpuinterop.routes.base import SequencedRoute
 from pytest_gpuinterop.suite.sequences.operations import operations_of
 from pytest_gpuinterop.suite.sequences.plan import StepPlan
 from pytest_gpuinterop.suite.sequences.steps import OBJECTS, Step, kinds_of

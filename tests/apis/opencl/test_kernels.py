@@ -6,8 +6,8 @@ import pytest
 
 from pytest_gpuinterop.apis.opencl import device
 from pytest_gpuinterop.apis.opencl.device import CLDevice, devices
+from pytest_gpuinterop.base.child import ChildRaised, call_in_child
 from pytest_gpuinterop.base.errors import Unsupported
-from pytest_gpuinterop.runner.process import ChildRaised, call_in_child
 
 
 def build(name, source=None):

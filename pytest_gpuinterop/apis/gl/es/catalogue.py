@@ -1,7 +1,7 @@
 """What is known of OpenGL ES without a driver."""
 
-from pytest_gpuinterop.apis.catalogue import Catalogue, FormatList, Reference
 from pytest_gpuinterop.apis.gl import is_in_es
+from pytest_gpuinterop.apis.probe import Catalogue, FormatList, Reference
 from pytest_gpuinterop.base.errors import on_linux
 from pytest_gpuinterop.formats import FORMATS, Kind
 

@@ -1,9 +1,9 @@
 """The formats of OpenGL ES, which has no query for them: each object is made."""
 
-from pytest_gpuinterop.apis.catalogue import FormatList
 from pytest_gpuinterop.apis.gl.es import GLES
 from pytest_gpuinterop.apis.gl.es.catalogue import es_minimum
 from pytest_gpuinterop.apis.gl.probe import OpenGLProbe
+from pytest_gpuinterop.apis.probe import FormatList
 from pytest_gpuinterop.apis.side import Opening
 
 

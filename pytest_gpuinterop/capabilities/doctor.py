@@ -1,18 +1,19 @@
-"""The facts that `gpuinterop doctor` reports."""
+"""The facts that `gpuinterop doctor` reports: packages, devices, and whether each route opens."""
 
 import platform
 import re
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import metadata
-from typing import Any
+from typing import Any, Literal
 
-from pytest_gpuinterop.apis.registry import PROBED, catalogue_of
+from pytest_gpuinterop.apis.registry import PROBED, catalogue_of, declared
 from pytest_gpuinterop.base.child import (
     ChildDied,
     ChildFailed,
+    ChildRaised,
     RestartingChild,
     call_in_child,
     side_by_side,
@@ -21,17 +22,67 @@ from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.capabilities.gather import EVERY_SETUP, Survey, gather
 from pytest_gpuinterop.capabilities.listing import Absence, Device
-from pytest_gpuinterop.doctor.bindings import Binding, find_bindings
 from pytest_gpuinterop.results.environment import steering_variables
-from pytest_gpuinterop.routes import BUILTIN_ROUTES
+from pytest_gpuinterop.routes import BUILTIN_ROUTES, installed_routes
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.runner import route_calls
 from pytest_gpuinterop.runner.route_process import record_of_lost_child
 from pytest_gpuinterop.version import VERSION
 
-_REPORT_IT = "Send this page to the driver's vendor"
+_BUILD_CHECKS = {
+    package: check for api in PROBED for package, check in catalogue_of(api).build_checks.items()
+}
 
+_REPORT_IT = "Send this page to the driver's vendor"
 _Described = tuple[str, Locator, tuple[str, ...]]  # A route's name, class and set-ups.
+
+
+@dataclass
+class Binding:
+    """One package as it is installed here."""
+
+    name: str
+    version: str  # Empty if it is not installed.
+    note: str = ""
+
+
+def find_bindings(survey: Survey) -> list[Binding]:
+    with closing(RestartingChild(survey.environment, survey.timeout)) as child:
+        names = ["pytest", "numpy", *_declared(child, "bindings"), "pytest-xdist"]
+        return [Binding(name, _version(name), _note(child, name)) for name in names]
+
+
+def find_variables(survey: Survey) -> dict[str, str]:
+    with closing(RestartingChild(survey.environment, survey.timeout)) as child:
+        return steering_variables(survey.environment, _declared(child, "variables"))
+
+
+def declared_with_plugins(kind: Literal["bindings", "variables"]) -> list[str]:
+    """Runs in a child, since importing a plugin can do anything."""
+    installed_routes()
+    return declared(kind)
+
+
+def _declared(child: RestartingChild, kind: Literal["bindings", "variables"]) -> list[str]:
+    try:
+        return list(child.call(declared_with_plugins, kind))
+    except (ChildDied, ChildRaised):
+        return declared(kind)  # The search for routes reports the same trouble.
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return ""
+
+
+def _note(child: RestartingChild, package: str) -> str:
+    """It comes from a child, since importing a binding can load a driver."""
+    try:
+        return str(child.call(_BUILD_CHECKS[package])) if package in _BUILD_CHECKS else ""
+    except (ChildDied, ChildRaised) as error:
+        return f"It cannot be imported: {error}"
 
 
 @dataclass
@@ -50,16 +101,8 @@ def _described(route: type[BaseRoute]) -> _Described:
 
 def added_routes() -> tuple[list[_Described], list[str]]:
     """Runs in a child: the routes of installed pytest plugins, and what went wrong with any."""
-    routes, problems = [], []
-    for plugin in metadata.entry_points(group="pytest11"):
-        hook = None
-        with suppress(Exception):  # A plugin that does not import is pytest's to report.
-            hook = getattr(plugin.load(), "pytest_gpuinterop_routes", None)
-        try:
-            routes += [_described(route) for route in (hook and hook()) or ()]
-        except Exception as error:
-            problems.append(f"The plugin {plugin.name} could not give its routes: {error!r}.")
-    return routes, problems
+    routes, problems = installed_routes()
+    return [*map(_described, routes)], problems
 
 
 def try_routes(survey: Survey, device: str) -> tuple[list[Readiness], list[str]]:
@@ -156,9 +199,10 @@ def check_up(timeout: float, device: str, environment: Mapping[str, str]) -> Che
     jobs: list[Callable[[], Any]] = [
         partial(gather, survey, list(PROBED)),
         partial(find_bindings, survey),
+        partial(find_variables, survey),
         partial(try_routes, survey, device),
     ]
-    listing, bindings, (routes, advice) = side_by_side(jobs)
+    listing, bindings, variables, (routes, advice) = side_by_side(jobs)
     system = {
         "pytest-gpuinterop": VERSION,
         "python": f"{platform.python_implementation()} {platform.python_version()}",
@@ -166,6 +210,5 @@ def check_up(timeout: float, device: str, environment: Mapping[str, str]) -> Che
     }
     devices = listing.devices
     advice = [*software_advice(devices), *advice]
-    variables = steering_variables(environment)
     groups = same_gpu(devices)
     return Checkup(system, bindings, devices, listing.absent, groups, routes, advice, variables)

@@ -11,8 +11,8 @@ from pytest_gpuinterop.base.child import Child, ChildDied, ChildFailed, ChildRai
 from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
-from pytest_gpuinterop.repro.recorded import recorder
-from pytest_gpuinterop.repro.recorded.script import Statement, Transcript
+from pytest_gpuinterop.repro import recorder
+from pytest_gpuinterop.repro.script import Statement, Transcript
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import setups_to_try, try_setups
 from pytest_gpuinterop.runner import route_calls

@@ -20,7 +20,7 @@ from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.rule import Rule
-from pytest_gpuinterop.repro.recorded.script import Dialect, Script, string
+from pytest_gpuinterop.repro.script import Dialect, Script, string
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.runner import route_calls
 from pytest_gpuinterop.suite.scenarios import leaks

@@ -1,1 +1,0 @@
-"""Reproducers written from the driver calls of a real run."""
