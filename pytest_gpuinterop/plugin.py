@@ -1,5 +1,6 @@
 """The entry point. Every pytest run imports it, so the real work loads only with --gpu."""
 
+import os
 from argparse import Namespace
 from collections.abc import Generator
 
@@ -77,3 +78,18 @@ def pytest_configure(config: pytest.Config) -> None:
         "gpu_interop(formats, routes, gl_version, gl_profile, window, framebuffer, cuda_binding, "
         "isolate): a GPU interop test, which needs --gpu",
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config, outer_log = session.config, os.environ.get("GPUINTEROP_MISUSE_LOG", "")
+    if with_gpu := config.getoption(options.SWITCH_DEST, False):
+        from pytest_gpuinterop.fixtures import run
+        from pytest_gpuinterop.own_tests import step_record
+
+        run.start(config)
+        config.pluginmanager.register(step_record)
+    if with_gpu or outer_log:  # That is set under `gpuinterop emulate`.
+        from pytest_gpuinterop.own_tests import emulated
+
+        emulated.start(config, outer_log)

@@ -1,6 +1,6 @@
 """The records of a results file. Every report and the gate are made from these alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -178,6 +178,10 @@ class CaseRecord:
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":
         """A record of a case of which only the id is known."""
         return cls(case_id, *parts_of(case_id), status, **fields)
+
+    def after_retry(self, retry: "CaseRecord") -> "CaseRecord":
+        """A plugin's retry undoes no failure."""
+        return replace(self, rerun=retry.status)
 
     @property
     def fails_run(self) -> bool:

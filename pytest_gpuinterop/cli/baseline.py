@@ -8,8 +8,7 @@ from pathlib import Path
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import some_names
 from pytest_gpuinterop.base.records import CaseRecord, Results, is_own_test
-from pytest_gpuinterop.cli.labels import add_label_option, check_label
-from pytest_gpuinterop.cli.output import words
+from pytest_gpuinterop.cli.options import add_label_option, check_label, words
 from pytest_gpuinterop.reports.changes import add_events
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.summary import caveats

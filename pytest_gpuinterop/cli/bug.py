@@ -12,7 +12,7 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import LONGEST_NAME, some_names
 from pytest_gpuinterop.base.records import FAILING, Results
 from pytest_gpuinterop.capabilities.doctor import check_up
-from pytest_gpuinterop.cli.drivers import drivers_from_options
+from pytest_gpuinterop.cli.options import add_driver_options
 from pytest_gpuinterop.cli.repro import case_named
 from pytest_gpuinterop.reports.bug import anonymous, bug_report
 from pytest_gpuinterop.reports.doctor import checkup_text
@@ -23,6 +23,7 @@ from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.repro.writing import promise_of, write_reproducer
 from pytest_gpuinterop.results.judge import read_judged
 from pytest_gpuinterop.results.last_run import USUAL_PATH
+from pytest_gpuinterop.runner.drivers import Given, read_choice
 
 _SOURCE = "repro.c"
 
@@ -73,7 +74,12 @@ def _contents(results: Results, fault: Fault) -> tuple[dict[str, str], dict[str,
     """The text files and the pictures by name, and a sentence on the reproducer."""
     assert fault.to_reproduce
     _, _, *options, _ = shlex.split(repro_command(results.run, fault.to_reproduce))
-    drivers, texts, steps, promise = drivers_from_options(options), {}, [], {}
+    add_driver_options(parser := argparse.ArgumentParser(exit_on_error=False))
+    try:
+        drivers = read_choice(Given(parser.parse_known_args(options)[0]))
+    except argparse.ArgumentError as problem:
+        raise BadInput(f"The run's own options are wrong: {problem}") from None
+    texts, steps, promise = {}, [], {}
     try:
         route, case = case_named(fault.to_reproduce)
         promise = promise_of(route, case, fault.example.cause)
@@ -90,7 +96,7 @@ def _contents(results: Results, fault: Fault) -> tuple[dict[str, str], dict[str,
         with suppress(binascii.Error, ValueError):
             pictures[name] = base64.b64decode(fault.example.pictures[name], validate=True)
     steps = [f"# {account}", *steps, "# With pytest-gpuinterop:"]
-    checkup = check_up(drivers.timeout, drivers.opening.device, drivers.environment)
+    checkup = check_up(drivers.timeout, drivers.device, drivers.environment())
     texts["doctor.txt"] = anonymous(checkup_text(checkup, "terminal"))
     report = bug_report(results, fault, promise, steps, [*pictures])
     return {"report.md": report, **texts}, pictures, account

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from pytest_gpuinterop.cli.labels import add_label_option, check_label
-from pytest_gpuinterop.cli.output import (
+from pytest_gpuinterop.cli.options import (
+    add_label_option,
     add_output_options,
+    check_label,
     emit,
     exit_code,
     forget_last_page,

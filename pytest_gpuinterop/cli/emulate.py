@@ -4,17 +4,17 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Callable, Collection, Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Mapping
 
-from pytest_gpuinterop.base.errors import BadInput, Unavailable
-from pytest_gpuinterop.base.names import nearest
-from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.names import matching
+from pytest_gpuinterop.base.option_table import OPTIONS
+from pytest_gpuinterop.cli.options import add_driver_options, words
 from pytest_gpuinterop.emulator.build import SOURCES
-from pytest_gpuinterop.emulator.fault import QUIRKS
-from pytest_gpuinterop.emulator.faults import FAULTS, fault_environment
+from pytest_gpuinterop.emulator.faults import faults_named
 from pytest_gpuinterop.emulator.misuse import KINDS, LOG_VARIABLE, rule_environment, temporary_log
 from pytest_gpuinterop.reports.text import printable
+from pytest_gpuinterop.runner.drivers import DriverChoice, Given, read_choice
 
 MISUSED, NOTHING_CHECKED = 1, 5  # As pytest has them.
 _PASSED_ON = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
@@ -23,23 +23,8 @@ _FROM_THE_TERMINAL = 0x80  # SI_KERNEL. The command gets such a signal by itself
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTIONS] -- COMMAND [ARGUMENT ...]"
-    parser.add_argument(
-        "--fault",
-        "--gpu-fault",
-        metavar="NAMES",
-        type=_some_of(FAULTS),
-        default=[],
-        help="switch on faults of the catalogue",
-    )
-    parser.add_argument(
-        "--quirk",
-        "--gpu-quirk",
-        metavar="NAMES",
-        type=_some_of(QUIRKS),
-        action="extend",
-        default=[],
-        help=f"be correct but unusual in these ways: {', '.join(QUIRKS)}",
-    )
+    add_driver_options(parser, "fault", "quirk")
+    parser.set_defaults(**{OPTIONS["emulate"].dest: True})
     parser.add_argument(
         "--gl-event",
         action="store_true",
@@ -48,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--allow",
         metavar="KINDS",
-        type=_some_of(KINDS),
+        type=words,
         action="extend",
         default=[],
         help=f"do not count these kinds of misuse: {', '.join(KINDS)}",
@@ -58,27 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _unknown(name: str, known: Collection[str]) -> argparse.ArgumentTypeError:
-    return argparse.ArgumentTypeError(
-        f"nothing matches {name!r}; the nearest is {nearest(name, known)}"
-    )
-
-
-def _some_of(known: Collection[str]) -> Callable[[str], list[str]]:
-    def matching(pattern: str) -> list[str]:
-        if found := [name for name in known if fnmatchcase(name, pattern.strip().lower())]:
-            return found
-        raise _unknown(pattern, known)
-
-    return lambda text: [name for pattern in text.split(",") for name in matching(pattern)]
-
-
 def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command or not command[0]:
         raise BadInput("Name the program to run, as in `gpuinterop emulate -- ./demo`.")
-    environment = _environment(args)
-    fault = f", with the fault {', '.join(args.fault)}" if args.fault else ""
+    drivers = read_choice(Given(args))
+    environment, faults = _environment(args, drivers), faults_named(drivers.fault)
+    fault = f", with the fault {', '.join(each.name for each in faults)}" if faults else ""
     with temporary_log() as log:
         _say(f"OpenCL's sharing with OpenGL is emulated{fault}. No vendor's sharing code runs.")
         status = _run_to_its_end(command, environment | {LOG_VARIABLE: str(log.path)})
@@ -96,17 +67,13 @@ def run(args: argparse.Namespace) -> int:
     return status or (MISUSED if misuse else 0 if findings.used else NOTHING_CHECKED)
 
 
-def _environment(args: argparse.Namespace) -> dict[str, str]:
+def _environment(args: argparse.Namespace, drivers: DriverChoice) -> dict[str, str]:
     if sys.platform != "linux":
         raise BadInput("The emulator runs on Linux only.")
-    try:
-        variables = {**os.environ, **emulation_environment(os.environ)}
-        variables |= fault_environment(",".join(args.fault), args.quirk)
-    except Unavailable as problem:
-        raise BadInput(str(problem)) from None
+    variables = {**os.environ, **drivers.environment()}
     folders = [str(SOURCES / "startup"), os.environ.get("PYTHONPATH")]
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-    return variables | rule_environment(args.gl_event, args.allow)
+    return variables | rule_environment(args.gl_event, matching("--allow", args.allow, KINDS))
 
 
 def _say(text: str) -> None:

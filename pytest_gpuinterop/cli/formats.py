@@ -17,12 +17,19 @@ from pytest_gpuinterop.capabilities.gather import FIRST_SETUP, OWN_FAULT, Survey
 from pytest_gpuinterop.capabilities.listing import NO, YES, Listing
 from pytest_gpuinterop.capabilities.saved import OWN_MINIMUM, REFERENCES, read_listing
 from pytest_gpuinterop.capabilities.sharing import add_sharing
-from pytest_gpuinterop.cli.output import add_output_options, emit, exit_code, output_format, words
-from pytest_gpuinterop.cli.probing import add_choice_options, add_timeout_option, choice_environment
+from pytest_gpuinterop.cli.options import (
+    add_driver_options,
+    add_output_options,
+    emit,
+    exit_code,
+    output_format,
+    words,
+)
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.reports.listing import FORMS, comparison_text, listing_text, map_text
 from pytest_gpuinterop.reports.listing_view import ListingView, cross_map
 from pytest_gpuinterop.results.judge import read_judged
+from pytest_gpuinterop.runner.drivers import Given, read_choice
 
 _ALIASES = {
     alias: name
@@ -67,8 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=FIRST_SETUP,
         help="how to open an API that has several ways",
     )
-    add_choice_options(parser, peer=False)
-    add_timeout_option(parser, 60)
+    add_driver_options(parser, "egl-library", "timeout")
     add_output_options(parser, FORMS)
     parser.epilog = (
         "Exits 1 if a format or a device was lost, if --verify without --against finds a false "
@@ -131,8 +137,9 @@ def _probed(args: argparse.Namespace, choice: Choice) -> Listing:
     reference = REFERENCES.get((args.against or "").lower())
     usual = [api for api in PROBED if catalogue_of(api).platform in ("", sys.platform)]
     apis = choice.apis or ([reference.api] if reference else usual)
-    os.environ.update(choice_environment(args.egl_library))
-    return gather(Survey(args.timeout, choice, args.window, verify=args.verify), apis)
+    drivers = read_choice(Given(args))
+    os.environ.update(drivers.environment())
+    return gather(Survey(drivers.timeout, choice, args.window, verify=args.verify), apis)
 
 
 def _read(name: str) -> Listing:

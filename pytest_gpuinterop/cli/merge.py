@@ -4,8 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from pytest_gpuinterop.cli.labels import add_label_option, check_label
-from pytest_gpuinterop.cli.output import add_output_options, emit
+from pytest_gpuinterop.cli.options import add_label_option, add_output_options, check_label, emit
 from pytest_gpuinterop.reports.summary import caveats, problems, verdict
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.file import to_lines

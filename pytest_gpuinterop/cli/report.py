@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from pytest_gpuinterop.base.records import Results
-from pytest_gpuinterop.cli.output import add_output_options, emit, forget_last_page, output_format
+from pytest_gpuinterop.cli.options import add_output_options, emit, forget_last_page, output_format
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.reports.html import html_report
 from pytest_gpuinterop.reports.run import closing_section, markdown_report

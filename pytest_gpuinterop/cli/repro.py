@@ -9,12 +9,13 @@ from pathlib import Path
 from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import LONGEST_NAME, nearest
-from pytest_gpuinterop.cli.drivers import add_driver_options, drivers_of
+from pytest_gpuinterop.cli.options import add_driver_options
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.repro.program import SIGNATURE, program_name
 from pytest_gpuinterop.repro.writing import write_reproducer
 from pytest_gpuinterop.routes import BUILTIN_ROUTES, installed_routes
 from pytest_gpuinterop.routes.base import BaseRoute
+from pytest_gpuinterop.runner.drivers import Given, read_choice
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     if path.suffix != ".c" or not path.name.isprintable():
         raise BadInput(f"--file={path}: give a printable name that ends in .c, as compilers need.")
     _check_replaceable(path)
-    written = write_reproducer(route, chosen, path.name, drivers_of(args))
+    written = write_reproducer(route, chosen, path.name, read_choice(Given(args)))
     write_atomically(path, [written.source])
     print(printable(written.origin), file=sys.stderr)
     print(f"Wrote {path}. Build and run it:")

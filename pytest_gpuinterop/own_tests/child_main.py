@@ -18,8 +18,8 @@ import pytest
 from pytest_gpuinterop.base import trace
 from pytest_gpuinterop.base.child_main import serve_from_here, tell
 from pytest_gpuinterop.own_tests.reports import attached_record
+from pytest_gpuinterop.plan.plan import PLAN, Plan
 from pytest_gpuinterop.pytest_internals import pass_over
-from pytest_gpuinterop.session.plan import PLAN, Plan
 
 IS_ISOLATED = pytest.StashKey[bool]()
 STREAMS = {"stdout": 1, "stderr": 2}

@@ -11,9 +11,10 @@ from pytest_gpuinterop.fixtures.marker import wishes_of
 from pytest_gpuinterop.fixtures.usage import is_gpu_test
 from pytest_gpuinterop.own_tests.process import IsolatedProcess
 from pytest_gpuinterop.own_tests.reports import reports_of
+from pytest_gpuinterop.plan.events import Listener
+from pytest_gpuinterop.plan.plan import Plan
 from pytest_gpuinterop.pytest_internals import pass_over
-from pytest_gpuinterop.session.events import Listener
-from pytest_gpuinterop.session.plan import Plan
+from pytest_gpuinterop.results.node_ids import without_group
 
 
 class Elsewhere:
@@ -30,7 +31,7 @@ class Elsewhere:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         config = session.config
         own = list(filter(is_gpu_test, session.items))
-        self._resumed = {item for item in own if item.nodeid in self._plan.earlier}
+        self._resumed = {item for item in own if without_group(item.nodeid) in self._plan.earlier}
         # A debugger needs the test in the process that has the terminal.
         if not (config.getoption("usepdb", False) or config.getoption("trace", False)):
             isolated = [x for x in own if x not in self._resumed and self._wants_isolation(x)]
@@ -56,7 +57,7 @@ class Elsewhere:
         hook = item.ihook
         hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         if item in self._resumed:
-            reports = list(reports_of(item, self._plan.earlier[item.nodeid]))
+            reports = list(reports_of(item, self._plan.earlier[without_group(item.nodeid)]))
         else:
             reports = self._run_isolated(item, nextitem)
         if self._may_hold_fixtures and (failed := pass_over(item, nextitem)):

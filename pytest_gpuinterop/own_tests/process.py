@@ -17,12 +17,13 @@ import pytest
 from pytest_gpuinterop.base.child import ChildDied, ChildFailed, RestartingChild
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE, MisuseLog
-from pytest_gpuinterop.fixtures.step_record import blank_record
 from pytest_gpuinterop.own_tests import child_main
 from pytest_gpuinterop.own_tests.reports import reports_of
+from pytest_gpuinterop.own_tests.step_record import blank_record
+from pytest_gpuinterop.plan.plan import ROUTES, Plan
 from pytest_gpuinterop.pytest_internals import OWN_PACKAGE, temporary_folder
+from pytest_gpuinterop.results.node_ids import without_group
 from pytest_gpuinterop.runner.case_queue import fatal
-from pytest_gpuinterop.session.plan import ROUTES, Plan
 
 _START_SECONDS = 600  # The child collects the project's tests, which this process has done too.
 _LEAST_FOR_FIXTURES = 10  # Seconds. They open and close the drivers.
@@ -134,7 +135,7 @@ class IsolatedProcess:
             raise self._loss(f"its pytest ended with exit code {code}", "error")
 
     def _run(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        ids = item.nodeid, nextitem and nextitem.nodeid
+        ids = without_group(item.nodeid), nextitem and without_group(nextitem.nodeid)
         match self._call(self._patience, child_main.run_test, *ids):
             case "unknown", why:
                 raise _Lost(why, "error")
@@ -172,6 +173,7 @@ class IsolatedProcess:
                 return float(limit) + _GRACE_SECONDS
             case "report", data:
                 report = config.hook.pytest_report_from_serializable(config=config, data=data)
+                report.nodeid = self._item.nodeid  # With its xdist group, if it has one.
                 self._reports.append(report)
             case "record", record:
                 self._record = record

@@ -8,13 +8,13 @@ import pytest
 from pytest_gpuinterop.base.causes import EXCEPTION
 from pytest_gpuinterop.base.records import FAILING, CaseRecord
 from pytest_gpuinterop.own_tests import reports
+from pytest_gpuinterop.plan.events import Listener
+from pytest_gpuinterop.plan.plan import Plan
+from pytest_gpuinterop.reports.summary import junit_properties
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.results.node_ids import without_group
 from pytest_gpuinterop.results.own_routes import own_route
-from pytest_gpuinterop.session.events import Listener
-from pytest_gpuinterop.session.junit import junit_properties
-from pytest_gpuinterop.session.plan import Plan
 
 _MILDEST_FIRST = ("pass", "unsupported", "mismatch", "refused", "timeout", "crash", "error")
 _LONGEST_REASON = 1000
@@ -77,17 +77,16 @@ class OwnTests:
         progress.subtests += step.status == "pass"
         if step.status in FAILING:
             progress.record = _joined(progress.record, step)
-            self._plan.gate.judge(step)
+            self._plan.gate.settle(step)
             known = step.outcome == "xfailed" or step.gate in ("changed-failure", "lost-subtest")
             if report.failed and known:
                 _excuse(report, step)
 
     def _judged(self, progress: _Progress, record: CaseRecord) -> CaseRecord:
         if progress.first_failure and self._plan.gated and record.status != "error":
-            # A plugin's retry undoes no failure.
-            record = replace(progress.first_failure, rerun=record.status)
+            record = progress.first_failure.after_retry(record)
         record = replace(record, subtests=max(record.subtests, progress.subtests))
-        self._plan.gate.judge(record)
+        self._plan.gate.settle(record)
         return record
 
     def _amend(self, report: pytest.TestReport, record: CaseRecord, progress: _Progress) -> None:

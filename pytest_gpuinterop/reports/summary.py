@@ -16,6 +16,7 @@ from pytest_gpuinterop.base.records import (
 )
 from pytest_gpuinterop.reports.text import counted, printable
 from pytest_gpuinterop.results.flakes_and_skips import some
+from pytest_gpuinterop.results.own_routes import opened_by
 from pytest_gpuinterop.triage.groups import grouped
 
 _LATER_SETUPS = [setup for api in APIS.values() for setup in api.setups[1:]]
@@ -165,3 +166,28 @@ def verdict(results: Results) -> tuple[str, str]:
     facts += [f"{passed:,} passed"]
     word = "Passed" if results.passed else "Failed" if results.complete else "Incomplete"
     return word, f"{', '.join(facts)}."
+
+
+def junit_properties(
+    record: CaseRecord, run: RunRecord, route: RouteRecord | None
+) -> list[tuple[str, object]]:
+    """`route` is None for an own test that opened nothing."""
+    facts = {
+        "status": record.status,
+        "blame": record.blame,
+        "diagnosis": record.diagnosis,
+        "cause": record.cause,
+        "layout": record.layout,
+        "gate": record.gate,
+        "note": record.note,
+        "label": run.label,
+    }
+    if route:
+        facts |= {
+            "routes": ",".join(opened_by(record)),
+            "drivers": "; ".join(driver_lines(route)),
+            "emulated": str(record.emulated).lower(),
+            "software": str(route.software).lower(),
+            "stand_ins": "; ".join(route.stand_ins),
+        }
+    return [(name, printable(value)) for name, value in facts.items() if value]

@@ -1,12 +1,11 @@
 """Recording cases on this machine's drivers, in a child that may crash or hang."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.base.child import Child, ChildDied, ChildFailed, ChildRaised, RestartingChild
 from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.errors import BadInput
@@ -16,6 +15,7 @@ from pytest_gpuinterop.repro.script import Statement, Transcript
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import setups_to_try, try_setups
 from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.drivers import DriverChoice
 from pytest_gpuinterop.runner.route_process import record_of_lost_child
 from pytest_gpuinterop.suite.case import Case
 
@@ -24,16 +24,6 @@ _MAY_DECLINE = (
     "may_decline = true; /* The run ended in the next call, so its right answer is unknown. */"
 )
 _LINGER = "CALL(sleep(1)); /* What crashed may have been one of the driver's own threads. */"
-
-
-@dataclass
-class Drivers:
-    """Which drivers to record on, and how."""
-
-    opening: Opening = field(default_factory=Opening)
-    environment: Mapping[str, str] = field(default_factory=dict)
-    seed: int = 0
-    timeout: float = 60
 
 
 @dataclass
@@ -46,7 +36,9 @@ class Recording:
     last: int | None  # The number of the statement that failed, if one did and returned.
 
 
-def _run(child: Child, case_ids: Sequence[str], drivers: Drivers) -> tuple[CaseRecord, int | None]:
+def _run(
+    child: Child, case_ids: Sequence[str], drivers: DriverChoice
+) -> tuple[CaseRecord, int | None]:
     for case_id in case_ids:
         try:
             answer = child.call(recorder.record, case_id, drivers.seed, timeout=drivers.timeout)
@@ -67,11 +59,11 @@ def _run(child: Child, case_ids: Sequence[str], drivers: Drivers) -> tuple[CaseR
 
 
 def record(
-    route: type[BaseRoute], cases: Sequence[Case], drivers: Drivers
+    route: type[BaseRoute], cases: Sequence[Case], drivers: DriverChoice
 ) -> Recording | RouteRecord:
     """Or else why the route does not open."""
     peers = ["" if case.scenario else case.spec.peer for case in cases]
-    child = RestartingChild(drivers.environment, _OPENING_SECONDS)
+    child = RestartingChild(drivers.environment(), _OPENING_SECONDS)
 
     def open_on(setup: str) -> RouteRecord:
         child.close()
@@ -79,7 +71,7 @@ def record(
         try:
             child.call(recorder.start, str(path), peers)
             answer: RouteRecord = child.call(
-                route_calls.open_on, Locator.of(route), setup, drivers.opening.device
+                route_calls.open_on, Locator.of(route), setup, drivers.device
             )
         except ChildFailed as error:
             return record_of_lost_child(error)
@@ -87,7 +79,7 @@ def record(
 
     with TemporaryDirectory() as folder, closing(child):
         path = Path(folder, "script")
-        opened, _ = try_setups(setups_to_try(route, drivers.opening.setup), open_on)
+        opened, _ = try_setups(setups_to_try(route, drivers.window), open_on)
         if not opened.available:
             return opened
         result, last = _run(child.start(), [case.id for case in cases], drivers)

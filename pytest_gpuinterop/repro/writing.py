@@ -1,6 +1,5 @@
 """Writing a case's reproducer from its calls on this machine's drivers, and what it expects."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,13 +8,13 @@ from pytest_gpuinterop.apis.cuda import PYCUDA
 from pytest_gpuinterop.apis.registry import api_title
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.causes import Cause
-from pytest_gpuinterop.base.errors import BadInput, Unavailable
+from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RouteRecord
-from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.repro import program
-from pytest_gpuinterop.repro.running import Drivers, Recording, record
+from pytest_gpuinterop.repro.running import Recording, record
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
+from pytest_gpuinterop.runner.drivers import DriverChoice
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import find_case
 
@@ -99,13 +98,14 @@ def _recorded(
 
 
 def _on_emulator(
-    route: type[BaseRoute], cases: Sequence[Case], drivers: Drivers
+    route: type[BaseRoute], cases: Sequence[Case], drivers: DriverChoice
 ) -> Recording | None:
+    emulating = replace(drivers, emulate=True)
     try:
-        variables = {**drivers.environment, **emulation_environment(os.environ)}
-    except Unavailable:
+        emulating.environment()
+    except BadInput:
         return None
-    found = record(route, cases, replace(drivers, environment=variables))
+    found = record(route, cases, emulating)
     return found if isinstance(found, Recording) else None
 
 
@@ -113,7 +113,7 @@ def write_reproducer(
     route: type[BaseRoute],
     cases: Sequence[Case],
     name: str,
-    drivers: Drivers,
+    drivers: DriverChoice,
     clean: _Filter = str,
 ) -> Reproducer:
     """`name` is the file's, without its folder. `clean` gets each text that a driver gave."""

@@ -135,7 +135,7 @@ class Gate:
         excuse = self.excuse_for(topic)
         return Remark(topic, f"{text} {excuse or how_to_allow(topic)}", fails_run=not excuse)
 
-    def judge(self, case: CaseRecord, route: RouteRecord | None = None) -> None:
+    def settle(self, case: CaseRecord, route: RouteRecord | None = None) -> None:
         """Set the gate's fields of a record. Call it again after setting `rerun`.
 
         An own test is judged without its route: if it passed, it may not skip for any reason.

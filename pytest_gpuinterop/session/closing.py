@@ -9,13 +9,13 @@ import pytest
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import FAILING, SESSION, Remark, Results
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.plan.plan import Plan
 from pytest_gpuinterop.pytest_internals import add_junit_property
 from pytest_gpuinterop.reports.summary import partial
 from pytest_gpuinterop.reports.text import printable_problem
 from pytest_gpuinterop.results import last_run
 from pytest_gpuinterop.results.judge import judge
 from pytest_gpuinterop.session.last_failed import LastRun
-from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.recorder import Recorder
 
 CANNOT_BE_JUDGED = 125

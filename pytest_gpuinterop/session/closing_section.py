@@ -6,6 +6,8 @@ from typing import Any
 import pytest
 
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.plan.arguments import why_the_suite_joins
+from pytest_gpuinterop.plan.plan import Plan
 from pytest_gpuinterop.pytest_internals import (
     failures_left_out,
     forget_passed_steps,
@@ -13,9 +15,7 @@ from pytest_gpuinterop.pytest_internals import (
 )
 from pytest_gpuinterop.reports.run import closing_section
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.session.arguments import why_the_suite_joins
 from pytest_gpuinterop.session.closing import Closer
-from pytest_gpuinterop.session.plan import Plan
 
 _MOST_FAILURES_IN_FULL = 5  # Of more, only the faults are shown, unless -v asks for each.
 

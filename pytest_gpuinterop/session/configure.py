@@ -9,30 +9,31 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.options import OPTIONS, SWITCH_DEST, TYPED, is_typed
+from pytest_gpuinterop.base.option_table import OPTIONS
+from pytest_gpuinterop.options import SWITCH_DEST, TYPED, is_typed
 from pytest_gpuinterop.own_tests.child_main import IS_ISOLATED
 from pytest_gpuinterop.own_tests.exit_guard import guarding_exit
 from pytest_gpuinterop.own_tests.isolated import Elsewhere
+from pytest_gpuinterop.plan import arguments
+from pytest_gpuinterop.plan.events import Listener
+from pytest_gpuinterop.plan.gate_setup import check_lists, listed_tests, set_up_gate
+from pytest_gpuinterop.plan.plan import PLAN, ROUTES, Plan
+from pytest_gpuinterop.plan.selection import known_routes, select_cases
+from pytest_gpuinterop.plan.settings import GivenToPytest, read_settings
 from pytest_gpuinterop.pytest_internals import collect_everything, step_runner
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.file_lock import sole_writer
-from pytest_gpuinterop.session import arguments
 from pytest_gpuinterop.session.cancelling import treat_sigterm_as_ctrl_c
 from pytest_gpuinterop.session.closing import CANNOT_BE_JUDGED, Closer
 from pytest_gpuinterop.session.closing_section import ClosingSection
 from pytest_gpuinterop.session.debt import DebtTaker
-from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.fast_reports import FastReports
-from pytest_gpuinterop.session.gate_setup import check_lists, listed_tests, set_up_gate
 from pytest_gpuinterop.session.gc_tuning import RareCollections
 from pytest_gpuinterop.session.last_failed import LastRun
 from pytest_gpuinterop.session.outputs import check_outputs, disown_last_run
-from pytest_gpuinterop.session.plan import PLAN, ROUTES, Plan
 from pytest_gpuinterop.session.progress import ShortProgress
 from pytest_gpuinterop.session.recorder import Recorder
 from pytest_gpuinterop.session.resume import read_earlier_run
-from pytest_gpuinterop.session.selection import known_routes, select_cases
-from pytest_gpuinterop.session.settings import Given, read_settings
 from pytest_gpuinterop.session.suite_plugin import SuitePlugin
 from pytest_gpuinterop.session.xdist import WORKER_KEY, Outbox, WorkerLink
 from pytest_gpuinterop.suite.case import Case
@@ -86,7 +87,7 @@ class _Starter:
             return
         try:
             arguments.keep_own_paths(
-                config, no_suite=Given(config, config.option).switch("no-suite")
+                config, no_suite=GivenToPytest(config, config.option).switch("no-suite")
             )
             if _bisecting(config):
                 config.args = []  # The user's own tests have no say on the driver's history.

@@ -14,15 +14,15 @@ from pytest_gpuinterop.fixtures.run import RUN
 from pytest_gpuinterop.fixtures.usage import is_gpu_test
 from pytest_gpuinterop.options import is_typed
 from pytest_gpuinterop.own_tests.records import OwnTests
+from pytest_gpuinterop.plan.events import Collected, Listener
+from pytest_gpuinterop.plan.plan import ROUTES, Plan
+from pytest_gpuinterop.plan.selection import case_with_id
 from pytest_gpuinterop.pytest_internals import kept_by_filters
 from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.results.environment import steering_variables
 from pytest_gpuinterop.results.flakes_and_skips import some
 from pytest_gpuinterop.results.node_ids import with_parents, without_group
-from pytest_gpuinterop.session.events import Collected, Listener
 from pytest_gpuinterop.session.items import CaseItem
-from pytest_gpuinterop.session.plan import ROUTES, Plan
-from pytest_gpuinterop.session.selection import case_with_id
 
 _GPU_FILES = ("/dev/dri/renderD*", "/dev/nvidia[0-9]*", "/dev/dxg")
 

@@ -6,8 +6,8 @@ import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.plan.plan import Plan
 from pytest_gpuinterop.pytest_internals import last_failed
-from pytest_gpuinterop.session.plan import Plan
 
 
 class LastRun:

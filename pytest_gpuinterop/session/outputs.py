@@ -15,12 +15,12 @@ from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, Step
 from pytest_gpuinterop.options import TYPED
+from pytest_gpuinterop.plan.arguments import runs_no_test, wants_suite
+from pytest_gpuinterop.plan.settings import GivenToPytest, Settings
 from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.results.file_lock import mark_as_outdated
 from pytest_gpuinterop.results.journal import Journal
 from pytest_gpuinterop.results.kinds import BASELINE, PAGE, RESULTS, TRACE, check_kind, forget_page
-from pytest_gpuinterop.session.arguments import runs_no_test, wants_suite
-from pytest_gpuinterop.session.settings import Given, Settings
 
 _T = TypeVar("_T")
 
@@ -31,7 +31,7 @@ def is_same_file(one: Path, other: Path) -> bool:
 
 def disown_last_run(config: pytest.Config, options: Namespace) -> None:
     """Keep the last run's files from passing for this one's, whatever stops it."""
-    given = Given(config, options)
+    given = GivenToPytest(config, options)
     with suppress(BadInput):  # The check of the options will say so.
         writes = given.switch("no-suite") or wants_suite(
             config, gated=bool(given.paths("baseline"))

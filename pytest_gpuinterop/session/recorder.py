@@ -8,14 +8,14 @@ import pytest
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, Step
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.plan.events import Collected, Event, Opened, Rerun, Unreported
+from pytest_gpuinterop.plan.plan import ROUTES, Plan
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results import node_ids
 from pytest_gpuinterop.results.list_check import check_list, notes_on_node_ids
 from pytest_gpuinterop.results.own_routes import drivers_of, least_real, own_route
 from pytest_gpuinterop.session import resume
-from pytest_gpuinterop.session.events import Collected, Event, Opened, Rerun, Unreported
 from pytest_gpuinterop.session.outputs import Outputs
-from pytest_gpuinterop.session.plan import ROUTES, Plan
 
 _CASE_PREFIX = f"{SUITE}::"
 
@@ -170,4 +170,4 @@ class Recorder:
         for case_id in rerun.statuses.keys() & self._positions.keys():
             cases, position = self.results.cases, self._positions[case_id]
             record = cases[position] = replace(cases[position], rerun=rerun.statuses[case_id])
-            self._plan.gate.judge(record, self.results.run.routes[record.route])
+            self._plan.gate.settle(record, self.results.run.routes[record.route])

@@ -11,12 +11,12 @@ from pytest_gpuinterop.base.records import (
     route_of,
 )
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
+from pytest_gpuinterop.plan.settings import Settings
 from pytest_gpuinterop.reports.summary import driver_lines
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.file_lock import is_given_up, running_note
 from pytest_gpuinterop.results.journal import cases_left_running
 from pytest_gpuinterop.results.node_ids import unescaped
-from pytest_gpuinterop.session.settings import Settings
 
 _NAMED_ANEW = ("DISPLAY", "WAYLAND_DISPLAY", LOG_VARIABLE)  # For each run, or after a reboot.
 

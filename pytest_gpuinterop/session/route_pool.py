@@ -12,6 +12,9 @@ from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.base.disks import remarks_on_full_disks
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.emulator.faults import faults_named
+from pytest_gpuinterop.plan.events import Listener, Opened, Rerun, Unreported
+from pytest_gpuinterop.plan.plan import Plan
+from pytest_gpuinterop.plan.selection import Routes
 from pytest_gpuinterop.reports.summary import again_command
 from pytest_gpuinterop.reports.text import NEXT_LINE, printable
 from pytest_gpuinterop.results.gate import Gate
@@ -21,9 +24,6 @@ from pytest_gpuinterop.runner.explorer import Explorer, Shortest
 from pytest_gpuinterop.runner.hangs import Hangs
 from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess, open_together
 from pytest_gpuinterop.runner.route_runner import RouteRunner
-from pytest_gpuinterop.session.events import Listener, Opened, Rerun, Unreported
-from pytest_gpuinterop.session.plan import Plan
-from pytest_gpuinterop.session.selection import Routes
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
 
@@ -74,7 +74,7 @@ class RoutePool:
     """The routes of one pytest process. Each opens on first use, and then enters `run.routes`."""
 
     def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: Listener) -> None:
-        self.environment = plan.settings.driver_environment()
+        self.environment = plan.settings.environment()
         self.wrong_renderer = False
         self._settings, self._gate, self._earlier = plan.settings, plan.gate, plan.earlier
         self._run = run
@@ -141,9 +141,9 @@ class RoutePool:
         else:
             record = _unavailable(case, route)
         if (first := self._failed.get(case.id)) and not earlier:
-            record = replace(first, rerun=record.status)  # A plugin's retry undoes no failure.
+            record = first.after_retry(record)
         record.emulated = route.emulated
-        self._gate.judge(record, route)
+        self._gate.settle(record, route)
         # An earlier crash may be what took the machine down.
         settled = record.rerun or (earlier and earlier.status in ("crash", "timeout"))
         if record.fails_run and not earlier and case.id not in self._failed:
@@ -165,7 +165,7 @@ class RoutePool:
             earlier = self._earlier.get(case.id)
             records.append(record := replace(earlier) if earlier else _unavailable(case, route))
             record.emulated = route.emulated
-            self._gate.judge(record, route)
+            self._gate.settle(record, route)
         self._listener.hear(Unreported(records))
 
     def explore(self, names: Iterable[str]) -> None:

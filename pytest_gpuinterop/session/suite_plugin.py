@@ -7,14 +7,14 @@ import pytest
 
 from pytest_gpuinterop.base.records import CaseRecord, Step
 from pytest_gpuinterop.options import SUITE
+from pytest_gpuinterop.plan.events import Listener
+from pytest_gpuinterop.plan.plan import ROUTES, Plan
 from pytest_gpuinterop.pytest_internals import queued_items
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.run import add_route
 from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.session.debt import collection_is_broken
-from pytest_gpuinterop.session.events import Listener
 from pytest_gpuinterop.session.items import CaseItem, Suite
-from pytest_gpuinterop.session.plan import ROUTES, Plan
 from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
 from pytest_gpuinterop.session.unavailable import SilentItems, choose_representatives, drop_items
 from pytest_gpuinterop.suite.case import Case

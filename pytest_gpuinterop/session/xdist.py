@@ -10,11 +10,11 @@ import pytest
 from pytest_gpuinterop.base.records import OWN_TESTS, Step
 from pytest_gpuinterop.own_tests.records import OwnTests
 from pytest_gpuinterop.own_tests.reports import attach_record
+from pytest_gpuinterop.plan.events import Event, Unreported
+from pytest_gpuinterop.plan.plan import Plan
 from pytest_gpuinterop.pytest_internals import end_workers, forget_items
 from pytest_gpuinterop.results.node_ids import without_group
 from pytest_gpuinterop.runner.case_queue import fatal
-from pytest_gpuinterop.session.events import Event, Unreported
-from pytest_gpuinterop.session.plan import Plan
 from pytest_gpuinterop.session.recorder import Recorder
 
 WORKER_KEY = "gpuinterop"

@@ -1,4 +1,4 @@
-"""What one level of a resource should hold, in each of its planes, kept in step with every write."""
+"""What each plane of one level of a resource should hold, kept in step with every write."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

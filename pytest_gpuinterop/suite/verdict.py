@@ -61,6 +61,16 @@ def _attempt(route: BaseRoute, case: Case, seed: int) -> _Outcome:
     return _Outcome(modifiers=passed)
 
 
+def verdict_on(error: Mismatch | Refused) -> tuple[str, str, str]:
+    """The status, the cause and its kind."""
+    status, cause = "refused", Cause.REFUSED
+    if isinstance(error, Mismatch):
+        status, cause = "mismatch", error.cause
+    elif isinstance(error, Crashed):
+        status, cause = "crash", Cause.CRASH
+    return status, cause.value, cause.kind
+
+
 def _record_of(route: BaseRoute, case: Case, outcome: _Outcome) -> CaseRecord:
     error = outcome.error
     record = CaseRecord(case.id, case.route, case.format, case.target, "pass")
@@ -68,14 +78,8 @@ def _record_of(route: BaseRoute, case: Case, outcome: _Outcome) -> CaseRecord:
     record.sticky, record.modifiers = outcome.sticky, [*outcome.modifiers]
     if isinstance(error, Unsupported):
         record.status, record.diagnosis = "unsupported", str(error)
-    elif isinstance(error, Crashed):
-        record.status, record.diagnosis = "crash", str(error)
-        record.cause, record.kind = Cause.CRASH.value, Cause.CRASH.kind
     elif error:
-        wrong = isinstance(error, Mismatch)
-        cause = error.cause if isinstance(error, Mismatch) else Cause.REFUSED
-        record.status, record.diagnosis = "mismatch" if wrong else "refused", str(error)
-        record.cause, record.kind = cause.value, cause.kind
+        record.diagnosis, (record.status, record.cause, record.kind) = str(error), verdict_on(error)
     if isinstance(error, WrongData):
         record.details, record.pictures = error.diagnosis.details, error.diagnosis.pictures
         record.second_cause = error.diagnosis.second_cause and error.diagnosis.second_cause.value

@@ -102,8 +102,8 @@ def test_a_pythons_own_sitecustomize_still_runs(tmp_path):
     [
         (["--"], "Name the program"),
         (["no-such-program"], "Cannot run no-such-program: No such file"),
-        (["--fault=cl-swap", "true"], "the nearest is cl-"),
-        (["--quirk=brga", "true"], "the nearest is bgra"),
+        (["--fault=cl-swap", "true"], "The nearest is cl-"),
+        (["--quirk=brga", "true"], "The nearest is bgra"),
     ],
 )
 def test_bad_input(words, message):

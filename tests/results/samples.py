@@ -68,7 +68,7 @@ def judged(statuses, gate=None, routes=None, selected=None, debt=None, **run_fie
     owed = list(statuses) if selected is None else selected
     run.debt = debt or _debt(gate, owed)
     for each in cases:
-        gate.judge(each, routes[each.route])
+        gate.settle(each, routes[each.route])
     results = Results(run, cases, owed=owed, steps=dict.fromkeys(run.debt.steps, "done"))
     results.end = judge(results, gate)
     return results

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_gpuinterop.options import OPTIONS
+from pytest_gpuinterop.base.option_table import OPTIONS
 from tests.session.ids import R8, RGBA8, SMOKE, only
 
 PRECIOUS = '{"type":"run","precious'

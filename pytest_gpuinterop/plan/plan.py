@@ -7,11 +7,11 @@ from datetime import datetime, timezone
 import pytest
 
 from pytest_gpuinterop.base.records import CaseRecord, RunRecord
+from pytest_gpuinterop.plan.arguments import Narrowing
+from pytest_gpuinterop.plan.settings import Settings
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import setups_to_try
-from pytest_gpuinterop.session.arguments import Narrowing
-from pytest_gpuinterop.session.settings import Settings
 from pytest_gpuinterop.version import VERSION
 
 
@@ -35,8 +35,7 @@ class Plan:
 
     def setups(self, route: type[BaseRoute]) -> tuple[str, ...]:
         """The ways to open a route, in the order to try them."""
-        chosen = self.settings.window
-        return setups_to_try(route, self.gate.window(route.name) if chosen == "auto" else chosen)
+        return setups_to_try(route, self.settings.window or self.gate.window(route.name))
 
     def new_run(self) -> RunRecord:
         """The part of the results file that is known before anything is collected."""
@@ -47,7 +46,7 @@ class Plan:
             platform="",
             level=settings.level,
             seed=settings.seed,
-            again=settings.again(),
+            again=settings.as_flags(),
             label=settings.label,
             shard=list(settings.shard) if settings.shard else None,
         )

@@ -9,12 +9,12 @@ import pytest
 
 from pytest_gpuinterop.base.records import is_own_test
 from pytest_gpuinterop.options import is_typed
+from pytest_gpuinterop.plan.selection import Routes, named_routes
+from pytest_gpuinterop.plan.settings import Settings
 from pytest_gpuinterop.results.baseline import load_baseline
 from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.results.list_check import check_list, notes_on_whole_ids
 from pytest_gpuinterop.session.outputs import is_same_file
-from pytest_gpuinterop.session.selection import Routes, named_routes
-from pytest_gpuinterop.session.settings import Settings
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.matrix import cases as cases_of
 

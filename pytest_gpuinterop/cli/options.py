@@ -1,4 +1,4 @@
-"""What every command shares: `--output=FORMAT`, `--file=FILE`, and lists of names."""
+"""The options that commands share: `--output`, `--file`, `--label`, and those of the drivers."""
 
 import argparse
 import sys
@@ -7,8 +7,25 @@ from pathlib import Path
 
 from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.option_table import OPTIONS
+from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.kinds import CASE_LIST, check_kind, forget_page, kind_of_text
+
+
+def add_label_option(parser: argparse.ArgumentParser, files: str) -> None:
+    parser.add_argument("--label", metavar="TEXT", help=f"{files} must have this --gpu-label")
+
+
+def check_label(args: argparse.Namespace, name: str, results: Results) -> None:
+    if args.label is None:
+        return
+    if not (wanted := args.label.strip()):  # Such as an unset shell variable.
+        raise BadInput("--label is empty.")
+    if results.run.label != wanted:
+        has = f"the label {results.run.label!r}" if results.run.label else "no label"
+        raise BadInput(f"{name} is not from the run {wanted!r}: it has {has}.")
+
 
 _FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}
 
@@ -16,6 +33,13 @@ _FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}
 def words(text: str) -> list[str]:
     """The names in an option's value."""
     return text.lower().replace(",", " ").split() or [text]
+
+
+def add_driver_options(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Those named, or all that `read_choice` reads. pytest's spellings work too."""
+    every = ("emulate", "device", "window", "seed", "fault", "quirk", "egl-library", "peer-device")
+    for name in names or (*every, "timeout"):
+        parser.add_argument(f"--{name}", OPTIONS[name].flag, **OPTIONS[name].declaration)
 
 
 def add_output_options(parser: argparse.ArgumentParser, formats: Sequence[str] = ()) -> None:
