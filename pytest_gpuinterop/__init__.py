@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.formats import Shape as Shape
     from pytest_gpuinterop.formats import Target as Target
     from pytest_gpuinterop.formats.codecs import code_dtype as code_dtype
-    from pytest_gpuinterop.oracle.tolerance import Tolerance as Tolerance
+    from pytest_gpuinterop.oracle.rule import Tolerance as Tolerance
     from pytest_gpuinterop.repro.script import Dialect as Dialect
     from pytest_gpuinterop.routes.base import BasePair as BasePair
     from pytest_gpuinterop.routes.base import BaseRoute as BaseRoute
@@ -64,7 +64,7 @@ else:
         "fixtures.gl.routes": "CLGLContext CUDAGLContext VKGLContext",
         "formats": "Format Kind Shape Target",
         "formats.codecs": "code_dtype",
-        "oracle.tolerance": "Tolerance",
+        "oracle.rule": "Tolerance",
         "repro.script": "Dialect",
         "routes.base": "BasePair BaseRoute BaseShared Variant",
         "routes.gl.route": "Pair Route Shared",

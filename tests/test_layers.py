@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -9,24 +10,19 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "pytest_gpuinterop"
 LAYERS = [
-    {
-        "__init__",
-        "__main__",
-        "plugin",
-        "options",
-        "hooks",
-        "pytest_internals",
-        "session",
-        "own_tests",
-        "fixtures",
-    },
+    {"__init__", "__main__", "plugin", "hooks"},
+    {"session"},
+    {"own_tests"},
+    {"fixtures"},
+    {"plan"},
+    {"options", "pytest_internals"},
     {"cli"},
     {"reports"},
     {"repro"},
     {"capabilities"},
+    {"triage"},
     {"gate"},
     {"results"},
-    {"triage"},
     {"runner"},
     {"suite"},
     {"routes"},
@@ -149,3 +145,18 @@ def test_a_class_says_what_it_is():
         if isinstance(node, ast.ClassDef) and not ast.get_docstring(node)
     ]
     assert not bare
+
+
+def test_no_folder_outside_the_apis_has_more_than_16_modules():
+    counts = Counter(module.parent for module in MODULES if module.parts[0] != "apis")
+    assert max(counts.values()) <= 16, counts
+
+
+def test_no_two_classes_have_one_name():
+    names = Counter(
+        node.name
+        for module in MODULES
+        for node in ast.parse((PACKAGE / module).read_text()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert [name for name, count in names.items() if count > 1] == []

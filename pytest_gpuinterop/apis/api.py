@@ -10,7 +10,7 @@ from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.formats import Format, Target
-from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
+from pytest_gpuinterop.oracle.rule import EXACT, Tolerance
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,7 +113,7 @@ StepWord = Literal["begun", "done", "failed", "stopped"]
 
 
 @dataclass
-class Step:
+class StepRecord:
     """A word on something that is no case: opening a route, a worker, a test without a GPU."""
 
     name: str

@@ -22,10 +22,10 @@ from pytest_gpuinterop.base.child_main import Locator
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.capabilities.gather import EVERY_SETUP, Survey, gather
 from pytest_gpuinterop.capabilities.listing import Absence, Device
-from pytest_gpuinterop.results.environment import steering_variables
 from pytest_gpuinterop.routes import BUILTIN_ROUTES, installed_routes
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.runner import route_calls
+from pytest_gpuinterop.runner.drivers import steering_variables
 from pytest_gpuinterop.runner.route_process import record_of_lost_child
 from pytest_gpuinterop.version import VERSION
 

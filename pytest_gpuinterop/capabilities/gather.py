@@ -15,7 +15,7 @@ from pytest_gpuinterop.base.child import (
     side_by_side,
 )
 from pytest_gpuinterop.base.errors import InteropError, Unavailable
-from pytest_gpuinterop.capabilities import child_main
+from pytest_gpuinterop.capabilities import probing
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.listing import NO, UNVERIFIED, Absence, Device, Listing
 
@@ -51,7 +51,7 @@ def gather_api(survey: Survey, api: str) -> Listing:
     opened: set[str] = set()  # The set-ups that gave a device.
     with closing(RestartingChild(survey.environment, survey.timeout)) as child:
         try:
-            openings = child.call(child_main.openings, api)
+            openings = child.call(probing.openings, api)
         except ChildFailed as error:
             return Listing(absent=_absences(api, error))
         for opening in openings:
@@ -59,7 +59,7 @@ def gather_api(survey: Survey, api: str) -> Listing:
                 continue
             where = ""
             try:
-                device = child.call(child_main.identify, api, opening)
+                device = child.call(probing.identify, api, opening)
                 opened.add(opening.setup)
                 where = f"on {device.device}, "
                 if survey.choice.has_device(device):
@@ -93,7 +93,7 @@ def _absences(api: str, failure: ChildFailed, setup: str = "", where: str = "") 
 
 
 def _examine(survey: Survey, child: RestartingChild, api: str, opening: Opening) -> Device:
-    device = survey.choice.narrowed(child.call(child_main.describe, api, opening))
+    device = survey.choice.narrowed(child.call(probing.describe, api, opening))
     if survey.verify:
         _verify(child, device, opening)
     return device
@@ -107,7 +107,7 @@ def _verify(child: RestartingChild, device: Device, opening: Opening) -> None:
         if hangs >= _MOST_HANGS_IN_A_ROW:
             entry.alone, entry.detail = UNVERIFIED, f"not tried after {hangs} hangs in a row"
             continue
-        question = (child_main.verify, device.api, opening, entry.name, entry.claims)
+        question = (probing.verify, device.api, opening, entry.name, entry.claims)
         try:
             entry.alone, entry.detail, entry.remark = child.call(*question)
             hangs = 0

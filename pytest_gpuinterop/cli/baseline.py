@@ -9,17 +9,16 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import some_names
 from pytest_gpuinterop.base.records import CaseRecord, Results, is_own_test
 from pytest_gpuinterop.cli.options import add_label_option, check_label, words
+from pytest_gpuinterop.gate.baseline_update import PATIENCE, Update
+from pytest_gpuinterop.gate.comparison import Change, Snapshot, compare
+from pytest_gpuinterop.gate.judge import read_judged
 from pytest_gpuinterop.reports.changes import add_events
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.summary import caveats
 from pytest_gpuinterop.reports.text import counted, printable
-from pytest_gpuinterop.results.baseline_update import PATIENCE, Update
-from pytest_gpuinterop.results.comparison import Change, compare
-from pytest_gpuinterop.results.events import events_of
-from pytest_gpuinterop.results.file_lock import sole_writer
-from pytest_gpuinterop.results.judge import read_judged
-from pytest_gpuinterop.results.node_ids import unescaped, with_parents
-from pytest_gpuinterop.results.snapshot import Snapshot
+from pytest_gpuinterop.results.journal import sole_writer
+from pytest_gpuinterop.results.own_records import unescaped, with_parents
+from pytest_gpuinterop.triage.changes import events_of
 
 _LONGEST_NOTE = 500
 _SELECTIONS = {

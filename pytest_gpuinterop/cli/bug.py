@@ -7,13 +7,14 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.files import write_atomically
 from pytest_gpuinterop.base.names import LONGEST_NAME, some_names
 from pytest_gpuinterop.base.records import FAILING, Results
 from pytest_gpuinterop.capabilities.doctor import check_up
 from pytest_gpuinterop.cli.options import add_driver_options
 from pytest_gpuinterop.cli.repro import case_named
+from pytest_gpuinterop.gate.judge import read_judged
 from pytest_gpuinterop.reports.bug import anonymous, bug_report
 from pytest_gpuinterop.reports.doctor import checkup_text
 from pytest_gpuinterop.reports.faults import Fault, faults_of
@@ -21,8 +22,7 @@ from pytest_gpuinterop.reports.html import PICTURE_NAMES
 from pytest_gpuinterop.reports.summary import repro_command
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.repro.writing import promise_of, write_reproducer
-from pytest_gpuinterop.results.judge import read_judged
-from pytest_gpuinterop.results.last_run import USUAL_PATH
+from pytest_gpuinterop.results.journal import USUAL_PATH
 from pytest_gpuinterop.runner.drivers import Given, read_choice
 
 _SOURCE = "repro.c"

@@ -12,9 +12,8 @@ from pytest_gpuinterop.cli.options import (
     forget_last_page,
     output_format,
 )
+from pytest_gpuinterop.gate.comparison import compare, read_snapshot
 from pytest_gpuinterop.reports.changes import FORMS, comparison_text
-from pytest_gpuinterop.results.comparison import compare
-from pytest_gpuinterop.results.snapshot import read_snapshot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -26,9 +26,15 @@ from pytest_gpuinterop.cli.options import (
     words,
 )
 from pytest_gpuinterop.formats import FORMATS
-from pytest_gpuinterop.reports.listing import FORMS, comparison_text, listing_text, map_text
-from pytest_gpuinterop.reports.listing_view import ListingView, cross_map
-from pytest_gpuinterop.results.judge import read_judged
+from pytest_gpuinterop.gate.judge import read_judged
+from pytest_gpuinterop.reports.listing import (
+    FORMS,
+    ListingView,
+    comparison_text,
+    cross_map,
+    listing_text,
+    map_text,
+)
 from pytest_gpuinterop.runner.drivers import Given, read_choice
 
 _ALIASES = {

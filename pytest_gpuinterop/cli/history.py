@@ -5,8 +5,7 @@ from pathlib import Path
 
 from pytest_gpuinterop.cli.options import add_output_options, emit, output_format
 from pytest_gpuinterop.reports.history import FORMS, history_text
-from pytest_gpuinterop.results.history import find_faults
-from pytest_gpuinterop.results.timeline import read_timeline
+from pytest_gpuinterop.triage.history import find_faults, read_timeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

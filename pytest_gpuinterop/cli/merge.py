@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from pytest_gpuinterop.cli.options import add_label_option, add_output_options, check_label, emit
+from pytest_gpuinterop.gate.judge import read_judged
+from pytest_gpuinterop.gate.merge import merge
 from pytest_gpuinterop.reports.summary import caveats, problems, verdict
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.file import to_lines
-from pytest_gpuinterop.results.file_lock import mark_as_outdated, running_note
-from pytest_gpuinterop.results.judge import read_judged
-from pytest_gpuinterop.results.merge import merge
+from pytest_gpuinterop.results.journal import mark_as_outdated, running_note
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,12 +5,17 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.files import (
+    CASE_LIST,
+    check_kind,
+    forget_page,
+    kind_of_text,
+    write_atomically,
+)
 from pytest_gpuinterop.base.option_table import OPTIONS
 from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.kinds import CASE_LIST, check_kind, forget_page, kind_of_text
 
 
 def add_label_option(parser: argparse.ArgumentParser, files: str) -> None:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pytest_gpuinterop.base.records import Results
 from pytest_gpuinterop.cli.options import add_output_options, emit, forget_last_page, output_format
+from pytest_gpuinterop.gate.judge import read_judged
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.reports.html import html_report
 from pytest_gpuinterop.reports.run import closing_section, markdown_report
 from pytest_gpuinterop.reports.summary import caveats, verdict
-from pytest_gpuinterop.results.judge import read_judged
 
 
 def _terminal_report(results: Results) -> str:

@@ -6,8 +6,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.files import write_atomically
 from pytest_gpuinterop.base.names import LONGEST_NAME, nearest
 from pytest_gpuinterop.cli.options import add_driver_options
 from pytest_gpuinterop.reports.text import printable

@@ -9,8 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from pytest_gpuinterop.base.errors import Unavailable
-from pytest_gpuinterop.emulator.build import SOURCES, shared_library
-from pytest_gpuinterop.emulator.loading import vulkan_layer_environment
+from pytest_gpuinterop.emulator.build import SOURCES, shared_library, vulkan_layer_environment
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
 
 LAYER = "libgpuinterop_layer.so"

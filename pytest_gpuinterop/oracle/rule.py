@@ -1,4 +1,4 @@
-"""Whether what was read is what was written, or near enough after a user's own arithmetic."""
+"""Whether what was read is what was written, or as near as a specification allows."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,27 @@ import numpy as np
 
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
 
 _FLOAT32_STEP = 2.0**-23
 _TEXELS_AT_ONCE = 1 << 14  # Keeps the temporary arrays in the processor's cache.
-
 _UFLOAT_EXPONENT_BITS = 5
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """An allowance for normalised channels. Integer, float and stencil channels are exact."""
+
+    codes: float = 0  # In steps of the stored format.
+    ulps: float = 0  # In steps of the float32 value.
+
+    def __add__(self, other: "Tolerance") -> "Tolerance":
+        return Tolerance(self.codes + other.codes, self.ulps + other.ulps)
+
+    def __bool__(self) -> bool:
+        return bool(self.codes or self.ulps)
+
+
+EXACT = Tolerance()
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,12 @@ import pytest
 
 from pytest_gpuinterop.base.causes import EXCEPTION
 from pytest_gpuinterop.base.records import FAILING, CaseRecord
+from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.own_tests import reports
-from pytest_gpuinterop.plan.events import Listener
-from pytest_gpuinterop.plan.plan import Plan
+from pytest_gpuinterop.plan.plan import EventSink, Plan
 from pytest_gpuinterop.reports.summary import junit_properties
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.gate import explain
-from pytest_gpuinterop.results.node_ids import without_group
-from pytest_gpuinterop.results.own_routes import own_route
+from pytest_gpuinterop.results.own_records import own_route, without_group
 
 _MILDEST_FIRST = ("pass", "unsupported", "mismatch", "refused", "timeout", "crash", "error")
 _LONGEST_REASON = 1000
@@ -37,7 +35,7 @@ class OwnTests:
     It is in the process that runs them, so that a known failure does not count for -x.
     """
 
-    def __init__(self, plan: Plan, listener: Listener, node_ids: Collection[str]) -> None:
+    def __init__(self, plan: Plan, listener: EventSink, node_ids: Collection[str]) -> None:
         self._plan = plan
         self._run = plan.new_run()
         self._listener = listener

@@ -6,11 +6,11 @@ from typing import Any, Literal
 import pytest
 
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord
+from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.reports.summary import again_command, describe_route
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results.file import from_data, to_data
-from pytest_gpuinterop.results.gate import explain
-from pytest_gpuinterop.results.own_routes import opened_by
+from pytest_gpuinterop.results.own_records import opened_by
 
 _RECORD = "gpuinterop_record"
 _TITLE = "GPU interop"

@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.files import BASELINE, CASE_LIST, kind_of
 from pytest_gpuinterop.base.option_table import OPTIONS
 from pytest_gpuinterop.options import SUITE, TYPED, is_typed, spaced_values
 from pytest_gpuinterop.pytest_internals import configuration_for, unknown_ini_keys
-from pytest_gpuinterop.results.kinds import BASELINE, CASE_LIST, kind_of
-from pytest_gpuinterop.results.node_ids import with_parents
+from pytest_gpuinterop.results.own_records import with_parents
 
 # Away from the root folder, pytest prints a node id with a relative path before it.
 _NODE_ID = re.compile(rf"(?:.*[/\\])?{SUITE}::(.+)")

@@ -1,18 +1,59 @@
-"""What a run is to do. The controlling process reads it from options and files, once."""
+"""What passes between a run's processes: its plan goes out, and events come back."""
 
 import pickle
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
+from typing import Protocol
 
 import pytest
 
-from pytest_gpuinterop.base.records import CaseRecord, RunRecord
+from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord, RunRecord, StepRecord
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.plan.arguments import Narrowing
 from pytest_gpuinterop.plan.settings import Settings
-from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import setups_to_try
 from pytest_gpuinterop.version import VERSION
+
+
+@dataclass
+class Collected:
+    """What the run owes, and the machine that is about to run it."""
+
+    owed: list[str]  # The ids in this shard.
+    run: RunRecord
+    own_tests: list[str]  # Before skips files and sharding.
+
+
+@dataclass
+class Opened:
+    """The answer that a route gave when it was opened."""
+
+    name: str
+    route: RouteRecord
+
+
+@dataclass
+class Rerun:
+    """The statuses of a second run of some cases, by id."""
+
+    statuses: dict[str, str]
+
+
+@dataclass
+class Unreported:
+    """The records of an unavailable route's cases, for which one skipped test stands."""
+
+    records: list[CaseRecord]
+
+
+RunEvent = Collected | Opened | CaseRecord | Unreported | Rerun | Remark | StepRecord
+
+
+class EventSink(Protocol):
+    """Whatever takes events to the recorder."""
+
+    def hear(self, event: RunEvent) -> None: ...
 
 
 @dataclass

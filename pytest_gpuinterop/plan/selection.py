@@ -11,8 +11,8 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import is_glob, matching, unknown
 from pytest_gpuinterop.base.records import is_own_test, route_of
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
+from pytest_gpuinterop.gate.baseline import Baseline
 from pytest_gpuinterop.plan.settings import Settings
-from pytest_gpuinterop.results.baseline import Baseline
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.suite.case import Case

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_gpuinterop.base.records import RunRecord
+from pytest_gpuinterop.gate.comparison import KINDS, WORSE, Change, Comparison, Snapshot
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import (
@@ -14,9 +15,7 @@ from pytest_gpuinterop.reports.summary import (
     route_title,
 )
 from pytest_gpuinterop.reports.text import counted
-from pytest_gpuinterop.results.comparison import KINDS, WORSE, Change, Comparison
-from pytest_gpuinterop.results.events import Event, events_of, result_of
-from pytest_gpuinterop.results.snapshot import Snapshot
+from pytest_gpuinterop.triage.changes import Event, events_of, result_of
 
 FORMS = ("terminal", "markdown", "json", "html")
 _LONGEST_DIAGNOSIS = 300

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from pytest_gpuinterop.base.records import CaseRecord, Results, is_own_test
+from pytest_gpuinterop.gate.baseline_file import WORDS
+from pytest_gpuinterop.gate.differences import IMPROVEMENTS
 from pytest_gpuinterop.reports.summary import caveats, problems
 from pytest_gpuinterop.reports.text import csv_text, printable
-from pytest_gpuinterop.results.baseline_file import WORDS
-from pytest_gpuinterop.results.differences import IMPROVEMENTS
-from pytest_gpuinterop.results.node_ids import escaped
+from pytest_gpuinterop.results.own_records import escaped
 
 _NOT_LISTED_AS_FAILURES = ("Pass", "Skip", "ExpectedFail", "KnownFlake")
 

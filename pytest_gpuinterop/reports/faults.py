@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord, is_own_test
+from pytest_gpuinterop.gate.differences import REGRESSIONS
 from pytest_gpuinterop.reports.summary import excuse_of, noun_for, route_title
 from pytest_gpuinterop.reports.text import counted
-from pytest_gpuinterop.results.differences import REGRESSIONS
+from pytest_gpuinterop.triage import grouped
 from pytest_gpuinterop.triage.findings import Finding, findings_of
-from pytest_gpuinterop.triage.groups import grouped
 from pytest_gpuinterop.triage.symptoms import mildness, needs_no_sharing
 
 

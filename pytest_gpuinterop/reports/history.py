@@ -9,15 +9,14 @@ from pytest_gpuinterop.reports.outline import OUTLINES
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import driver_lines, noun_for
 from pytest_gpuinterop.reports.text import counted
-from pytest_gpuinterop.results.history import Fault
-from pytest_gpuinterop.results.timeline import Run, Timeline
+from pytest_gpuinterop.triage.history import FaultHistory, PastRun, Timeline
 
 FORMS = ("terminal", "markdown", "html")
 _STRIP_WIDTH = 60
 _LEGEND = "Each strip has the runs in order. █ failed, ▒ failed in some, · did not, ? not run."
 
 
-def history_text(timeline: Timeline, faults: Sequence[Fault], form: str) -> str:
+def history_text(timeline: Timeline, faults: Sequence[FaultHistory], form: str) -> str:
     if form == "html":
         return render_page(
             "history.html",
@@ -42,7 +41,7 @@ def history_text(timeline: Timeline, faults: Sequence[Fault], form: str) -> str:
     return str(outline)
 
 
-def _overview(timeline: Timeline, faults: Sequence[Fault]) -> str:
+def _overview(timeline: Timeline, faults: Sequence[FaultHistory]) -> str:
     runs, standing = timeline.runs, sum(fault.spell.after is None for fault in faults)
     return (
         f"{counted(len(runs), 'run')}, from {runs[0].title} to {runs[-1].title}. "
@@ -51,13 +50,13 @@ def _overview(timeline: Timeline, faults: Sequence[Fault]) -> str:
     )
 
 
-def _headline(fault: Fault) -> str:
+def _headline(fault: FaultHistory) -> str:
     cases = counted(len(fault.ids), noun_for(fault.route))
     flaky = ", flaky" if fault.flaky else ""
     return f"{fault.route} on {fault.device}: {fault.cause}{flaky}, {cases}"
 
 
-def _facts(timeline: Timeline, fault: Fault) -> Iterator[str]:
+def _facts(timeline: Timeline, fault: FaultHistory) -> Iterator[str]:
     runs, (before, first, last, after) = timeline.runs, fault.spell
     yield f"affects: {fault.affected}"
     yield f"such as {fault.ids[0]}"
@@ -82,7 +81,7 @@ def _facts(timeline: Timeline, fault: Fault) -> Iterator[str]:
     yield from (f"note: {note}" for note, _ in notes.most_common(3))
 
 
-def _step(route: str, earlier: Run, later: Run) -> str:
+def _step(route: str, earlier: PastRun, later: PastRun) -> str:
     """From one run to another, with what was replaced between them."""
     old, new = (
         [
@@ -115,7 +114,7 @@ def _strip(shown: list[bool | None]) -> str:
     return "".join(marks)
 
 
-def _stretches(fault: Fault) -> Iterator[tuple[str, int, int]]:
+def _stretches(fault: FaultHistory) -> Iterator[tuple[str, int, int]]:
     """The picture's bars: how each is drawn, its first run, and how many runs it has."""
     start = 0
     for showed, group in groupby(fault.shown):

@@ -16,12 +16,12 @@ from pytest_gpuinterop.base.records import (
 )
 from pytest_gpuinterop.capabilities.crossmap import names_of
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
+from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.page import embedded_json, render_page
 from pytest_gpuinterop.reports.text import printable, printable_lines
-from pytest_gpuinterop.results.gate import explain
-from pytest_gpuinterop.results.own_routes import own_route
+from pytest_gpuinterop.results.own_records import own_route
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.triage.symptoms import needs_no_sharing
 

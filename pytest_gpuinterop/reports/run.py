@@ -1,16 +1,34 @@
 """A run as an outline: the section that closes pytest's output, and a CI job's summary."""
 
 import shlex
+import textwrap
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.base.records import STATUSES, Results, RouteRecord, is_own_route
+from pytest_gpuinterop.base.records import (
+    FAILING,
+    STATUSES,
+    CaseRecord,
+    Results,
+    RouteRecord,
+    is_own_route,
+)
+from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.faults import count_of, faults_of
-from pytest_gpuinterop.reports.format_table import format_table
-from pytest_gpuinterop.reports.outline import MarkdownOutline, Outline, Phrase
+from pytest_gpuinterop.reports.outline import Line, MarkdownOutline, Outline, Phrase
 from pytest_gpuinterop.reports.text import NEXT_LINE, counted
-from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
+
+_LEGEND = {
+    "ok": "all that the driver accepted passed",
+    "buffer": "passed in buffers, but no image of it was accepted",
+    "-": "unsupported",
+    "known": "only known failures",
+    "FAIL": "failed",
+    "ERROR": "a fault in the test code",
+    ".": "no case ran",
+}
 
 _MOST_FAULTS, _MOST_IN_MARKDOWN = 12, 30  # CI services limit the size of a summary.
 _MOST_DETAILS = 12
@@ -20,6 +38,55 @@ _CAVEATS = {
     "software": "Software: those tests ran on a software driver, not on a GPU.",
     "stand-in": "Stand-in: a part of those tests' driver stack was imitated.",
 }
+
+
+def format_table(
+    routes: list[str], cases: Iterable[CaseRecord], width: int, verbose: bool
+) -> Iterator[Line]:
+    """Formats that fared alike share a row. A verbose table has a row each, with counts."""
+    by_format: dict[str, dict[str, list[CaseRecord]]] = defaultdict(lambda: defaultdict(list))
+    for case in cases:
+        if case.route in routes:
+            by_format[case.format][case.route].append(case)
+    if not by_format:
+        return
+    rows: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for name, by_route in sorted(by_format.items()):
+        cells = (_cell(by_route[route], verbose) for route in routes)
+        rows[(*cells, name if verbose else "")].append(name)
+    widths = [max(len(row[n]) for row in (routes, *rows)) + 2 for n in range(len(routes))]
+
+    def columns(row: Sequence[str]) -> str:
+        return "".join(map(str.ljust, row, widths))
+
+    yield columns(routes) + "format", "bold"
+    words = set()
+    for row, names in rows.items() if verbose else sorted(rows.items(), key=lambda r: -len(r[1])):
+        words |= (here := {cell.partition(" ")[0] for cell in row})
+        lines = textwrap.wrap(" ".join(names), max(width - sum(widths) - 1, 24))
+        for index, line in enumerate(lines):
+            start = " " * sum(widths) if index else columns(row)
+            yield start + line, "red" if here & {"FAIL", "ERROR"} else ""
+    legend = [f"{word}: {meaning}" for word, meaning in _LEGEND.items() if word in words]
+    yield f"({'; '.join([*legend, *(['passed/cases'] if verbose else [])])})", ""
+
+
+def _cell(cases: Sequence[CaseRecord], with_counts: bool) -> str:
+    if not cases:
+        return "."
+    statuses = [case.status for case in cases]
+    if "error" in statuses:
+        word = "ERROR"
+    elif any(case.fails_run for case in cases):
+        word = "FAIL"
+    elif FAILING.intersection(statuses):
+        word = "known"
+    elif "pass" not in statuses:
+        word = "-"
+    else:
+        images = {case.status for case in cases if case.target != "buffer"}
+        word = "buffer" if images == {"unsupported"} else "ok"
+    return f"{word} {statuses.count('pass')}/{len(cases)}" if with_counts else word
 
 
 def closing_section(results: Results, width: int, verbose: bool, file: str = "RESULTS") -> Outline:

@@ -14,10 +14,10 @@ from pytest_gpuinterop.base.records import (
     is_own_test,
     route_of,
 )
+from pytest_gpuinterop.gate.lists import some
 from pytest_gpuinterop.reports.text import counted, printable
-from pytest_gpuinterop.results.flakes_and_skips import some
-from pytest_gpuinterop.results.own_routes import opened_by
-from pytest_gpuinterop.triage.groups import grouped
+from pytest_gpuinterop.results.own_records import opened_by
+from pytest_gpuinterop.triage import grouped
 
 _LATER_SETUPS = [setup for api in APIS.values() for setup in api.setups[1:]]
 _EXCUSES = {"new": "failing new case", "corrected": "newly detected failure"}

@@ -24,8 +24,8 @@ from pytest_gpuinterop.repro.script import Dialect, Script, string
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.runner import route_calls
 from pytest_gpuinterop.suite.scenarios import leaks
-from pytest_gpuinterop.suite.sequences.spelling import sentences
-from pytest_gpuinterop.suite.sequences.steps import Step
+from pytest_gpuinterop.suite.sequences.operations import Step
+from pytest_gpuinterop.suite.sequences.plan import sentences
 from pytest_gpuinterop.suite.verdict import run_once
 
 AsRead = Callable[[Array], list[Array]]
@@ -33,8 +33,8 @@ AsRead = Callable[[Array], list[Array]]
 PERIOD = 29  # Texels. It is a prime that divides no size of any case.
 # As `Api.dialects`, for the system's own calls.
 _OF_THE_SYSTEM = {
-    r"linux\.": "pytest_gpuinterop.repro.dialects.linux:LinuxDialect",
-    r"windows\.": "pytest_gpuinterop.repro.dialects.windows:WindowsDialect",
+    r"linux\.": "pytest_gpuinterop.repro.dialects.system:LinuxDialect",
+    r"windows\.": "pytest_gpuinterop.repro.dialects.system:WindowsDialect",
     "poll|DMA_BUF_": "",
 }
 _GAUGES = {

@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from pytest_gpuinterop.base.atomic import opened, write_atomically
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.files import opened, write_atomically
 from pytest_gpuinterop.base.records import (
     SESSION,
     STATUSES,
@@ -25,7 +25,7 @@ from pytest_gpuinterop.base.records import (
     Results,
     RouteRecord,
     RunRecord,
-    Step,
+    StepRecord,
 )
 
 
@@ -47,14 +47,14 @@ class _EarlierEnd:
     vanished: tuple[str, ...] = ()
 
 
-Record = RunRecord | _Owed | Step | CaseRecord | Remark | EndRecord
+Record = RunRecord | _Owed | StepRecord | CaseRecord | Remark | EndRecord
 
 LONGEST_LINE = 16 * 2**20  # Characters.
 _IDS_IN_A_LINE = 4000
 _TYPES: dict[type, str] = {
     RunRecord: "run",
     _Owed: "owed",
-    Step: "step",
+    StepRecord: "step",
     CaseRecord: "case",
     Remark: "remark",
     EndRecord: "end",
@@ -108,7 +108,7 @@ def to_lines(results: Results) -> Iterator[str]:
     for start in range(0, len(results.owed), _IDS_IN_A_LINE):
         yield to_line(_Owed(results.owed[start : start + _IDS_IN_A_LINE]))
     yield from map(to_line, results.remarks)
-    yield from (to_line(Step(*each)) for each in results.steps.items())
+    yield from (to_line(StepRecord(*each)) for each in results.steps.items())
     yield from map(to_line, results.cases)
     if results.end and results.complete:
         yield to_line(
@@ -161,7 +161,7 @@ def parse_results(path: Path, file: BinaryIO) -> Results:
                 cases[record.id], results.end = record, None
             case _Owed():
                 results.owed += record.ids
-            case Step():
+            case StepRecord():
                 results.steps[record.name] = record.word
             case Remark():
                 results.remarks.append(record)

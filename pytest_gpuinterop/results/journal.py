@@ -1,18 +1,90 @@
-"""Writing a results file as cases end, so that a killed run keeps what it had."""
+"""Keeping a results file current: who may write it, what a killed run leaves, and the last run."""
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from pytest_gpuinterop.base.atomic import write_atomically
-from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import Results
-from pytest_gpuinterop.results.file import Record, to_line, to_lines
-from pytest_gpuinterop.results.file_lock import running_note
+from filelock import FileLock, Timeout
 
+from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.files import RESULTS, kind_of, write_atomically
+from pytest_gpuinterop.base.records import Remark, Results
+from pytest_gpuinterop.results.file import Record, to_line, to_lines, write_results
+
+_GIVEN_UP = b"\ngiven up\n"  # After the note's first line, which names the running cases.
+
+FOLDER, NAME = "gpuinterop", "last-run.jsonl"
+USUAL_PATH = Path(".pytest_cache", "d", FOLDER, NAME)
 _END_OF_NOTE = "\n"  # What follows it is left over from a longer note.
+
+
+@contextlib.contextmanager
+def sole_writer(path: Path, patience: float = 0) -> Iterator[None]:
+    """Keep other processes from writing `path`. A killed process holds no lock."""
+    if path.exists() and not path.is_file():  # A device or a pipe is for many writers.
+        yield
+        return
+    name = Path(f"{path.resolve()}.lock")
+    try:
+        held = FileLock(name, timeout=patience).acquire()
+    except Timeout:
+        raise BadInput(f"Another run is writing {path}. Give each run its own file.") from None
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}.") from None
+    with held:
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                name.unlink()
+
+
+def running_note(path: Path) -> Path:
+    """The file that stands beside a results file from a run's start to its orderly end."""
+    return path.with_name(f"{path.name}.running")
+
+
+def mark_as_outdated(path: Path, *, resuming: bool = False) -> None:
+    """Keep the last run's verdict from passing for this one's, should this one write nothing."""
+    if kind_of(path) != RESULTS:
+        return
+    reported_later = contextlib.suppress(OSError, BadInput)  # By the check of the outputs.
+    with reported_later, sole_writer(path), running_note(path).open("ab") as note:
+        note.write(b"" if resuming else _GIVEN_UP)
+
+
+def is_given_up(path: Path) -> bool:
+    """Whether a later run meant to start anew, and ended before it had replaced the file."""
+    try:
+        return running_note(path).read_bytes().endswith(_GIVEN_UP)
+    except OSError:
+        return False
+
+
+def remarks_on_age(path: Path) -> Iterator[Remark]:
+    """For a whole file: it fails if a later run has begun to replace it."""
+    if (note := running_note(path)).exists():
+        text = (
+            f"{path} is left over: a later run began, and has not replaced it. If the earlier run "
+            f"is the one that you mean, delete {note}."
+        )
+        yield Remark("left over", text, kind="left-over")
+
+
+def keep_last_run(folder: Path, results: Results) -> Path:
+    """Only what its faults are told from, which is much quicker to write than the whole."""
+    eventful = {it.route for it in results.cases if it.fails_run or it.outcome == "xfailed"}
+    cases = [
+        case
+        for case in results.cases
+        if case.route in eventful and (case.status != "unsupported" or case.fails_run)
+    ]
+    end = results.end and replace(results.end, cases=len(cases))
+    write_results(folder / NAME, replace(results, cases=cases, end=end, owed=[c.id for c in cases]))
+    return folder / NAME
 
 
 def cases_left_running(path: Path) -> list[str]:

@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from pytest_gpuinterop.routes.base import BaseRoute
-from pytest_gpuinterop.routes.d3d11_memory import D3D11VKRoute
-from pytest_gpuinterop.routes.d3d11_registering import D3D11CLRoute, D3D11CUDARoute
+from pytest_gpuinterop.routes.d3d11 import D3D11CLRoute, D3D11CUDARoute, D3D11VKRoute
 from pytest_gpuinterop.routes.dma_buf_routes import DmaBufCPURoute, DmaBufGLRoute, DmaBufVKRoute
 from pytest_gpuinterop.routes.gl.cl_gl import CLGLESRoute, CLGLRoute
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute

@@ -13,8 +13,11 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
-from pytest_gpuinterop.formats import Format, Target
+from pytest_gpuinterop.formats import ALL_FORMATS, Format, Target
+from pytest_gpuinterop.oracle.yuv import ENCODINGS
 from pytest_gpuinterop.routes.refusals import Control
+
+PLANAR = tuple(name for name, fmt in ALL_FORMATS.items() if fmt.planes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -273,3 +276,14 @@ class SequencedRoute(BaseRoute):
     def drop_handle(self, shared: Any) -> None:
         """Delete the guest's handle, and keep its view."""
         raise NotImplementedError
+
+
+def has_planes(fmt: Format) -> bool:
+    return bool(fmt.planes)
+
+
+def sampled_as(name: str, **changes: object) -> Variant:
+    return Variant(name, ("2d",), changes, "home", "yuv", formats=PLANAR, fits=has_planes)
+
+
+ENCODING_VARIANTS = tuple(sampled_as(each, encoding=each) for each in ENCODINGS)

@@ -33,9 +33,15 @@ from pytest_gpuinterop.apis.side import Driver, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Unavailable, Unsupported, may_decline
-from pytest_gpuinterop.routes.base import BasePair, Promises, SequencedRoute, Variant
+from pytest_gpuinterop.routes.base import (
+    ENCODING_VARIANTS,
+    BasePair,
+    Promises,
+    SequencedRoute,
+    Variant,
+    sampled_as,
+)
 from pytest_gpuinterop.routes.refusals import PLAINEST, Control
-from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, sampled_as
 
 _SPELLS_OF_WORK = (1, 4, 16)
 

@@ -9,14 +9,13 @@ from typing import Any
 from pytest_gpuinterop.apis.cpu import CPU
 from pytest_gpuinterop.apis.dma_buf import IMPLICIT
 from pytest_gpuinterop.apis.gl import GL
-from pytest_gpuinterop.apis.gl.on_dma_buf import GL_ON_DMA_BUF, GLES_ON_DMA_BUF
+from pytest_gpuinterop.apis.gl.es import GL_ON_DMA_BUF, GLES_ON_DMA_BUF
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN_ON_DMA_BUF
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format
-from pytest_gpuinterop.routes.base import Variant
+from pytest_gpuinterop.routes.base import ENCODING_VARIANTS, PLANAR, Variant, sampled_as
 from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
 from pytest_gpuinterop.routes.misuse import Misuse, misuses
-from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS, PLANAR, sampled_as
 
 _WRONG_IMPORTS = (
     ("unknown-format", "importing a format that does not exist", "EGL_BAD_MATCH"),

@@ -8,8 +8,7 @@ from dataclasses import asdict, replace
 from itertools import product
 
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Driver, Opening, Side
-from pytest_gpuinterop.apis.stand_ins import stand_ins
+from pytest_gpuinterop.apis.side import Driver, Opening, Side, stand_ins
 from pytest_gpuinterop.apis.windows import is_wine
 from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.base.errors import InteropError, Mismatch, Refused, Unavailable, Unsupported

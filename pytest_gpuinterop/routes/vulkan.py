@@ -9,9 +9,9 @@ from pytest_gpuinterop.apis.handles import SUFFIX
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.formats import TARGETS, Format, Target
+from pytest_gpuinterop.routes.base import ENCODING_VARIANTS
 from pytest_gpuinterop.routes.cuda import of_undocumented_format
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute, memory_variants
-from pytest_gpuinterop.routes.yuv import ENCODING_VARIANTS
 
 # Only for CUDA and OpenCL does the emulator change Vulkan, so no other route has this home.
 _HOME = replace(VULKAN, opener="open_for_emulated_peer")

@@ -1,16 +1,17 @@
-"""The options that choose drivers and steer them, read alike by pytest and by the commands."""
+"""The options and variables that steer drivers, read alike by pytest and by the commands."""
 
 import math
 import os
 import re
 from argparse import Namespace
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_gpuinterop.apis.dma_buf import PEER_DEVICE_VARIABLE
 from pytest_gpuinterop.apis.gl import EGL_LIBRARY_VARIABLE
-from pytest_gpuinterop.apis.registry import SETUPS
+from pytest_gpuinterop.apis.registry import SETUPS, declared
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.names import matching, one_of
 from pytest_gpuinterop.base.option_table import OPTIONS
@@ -18,7 +19,24 @@ from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.fault import QUIRKS
 from pytest_gpuinterop.emulator.faults import fault_environment, faults_named
 
+# Those of drivers that serve several APIs. Each `Api` declares its own.
+_STEERS_DRIVERS = re.compile(
+    r"(MESA|GALLIUM|LP|LVP|ZINK|DRI|__NV|RADV|ACO|AMD|ROCR|HSA|INTEL|ANV|NVK|TU|PAN|GPUINTEROP)_\w+"
+    r"|LD_LIBRARY_PATH|LD_PRELOAD|(WAYLAND_)?DISPLAY"
+)
+_SECRET = re.compile("TOKEN|SECRET|PASSWORD|KEY|CREDENTIAL")  # Results files get passed around.
+
 USUAL_TIMEOUT = 60.0
+
+
+def steering_variables(added: Mapping[str, str], more_starts: Iterable[str] = ()) -> dict[str, str]:
+    """`more_starts` are the `variables` of APIs that this process has not imported."""
+    starts = (*declared("variables"), *more_starts)
+    return {
+        name: value
+        for name, value in sorted({**os.environ, **added}.items())
+        if (_STEERS_DRIVERS.fullmatch(name) or name.startswith(starts)) and not _SECRET.search(name)
+    }
 
 
 class Given:

@@ -12,10 +12,9 @@ from pytest_gpuinterop.routes.base import SequencedRoute
 from pytest_gpuinterop.runner.case_queue import CaseQueue
 from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.suite.sequences.cases import case_of_steps, steps_of, walk_case
-from pytest_gpuinterop.suite.sequences.generation import walk
-from pytest_gpuinterop.suite.sequences.shrinking import shrunk
-from pytest_gpuinterop.suite.sequences.spelling import sentences
-from pytest_gpuinterop.suite.sequences.steps import Step
+from pytest_gpuinterop.suite.sequences.generation import shrunk, walk
+from pytest_gpuinterop.suite.sequences.operations import Step
+from pytest_gpuinterop.suite.sequences.plan import sentences
 
 _FIRST_WALKS = 10**9
 _SECONDS_TO_SHRINK = 60

@@ -8,14 +8,14 @@ import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import FAILING, SESSION, Remark, Results
+from pytest_gpuinterop.gate.judge import judge
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.plan.plan import Plan
 from pytest_gpuinterop.pytest_internals import add_junit_property
 from pytest_gpuinterop.reports.summary import partial
 from pytest_gpuinterop.reports.text import printable_problem
-from pytest_gpuinterop.results import last_run
-from pytest_gpuinterop.results.judge import judge
-from pytest_gpuinterop.session.last_failed import LastRun
+from pytest_gpuinterop.results import journal
+from pytest_gpuinterop.session.earlier_runs import LastRun
 from pytest_gpuinterop.session.recorder import Recorder
 
 CANNOT_BE_JUDGED = 125
@@ -105,8 +105,8 @@ class Closer:
     def _keep_for_bug(self) -> None:
         if self.suite_ran and (cache := getattr(self._config, "cache", None)):
             with suppress(OSError, BadInput):  # pytest, too, does without a cache that fails.
-                kept = last_run.keep_last_run(cache.mkdir(last_run.FOLDER), self.results)
-                usual = self._config.invocation_params.dir / last_run.USUAL_PATH
+                kept = journal.keep_last_run(cache.mkdir(journal.FOLDER), self.results)
+                usual = self._config.invocation_params.dir / journal.USUAL_PATH
                 self.file_for_bug = "" if kept == usual else str(kept)  # As under tox.
 
 

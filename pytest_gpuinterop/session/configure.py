@@ -2,43 +2,100 @@
 
 import pickle
 import sys
-from collections.abc import Generator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.option_table import OPTIONS
+from pytest_gpuinterop.base.records import is_own_test
+from pytest_gpuinterop.gate.baseline import load_baseline
+from pytest_gpuinterop.gate.lists import check_list, notes_on_whole_ids
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.options import SWITCH_DEST, TYPED, is_typed
 from pytest_gpuinterop.own_tests.child_main import IS_ISOLATED
-from pytest_gpuinterop.own_tests.exit_guard import guarding_exit
 from pytest_gpuinterop.own_tests.isolated import Elsewhere
 from pytest_gpuinterop.plan import arguments
-from pytest_gpuinterop.plan.events import Listener
-from pytest_gpuinterop.plan.gate_setup import check_lists, listed_tests, set_up_gate
-from pytest_gpuinterop.plan.plan import PLAN, ROUTES, Plan
-from pytest_gpuinterop.plan.selection import known_routes, select_cases
-from pytest_gpuinterop.plan.settings import GivenToPytest, read_settings
+from pytest_gpuinterop.plan.plan import PLAN, ROUTES, EventSink, Plan
+from pytest_gpuinterop.plan.selection import Routes, known_routes, named_routes, select_cases
+from pytest_gpuinterop.plan.settings import GivenToPytest, Settings, read_settings
 from pytest_gpuinterop.pytest_internals import collect_everything, step_runner
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.file_lock import sole_writer
-from pytest_gpuinterop.session.cancelling import treat_sigterm_as_ctrl_c
+from pytest_gpuinterop.results.journal import sole_writer
 from pytest_gpuinterop.session.closing import CANNOT_BE_JUDGED, Closer
-from pytest_gpuinterop.session.closing_section import ClosingSection
 from pytest_gpuinterop.session.debt import DebtTaker
+from pytest_gpuinterop.session.earlier_runs import LastRun, read_earlier_run
 from pytest_gpuinterop.session.fast_reports import FastReports
-from pytest_gpuinterop.session.gc_tuning import RareCollections
-from pytest_gpuinterop.session.last_failed import LastRun
-from pytest_gpuinterop.session.outputs import check_outputs, disown_last_run
-from pytest_gpuinterop.session.progress import ShortProgress
+from pytest_gpuinterop.session.outputs import check_outputs, disown_last_run, is_same_file
+from pytest_gpuinterop.session.process import (
+    RareCollections,
+    guarding_exit,
+    treat_sigterm_as_ctrl_c,
+)
 from pytest_gpuinterop.session.recorder import Recorder
-from pytest_gpuinterop.session.resume import read_earlier_run
 from pytest_gpuinterop.session.suite_plugin import SuitePlugin
+from pytest_gpuinterop.session.terminal import ClosingSection, ShortProgress
 from pytest_gpuinterop.session.xdist import WORKER_KEY, Outbox, WorkerLink
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.matrix import cases as cases_of
 
 _ABORT_BISECTION = 128
+
+
+def set_up_gate(
+    config: pytest.Config, settings: Settings, routes: Routes, *, suite: bool
+) -> tuple[Gate, list[str]]:
+    """The gate, and notes for the user."""
+    applies = suite or settings.no_suite or any(map(_own_tests_in, settings.baselines))
+    baselines, notes = list(settings.baselines if applies else ()), []
+    typed, saved = is_typed(config, "baseline"), settings.save_baseline
+    # A typed baseline that is missing is a job that has lost its file, and must not pass.
+    if saved and not (typed or saved.exists()):
+        baselines = [path for path in baselines if not is_same_file(path, saved)]
+        if len(baselines) < len(settings.baselines):
+            notes.append(f"{saved} did not exist, so this run was not held to it.")
+    gate = Gate.load(
+        baselines,
+        settings.flakes,
+        settings.skips,
+        named=named_routes(settings, routes),
+        strict=settings.strict and not settings.bisect,  # Or a commit with a fix would be bad.
+        saving=bool(saved),
+    )
+    gate.run = replace(gate.run, level=settings.level, scope=settings.scope)
+    gate.any_renderer = bool(settings.expect_renderer)
+    gate.excuses_failures = typed or not settings.bisect
+    if gate.baseline and not gate.excuses_failures:
+        notes.append("--gpu-bisect excuses known failures only if --gpu-baseline is typed.")
+    return gate, notes
+
+
+def listed_tests(gate: Gate, settings: Settings) -> set[str]:
+    """The own tests that have a line in the run's baseline, or in the one that it is to save."""
+    held = set(filter(is_own_test, gate.baseline.cases if gate.baseline else ()))
+    return held | _own_tests_in(settings.save_baseline) if settings.save_baseline else held
+
+
+def _own_tests_in(path: Path) -> set[str]:
+    """A file that has none must not slow or stop a run of a few tests, whatever state it is in."""
+    with suppress(OSError):
+        if path.is_file() and b"::" in path.read_bytes():
+            return set(filter(is_own_test, load_baseline([path]).cases))
+    return set()
+
+
+def check_lists(gate: Gate, routes: Routes, cases: list[Case]) -> Iterator[str]:
+    """Try the flakes and skips files on the cases. It gives notes for the user."""
+    selected = dict.fromkeys(case.id for case in cases)
+    usual: list[str] = []
+    for kind, listed in (("flakes", gate.flakes), ("skips", gate.skips)):
+        if listed.patterns:
+            usual = usual or [c.id for route in routes.values() for c in cases_of(route, "default")]
+            yield from check_list(listed, selected, usual)
+        yield from notes_on_whole_ids(kind, listed, selected)
 
 
 def around_the_run(config: pytest.Config) -> Generator[None, int, int]:
@@ -210,7 +267,7 @@ def _add_runners(
     plan: Plan,
     cases: list[Case],
     stale: list[str],
-    listener: Listener | None,
+    listener: EventSink | None,
 ) -> None:
     """The plugins of a process that runs tests. Of two wrappers, the later is the outer."""
     if plan.suite:

@@ -12,16 +12,15 @@ import pytest
 from pytest_gpuinterop.base.records import SESSION, Debt, Remark, route_of
 from pytest_gpuinterop.fixtures.run import RUN
 from pytest_gpuinterop.fixtures.usage import is_gpu_test
+from pytest_gpuinterop.gate.baseline import Baseline
+from pytest_gpuinterop.gate.lists import some
 from pytest_gpuinterop.options import is_typed
 from pytest_gpuinterop.own_tests.records import OwnTests
-from pytest_gpuinterop.plan.events import Collected, Listener
-from pytest_gpuinterop.plan.plan import ROUTES, Plan
+from pytest_gpuinterop.plan.plan import ROUTES, Collected, EventSink, Plan
 from pytest_gpuinterop.plan.selection import case_with_id
 from pytest_gpuinterop.pytest_internals import kept_by_filters
-from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.environment import steering_variables
-from pytest_gpuinterop.results.flakes_and_skips import some
-from pytest_gpuinterop.results.node_ids import with_parents, without_group
+from pytest_gpuinterop.results.own_records import with_parents, without_group
+from pytest_gpuinterop.runner.drivers import steering_variables
 from pytest_gpuinterop.session.items import CaseItem
 
 _GPU_FILES = ("/dev/dri/renderD*", "/dev/nvidia[0-9]*", "/dev/dxg")
@@ -34,7 +33,7 @@ class DebtTaker:
     """
 
     def __init__(
-        self, plan: Plan, cases: Iterable[str], stale: list[str], listener: Listener | None
+        self, plan: Plan, cases: Iterable[str], stale: list[str], listener: EventSink | None
     ) -> None:
         self._plan, self._stale, self._listener = plan, stale, listener
         self._baseline = plan.gate.baseline or Baseline()
@@ -94,7 +93,7 @@ class DebtTaker:
         kept = [item for item in gone if not item.nodeid.startswith(asked.deselected)]
         return kept_by_filters(kept, asked.keyword, asked.marks)
 
-    def _tell(self, session: pytest.Session, listener: Listener) -> None:
+    def _tell(self, session: pytest.Session, listener: EventSink) -> None:
         plan, here = self._plan, filter(None, map(_id_of, session.items))
         owed = list(dict.fromkeys([*here, *self._dropped]))
         run = replace(

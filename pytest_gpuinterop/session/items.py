@@ -6,10 +6,10 @@ from typing import Any
 import pytest
 
 from pytest_gpuinterop.base.records import CaseRecord, RunRecord
+from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.reports.summary import again_command, blame_phrase, junit_properties
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results.gate import explain
 from pytest_gpuinterop.suite.case import Case
 
 

@@ -11,16 +11,22 @@ from typing import TypeVar
 
 import pytest
 
-from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, Step
+from pytest_gpuinterop.base.files import (
+    BASELINE,
+    PAGE,
+    RESULTS,
+    TRACE,
+    check_kind,
+    forget_page,
+    write_atomically,
+)
+from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, StepRecord
+from pytest_gpuinterop.gate.baseline_update import check_saveable, save_baseline
 from pytest_gpuinterop.options import TYPED
 from pytest_gpuinterop.plan.arguments import runs_no_test, wants_suite
 from pytest_gpuinterop.plan.settings import GivenToPytest, Settings
-from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
-from pytest_gpuinterop.results.file_lock import mark_as_outdated
-from pytest_gpuinterop.results.journal import Journal
-from pytest_gpuinterop.results.kinds import BASELINE, PAGE, RESULTS, TRACE, check_kind, forget_page
+from pytest_gpuinterop.results.journal import Journal, mark_as_outdated
 
 _T = TypeVar("_T")
 
@@ -100,7 +106,7 @@ class Outputs:
         else:
             self.rewrite()
 
-    def note_step(self, step: Step) -> None:
+    def note_step(self, step: StepRecord) -> None:
         if self._journal and self._journal.is_open:
             self._to_journal(Journal.append, [step])
 

@@ -6,22 +6,21 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, Step
+from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, StepRecord
+from pytest_gpuinterop.gate.lists import check_list, notes_on_node_ids
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.plan.events import Collected, Event, Opened, Rerun, Unreported
-from pytest_gpuinterop.plan.plan import ROUTES, Plan
+from pytest_gpuinterop.plan.plan import ROUTES, Collected, Opened, Plan, Rerun, RunEvent, Unreported
 from pytest_gpuinterop.reports.text import printable
-from pytest_gpuinterop.results import node_ids
-from pytest_gpuinterop.results.list_check import check_list, notes_on_node_ids
-from pytest_gpuinterop.results.own_routes import drivers_of, least_real, own_route
-from pytest_gpuinterop.session import resume
+from pytest_gpuinterop.results import own_records
+from pytest_gpuinterop.results.own_records import drivers_of, least_real, own_route
+from pytest_gpuinterop.session import earlier_runs
 from pytest_gpuinterop.session.outputs import Outputs
 
 _CASE_PREFIX = f"{SUITE}::"
 
 
 def _id_of(nodeid: str) -> str:
-    return node_ids.without_group(nodeid).removeprefix(_CASE_PREFIX)
+    return own_records.without_group(nodeid).removeprefix(_CASE_PREFIX)
 
 
 class Recorder:
@@ -42,7 +41,7 @@ class Recorder:
         self._running: list[str] = []
         self._strangers: set[tuple[str, str]] = set()  # Workers and routes with other drivers.
 
-    def hear(self, event: Event, worker: str = "") -> None:
+    def hear(self, event: RunEvent, worker: str = "") -> None:
         try:
             match event:
                 case CaseRecord():
@@ -54,8 +53,8 @@ class Recorder:
                     self._begin(event)
                 case Opened():
                     self._meet(event, worker)
-                    self.hear(Step(f"{event.name}/opening"))
-                case Step():
+                    self.hear(StepRecord(f"{event.name}/opening"))
+                case StepRecord():
                     self.results.steps[event.name] = event.word
                     self.outputs.note_step(event)
                 case Rerun():
@@ -95,7 +94,7 @@ class Recorder:
         return any(each.topic == topic for each in self.results.remarks)
 
     def _note_running(self) -> None:
-        self.outputs.note_running(list(map(node_ids.escaped, self._running)))
+        self.outputs.note_running(list(map(own_records.escaped, self._running)))
 
     def _begin(self, collected: Collected) -> None:
         run, gate = self.results.run, self._plan.gate
@@ -104,7 +103,7 @@ class Recorder:
                 self._plan.notes += check_list(listed, own, (), own=True)
                 self._plan.notes += notes_on_node_ids(kind, listed, own)
         if self._resumed and run.selection:
-            resume.check_same_run(run, collected.run)
+            earlier_runs.check_same_run(run, collected.run)
         self.results.run = replace(
             collected.run, started=run.started, routes=run.routes, emulated=run.emulated
         )
@@ -121,7 +120,7 @@ class Recorder:
         for place, drivers in drivers_of([test]):
             was = self._earlier_drivers.get(place, drivers)
             if was != drivers and test.id not in self._plan.earlier:
-                raise resume.refusal(f"the drivers of {place} were {was}, and are {drivers}")
+                raise earlier_runs.refusal(f"the drivers of {place} were {was}, and are {drivers}")
         run, route = self.results.run, own_route(test)
         known = run.routes.get(test.route)
         if route and known != (route := least_real([known or route, route])):
@@ -139,11 +138,11 @@ class Recorder:
             run.emulated |= opened.route.emulated
             self.outputs.rewrite()
             return
-        first, other = map(resume.drivers_in_words, (run.routes[name], opened.route))
+        first, other = map(earlier_runs.drivers_in_words, (run.routes[name], opened.route))
         if first == other:
             return
         if self._resumed:
-            raise resume.refusal(f"the drivers changed: {name} was {first}, and is {other}")
+            raise earlier_runs.refusal(f"the drivers changed: {name} was {first}, and is {other}")
         self._strangers.add((worker, name))
         down = [each for each in (run.routes[name], opened.route) if not each.available]
         advice = f"Why: {down[0].reason}" if down else "Give each driver a run of its own"

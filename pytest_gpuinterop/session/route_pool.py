@@ -12,12 +12,11 @@ from pytest_gpuinterop.base.causes import DRIVER_FAULTS, Cause
 from pytest_gpuinterop.base.disks import remarks_on_full_disks
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.emulator.faults import faults_named
-from pytest_gpuinterop.plan.events import Listener, Opened, Rerun, Unreported
-from pytest_gpuinterop.plan.plan import Plan
+from pytest_gpuinterop.gate.rules import Gate
+from pytest_gpuinterop.plan.plan import EventSink, Opened, Plan, Rerun, Unreported
 from pytest_gpuinterop.plan.selection import Routes
 from pytest_gpuinterop.reports.summary import again_command
 from pytest_gpuinterop.reports.text import NEXT_LINE, printable
-from pytest_gpuinterop.results.gate import Gate
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute
 from pytest_gpuinterop.runner.explorer import Explorer, Shortest
@@ -73,7 +72,7 @@ _WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid f
 class RoutePool:
     """The routes of one pytest process. Each opens on first use, and then enters `run.routes`."""
 
-    def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: Listener) -> None:
+    def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: EventSink) -> None:
         self.environment = plan.settings.environment()
         self.wrong_renderer = False
         self._settings, self._gate, self._earlier = plan.settings, plan.gate, plan.earlier

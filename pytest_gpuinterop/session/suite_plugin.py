@@ -1,23 +1,72 @@
 """The plugin that collects and runs cases: in a serial run, and in each xdist worker."""
 
-from collections.abc import Generator, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Generator, Iterable
 from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.base.records import CaseRecord, Step
+from pytest_gpuinterop.base.records import CaseRecord, StepRecord
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.plan.events import Listener
-from pytest_gpuinterop.plan.plan import ROUTES, Plan
-from pytest_gpuinterop.pytest_internals import queued_items
+from pytest_gpuinterop.plan.plan import ROUTES, EventSink, Plan
+from pytest_gpuinterop.pytest_internals import forget_items, queued_items, step_runner
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.run import add_route
 from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.session.debt import collection_is_broken
 from pytest_gpuinterop.session.items import CaseItem, Suite
 from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
-from pytest_gpuinterop.session.unavailable import SilentItems, choose_representatives, drop_items
 from pytest_gpuinterop.suite.case import Case
+
+
+def choose_representatives(
+    items: Iterable[CaseItem], kept_apart: Collection[str]
+) -> set[pytest.Item]:
+    """Let each route's first item stand for its others, and return those others.
+
+    One skip then tells of an unavailable route. Each case is still collected and recorded.
+    """
+    by_route = defaultdict(list)
+    for item in items:
+        if not (item.name in kept_apart or item.skipped_by_mark):
+            by_route[item.case.route].append(item)
+    represented: set[pytest.Item] = set()
+    for first, *others in by_route.values():
+        first.stands_for = [item.case for item in others]
+        represented.update(others)
+    return represented
+
+
+def drop_items(session: pytest.Session, dropped: Collection[pytest.Item]) -> None:
+    session.items[:] = [item for item in session.items if item not in dropped]
+    forget_items(session, len(dropped))
+
+
+class SilentItems:
+    """A worker's plugin that passes over represented items: xdist lets no worker drop any."""
+
+    def __init__(self, pool: RoutePool, represented: Collection[pytest.Item]) -> None:
+        self._pool = pool
+        self._represented = represented
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> bool | None:
+        if not (isinstance(item, CaseItem) and item in self._represented):
+            return None
+        if not why_absent(item.case, self._pool.opened(item.case.route)):
+            return None
+        if isinstance(nextitem, CaseItem):
+            return True
+        # The last case before other tests, or the end, must tear down what they had set up.
+        if not (run_steps := step_runner()):
+            return None
+        for report in run_steps(item, log=False, nextitem=nextitem):
+            if report.failed:
+                item.ihook.pytest_runtest_logreport(report=report)
+        return True
+
 
 # Cases that a child may run before pytest asks for them. Cheap cases come in long stretches, and
 # only a wide window keeps both processes busy. A worker's work may be stolen, and is then wasted.
@@ -32,7 +81,7 @@ class SuitePlugin:
     """
 
     def __init__(
-        self, config: pytest.Config, plan: Plan, cases: list[Case], listener: Listener | None
+        self, config: pytest.Config, plan: Plan, cases: list[Case], listener: EventSink | None
     ) -> None:
         self._run = plan.new_run()
         self._plan = plan
@@ -83,7 +132,7 @@ class SuitePlugin:
         assert self._listener
         self._pool.finish()
         for name in (*steps, *(f"{route}/teardown" for route in self._run.routes)):
-            self._listener.hear(Step(name))
+            self._listener.hear(StepRecord(name))
 
     def pytest_unconfigure(self) -> None:
         if self._pool:

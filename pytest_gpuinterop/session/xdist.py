@@ -7,13 +7,12 @@ from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.base.records import OWN_TESTS, Step
+from pytest_gpuinterop.base.records import OWN_TESTS, StepRecord
 from pytest_gpuinterop.own_tests.records import OwnTests
 from pytest_gpuinterop.own_tests.reports import attach_record
-from pytest_gpuinterop.plan.events import Event, Unreported
-from pytest_gpuinterop.plan.plan import Plan
+from pytest_gpuinterop.plan.plan import Plan, RunEvent, Unreported
 from pytest_gpuinterop.pytest_internals import end_workers, forget_items
-from pytest_gpuinterop.results.node_ids import without_group
+from pytest_gpuinterop.results.own_records import without_group
 from pytest_gpuinterop.runner.case_queue import fatal
 from pytest_gpuinterop.session.recorder import Recorder
 
@@ -50,11 +49,11 @@ class WorkerLink:
             self._deliver(parcel, report.node)
 
     def pytest_testnodeready(self, node: Any) -> None:
-        self._hear(Step(f"worker {node.gateway.id}", "begun"))
+        self._hear(StepRecord(f"worker {node.gateway.id}", "begun"))
 
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
         """A test has taken its worker with it, and that test's failure accounts for the loss."""
-        self._hear(Step(f"worker {report.node.gateway.id}"))
+        self._hear(StepRecord(f"worker {report.node.gateway.id}"))
         if self._recorder and without_group(crashitem) in self._recorder.own_tests:
             why = "an xdist worker died in this test; --gpu-isolate would say how"
             attach_record(report, fatal(crashitem, why, 0.0, hung=False))
@@ -63,7 +62,7 @@ class WorkerLink:
     def pytest_testnodedown(self, node: Any) -> None:
         if parcel := getattr(node, "workeroutput", {}).pop(WORKER_KEY, None):
             self._deliver(parcel, node)
-            self._hear(Step(f"worker {node.gateway.id}"))
+            self._hear(StepRecord(f"worker {node.gateway.id}"))
             self._finished.append(node)
 
     @pytest.hookimpl(wrapper=True)
@@ -77,7 +76,7 @@ class WorkerLink:
                 self._hear(self._plan.gate.remark_on_fault(f"{OWN_TESTS}/teardown", text))
         return result
 
-    def _hear(self, event: Event) -> None:
+    def _hear(self, event: RunEvent) -> None:
         if self._recorder:
             self._recorder.hear(event)
 
@@ -94,9 +93,9 @@ class Outbox:
 
     def __init__(self, config: Any) -> None:
         self._output = config.workeroutput
-        self._waiting: list[Event] = []
+        self._waiting: list[RunEvent] = []
 
-    def hear(self, event: Event) -> None:
+    def hear(self, event: RunEvent) -> None:
         self._waiting.append(event)
 
     @pytest.hookimpl(wrapper=True)

@@ -16,8 +16,12 @@ from pytest_gpuinterop.formats import ALL_FORMATS, LEGACY_FORMATS, TARGETS, Form
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
 from pytest_gpuinterop.suite.scenarios import scenario_cases
-from pytest_gpuinterop.suite.sequences.cases import sequence_case, sequence_cases, steps_of
-from pytest_gpuinterop.suite.sequences.cycles import cycle_cases
+from pytest_gpuinterop.suite.sequences.cases import (
+    cycle_cases,
+    sequence_case,
+    sequence_cases,
+    steps_of,
+)
 from pytest_gpuinterop.suite.variants import HUGE, ODD, PARTIAL, variants_of
 
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.records import CaseRecord, route_of
-from pytest_gpuinterop.triage import scenarios
-from pytest_gpuinterop.triage.groups import connected, grouped
+from pytest_gpuinterop.triage import connected, grouped, scenarios
 from pytest_gpuinterop.triage.rules import Population, Trigger
 from pytest_gpuinterop.triage.symptoms import (
     MISPLACED,

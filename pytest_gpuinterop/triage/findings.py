@@ -10,9 +10,8 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.names import some_names
 from pytest_gpuinterop.base.records import CaseRecord, is_own_test, route_of
 from pytest_gpuinterop.formats import ALL_FORMATS
-from pytest_gpuinterop.triage import scenarios, wording
+from pytest_gpuinterop.triage import grouped, scenarios, wording
 from pytest_gpuinterop.triage.division import divided, joined_across_routes
-from pytest_gpuinterop.triage.groups import grouped
 from pytest_gpuinterop.triage.rules import Population
 from pytest_gpuinterop.triage.symptoms import family_of, symptom_of
 from pytest_gpuinterop.triage.traits import Axis, is_scenario

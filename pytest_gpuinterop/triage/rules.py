@@ -11,7 +11,7 @@ from operator import and_, or_
 
 from pytest_gpuinterop.base.records import route_of
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
-from pytest_gpuinterop.triage.groups import grouped
+from pytest_gpuinterop.triage import grouped
 from pytest_gpuinterop.triage.traits import Axis, Traits, apis_of, traits_of
 
 Trigger = dict[Axis, list[str]]  # A case meets it by having one of the traits on each of its axes.

@@ -13,8 +13,8 @@ from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
+from pytest_gpuinterop.suite.sequences.operations import Step, kinds_of
 from pytest_gpuinterop.suite.sequences.plan import methods_for
-from pytest_gpuinterop.suite.sequences.steps import Step, kinds_of
 from pytest_gpuinterop.triage.rules import Trigger
 from pytest_gpuinterop.triage.traits import Axis, Traits, object_traits
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from pytest_gpuinterop.base.child import ChildDied, RestartingChild
-from pytest_gpuinterop.capabilities import child_main
+from pytest_gpuinterop.capabilities import probing
 from pytest_gpuinterop.capabilities.choice import Choice
 from pytest_gpuinterop.capabilities.gather import Survey, gather
 from pytest_gpuinterop.emulator import emulation_environment
@@ -40,7 +40,7 @@ def test_a_driver_that_hangs_on_everything_is_given_up(monkeypatch):
     ask = RestartingChild.call
 
     def hang_in_verify(self, function, *arguments):
-        if function is child_main.verify:
+        if function is probing.verify:
             raise ChildDied("gave no answer in 60 s", hung=True, last_call="clFinish", output=[])
         return ask(self, function, *arguments)
 

@@ -7,7 +7,7 @@ from pytest_gpuinterop.apis.d3d11 import probe
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS
 from pytest_gpuinterop.apis.side import Driver, View
 from pytest_gpuinterop.base.errors import Unsupported
-from pytest_gpuinterop.capabilities.verify import run_trials
+from pytest_gpuinterop.capabilities.probing import run_trials
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.table import derive_format
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_gpuinterop.gate.baseline import load_baseline
+from pytest_gpuinterop.gate.rules import Gate, explain
 from pytest_gpuinterop.reports.html import html_report
 from pytest_gpuinterop.reports.run import markdown_report
-from pytest_gpuinterop.results.baseline import load_baseline
-from pytest_gpuinterop.results.gate import Gate, explain
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, route, unavailable
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_gpuinterop.results.baseline_update import save_baseline
-from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.gate.baseline_update import save_baseline
+from pytest_gpuinterop.gate.rules import Gate
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, many, route, unavailable
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.results.file import write_results
-from pytest_gpuinterop.results.history import Spell, find_faults
-from pytest_gpuinterop.results.timeline import read_timeline
+from pytest_gpuinterop.triage.history import Spell, find_faults, read_timeline
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, many, nights, route
 

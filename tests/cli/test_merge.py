@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.results.file import read_results
-from pytest_gpuinterop.results.gate import Gate
 from tests.cli.running import gpuinterop
 from tests.results.samples import A, B, C, judged, route, unavailable
 

@@ -10,7 +10,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.files import write_atomically
 
 
 def main(keep_in, *given):

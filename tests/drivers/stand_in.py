@@ -8,7 +8,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from pytest_gpuinterop.base.atomic import write_atomically
+from pytest_gpuinterop.base.files import write_atomically
 from pytest_gpuinterop.emulator.build import shared_library
 
 SOURCES = Path(__file__).resolve().with_name("libcuda")

@@ -3,8 +3,7 @@
 import pytest
 
 from pytest_gpuinterop.base.records import FAILING
-from pytest_gpuinterop.emulator.faults import fault_environment
-from pytest_gpuinterop.emulator.nvidia import FAULTS
+from pytest_gpuinterop.emulator.faults import NVIDIA_FAULTS, fault_environment
 from pytest_gpuinterop.reports.faults import faults_of
 from tests.capabilities.running import command, flowing
 from tests.drivers.stand_in import stand_in_environment
@@ -27,11 +26,11 @@ def test_a_baseline_is_saved_and_held_and_each_fault_reads_as_one(tmp_path):
     cases = first.results.cases
     fault_of = {case.id: it.name for it in faults_of(cases) for case in it.cases}
     read_as = {}
-    for row in FAULTS:
+    for row in NVIDIA_FAULTS:
         reached = [it for it in cases if row.cause_in(it.id) and it.status != "unsupported"]
         assert row.cause in {case.cause for case in reached}, row.name
         (read_as[row.name],) = {fault_of.get(case.id) for case in reached}
-    assert len(set(read_as.values())) == len(FAULTS)
+    assert len(set(read_as.values())) == len(NVIDIA_FAULTS)
     there = {name for case_id, name in fault_of.items() if case_id.split("/")[0] in ITS_OWN_ROUTES}
     assert there <= set(read_as.values())
 

@@ -9,8 +9,7 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import FORMATS, codecs
 from pytest_gpuinterop.oracle import patterns
 from pytest_gpuinterop.oracle.diagnosis import Suspect, diagnose
-from pytest_gpuinterop.oracle.rule import Rule
-from pytest_gpuinterop.oracle.tolerance import Tolerance
+from pytest_gpuinterop.oracle.rule import Rule, Tolerance
 
 FLAT, LAYERED = (1, 35, 67), (5, 11, 19)
 SOME_FORMATS = ["r8", "rg16i", "rgba8", "rgba8_snorm", "rgba16f", "r32f", "rgba32ui", "rgb10_a2"]

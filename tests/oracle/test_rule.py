@@ -4,8 +4,7 @@ import pytest
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.formats import FORMATS, codecs
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.oracle.rule import Rule
-from pytest_gpuinterop.oracle.tolerance import Tolerance
+from pytest_gpuinterop.oracle.rule import Rule, Tolerance
 
 
 @pytest.mark.parametrize("typed", [False, True])

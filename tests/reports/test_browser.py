@@ -7,11 +7,11 @@ import pytest
 
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.formats import FORMATS, TARGETS
+from pytest_gpuinterop.gate.baseline import Baseline
+from pytest_gpuinterop.gate.baseline_file import Expectation
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.reports import html
-from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.baseline_file import Held
 from pytest_gpuinterop.results.file import read_results
-from pytest_gpuinterop.results.gate import Gate
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, nights, route
 
@@ -44,7 +44,7 @@ def test_a_fault_says_what_it_affects_and_spares(show):
 
 def test_a_fault_of_known_failures_shows_its_note_as_text(show):
     note = "<b>bug</b> 7"
-    known = Baseline({A: Held("pass"), B: Held("mismatch", note=note)})
+    known = Baseline({A: Expectation("pass"), B: Expectation("mismatch", note=note)})
     page = show(judged({A: "pass", B: FLIPPED}, Gate(known)))
     expect(page.locator("#fault-list > .group > summary")).to_contain_text(f"note: {note}")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from pytest_gpuinterop.formats import FORMATS, TARGETS
-from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.gate.baseline import Baseline
+from pytest_gpuinterop.gate.rules import Gate
 from tests.cli.running import gpuinterop
 from tests.results.samples import A, B, C, judged, route
 

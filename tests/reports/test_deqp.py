@@ -1,10 +1,10 @@
 from dataclasses import replace
 
+from pytest_gpuinterop.gate.baseline import Baseline
+from pytest_gpuinterop.gate.baseline_file import Expectation
+from pytest_gpuinterop.gate.lists import CaseList
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
-from pytest_gpuinterop.results.baseline import Baseline
-from pytest_gpuinterop.results.baseline_file import Held
-from pytest_gpuinterop.results.flakes_and_skips import CaseList
-from pytest_gpuinterop.results.gate import Gate
 from tests.results.samples import A, B, judged, unavailable
 
 # A variant's name, what the baseline lists, what happened, and deqp-runner's word.
@@ -19,7 +19,9 @@ TABLE = [
     ("h", "pass", "timeout", "KnownFlake"),
     ("i", "pass", "error", "Missing"),
 ]
-GATE = Gate(Baseline({f"{A}/{row[0]}": Held(row[1]) for row in TABLE}), CaseList(patterns=["/h$"]))
+GATE = Gate(
+    Baseline({f"{A}/{row[0]}": Expectation(row[1]) for row in TABLE}), CaseList(patterns=["/h$"])
+)
 RESULTS = judged({f"{A}/{row[0]}": row[2] for row in reversed(TABLE)}, GATE)
 
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.reports.run import markdown_report
 from pytest_gpuinterop.reports.text import csv_text, markdown_table
-from pytest_gpuinterop.results.gate import Gate
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, case, judged, many, route, unavailable
 

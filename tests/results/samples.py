@@ -10,10 +10,10 @@ from pytest_gpuinterop.base.records import (
     RouteRecord,
     RunRecord,
 )
-from pytest_gpuinterop.results.baseline import Baseline, load_baseline
+from pytest_gpuinterop.gate.baseline import Baseline, load_baseline
+from pytest_gpuinterop.gate.judge import judge
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.results.file import write_results
-from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.judge import judge
 from pytest_gpuinterop.version import VERSION
 
 A = "vk-gl/rgba8/2d/gl.upload-to-vk.copy"

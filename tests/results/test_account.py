@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.base.records import SESSION, CaseRecord, Debt, Remark, Scope
-from pytest_gpuinterop.results.baseline import load_baseline
-from pytest_gpuinterop.results.baseline_update import save_baseline
+from pytest_gpuinterop.gate.baseline import load_baseline
+from pytest_gpuinterop.gate.baseline_update import save_baseline
+from pytest_gpuinterop.gate.judge import judge
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.results.file import to_lines
-from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.judge import judge
 from tests.cli.running import gpuinterop
 from tests.results.samples import A, B, C, case, judged, route
 

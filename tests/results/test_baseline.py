@@ -1,9 +1,9 @@
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.results.baseline import load_baseline
-from pytest_gpuinterop.results.baseline_update import check_saveable, save_baseline
-from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.gate.baseline import load_baseline
+from pytest_gpuinterop.gate.baseline_update import check_saveable, save_baseline
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.version import VERSION
 from tests.results.samples import HOSTILE, A, B, C, case, judged, route, statuses_in, unavailable
 

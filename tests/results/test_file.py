@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_gpuinterop.base.atomic import write_atomically
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.base.files import write_atomically
 from pytest_gpuinterop.results.file import LONGEST_LINE, read_results, to_line, write_results
 from tests.results.samples import HOSTILE, A, B, case, judged
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
-from pytest_gpuinterop.results.flakes_and_skips import LARGEST_FILE, load_case_list, pasted_id
-from pytest_gpuinterop.results.gate import Gate
+from pytest_gpuinterop.gate.lists import LARGEST_FILE, load_case_list, pasted_id
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import cases
 from tests.results.samples import A, B

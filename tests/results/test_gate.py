@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.base.errors import BadInput
+from pytest_gpuinterop.gate.baseline_update import save_baseline
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.reports.summary import partial
-from pytest_gpuinterop.results.baseline_update import save_baseline
-from pytest_gpuinterop.results.gate import Gate
 from tests.results.samples import A, B, C, case, judged, many, route, unavailable
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import pytest_gpuinterop
-from pytest_gpuinterop.results.baseline import load_baseline
-from pytest_gpuinterop.results.baseline_update import save_baseline
-from pytest_gpuinterop.results.corrections import CORRECTIONS
+from pytest_gpuinterop.gate.baseline import load_baseline
+from pytest_gpuinterop.gate.baseline_update import save_baseline
+from pytest_gpuinterop.gate.corrections import CORRECTIONS
+from pytest_gpuinterop.gate.releases import arrivals, in_order
+from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.results.file import read_results
-from pytest_gpuinterop.results.gate import Gate
-from pytest_gpuinterop.results.releases import arrivals, in_order
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.version import VERSION

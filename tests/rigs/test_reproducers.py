@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from pytest_gpuinterop.emulator import emulation_environment, nvidia
+from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator.faults import NVIDIA_FAULTS
 from tests.rigs.known_faults import documented, example_of
 from tests.rigs.stacks import (
     ANGLE,
@@ -83,7 +84,7 @@ SHOWN = {
 
 def test_every_documented_fault_is_here():
     in_tests_of_wine = {"chroma-drawn-to-luma", "wine-window-leak"}
-    on_hardware = {fault.name for fault in nvidia.FAULTS}
+    on_hardware = {fault.name for fault in NVIDIA_FAULTS}
     assert SHOWN.keys() | in_tests_of_wine | on_hardware == documented().keys()
 
 

@@ -9,8 +9,8 @@ from statistics import mode
 
 import pytest
 
+from pytest_gpuinterop.gate.lists import load_case_list
 from pytest_gpuinterop.reports.faults import faults_of
-from pytest_gpuinterop.results.flakes_and_skips import load_case_list
 from tests.rigs.known_faults import files_of, lines_by_fault, run_gated
 from tests.rigs.stacks import (
     ANGLE,

@@ -9,8 +9,8 @@ import pytest
 
 from pytest_gpuinterop.base.records import FAILING
 from pytest_gpuinterop.emulator import emulation_environment
+from pytest_gpuinterop.emulator.build import WRAPPED
 from pytest_gpuinterop.emulator.fault import OF_THE_WRAPPER, QUIRKS
-from pytest_gpuinterop.emulator.loading import WRAPPED
 from pytest_gpuinterop.formats import FORMATS
 from pytest_gpuinterop.results.file import read_results
 from tests.capabilities.running import fault

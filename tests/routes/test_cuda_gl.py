@@ -11,7 +11,7 @@ import pytest
 from pytest_gpuinterop import Opening
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.base.errors import Unsupported
-from pytest_gpuinterop.emulator.loading import WRAPPED
+from pytest_gpuinterop.emulator.build import WRAPPED
 from pytest_gpuinterop.formats import ALL_FORMATS, format_named
 from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.routes.opening import open_route

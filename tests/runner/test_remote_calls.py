@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pytest_gpuinterop.apis.remote_calls import Passed, RemoteProcess
+from pytest_gpuinterop.apis.other_process import Passed, RemoteProcess
 from pytest_gpuinterop.base import errors
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import DriverError, Unsupported, is_sticky

@@ -2,7 +2,6 @@
 
 import pytest
 
-from pytest_gpuinterop.results import list_check
 from tests.session.ids import R8, RG8, RGBA8, RGBA16F, SMOKE, only
 from tests.support import run_pytest
 
@@ -52,7 +51,7 @@ def test_a_run_says_what_each_line_matched(project):
 
 
 def test_a_slow_expression_is_named_before_any_driver_loads(project, monkeypatch):
-    monkeypatch.setattr(list_check, "_SECONDS_AN_ID", 0)
+    monkeypatch.setattr("pytest_gpuinterop.gate.lists._SECONDS_AN_ID", 0)
     project.write("skips.txt", "(.|.)*[0-9]x$\n")
     run = project.gpu(CASES, "--gpu-skips=skips.txt")
     assert (run.code, project.steps) == (4, [])

@@ -9,11 +9,9 @@ from pytest_gpuinterop.routes import BUILTIN_ROUTES, CLGLRoute, EGLImageRoute
 from pytest_gpuinterop.suite.matrix import find_case
 from pytest_gpuinterop.suite.sequences import generation
 from pytest_gpuinterop.suite.sequences.cases import case_of_steps, sequence_cases, steps_of
-from pytest_gpuinterop.suite.sequences.operations import operations_of
-from pytest_gpuinterop.suite.sequences.plan import StepPlan
-from pytest_gpuinterop.suite.sequences.shrinking import shrunk
-from pytest_gpuinterop.suite.sequences.spelling import MOST_STEPS, sentences, spelt
-from pytest_gpuinterop.suite.sequences.steps import Step, kinds_of
+from pytest_gpuinterop.suite.sequences.generation import shrunk
+from pytest_gpuinterop.suite.sequences.operations import Step, kinds_of, operations_of
+from pytest_gpuinterop.suite.sequences.plan import MOST_STEPS, StepPlan, sentences, spelt
 from tests.suite.host_route import HostRoute
 
 each_route = pytest.mark.parametrize("route", BUILTIN_ROUTES, ids=lambda route: route.name)

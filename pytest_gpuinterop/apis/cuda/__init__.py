@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pytest_gpuinterop.apis.api import Api, Handles, Method, on_buffers, on_images
 from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format
-from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
+from pytest_gpuinterop.oracle.rule import EXACT, Tolerance
 
 if TYPE_CHECKING:
     from pytest_gpuinterop.apis.cuda.program import Program

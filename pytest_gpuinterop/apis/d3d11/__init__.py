@@ -4,7 +4,7 @@ from typing import Any
 
 from pytest_gpuinterop.apis.api import Api, Handles, Method, on_buffers, on_images
 from pytest_gpuinterop.formats import Format, Kind, Target
-from pytest_gpuinterop.oracle.tolerance import Tolerance
+from pytest_gpuinterop.oracle.rule import Tolerance
 
 TARGETS = ("2d", "2d-mip0", "2d-mip1", "2d-array", "3d", "buffer")
 

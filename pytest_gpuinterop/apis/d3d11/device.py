@@ -10,8 +10,7 @@ from pytest_gpuinterop.apis.d3d11 import D3D11
 from pytest_gpuinterop.apis.d3d11.com import Description, Interface, error_of, export, identifier
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2, Constant
 from pytest_gpuinterop.apis.external import DeviceIdentity
-from pytest_gpuinterop.apis.side import Driver
-from pytest_gpuinterop.apis.stand_ins import is_software_name
+from pytest_gpuinterop.apis.side import Driver, is_software_name
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unavailable
 

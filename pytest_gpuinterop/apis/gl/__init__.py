@@ -6,7 +6,7 @@ from functools import partial
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.formats import Format, Kind, Target
-from pytest_gpuinterop.oracle.tolerance import EXACT, Tolerance
+from pytest_gpuinterop.oracle.rule import EXACT, Tolerance
 
 WINDOWS = ("egl", "glfw")  # Headless, or in a hidden window.
 
@@ -208,7 +208,7 @@ GL = Api(
     dialects={
         "gl[A-Z.]": "pytest_gpuinterop.repro.dialects.opengl:OpenGLDialect",
         "egl[A-Z]": "pytest_gpuinterop.repro.dialects.opengl:EGLDialect",
-        "wgl[A-Z]": "pytest_gpuinterop.repro.dialects.windows:WindowsDialect",
+        "wgl[A-Z]": "pytest_gpuinterop.repro.dialects.system:WindowsDialect",
         "glfw": "",
     },
     libraries=_libraries,

@@ -15,12 +15,18 @@ from pytest_gpuinterop.apis.gl.shader_access import Programs, ShaderAccess
 from pytest_gpuinterop.apis.gl.texture import GLCompressedTexture, GLTexture
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import Box, Spec
-from pytest_gpuinterop.apis.side import Driver, Opening, RoamingSide, StatefulSide, View
-from pytest_gpuinterop.apis.stand_ins import is_software_name
+from pytest_gpuinterop.apis.side import (
+    Driver,
+    Opening,
+    RoamingSide,
+    StatefulSide,
+    View,
+    is_software_name,
+)
 from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
-from pytest_gpuinterop.emulator.loading import is_wrapped
+from pytest_gpuinterop.emulator.build import is_wrapped
 from pytest_gpuinterop.formats.codecs import Array
 
 _VIDEO_MEMORY_AVAILABLE_KB = 0x9049  # Of GL_NVX_gpu_memory_info.

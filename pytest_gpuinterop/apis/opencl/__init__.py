@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pytest_gpuinterop.apis.api import Api, Handles, Method
 from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format, Kind, Target
-from pytest_gpuinterop.oracle.tolerance import Tolerance
+from pytest_gpuinterop.oracle.rule import Tolerance
 
 if TYPE_CHECKING:
     import pyopencl

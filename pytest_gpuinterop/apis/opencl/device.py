@@ -16,8 +16,7 @@ from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.opencl.calls import call, checked
 from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.apis.side import Driver
-from pytest_gpuinterop.apis.stand_ins import is_software_name
+from pytest_gpuinterop.apis.side import Driver, is_software_name
 from pytest_gpuinterop.apis.workload import queue_work
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported, debian_packages

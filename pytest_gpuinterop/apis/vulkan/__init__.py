@@ -7,7 +7,7 @@ from typing import Any
 from pytest_gpuinterop.apis.api import Api, Handles, Method, holds_separate_texels
 from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format, Kind, Shape, Target
-from pytest_gpuinterop.oracle.tolerance import Tolerance
+from pytest_gpuinterop.oracle.rule import Tolerance
 
 
 def _holds(fmt: Format, target: Target) -> bool:

@@ -9,7 +9,7 @@ from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, listed, output, struct, text, vk
 from pytest_gpuinterop.base.errors import DriverError, Unavailable, debian_packages
-from pytest_gpuinterop.emulator.loading import VULKAN_LAYER
+from pytest_gpuinterop.emulator.build import VULKAN_LAYER
 
 API_VERSION = 1 << 22 | 1 << 12  # 1.1, where external memory became core.
 

@@ -13,7 +13,7 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.oracle import pictures
-from pytest_gpuinterop.oracle.diagnosis import channels, conversions, layout, substitutes
+from pytest_gpuinterop.oracle.diagnosis import layout, substitutes, values
 from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Explanation, Suspect
 from pytest_gpuinterop.oracle.rule import Rule
 
@@ -73,15 +73,15 @@ _EXPLANATIONS = (
     substitutes.mixed_rounds,
     substitutes.other_layer,
     substitutes.other_level,
-    channels.permuted,
-    channels.constant,
-    channels.rotated,
-    channels.bytes_swapped,
-    conversions.through_float,
-    conversions.sign,
-    conversions.srgb,
-    conversions.low_bits,
-    conversions.normalisation,
+    values.permuted,
+    values.constant,
+    values.rotated,
+    values.bytes_swapped,
+    values.through_float,
+    values.sign,
+    values.srgb,
+    values.low_bits,
+    values.normalisation,
     layout.flipped,
     layout.shifted,
     layout.wrong_pitch,

@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.base import BasePair, Variant
-from pytest_gpuinterop.routes.d3d11_memory import KEYED_MUTEX, D3D11MemoryRoute
+from pytest_gpuinterop.routes.d3d11 import KEYED_MUTEX, D3D11MemoryRoute
 from pytest_gpuinterop.routes.external_memory import Half
 
 _LOCK = "wgl-lock"

@@ -20,8 +20,8 @@ from pytest_gpuinterop.suite.case import HOST_WAITS
 from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import plainest
 from pytest_gpuinterop.suite.other_readers import check_by
+from pytest_gpuinterop.suite.sequences.operations import OBJECTS, Step, kinds_of
 from pytest_gpuinterop.suite.sequences.plan import methods_for
-from pytest_gpuinterop.suite.sequences.steps import OBJECTS, Step, kinds_of
 
 _WIDER_BY = 6
 

@@ -1,4 +1,4 @@
-"""OpenGL ES, from 3.0 on. It needs EGL, and no desktop OpenGL."""
+"""OpenGL ES, from 3.0 on, and both GLs as importers of a dma-buf. It needs no desktop OpenGL."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,7 +17,7 @@ from pytest_gpuinterop.apis.gl import (
     VERTEX,
     is_in_es,
 )
-from pytest_gpuinterop.formats import FORMATS, Format, Shape, Target
+from pytest_gpuinterop.formats import FORMATS, Format, Shape, Target, in_usual_order
 
 BGRA8 = FORMATS["bgra8"]  # Of GL_EXT_texture_format_BGRA8888. Desktop OpenGL has no such storage.
 # glReadPixels is sure to take only one type for each kind of format. These are stored as that.
@@ -67,4 +67,43 @@ GLES = Api(
     package=__name__,
     dialects=GL.dialects,
     libraries=GL.libraries,
+)
+
+
+def _on_each_plane(method: Method) -> Method:
+    """A plane is imported as an image of its own."""
+
+    def applies(fmt: Format, target: Target) -> bool:
+        formats = [plane.format for plane in fmt.planes] or [fmt]
+        return all(method.applies(in_usual_order(each), target) for each in formats)
+
+    return replace(method, applies=applies)
+
+
+def _as_guest(
+    api: Api, writers: tuple[Method, ...], readers: tuple[Method, ...], *more: Method
+) -> Api:
+    return replace(
+        api,
+        writers=tuple(map(_on_each_plane, writers)),
+        readers=(*map(_on_each_plane, readers), *more),
+        holds=lambda fmt, target: fmt.drm is not None,
+        stateful=False,
+    )
+
+
+GL_ON_DMA_BUF = _as_guest(GL, (UPLOAD, DRAW, CLEAR), (DOWNLOAD, SAMPLE, READ_PIXELS))
+# OpenGL ES moves raw texels only with the type of an internal format, and here that is unknown.
+GLES_ON_DMA_BUF = _as_guest(
+    GLES,
+    (DRAW, CLEAR),
+    (SAMPLE,),
+    replace(SAMPLE, name="external", applies=lambda fmt, target: not fmt.planes, only_shared=True),
+    Method(
+        "yuv",
+        typed=True,
+        applies=lambda fmt, target: bool(fmt.planes),
+        converts=True,
+        only_shared=True,
+    ),
 )
