@@ -19,7 +19,7 @@ def lines_by_process(folder):
 
 
 def test_each_call_has_its_arguments_and_result_under_its_case(tmp_path):
-    (tmp_path / "calls.log").write_text("an earlier run's\n")
+    (tmp_path / "calls.log").write_text("7 # an earlier run's\n")
     wanted = {
         "cl-gl/rgba8/2d/gl.upload-to-cl.kernel": [
             r"eglInitialize\(.*\)\n  = 1\n",

@@ -13,7 +13,14 @@ from pytest_gpuinterop.apis.d3d11.device import named_bits
 from pytest_gpuinterop.apis.d3d11.names import DXGI_FORMATS, SUPPORT, SUPPORT2
 from pytest_gpuinterop.apis.opencl.catalogue import opencl_minimum
 from pytest_gpuinterop.apis.side import Driver
-from pytest_gpuinterop.base.records import CaseRecord, EndRecord, Results, RouteRecord, RunRecord
+from pytest_gpuinterop.base.records import (
+    CaseRecord,
+    EndRecord,
+    Remark,
+    Results,
+    RouteRecord,
+    RunRecord,
+)
 from pytest_gpuinterop.capabilities.listing import Entry, Sharing
 from pytest_gpuinterop.capabilities.saved import REFERENCES
 from pytest_gpuinterop.formats import FORMATS
@@ -170,7 +177,7 @@ def test_a_dma_buf_fault_is_shown_under_the_importer_that_has_it(tmp_path):
     [
         (EndRecord(1, True), None, 0),
         (EndRecord(1, True), [1, 2], 1),
-        (EndRecord(1, False, ["It crashed on closing."]), None, 1),
+        (EndRecord(1, False, findings=[Remark("teardown", "It crashed on closing.")]), None, 1),
         (None, None, 1),
     ],
 )

@@ -114,3 +114,11 @@ def test_bad_input(words, message):
 def test_a_missing_compiler_is_explained(tmp_path):
     ran = emulate("true", env={"CC": "no-such-compiler", "XDG_CACHE_HOME": str(tmp_path)})
     assert (ran.returncode, "apt-get install gcc" in ran.stderr) == (4, True)
+
+
+@pytest.mark.parametrize("program", [["-c", "pass"], ["-m", "pytest", "test_it.py"]])
+def test_a_program_that_shares_nothing_does_not_pass(tmp_path, program):
+    (tmp_path / "test_it.py").write_text("def test_it(): pass")
+    command = [sys.executable, "-m", "pytest_gpuinterop", "emulate", "--", sys.executable, *program]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (ran.returncode, "nothing was checked" in ran.stderr) == (5, True)

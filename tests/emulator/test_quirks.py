@@ -33,10 +33,10 @@ def quirks_noticed():
         "late-frees": memory(route)["the heap"] - before > 2 << 20,
         "rounded-sizes": shared.peer.native.size % 4096 == 0,
         "bgra": shared.peer.described[0] == "BGRA",
-        "other-vendor-first": cl.get_platforms()[0] != route.cl.device.platform,
+        "other-vendor-first": cl.get_platforms()[0] != route.side().device.platform,
         "linear-imports": open_route(VKCLRoute, Opening("")).make(CASE.spec).spec.linear,
     }
-    route.cl.finish = lambda: None
+    route.side().finish = lambda: None
     noticed["async-release"] = any(run_case(route, CASE, n).status != "pass" for n in range(20))
     return [name for name, seen in noticed.items() if seen]
 

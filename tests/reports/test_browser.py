@@ -153,7 +153,7 @@ def test_50000_cases_make_a_small_document_that_still_finds_each(show):
 def test_own_tests_have_their_own_section_drivers_and_command(show):
     test = CaseRecord.named(f"t.py::test_it[{HOSTILE}]", "mismatch", cause="assertion")
     test.route, test.ran_on = "own-tests:vk-gl", {"vk-gl": route(emulated=True)}
-    Gate().judge(test)
+    Gate().settle(test)
     page = show(replace(SMALL, cases=[test], end=None))
     expect(page.locator("#own-list summary")).to_contain_text("t.py")
     expect(page.locator("#matrix")).to_be_hidden()

@@ -50,7 +50,7 @@ class Workshop:
         """`case_id` may be several, with spaces between. `fault` is on while they are recorded."""
         source = self.folder / f"{sha256(f'{case_id} {fault}'.encode()).hexdigest()[:16]}.c"
         if not source.exists():
-            options = [f"--fault={fault}", f"--file={source}"]
+            options = [f"--file={source}", *([f"--fault={fault}"] if fault else [])]
             options += ["--emulate"] * case_id.startswith(EMULATED)
             options += ["--timeout=3"] * bool(fault and FAULTS[fault].status == "timeout")
             self._repro(*case_id.split(), *options)

@@ -31,7 +31,7 @@ RGBA8 = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 @pytest.fixture(scope="module")
 def route():
     opened = open_route(VKGLRoute, Opening("egl"))
-    with closing(opened.gl), closing(opened):
+    with closing(opened.home_side), closing(opened):
         yield opened
 
 

@@ -82,6 +82,7 @@ def private_uses(path):
                 yield text
             case ast.Attribute(value=owner, attr=name) if "import pytest\n" in source:
                 private = name.startswith("_") and not name.endswith("__")
+                private &= name not in ("_fields", "_exit")  # Python's own.
                 ours = path.parent.is_relative_to(PACKAGE / "fixtures") and name not in UNDOCUMENTED
                 if name in UNDOCUMENTED or (private and ast.unparse(owner) != "self" and not ours):
                     yield name
