@@ -12,19 +12,22 @@ from pathlib import Path
 from pytest_gpuinterop.base.errors import BadInput
 
 RESULTS, BASELINE, CASE_LIST = "a results file", "a baseline", "a list of cases"
-PAGE, TRACE, TEXT = "a web page", "a trace", "some other text"
+PAGE, JUNIT, TRACE = "a web page", "an XML file", "a trace"
 
 _HEAD = 1 << 16  # Bytes.
 _STATUS_WORDS = "pass|fail|skip|crash|timeout|missing|expected|unexpected|knownflake"
 _BEGINNINGS = {
     RESULTS: r'\{\s*"type":\s*"run"',
     "a listing of formats": r'\{\s*"type":\s*"formats"',
-    "a JSON file": r"[{\[]",
+    "a JSON file": r'\{|\[\s*[{"\]]',
     BASELINE: r'(?:.*\n)*?[\s"]*# *(?:gpuinterop-(?:baseline|route)|pytest-gpuinterop baseline)',
     CASE_LIST: rf'(?:\s*#.*\n)*\s*(?:$|\S+ *[,;\t][ "]*(?:{_STATUS_WORDS}))',
     PAGE: r"<!doctype html|<html",
+    JUNIT: r"<\?xml|<testsuite",
+    "a Markdown report": "## ",
     TRACE: r"\d+ (?:# |\w+\()",
     "a C program": r"/[/*]|#include",
+    "a list of patterns": r"(?:\s*#.*\n)*\s*[^\s,]*/[^\s,]*\s*?(?:[#\n]|$)",
 }
 
 
@@ -34,12 +37,14 @@ def kind_of_text(text: str) -> str | None:
     if '{"type":"run"'.startswith(text):
         return None
     kinds = (kind for kind, start in _BEGINNINGS.items() if re.match(start, text, re.IGNORECASE))
-    return next(kinds, TEXT)
+    return next(kinds, "some other text")
 
 
 def kind_of(path: Path) -> str | None:
     """None too where there is no regular file, or it cannot be read."""
     with suppress(OSError):
+        if path.is_file() and path.suffix in (".py", ".ini", ".toml", ".cfg"):
+            return "a part of the project"
         if path.is_file():
             with path.open("rb") as file:
                 return kind_of_text(file.read(_HEAD).decode(errors="replace"))
@@ -54,9 +59,9 @@ def check_kind(flag: str, path: Path, *kinds: str | None) -> None:
         )
 
 
-def forget_page(path: Path | None) -> None:
-    """Keep the last run's page from passing for this one's, should this one write none."""
-    if path and kind_of(path) == PAGE:
+def forget_report(path: Path | None, kind: str) -> None:
+    """Keep the last run's report from passing for this one's, should this one write none."""
+    if path and kind_of(path) == kind:
         with suppress(OSError):
             path.resolve().unlink()
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import (
     CASE_LIST,
+    PAGE,
     check_kind,
-    forget_page,
+    forget_report,
     kind_of_text,
     write_atomically,
 )
@@ -74,7 +75,7 @@ def output_format(args: argparse.Namespace) -> str:
 
 def forget_last_page(args: argparse.Namespace) -> None:
     if output_format(args) == "html":
-        forget_page(args.file)
+        forget_report(args.file, PAGE)
 
 
 def emit(args: argparse.Namespace, text: str, inputs: Iterable[Path] = ()) -> None:

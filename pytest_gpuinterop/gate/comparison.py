@@ -25,6 +25,7 @@ from pytest_gpuinterop.gate.baseline import Baseline
 from pytest_gpuinterop.gate.baseline_file import EITHER_FAILURE, is_empty, parse_baseline
 from pytest_gpuinterop.gate.corrections import correction_of
 from pytest_gpuinterop.gate.differences import (
+    HARMLESS,
     IMPROVEMENTS,
     MEANINGS,
     REGRESSIONS,
@@ -42,9 +43,9 @@ KINDS = {
     **{word: MEANINGS[word] for word in REGRESSIONS},
     "not-run": "a pass that the new run does not have",
     "error": "a fault in the test code, so there is no verdict",
-    **{word: MEANINGS[word] for word in ("changed-cause", *IMPROVEMENTS, "known-flake", *UPGRADES)},
+    **{word: MEANINGS[word] for word in (*HARMLESS, *IMPROVEMENTS, "known-flake", *UPGRADES)},
     "moved": "a pass that a later release has at a higher level, or no longer",
-    "added-failure": "a failure of a case that the old run does not have",
+    "added-failure": "a known failure of a case that the old run does not have",
     "added": "a case that only the new side has",
 }
 _VERDICTS = TESTED | {EITHER_FAILURE}
@@ -202,8 +203,8 @@ def _kind(
     if word != "new" and now.id not in old.baseline.cases:
         if not word:
             return None if old.baseline.is_fails_file else "added"
-        # A baseline, as in the gate, excuses only what it lists. A user's new test is no upgrade.
-        if old.is_run and not (is_own_test(now.id) and now.fails_run):
+        # Only the new run's own gate can excuse it, unless nothing is there to compare with.
+        if old.is_run and not (now.fails_run and old.baseline.cases):
             return "added-failure"
     return "known-flake" if word and now.gate == "known-flake" else word
 

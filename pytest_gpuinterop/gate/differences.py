@@ -5,6 +5,7 @@ from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord
 from pytest_gpuinterop.gate.baseline import Baseline
 from pytest_gpuinterop.gate.baseline_file import EITHER_FAILURE, WORDS, Expectation
 from pytest_gpuinterop.gate.corrections import correction_of
+from pytest_gpuinterop.suite.scenarios.rounds import NEVER_BUSY
 
 REGRESSIONS = (
     "new-failure",
@@ -15,6 +16,7 @@ REGRESSIONS = (
     "lost-subtest",
 )
 IMPROVEMENTS = ("fixed", "now-supported", "withdrawn")
+HARMLESS = ("changed-cause", "unraced")
 UPGRADES = ("new", "corrected")  # These come from this package, and not from the driver.
 
 MEANINGS = {
@@ -25,6 +27,7 @@ MEANINGS = {
     "changed-layout": "a format that the driver now lays out in another way",
     "lost-subtest": "a test of which fewer subtests pass",
     "changed-cause": "known wrong data that now shows in a related way",
+    "unraced": "a race that passed, and this time never caught the writer at work",
     "fixed": "a known failure that now passes",
     "now-supported": "an unsupported case that now passes",
     "withdrawn": "a known failure that is now unsupported",
@@ -81,6 +84,8 @@ def other_layout(held: Expectation, case: CaseRecord) -> str | None:
 def plain_difference(held: Expectation | None, case: CaseRecord) -> str | None:
     """As `change`, and with all else that the line holds."""
     word = change(held and held.status, case.status)
+    if word == "now-unsupported" and case.diagnosis == NEVER_BUSY:
+        return "unraced"  # That is a matter of chance, and the data was right.
     if not held or word in REGRESSIONS:
         return word
     if lost_modifiers(held, case):

@@ -20,11 +20,11 @@ from pytest_gpuinterop.base.records import (
 from pytest_gpuinterop.gate.baseline import Baseline
 from pytest_gpuinterop.gate.baseline_file import Identity
 from pytest_gpuinterop.gate.corrections import as_recorded
-from pytest_gpuinterop.gate.differences import IMPROVEMENTS, MEANINGS
+from pytest_gpuinterop.gate.differences import HARMLESS, IMPROVEMENTS, MEANINGS
 from pytest_gpuinterop.gate.lists import some
 from pytest_gpuinterop.gate.rules import Gate, how_to_allow
 
-_WORDS = (*IMPROVEMENTS, "changed-cause", "flake", "known-flake", "new")
+_WORDS = (*IMPROVEMENTS, *HARMLESS, "flake", "known-flake", "new")
 
 # Only a gate can find these, so a verdict without it takes them from the results file.
 GATE_KINDS = ("lost-route", "other-driver", "late-crash", "outdated", "baseline", "recorded")

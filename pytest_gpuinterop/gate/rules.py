@@ -12,6 +12,7 @@ from pytest_gpuinterop.gate.baseline import Baseline, load_baseline
 from pytest_gpuinterop.gate.baseline_file import Expectation
 from pytest_gpuinterop.gate.corrections import correction_of, hid_fault
 from pytest_gpuinterop.gate.differences import (
+    HARMLESS,
     IMPROVEMENTS,
     MEANINGS,
     REGRESSIONS,
@@ -171,7 +172,7 @@ class Gate:
         racing = case.blame == SYNCHRONISATION and f"{case.route}/{case.blame}" in self.flakes
         if racing or case.id in self.flakes:
             return "known-flake", excused
-        if word in (*UPGRADES, "changed-cause"):
+        if word in (*UPGRADES, *HARMLESS):
             return word, "failed" if self.strict else excused
         flaky = _did_not_repeat(case)
         if word in IMPROVEMENTS:

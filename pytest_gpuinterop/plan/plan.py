@@ -70,6 +70,7 @@ class Plan:
     earlier: dict[str, CaseRecord] = field(default_factory=dict)  # Of a resumed run.
     must_test: bool = True  # These two are as in `Debt`.
     must_meet_baseline: bool = False
+    unread_lines: int = 0  # Of baselines that hold only the suite, when that does not run.
     failures_first: bool = False  # Whether --lf is to run every case all the same.
     last_failed: set[str] = field(default_factory=set)  # The cases in pytest's cache of those.
     notes: list[str] = field(default_factory=list)  # On how options and files were taken.

@@ -29,7 +29,12 @@ from pytest_gpuinterop.session.closing import CANNOT_BE_JUDGED, Closer
 from pytest_gpuinterop.session.debt import DebtTaker
 from pytest_gpuinterop.session.earlier_runs import LastRun, read_earlier_run
 from pytest_gpuinterop.session.fast_reports import FastReports
-from pytest_gpuinterop.session.outputs import check_outputs, disown_last_run, is_same_file
+from pytest_gpuinterop.session.outputs import (
+    check_outputs,
+    disown_last_run,
+    is_same_file,
+    junit_file,
+)
 from pytest_gpuinterop.session.process import (
     RareCollections,
     guarding_exit,
@@ -85,6 +90,12 @@ def _own_tests_in(path: Path) -> set[str]:
         if path.is_file() and b"::" in path.read_bytes():
             return set(filter(is_own_test, load_baseline([path]).cases))
     return set()
+
+
+def _count_cases_in(path: Path) -> int:
+    with suppress(OSError):
+        return sum(line.lstrip()[:1].isalnum() for line in path.read_bytes().splitlines())
+    return 0
 
 
 def check_lists(gate: Gate, routes: Routes, cases: list[Case]) -> Iterator[str]:
@@ -198,6 +209,8 @@ def _plan(config: pytest.Config) -> Plan:
         settings = replace(settings, results=None, html=None, save_baseline=None)
     gated = suite or no_suite or gate.baseline is not None
     plan = Plan(settings, gate, asked, suite, gated, listed_tests(gate, settings), notes=notes)
+    if gate.baseline is None:
+        plan.unread_lines = sum(map(_count_cases_in, settings.baselines))
     # With the switch in `addopts`, it is normal to run a few ordinary tests.
     narrowed = asked.filters or asked.paths is not None
     for_the_gate = is_typed(config, "no-suite", "baseline", "save-baseline")
@@ -218,7 +231,7 @@ def _cases_of(config: pytest.Config, plan: Plan) -> tuple[list[Case], list[str]]
 def _start_recording(config: pytest.Config, plan: Plan) -> Recorder:
     """Claim the outputs, and complete the plan with what earlier runs have left."""
     settings = plan.settings
-    check_outputs(settings)
+    check_outputs(settings, junit_file(config, config.option))
     if settings.results:
         claim = ExitStack()
         claim.enter_context(sole_writer(settings.results))

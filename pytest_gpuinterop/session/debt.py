@@ -122,10 +122,11 @@ class DebtTaker:
         stale = [*self._stale, *(test for test in missing if test in self._baseline.cases)]
         listed = (it for it in (*gate.flakes.ids, *gate.skips.ids) if it not in self._cases)
         stale += [it for it in listed if plan.suite and not case_with_id(config.stash[ROUTES], it)]
+        everything = {*self._cases, *self._found, *self._baseline.cases}.difference(stale)
         return Debt(
             steps=[SESSION, *steps, *(["exploring"] if plan.settings.explore else [])],
             routes=self._routes_that_must_test(config),
-            whole=len({*self._cases, *self._found, *self._baseline.cases}.difference(stale)),
+            whole=len(everything) + plan.unread_lines,
             must_test=plan.must_test,
             must_meet_baseline=plan.must_meet_baseline,
             stale=list(dict.fromkeys(stale)),

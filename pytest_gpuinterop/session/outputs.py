@@ -14,11 +14,12 @@ import pytest
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import (
     BASELINE,
+    JUNIT,
     PAGE,
     RESULTS,
     TRACE,
     check_kind,
-    forget_page,
+    forget_report,
     write_atomically,
 )
 from pytest_gpuinterop.base.records import CaseRecord, Remark, Results, StepRecord
@@ -43,13 +44,20 @@ def disown_last_run(config: pytest.Config, options: Namespace) -> None:
             config, gated=bool(given.paths("baseline"))
         )
         if writes and not runs_no_test(config.stash[TYPED]):
-            forget_page(given.path("html"))
+            forget_report(given.path("html"), PAGE)
+            forget_report(junit_file(config, options), JUNIT)
             if results := given.path("results"):
                 resuming = given.switch("resume") and not given.switch("bisect")
                 mark_as_outdated(results, resuming=resuming)
 
 
-def check_outputs(settings: Settings) -> None:
+def junit_file(config: pytest.Config, options: Namespace) -> Path | None:
+    if not (name := getattr(options, "xmlpath", None)):
+        return None
+    return config.invocation_params.dir / os.path.expanduser(os.path.expandvars(name))
+
+
+def check_outputs(settings: Settings, junit: Path | None) -> None:
     """Refuse a file that cannot be written, or must not be. Empty the trace."""
     taken = [*settings.flakes, *settings.skips]
     for flag, path, kind in (
@@ -57,6 +65,7 @@ def check_outputs(settings: Settings) -> None:
         ("--gpu-results", settings.results, RESULTS),
         ("--gpu-html", settings.html, PAGE),
         ("--gpu-trace", settings.trace, TRACE),
+        ("--junitxml", junit, JUNIT),
     ):
         if path is None:
             continue

@@ -149,7 +149,8 @@ def test_no_output_replaces_a_file_of_another_kind(project):
         for name in files.keys() - {own}:
             assert project.pytest("--gpu", only(R8), f"--gpu-{flag}={name}").code == 4
     project.write("new.jsonl", files["r"])
-    for name in outputs.values():
+    files["flakes"] = project.write("flakes", "# Seen once.\nfake/teardown\n").read_text()
+    for name in files:
         markdown = ("report", "new.jsonl", "--output=markdown", f"--file={name}")
         assert gpuinterop(project.folder, *markdown).code == 4
     assert files == {name: project.read(name) for name in files}
@@ -157,9 +158,10 @@ def test_no_output_replaces_a_file_of_another_kind(project):
 
 @pytest.mark.parametrize("slip", ["--gpu-baseline=missing.txt", "--no-such-option"])
 def test_the_last_runs_page_and_results_do_not_outlive_a_usage_error(project, slip):
-    assert project.gpu(only(R8), "--gpu-html=page.html").code == 0
-    assert project.gpu(only(R8), "--gpu-html=page.html", slip).code == 4
-    assert not (project.folder / "page.html").exists()
+    options = (only(R8), "--gpu-html=report.html", "--junitxml=report.xml")
+    assert project.gpu(*options).code == 0
+    assert project.gpu(*options, slip).code == 4
+    assert not list(project.folder.glob("report.*"))
     assert "Failed" in gpuinterop(project.folder, "report", RESULTS).out
 
 

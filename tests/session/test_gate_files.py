@@ -96,7 +96,7 @@ def test_the_projects_folder_as_a_path_runs_its_gate(gated_project):
 def test_one_own_test_passes_and_says_that_the_gate_did_not_run(gated_project, words):
     run = run_pytest(gated_project.folder, "--gpu", *words)
     assert (run.code, "1 passed" in run.last_line) == (0, True)
-    assert run.output.count("The GPU gate did not run") == 1
+    assert run.output.count("The GPU gate did not run") == run.output.count("partial: 1 of") == 1
 
 
 def test_a_bisection_calls_a_known_failure_bad(gated_project):

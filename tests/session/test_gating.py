@@ -1,4 +1,4 @@
-"""The gate, as wired into a run. Its rules have their own tests in tests/results."""
+"""The gate, as wired into a run. Its rules have their own tests in tests/gate."""
 
 import resource
 

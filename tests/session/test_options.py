@@ -78,7 +78,8 @@ def test_stray_tests_in_the_folder_are_not_collected_and_nothing_is_written(proj
         ("--gpu-html=conftest.py/page.html", "cannot write"),
         ("--gpu-html=results.jsonl", "would be lost"),
         ("--gpu-resume", "not a results file"),
-        ("--gpu-results=conftest.py", "holds some other text"),
+        ("--gpu-results=conftest.py", "holds a part of the project"),
+        ("--junitxml=faults.json", "holds a JSON file"),
         ("missing_folder", "not found"),
     ],
 )

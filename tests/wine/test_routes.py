@@ -7,7 +7,7 @@ import pytest
 
 from pytest_gpuinterop.formats import ALL_FORMATS
 from tests.published import published
-from tests.rigs.known_faults import files_of
+from tests.rigs.known_faults import run_gated
 from tests.wine import rig
 
 pytestmark = pytest.mark.slow_setup("wine")
@@ -15,21 +15,16 @@ pytestmark = pytest.mark.slow_setup("wine")
 PEERS = {"d3d11-cl": "cl", "d3d11-cuda": "cuda", "d3d11-gl": "gl", "d3d11-vk": "vk"}
 SURVEY = [row["dxgi_format"] for row in published("nvidia_2010_cl_dxgi.csv")]
 OUR_NAMES = {f"DXGI_FORMAT_{fmt.dxgi}": fmt.name for fmt in ALL_FORMATS.values()}
-# The baseline lists no passes, so this is what notices those that become skips.
-LEAST_PASSES = {"d3d11-cl": 1460, "d3d11-cuda": 1225, "d3d11-gl": 2090, "d3d11-vk": 1190}
-LEAST_PASSES |= {"vk-gl": 5550, "vk-vk": 1340, "vk-cuda": 780, "vk-cl": 775}
 
 
 @pytest.mark.parametrize("route", rig.ROUTES)
-def test_the_default_level_fails_only_for_known_faults(tmp_path, route):
-    files = files_of("wine")
-    gate = [f"--gpu-baseline={files['fails']}", f"--gpu-flakes={files['flakes']}"]
+def test_the_default_level_keeps_to_its_baseline(request, route):
     slowly = "--gpu-timeout=300"  # One case of vk-vk starts a hundred processes.
-    run = rig.run_gpu(tmp_path, f"--gpu-route={route}", slowly, *gate)
+    options = (f"--gpu-route={route}", slowly)
+    run = run_gated(request, "wine", f"wine-{route}", lambda *gate: rig.run_gpu(*gate, *options))
     assert run.code == 0, run.output[-20_000:]
     assert "EMULATED" in run.output
     assert all(case.emulated for case in run.results.cases)
-    assert [*run.statuses.values()].count("pass") >= LEAST_PASSES[route]
 
 
 @pytest.mark.parametrize(("route", "peer"), PEERS.items())

@@ -13,6 +13,7 @@ from pytest_gpuinterop.gate.baseline_update import save_baseline
 from pytest_gpuinterop.gate.judge import judge
 from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.results.file import to_lines
+from pytest_gpuinterop.suite.scenarios.rounds import NEVER_BUSY
 from tests.cli.running import gpuinterop
 from tests.results.samples import A, B, C, case, judged, route
 
@@ -139,6 +140,12 @@ def test_a_known_failure_hides_no_fault_of_another_family(path, was, now, word):
     gate = gate_from(path, {A: case(A, "mismatch", cause=was)})
     results = judged({A: case(A, "mismatch", cause=now)}, gate)
     assert (results.cases[0].gate, results.passed) == (word, word == "changed-cause")
+
+
+@pytest.mark.parametrize(("why", "passes"), [(NEVER_BUSY, True), ("it has no fences", False)])
+def test_a_race_that_chance_left_unraced_is_no_lost_pass(path, why, passes):
+    gate = gate_from(path, {A: "pass", B: "pass"})
+    assert judged({A: "pass", B: case(B, "unsupported", diagnosis=why)}, gate).passed == passes
 
 
 @pytest.mark.parametrize(("subtests", "passes"), [(1, False), (2, True), (3, True)])

@@ -19,7 +19,7 @@ from tests.cli.running import gpuinterop
 from tests.results.samples import A, B, C, case, judged, route, statuses_in
 from tests.support import run_gpu
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "results" / "data"
 LATER = "cl-gl/scenario/declined-format"  # It came with 0.2.0.
 CORRECTED = "cl-gl/scenario/delete-gl-first"
 A_FAILING_CASE = """
