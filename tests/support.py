@@ -11,6 +11,7 @@ from pytest_gpuinterop.results.file import read_results
 
 RESULTS = "results.jsonl"
 _PATIENCE = 120  # Seconds. It only keeps a broken test from hanging.
+_LONGEST_RUN = 1200
 
 
 @dataclass
@@ -54,7 +55,10 @@ def start_pytest(folder, *arguments, env=None, **popen_options):
 
 def run_pytest(folder, *arguments, env=None, **popen_options):
     process = start_pytest(folder, *arguments, env=env, **popen_options)
-    output, _ = process.communicate()
+    try:
+        output, _ = process.communicate(timeout=_LONGEST_RUN)
+    finally:
+        process.kill()
     return Run(Path(folder), process.returncode, output)
 
 

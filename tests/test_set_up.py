@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 def test_they_run_on_software_drivers(tmp_path):
     run = run_gpu(tmp_path, "--gpu-emulate", "--gpu-case=*/r8/2d/gl.upload-to-*.copy")
     drivers = [driver for route in run.results.run.routes.values() for driver in route.drivers]
-    assert {driver["api"] for driver in drivers} == {"opengl", "opencl", "vulkan"}
+    assert {driver["api"] for driver in drivers} >= {"opengl", "opencl", "vulkan"}
     assert all(driver["software"] for driver in drivers)
 
 

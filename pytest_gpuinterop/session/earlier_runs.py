@@ -34,6 +34,7 @@ class LastRun:
         settings = plan.settings
         self._config = config
         self._shard, self._asked = settings.shard, plan.narrowing
+        self._has_a_baseline = plan.gate.baseline is not None
         self._cache: pytest.Cache | None = getattr(config, "cache", None) if plan.gated else None
         chosen = (settings.routes, settings.formats, settings.targets, settings.cases)
         paths = () if plan.suite else config.args
@@ -50,7 +51,9 @@ class LastRun:
             return "it is not on the command line"
         if self._shard:
             return "only whole shards can be merged"
-        unsettled = self._cache.get(self._key, False)
+        unsettled = self._cache.get(self._key, None)
+        if unsettled is None and self._has_a_baseline:
+            return "the last failures are not from a run with this selection"
         return "the last run was cut off, or failed as a whole" if unsettled else ""
 
     def failed_cases(self) -> set[str]:

@@ -54,7 +54,7 @@ def disown_last_run(config: pytest.Config, options: Namespace) -> None:
 def junit_file(config: pytest.Config, options: Namespace) -> Path | None:
     if not (name := getattr(options, "xmlpath", None)):
         return None
-    return config.invocation_params.dir / os.path.expanduser(os.path.expandvars(name))
+    return config.invocation_params.dir / os.path.expanduser(os.path.expandvars(str(name)))
 
 
 def check_outputs(settings: Settings, junit: Path | None) -> None:

@@ -1,4 +1,7 @@
-"""For every fault, the default level fails the affected cases and no others, as one fault."""
+"""For every fault, the default level fails the affected cases, as one fault.
+
+No other case within the fault's reach changes, apart from sequences and compressible data.
+"""
 
 import re
 import shutil

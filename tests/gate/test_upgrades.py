@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import pytest_gpuinterop
+from pytest_gpuinterop.base.records import Scope
 from pytest_gpuinterop.gate.baseline import load_baseline
 from pytest_gpuinterop.gate.baseline_update import save_baseline
 from pytest_gpuinterop.gate.corrections import CORRECTIONS
@@ -77,6 +78,13 @@ def test_the_stored_files_of_each_format_open_whole():
     assert (first.releases, second.releases) == ({"vk-gl": "0.1.0"}, {"vk-gl": "0.2.0"})
     assert [held.note for held in second.cases.values() if held.note] == ["bug 7, filed"] * 2
     assert "Mesa 22.3.6" in second.routes["vk-gl"].drivers[0]
+
+
+def test_a_stored_baseline_of_format_3_opens_whole():
+    third = load_baseline([DATA / "v3-baseline.txt"])
+    assert third.scopes == [Scope(cases=["vk-gl/r8/2d/gl.upload-to-vk.copy*"])]
+    assert (third.releases, third.lost_lines) == ({"vk-gl": "0.6.0"}, False)
+    assert {held.status for held in third.cases.values()} >= {"pass", "mismatch"}
 
 
 def test_a_first_release_baseline_accepts_its_own_run(tmp_path):

@@ -63,6 +63,14 @@ def test_no_hook_turns_a_run_green(gated, hook):
     assert run_gpu(gated.folder, "-p", "hooks").code == 1
 
 
+def test_the_failures_of_another_selection_do_not_narrow_it(project):
+    project.gpu(only(R8, RG8), "-p", "no:cacheprovider", "--gpu-save-baseline=b")
+    project.misbehave({"r8/*": "mismatch"})
+    project.gpu(only(R8))
+    project.misbehave({"rg8/*": "mismatch"})
+    assert project.gpu(only(R8, RG8), "--gpu-baseline=b", "--lf").code == 1
+
+
 def test_neither_a_path_nor_lf_in_addopts_narrows_it(gated):
     gated.misbehave({"r8/*": "mismatch"})
     gated.gpu()
