@@ -174,8 +174,9 @@ def compare(old: Snapshot, new: Snapshot) -> Comparison:
     held.remarks = [Remark(text, text) for text in _not_comparable(old, new)]
     gate = Gate(old.baseline, any_vendor=True, any_renderer=True)
     held.end = judge(held, gate)
-    if not held.problems:  # Or else most would be said twice.
-        held.remarks = [Remark(text, text) for text in _failed_its_own_run(new, bool(worse))]
+    # Beside other problems, most of these would be said twice.
+    if not held.problems and (texts := list(_failed_its_own_run(new, bool(worse)))):
+        held.remarks = [Remark(text, text) for text in texts]
         held.end = judge(replace(held, end=None), gate)
     return Comparison(old, new, changes, held.end, len(before.keys() & after.keys()))
 

@@ -78,13 +78,13 @@ def judged(path: Path, results: Results) -> Results:
 
 def _unsettled(results: Results) -> Iterator[Remark]:
     """What was owed and has no word, and what has a word too many."""
-    recorded, owed = Counter(case.id for case in results.cases), Counter(set(results.owed))
+    recorded, owed = Counter(case.id for case in results.cases), set(results.owed)
     left = defaultdict(list)
-    for case_id in sorted(owed - recorded):
+    for case_id in sorted(owed.difference(recorded)):
         left[route_of(case_id)].append(case_id)
     for name, ids in left.items():
         yield Remark(name, f"{name}: {some(ids, 'selected case')} did not run.", kind="unfinished")
-    if extra := sorted(recorded - owed):
+    if extra := [name for name, count in recorded.items() if count > (name in owed)]:
         text = f"The run has {some(extra, 'record')} that it did not owe."
         yield Remark("not owed", text, kind="unfinished")
     steps = dict.fromkeys([*results.run.debt.steps, *results.steps])
@@ -94,8 +94,8 @@ def _unsettled(results: Results) -> Iterator[Remark]:
 
 def _parts(cases: Sequence[CaseRecord]) -> tuple[list[CaseRecord], list[CaseRecord]]:
     """The suite's cases, and the user's own tests."""
-    own = [case for case in cases if is_own_route(case.route)]
-    return [case for case in cases if not is_own_route(case.route)], own
+    own = set(filter(is_own_route, {case.route for case in cases}))
+    return [it for it in cases if it.route not in own], [it for it in cases if it.route in own]
 
 
 def _untested_routes(results: Results) -> Iterator[Remark]:

@@ -3,10 +3,9 @@
 import io
 import json
 import math
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -62,7 +61,6 @@ _TYPES: dict[type, str] = {
 _CLASSES = {word: kind for kind, word in _TYPES.items()}
 _DRIVER_TEXT = ("api", "vendor", "device", "version")
 _encode = json.JSONEncoder(separators=(",", ":")).encode
-_decode_case = msgspec.json.Decoder(CaseRecord).decode
 
 
 def to_data(record: Record) -> dict[str, Any]:
@@ -125,10 +123,13 @@ def write_results(path: Path, results: Results) -> None:
     write_atomically(path, to_lines(results))
 
 
-def read_results(path: Path) -> Results:
-    """Read a whole or cut-off file. Of several records of one case, the last counts."""
+def read_results(path: Path, *, skim: bool = False) -> Results:
+    """Read a whole or cut-off file. Of several records of one case, the last counts.
+
+    To `skim` is several times as quick: a pass or a skip is then only its id and its status.
+    """
     with opened(path) as file:
-        return parse_results(path, file)
+        return parse_results(path, file, _skim if skim else _from_line)
 
 
 def _numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
@@ -138,14 +139,32 @@ def _numbered_lines(file: BinaryIO) -> Iterator[tuple[int, str]]:
                 yield number, line
 
 
-def parse_results(path: Path, file: BinaryIO) -> Results:
+def _from_line(line: str) -> Record | None:
+    return from_data(json.loads(line))
+
+
+def _skim(line: str) -> Record | None:
+    end = line.find(',"blame":null')
+    if end > 0 and '"rerun":null' in line and line.endswith("}\n"):
+        return _uneventful(line[:end]) or _from_line(line)
+    return _from_line(line)
+
+
+@lru_cache(maxsize=1 << 18)  # Night after night, most lines start alike.
+def _uneventful(start: str) -> Record | None:
+    return _from_line(start + "}") if start.endswith(('"pass"', '"unsupported"')) else None
+
+
+def parse_results(
+    path: Path, file: BinaryIO, parse: Callable[[str], Record | None] = _from_line
+) -> Results:
     lines = _numbered_lines(file)
     results = Results(_read_first(path, *next(lines, (0, ""))))
     cases: dict[str, CaseRecord] = {}
     earlier_end = None
     for number, line in lines:
         try:
-            record = _from_line(line)
+            record = parse(line)
             if isinstance(record, EndRecord) and not results.run.debt.steps:
                 earlier_end = msgspec.convert(json.loads(line), _EarlierEnd)
         except (json.JSONDecodeError, RecursionError):
@@ -176,13 +195,6 @@ def parse_results(path: Path, file: BinaryIO) -> Results:
     if not results.run.debt.steps:
         _open_an_account(results, earlier_end)
     return results
-
-
-def _from_line(line: str) -> Record | None:
-    if line.startswith('{"type":"case"'):
-        with suppress(ValueError):  # Three times as quick, but it refuses a lone surrogate.
-            return _checked(_decode_case(line))
-    return from_data(json.loads(line))
 
 
 def _open_an_account(results: Results, earlier: _EarlierEnd | None) -> None:

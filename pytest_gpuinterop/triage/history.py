@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import CaseRecord, Results, RouteRecord, is_own_route
-from pytest_gpuinterop.gate.judge import read_judged
+from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.journal import remarks_on_age
 from pytest_gpuinterop.triage.findings import Finding, findings_of
 
 # A cell is one of these, or a failure's number from FIRST_FAILURE on.
@@ -117,7 +118,10 @@ def read_timeline(folder: Path) -> Timeline:
     timeline = Timeline()
     for path in _files(folder):
         try:
-            timeline.add(path.relative_to(folder).as_posix(), read_judged(path))
+            results = read_results(path, skim=True)
+            if results.end:
+                results.end.findings[:0] = remarks_on_age(path)
+            timeline.add(path.relative_to(folder).as_posix(), results)
         except BadInput as problem:
             timeline.unread.append(str(problem))
     if not timeline.runs:
