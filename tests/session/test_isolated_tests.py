@@ -125,3 +125,10 @@ def test_the_child_ends_with_the_run(project, ending):
         process.communicate()
     wait_until(lambda: not is_running(int(project.read("hanging"))))
     assert process.returncode not in (0, 1)
+
+
+def test_one_that_shares_does_not_mark_the_next_as_emulated(project):
+    source = "def test_a(cl_gl_texture): cl_gl_texture()\ndef test_b(gl_context): pass"
+    project.write("test_it.py", source)
+    run = run_gpu(project.folder, "--gpu-no-suite", "--gpu-isolate", "--gpu-emulate")
+    assert [case.emulated for case in run.results.cases] == [True, False]
