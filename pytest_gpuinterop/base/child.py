@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from multiprocessing import connection, reduction
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pytest_gpuinterop.base import child_main, last_call
@@ -105,9 +106,10 @@ _T = TypeVar("_T")
 _Request = tuple[bytes, list[int]]
 Hear = Callable[[Any], float | None]  # It takes a message, and may give a new time limit from now.
 
+# The first folder is for this package alone: `sys.path` may have come to hold another copy of it.
 _BOOTSTRAP = (
-    f"import sys; sys.path[:] = sys.argv[4:]; from {child_main.__name__} import main;"
-    "main(*sys.argv[1:4])"
+    "import sys; sys.path[:] = sys.argv[4:]; import pytest_gpuinterop; del sys.path[0];"
+    f"from {child_main.__name__} import main; main(*sys.argv[1:4])"
 )
 _THRIFT = {
     "OPENBLAS_NUM_THREADS": "1",  # Nothing here needs numpy's BLAS threads, which spin at first.
@@ -195,7 +197,7 @@ class Child:
         self._replies, their_replies = connection.Pipe(duplex=not self._timed)
         with their_requests, their_replies:
             pipes = [their_requests.fileno(), their_replies.fileno()]
-            words = map(str, [*pipes, self._last_call.name, *sys.path])
+            words = map(str, [*pipes, self._last_call.name, Path(__file__).parents[2], *sys.path])
             self._process = subprocess.Popen(
                 [sys.executable, "-u", "-c", _BOOTSTRAP, *words],
                 stdin=subprocess.DEVNULL,

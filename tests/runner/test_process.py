@@ -17,6 +17,7 @@ from pytest_gpuinterop.base.child import (
     call_in_child,
 )
 from pytest_gpuinterop.base.child_main import tell
+from pytest_gpuinterop.version import VERSION
 from tests.support import is_running, wait_until
 
 
@@ -139,3 +140,14 @@ def test_a_message_during_a_call_is_heard_and_may_set_a_new_limit():
     with pytest.raises(ChildDied, match=r"no answer in 0\.2 s"):
         child.receive(600, lambda message: heard.append(message) or {"stuck": 0.2}.get(message))
     assert heard == ["soon", "stuck"]
+
+
+def version_here():
+    return VERSION
+
+
+def test_a_child_has_the_same_copy_of_the_package(tmp_path, monkeypatch):
+    (tmp_path / "pytest_gpuinterop").mkdir()
+    (tmp_path / "pytest_gpuinterop" / "__init__.py").write_text("raise SystemExit(9)")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert call_in_child(version_here, timeout=60) == VERSION
