@@ -172,7 +172,7 @@ def test_doctor_finds_three_apis_on_one_gpu_and_says_that_it_is_not_there(tmp_pa
     barren = {it["route"] for it in report["routes"] if it["outcome"]["shares_nothing"]}
     assert barren >= {"cl-gl", "vk-gl", "vk-gles"}  # They open, but the shim exports no memory.
     [twice] = [it["outcome"] for it in report["routes"] if it["route"] == "vk-vk"]
-    assert "no file descriptor" in twice["reason"]  # The shim exports each semaphore as -1.
+    assert "is not open" in twice["reason"]  # The shim exports each semaphore as -1.
     for outcome in ready.values():
         assert all("Radeon" in driver["device"] for driver in outcome["drivers"])
         assert "drm-shim" in outcome["stand_ins"][0]
