@@ -30,7 +30,7 @@ PICTURE_NAMES = ("expected", "actual", "difference")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+=*")
 
 
-def html_report(results: Results) -> str:
+def html_report(results: Results, results_file: str = "") -> str:
     faults = faults_of(results.cases)
     return render_page(
         "report.html",
@@ -42,7 +42,7 @@ def html_report(results: Results) -> str:
         statuses=STATUSES,
         counts=Counter((case.route, case.status) for case in results.cases),
         driverless=sorted({case.route for case in results.cases} - results.run.routes.keys()),
-        data=embedded_json(_page_data(results, faults)),
+        data=embedded_json(_page_data(results, faults) | {"resultsFile": printable(results_file)}),
         pictures=embedded_json(_pictures(faults)),
     )
 
@@ -56,14 +56,8 @@ def _page_data(results: Results, faults: list[Fault]) -> dict[str, Any]:
         words = (case.route, case.format, case.target, case.status, _standing(case), case.blame)
         sentences = (case.diagnosis, explain(case), "\n".join(case.details), case.shrunk)
         numbers = [texts.setdefault(text or "", len(texts)) for text in (*words, *sentences)]
-        milliseconds = round(case.seconds * 1000, 1)
-        return [
-            printable(case.id),
-            fault_of.get(case.id),
-            milliseconds,
-            +bool(case.pictures),
-            *numbers,
-        ]
+        fault, milliseconds = fault_of.get(case.id), round(case.seconds * 1000, 1)
+        return [printable(case.id), fault, milliseconds, +bool(case.pictures), *numbers]
 
     rows = [row(case) for case in cases]
     return {

@@ -7,6 +7,10 @@ const GROUPS_AT_ONCE = 25;
 const TEXT_COLUMNS =
   ["route", "format", "target", "status", "standing", "blame", "diagnosis", "gate", "details", "shrunk"];
 const CAPTIONS = { difference: "difference (bright: wrong)" };
+// A record does not say which of the two kinds its pictures are.
+const PICTURES_ORIGIN =
+  "A test card (the letters R, G, B) is from a second run of the case, so its values are not those in the details. " +
+  "Any other picture is from the run that failed.";
 const STANDINGS = {
   failed: { style: "bad", sign: "✗", label: "failed" },
   known: { style: "warn", sign: "○", label: "known failure" },
@@ -161,7 +165,7 @@ function drawPictures(item) {
     const image = make("img", { src: `data:image/png;base64,${png}`, alt: `The ${name} picture` });
     return make("figure", {}, image, make("figcaption", {}, CAPTIONS[name] ?? name));
   });
-  return make("div", { className: "pictures" }, ...figures);
+  return make("div", { className: "pictures" }, ...figures, !item.own && make("p", {}, PICTURES_ORIGIN));
 }
 
 // Faults
@@ -180,8 +184,9 @@ function drawFault([number, members], open) {
     ...fault.facts.map(([name, text]) => make("div", {}, make("span", {}, `${name}: `), text)),
   ];
   const inside = () => {
+    const file = data.resultsFile && ` ${shellWord(data.resultsFile.replace(/^-/, "./-"))}`;
     const facts = drawList([
-      ["To file it", fault.fileable && drawCommand(`gpuinterop bug ${fault.name}`)],
+      ["To file it", fault.fileable && drawCommand(`gpuinterop bug ${fault.name}${file}`)],
       ["Link", drawLink({ fault: fault.name }, "this fault")],
     ]);
     const list = make("div", {}, facts);
