@@ -20,7 +20,7 @@ from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.reports import summary
 from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.page import embedded_json, render_page
-from pytest_gpuinterop.reports.text import printable, printable_lines
+from pytest_gpuinterop.reports.text import counted, printable, printable_lines
 from pytest_gpuinterop.results.own_records import own_route
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.triage.symptoms import needs_no_sharing
@@ -38,6 +38,7 @@ def html_report(results: Results, results_file: str = "") -> str:
         style="report.css",
         results=results,
         summary=summary,
+        counted=counted,
         faults=faults,
         statuses=STATUSES,
         counts=Counter((case.route, case.status) for case in results.cases),
@@ -67,7 +68,7 @@ def _page_data(results: Results, faults: list[Fault]) -> dict[str, Any]:
         "faults": [_fault(fault) for fault in faults],
         "otherNames": [  # What each API calls a format or a target, for the search.
             *([name, " ".join(names_of(fmt).values())] for name, fmt in ALL_FORMATS.items()),
-            *([name, target.gl] for name, target in TARGETS.items()),
+            *([t.name, [t.gl, "mipmapped" if t.levels > 1 else None]] for t in TARGETS.values()),
         ],
         "repro": [  # By route, without the case.
             [route.name, printable(summary.repro_command(run, f"{route.name}/").rpartition(" ")[0])]

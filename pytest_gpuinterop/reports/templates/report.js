@@ -4,13 +4,14 @@
 const CASES_AT_ONCE = 100;
 const FAULT_CASES_AT_ONCE = 5;
 const GROUPS_AT_ONCE = 25;
+const COPIED_MILLISECONDS = 2000;
 const TEXT_COLUMNS =
   ["route", "format", "target", "status", "standing", "blame", "diagnosis", "gate", "details", "shrunk"];
 const CAPTIONS = { difference: "difference (bright: wrong)" };
 // A record does not say which of the two kinds its pictures are.
 const PICTURES_ORIGIN =
   "A test card (the letters R, G, B) is from a second run of the case, so its values are not those in the details. " +
-  "Any other picture is from the run that failed.";
+  "Any other picture is from the first run.";
 const STANDINGS = {
   failed: { style: "bad", sign: "✗", label: "failed" },
   known: { style: "warn", sign: "○", label: "known failure" },
@@ -34,7 +35,13 @@ const cases = data.rows.map(([id, fault, milliseconds, hasPictures, ...texts]) =
   return item;
 });
 const cells = groupBy(cases, cellOf);
+const failures = cases.filter((item) => item.fault !== null);
+const faultCases = groupBy(failures, "fault");
 let pictures; // Parsed when the first one is shown.
+// What the reader did, by element id, so that it outlasts a redraw.
+const opened = new Map();
+const listLengths = new Map();
+let lastFocused; // Outside the filters.
 
 function make(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -45,6 +52,7 @@ function make(tag, properties, ...children) {
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const tag = (style, text) => make("span", { className: `tag ${style}` }, text);
 const marksOf = (route) => routes.get(route)?.marks ?? [];
+const marksOfCase = (item) => item.own?.marks ?? marksOf(item.route);
 const markTags = (route) => marksOf(route).map((mark) => tag("warn route-mark", mark));
 const shellWord = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
@@ -68,24 +76,29 @@ function inOrder(names, order) {
 }
 
 function showInPages(parent, items, size, draw, start = 0) {
-  const nodes = items.slice(start, start + size).map((item, index) => draw(item, start + index));
+  const end = Math.max(start + size, listLengths.get(parent.id) ?? 0);
+  listLengths.set(parent.id, end);
+  const nodes = items.slice(start, end).map((item, index) => draw(item, start + index));
   parent.append(...nodes);
-  const left = items.length - start - size;
+  const left = items.length - end;
   if (left > 0) {
     const more = make("button", { className: "action more" }, `Show more (${left.toLocaleString("en")} left)`);
     more.onclick = () => {
       more.remove();
-      showInPages(parent, items, CASES_AT_ONCE, draw, start + size)[0].firstChild.focus();
+      showInPages(parent, items, CASES_AT_ONCE, draw, end)[0].firstChild.focus();
     };
     parent.append(more);
   }
   return nodes;
 }
 
-function foldable(className, summary, drawInside, open) {
-  const node = make("details", { className, open }, make("summary", {}, ...summary));
+function foldable(id, className, summary, drawInside, open) {
+  const node = make("details", { id, className, open: opened.get(id) ?? open }, make("summary", {}, ...summary));
   const fill = () => node.open && node.children.length === 1 && node.append(drawInside());
-  node.ontoggle = fill;
+  node.ontoggle = () => {
+    opened.set(id, node.open);
+    fill();
+  };
   fill();
   return node;
 }
@@ -97,17 +110,17 @@ function withPlace(test) {
 
 // One case
 
-function drawCase(item, open = false) {
+function drawCase(list, item, open = false) {
   const { style, sign } = STANDINGS[item.standing];
   const prefix = { known: "known ", fixed: "fixed: " }[item.standing] ?? "";
   const summary = [
     tag(style, `${sign} ${prefix}${item.status}`),
     make("code", {}, item.id),
-    (item.own?.marks ?? marksOf(item.route)).includes("emulated") && tag("warn route-mark", "emulated"),
+    marksOfCase(item).includes("emulated") && tag("warn route-mark", "emulated"),
     make("span", { className: "quiet" }, item.diagnosis),
   ];
   const inside = () => make("div", { className: "inside" }, drawFacts(item), drawPictures(item));
-  return foldable("case", summary, inside, open);
+  return foldable(`${list.id}/${item.id}`, "case", summary, inside, open);
 }
 
 function drawFacts(item) {
@@ -141,6 +154,7 @@ function copyButton(label, text) {
     if (!document.execCommand("copy")) return; // It stays selected, to be copied by hand.
     field.remove();
     button.textContent = "Copied";
+    setTimeout(() => (button.textContent = label), COPIED_MILLISECONDS);
     button.focus();
   };
   return button;
@@ -170,17 +184,21 @@ function drawPictures(item) {
 
 // Faults
 
+function blameOf({ blame, fault }) {
+  return blame && `blame: ${blame}${data.faults[fault].unshared ? " (it needs no sharing)" : ""}`;
+}
+
 function drawFault([number, members], open) {
   const fault = data.faults[number];
   members.sort((a, b) => (b.id === fault.example) - (a.id === fault.example));
   const [first] = members;
   const { style, sign } = STANDINGS[first.standing];
-  const whole = cases.filter((item) => item.fault === number).length;
+  const whole = faultCases.get(number).length;
   const summary = [
     tag(style, `${sign} ${members.length < whole ? `${members.length.toLocaleString("en")} of ` : ""}${fault.count}`),
     make("b", {}, fault.name),
     ...[...new Set(members.map((item) => item.route))].flatMap((route) => [make("span", {}, route), ...markTags(route)]),
-    first.blame && make("span", {}, `blame: ${first.blame}${fault.unshared ? " (it needs no sharing)" : ""}`),
+    first.blame && make("span", {}, blameOf(first)),
     ...fault.facts.map(([name, text]) => make("div", {}, make("span", {}, `${name}: `), text)),
   ];
   const inside = () => {
@@ -189,22 +207,21 @@ function drawFault([number, members], open) {
       ["To file it", fault.fileable && drawCommand(`gpuinterop bug ${fault.name}${file}`)],
       ["Link", drawLink({ fault: fault.name }, "this fault")],
     ]);
-    const list = make("div", {}, facts);
-    showInPages(list, members, FAULT_CASES_AT_ONCE, (item, index) => drawCase(item, index === 0));
+    const list = make("div", { id: `cases-of-${fault.name}` }, facts);
+    showInPages(list, members, FAULT_CASES_AT_ONCE, (item, index) => drawCase(list, item, index === 0));
     return list;
   };
-  return Object.assign(foldable("group fault", summary, inside, open), { id: `fault-${fault.name}` });
+  return foldable(`fault-${fault.name}`, "group fault", summary, inside, open);
 }
 
 function showFaults(shown, wanted) {
-  const faults = [...groupBy(shown.filter((item) => item.fault !== null), "fault")];
+  const faults = [...groupBy(shown, "fault")];
   faults.sort(([a], [b]) => a - b);
-  const none = shown.length === cases.length ? "No case failed." : "No failure matches the filters.";
+  const none = failures.length ? "No failure matches the filters." : "No case failed.";
   byId("fault-list").replaceChildren(faults.length ? "" : make("p", { className: "quiet" }, none));
   const place = faults.findIndex(([number]) => data.faults[number].name === wanted);
   const alone = faults.length === 1 && faults[0][1][0].standing === "failed";
-  const draw = (fault, index) => drawFault(fault, alone || index === place);
-  showInPages(byId("fault-list"), faults, Math.max(GROUPS_AT_ONCE, place + 1), draw);
+  showInPages(byId("fault-list"), faults, Math.max(GROUPS_AT_ONCE, place + 1), (fault) => drawFault(fault, alone));
 }
 
 // The user's own tests
@@ -216,11 +233,11 @@ function drawFile([file, tests]) {
     return tag(style, `${sign} ${standings.get(standing).length.toLocaleString("en")} ${label}`);
   });
   const inside = () => {
-    const list = make("div", {});
-    showInPages(list, tests, CASES_AT_ONCE, (item) => drawCase(item));
+    const list = make("div", { id: `tests-of-${file}` });
+    showInPages(list, tests, CASES_AT_ONCE, (item) => drawCase(list, item));
     return list;
   };
-  return foldable("group", [make("code", {}, file), ...counts], inside, false);
+  return foldable(`file-${file}`, "group", [make("code", {}, file), ...counts], inside, false);
 }
 
 function showOwnTests(shown) {
@@ -232,7 +249,7 @@ function showOwnTests(shown) {
 // The matrix
 
 // A filter chooses which cells are shown. Each still tells of all its cases.
-function drawCell(matches, chosen) {
+function drawCell(matches) {
   if (!matches) return make("td", {});
   const { route, format, target } = matches[0];
   const members = cells.get(cellOf(matches[0]));
@@ -242,17 +259,24 @@ function drawCell(matches, chosen) {
   if (count("failed")) [style, text] = ["bad", `✗${count("failed")}`];
   else if (count("known")) [style, text] = ["warn", `(${count("known")})`];
   else if (count("unsupported") === members.length) [style, text] = ["quiet", "–"];
+  const passed = count("pass") + count("fixed");
+  if (count("failed") || count("known")) {
+    if (passed) text += ` ✓${passed}`;
+    else style += " none-passes";
+  }
   const counts = [...groups.keys()].map((standing) => `${count(standing)} ${STANDINGS[standing].label}`);
   const title = `${format}, ${target}: ${counts.join(", ")}`;
   const button = make("button", { className: `mark ${style}`, title, ariaLabel: title, tabIndex: -1 }, text);
-  button.onclick = () => {
-    history.replaceState(null, "", addressOf({ ...chosen, section: "matrix" })); // For Back.
-    go({ route, format, target, section: "cases" });
+  button.id = `cell-${cellOf(matches[0])}`;
+  button.onclick = () => go({ route, format, target, section: "cases" });
+  button.onfocus = () => {
+    button.closest("table").querySelector("[tabindex='0']").tabIndex = -1;
+    button.tabIndex = 0;
   };
   return make("td", {}, button);
 }
 
-function drawMatrix(route, members, chosen) {
+function drawMatrix(route, members) {
   const formats = groupBy(members, "format");
   const scenarios = formats.get("scenario");
   formats.delete("scenario");
@@ -262,16 +286,16 @@ function drawMatrix(route, members, chosen) {
     const targets = inOrder(used.keys(), data.targetOrder);
     const rows = inOrder(formats.keys(), data.formatOrder).map((format) => {
       const row = groupBy(formats.get(format), "target");
-      return [format, targets.map((target) => drawCell(row.get(target), chosen))];
+      return [format, targets.map((target) => drawCell(row.get(target)))];
     });
     section.append(drawGrid(`${route}: formats by target`, targets, rows));
   }
   if (scenarios) {
     const failed = scenarios.filter((item) => item.fault !== null).length;
-    const rows = () => [...groupBy(scenarios, "target")].map(([name, items]) => [name, [drawCell(items, chosen)]]);
+    const rows = () => [...groupBy(scenarios, "target")].map(([name, items]) => [name, [drawCell(items)]]);
     const title = `${counted(scenarios.length, "scenario")}${failed ? `, ${failed} failing` : ""}`;
     const open = !formats.size;
-    section.append(foldable("", [title], () => drawGrid(`${route}: scenarios`, [], rows()), open));
+    section.append(foldable(`scenarios-${route}`, "", [title], () => drawGrid(`${route}: scenarios`, [], rows()), open));
   }
   return section;
 }
@@ -295,15 +319,13 @@ function moveInGrid(event) {
     cell = rows[cell.parentNode.rowIndex + step[0]]?.cells[cell.cellIndex + step[1]];
   } while (cell && !cell.querySelector("button"));
   if (!cell) return;
-  event.currentTarget.querySelector("[tabindex='0']").tabIndex = -1;
-  cell.firstChild.tabIndex = 0;
   cell.firstChild.focus({ preventScroll: true });
   cell.firstChild.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-function showMatrices(shown, chosen) {
+function showMatrices(shown) {
   const open = [...groupBy(shown, "route")].filter(([name]) => routes.get(name)?.available !== false);
-  byId("matrices").replaceChildren(...open.map(([name, members]) => drawMatrix(name, members, chosen)));
+  byId("matrices").replaceChildren(...open.map(([name, members]) => drawMatrix(name, members)));
 }
 
 // The view: filters, and a case, a fault or a section to go to. The address holds all of it.
@@ -313,19 +335,39 @@ function addressOf(view) {
   return `#${query.toString().replaceAll("%2F", "/")}`;
 }
 
-function matching(chosen) {
-  const words = chosen.text.toLowerCase().replace(/\S*::/g, "").split(/\s+/).filter((word) => word);
-  return cases.filter((item) => {
-    if (["route", "format", "target", "blame"].some((key) => chosen[key] && item[key] !== chosen[key])) return false;
-    if (chosen.result && item.status !== chosen.result && item.standing !== chosen.result) return false;
-    if (!words.length) return true;
-    const fault = data.faults[item.fault];
-    const names = [item.format, item.target].map((name) => otherNames.get(name));
-    item.searched ??= [item.id, item.diagnosis, item.gate, fault?.name, fault?.causes, ...names].join(" ").toLowerCase();
-    return words.every((word) => item.searched.includes(word));
+const lowerCase = (...texts) => texts.flat(2).join(" ").toLowerCase();
+
+// Not its drivers or commands: all of a route's cases have those words.
+function textOf(item) {
+  return (item.searched ??= lowerCase(
+    [item.id, item.status, STANDINGS[item.standing].label, marksOfCase(item)],
+    [item.diagnosis, item.details, blames.get(item.blame), item.gate],
+    [otherNames.get(item.format), otherNames.get(item.target)],
+  ));
+}
+
+// A word of a fault's heading finds all its cases, unless it is true of only some, as a format may be.
+function faultsWith(word, orSpared) {
+  return data.faults.map((fault, number) => {
+    if (lowerCase(fault.name, fault.causes).includes(word)) return true;
+    const facts = fault.facts.filter(([name]) => orSpared || name !== "spares");
+    const members = faultCases.get(number);
+    const heading = lowerCase(fault.count, blameOf(members[0]), facts);
+    return heading.includes(word) && !members.some((item) => textOf(item).includes(word));
   });
 }
 
+function matching(items, chosen, orSpared = false) {
+  const words = chosen.text.toLowerCase().replace(/\S*::/g, "").split(/\s+/).filter((word) => word);
+  const faults = words.map((word) => faultsWith(word, orSpared));
+  return items.filter((item) => {
+    if (["route", "format", "target", "blame"].some((key) => chosen[key] && item[key] !== chosen[key])) return false;
+    if (chosen.result && item.status !== chosen.result && item.standing !== chosen.result) return false;
+    return words.every((word, index) => faults[index][item.fault] || textOf(item).includes(word));
+  });
+}
+
+const viewOf = ({ hash }) => Object.fromEntries(new URLSearchParams(hash.slice(1)));
 const filters = () => Object.fromEntries(new FormData(form));
 
 // It gives what the address asks for and this run does not have.
@@ -337,46 +379,66 @@ function takeFilters(view) {
   return missing.map((field) => field.name);
 }
 
-// It gives the element to go to, if there is one.
+function showCases(listed, wayOut) {
+  const list = byId("case-list");
+  list.replaceChildren(listed.length ? "" : make("p", { className: "quiet more" }, "No case matches."));
+  showInPages(list, listed, CASES_AT_ONCE, (item) => drawCase(list, item, listed.length === 1));
+  if (wayOut) list.append(make("p", { className: "more" }, make("a", { href: wayOut }, "Show the other cases")));
+}
+
+function showNotices(view, missing) {
+  const notices = missing.map((name) => [`This run has no ${name} “${view[name]}”, so the address's ${name} is ignored.`]);
+  if (view.fault && !missing.includes("fault") && !byId(`fault-${view.fault}`)) {
+    const link = make("a", { href: addressOf({ fault: view.fault }) }, "Clear them and show it");
+    notices.push([`The filters hide the fault “${view.fault}”. `, link]);
+  }
+  byId("ignored").replaceChildren(...notices.map((parts) => make("p", { className: "banner warn" }, ...parts)));
+}
+
 function show(view) {
   const missing = takeFilters(view);
   const chosen = filters();
-  const shown = matching(chosen);
-  const linked = cases.filter((item) => item.id === view.case);
-  const listed = linked.length ? linked : shown;
-  showFaults(shown, view.fault);
+  const shown = matching(cases, chosen);
+  const linked = cases.find((item) => item.id === view.case);
+  if (view.case && !linked) missing.push("case");
+  if (view.fault && !data.faults.some(({ name }) => name === view.fault)) missing.push("fault");
+  showFaults(matching(failures, chosen, true), view.fault);
   showOwnTests(shown);
-  showMatrices(shown.filter((item) => !item.own), chosen);
-  byId("case-list").replaceChildren(listed.length ? "" : make("p", { className: "quiet more" }, "No case matches."));
-  showInPages(byId("case-list"), listed, CASES_AT_ONCE, (item) => drawCase(item, listed.length === 1));
-  if (linked.length) {
-    byId("case-list").append(make("p", { className: "more" }, make("a", { href: addressOf({ ...chosen, section: "cases" }) }, "Show the other cases")));
-  }
+  showMatrices(shown.filter((item) => !item.own));
+  showCases(linked ? [linked] : shown, linked && addressOf({ ...chosen, section: "cases" }));
+  showNotices(view, missing);
   const part = shown.length === cases.length ? "" : `${shown.length.toLocaleString("en")} of `;
   byId("shown").textContent = part + counted(cases.length, "case");
-  for (const link of form.querySelectorAll("nav a")) link.href = addressOf({ ...chosen, section: link.dataset.section });
-  if (view.case && !linked.length) missing.push("case");
-  if (view.fault && !byId(`fault-${view.fault}`)) missing.push("fault");
-  const notices = missing.map((name) => `This run has no ${name} “${view[name]}”, so the address's ${name} is ignored.`);
-  byId("ignored").replaceChildren(...notices.map((text) => make("p", { className: "banner warn" }, text)));
-  if (missing.length) return null;
-  if (linked.length) return byId("case-list").querySelector("summary");
-  return byId(`fault-${view.fault}`)?.firstChild ?? byId(view.section);
+  for (const link of form.querySelectorAll("nav a")) {
+    link.href = addressOf({ ...chosen, case: linked?.id, section: link.dataset.section });
+  }
 }
 
-function measureBar() {
+function measureBars() {
   const height = getComputedStyle(form).position === "sticky" ? form.offsetHeight : 0;
   document.documentElement.style.setProperty("--bar", `${height}px`);
+  document.documentElement.style.setProperty("--notices", `${byId("notices").offsetHeight}px`);
 }
 
-function followAddress() {
-  const goal = show(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
-  measureBar();
-  goal?.focus({ preventScroll: true });
-  goal?.scrollIntoView();
+function focusOn(id) {
+  const node = byId(id)?.querySelector(":scope > summary") ?? byId(id);
+  node?.focus({ preventScroll: true });
+  return node;
 }
 
-function go(view, replace = false) {
+// After Back, `leftAt` is what had the focus, and the browser then restores the page's scroll position.
+function followAddress(leftAt) {
+  const view = viewOf(location);
+  const goal = view.section ?? (view.case ? `case-list/${view.case}` : `fault-${view.fault}`);
+  if (!leftAt) opened.set(goal, true);
+  show(view);
+  measureBars();
+  if (byId(leftAt)) focusOn(leftAt).scrollIntoView({ block: "nearest" }); // A matrix may scroll by itself.
+  else focusOn(goal)?.scrollIntoView();
+}
+
+function go(view, replace = addressOf(view) === location.hash) {
+  history.replaceState({ lastFocused }, "");
   history[replace ? "replaceState" : "pushState"](null, "", addressOf(view));
   followAddress();
 }
@@ -407,13 +469,19 @@ function start() {
     event.preventDefault();
     form.elements.text.focus();
   };
-  // A link to where the address is already fires no other event.
-  addEventListener("click", (event) => event.target.hash === location.hash && setTimeout(followAddress));
-  onhashchange = followAddress;
+  addEventListener("click", (event) => {
+    if (!event.target.hash || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(viewOf(event.target));
+  });
+  addEventListener("focusin", ({ target }) => {
+    if (!form.contains(target)) lastFocused = target.closest("[id]")?.id;
+  });
+  onpopstate = (event) => followAddress(event.state?.lastFocused);
   for (const node of document.querySelectorAll(".scripted")) node.hidden = false;
   for (const node of document.querySelectorAll(".of-own-tests")) node.hidden = !ownTests.size;
   for (const node of document.querySelectorAll(".of-the-suite")) node.hidden = cases.every((item) => item.own);
-  new ResizeObserver(measureBar).observe(form);
+  for (const bar of [form, byId("notices")]) new ResizeObserver(measureBars).observe(bar);
   followAddress();
 }
 
