@@ -11,6 +11,7 @@ from typing import Any, cast
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.windows import is_wine
 from pytest_gpuinterop.base import last_call, recording
+from pytest_gpuinterop.base.libraries import Library
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
@@ -71,6 +72,7 @@ class Driver:
     version: str
     software: bool
     uuid: str = ""  # The device's, in hex, where the API tells.
+    libraries: tuple[Library, ...] = ()  # From `builds.with_libraries`.
 
 
 class View(ABC):

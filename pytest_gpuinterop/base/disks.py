@@ -9,18 +9,27 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from pytest_gpuinterop.base.records import Remark
 
 LEAST_FREE_BYTES = 4 << 20
 
 
+def cache_folder() -> Path:
+    """The user's, or a temporary one for a user with no home."""
+    return _usual_cache(os.environ) or Path(_spare_folder())
+
+
+def _usual_cache(environment: Mapping[str, str]) -> Path | None:
+    folder = Path(environment.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    return folder if folder.is_absolute() else None
+
+
 def spare_caches(environment: Mapping[str, str]) -> dict[str, str]:
-    """The variables that give drivers a temporary cache, in place of one that is read-only."""
+    """The variables that give drivers a temporary cache, in place of a read-only one or none."""
     if sys.platform != "linux":
         return {}
-    general = Path(environment.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    if not (general := _usual_cache(environment)):
+        return {"XDG_CACHE_HOME": _spare_folder()}
     # PoCL cannot work without its cache. Another user may have made parts of it, as in an image.
     pocl = Path(environment.get("POCL_CACHE_DIR") or general / "pocl")
     found = {"XDG_CACHE_HOME": _is_writable(general, 0), "POCL_CACHE_DIR": _is_writable(pocl, 2)}
@@ -46,7 +55,7 @@ def _spare_folder() -> str:
 
 
 def remarks_on_full_disks() -> Iterator[Remark]:
-    for folder in (user_cache_path(), Path(tempfile.gettempdir())):
+    for folder in (cache_folder(), Path(tempfile.gettempdir())):
         if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
             yield Remark(
                 "full disk",

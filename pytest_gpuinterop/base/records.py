@@ -42,6 +42,16 @@ class RouteRecord:
     stand_ins: list[str] = field(default_factory=list)  # A clause for each that is around it.
     lacks: dict[str, str] = field(default_factory=dict)  # By variant, why its cases cannot run.
     shares_nothing: bool = False  # It is unavailable although it opens.
+    # By PCI address, each one that it has open, with its kernel driver. Two cards may take turns.
+    gpus: dict[str, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def kernel_driver(self) -> str:
+        return "; ".join(sorted(set(self.gpus.values())))
+
+    @property
+    def uses_a_gpu(self) -> bool:
+        return not all(driver.get("software") for driver in self.drivers)
 
     @property
     def vendor(self) -> str:
@@ -106,6 +116,19 @@ class RunRecord:
     scope: Scope | None = None  # Unless pytest's options narrowed it further, or no suite ran.
     gpus: list[str] = field(default_factory=list)  # The machine's device files.
     debt: Debt = field(default_factory=Debt)
+    machine: str = ""  # The user's name for it, or its host name.
+
+    @property
+    def title(self) -> str:
+        """As in "build 12 on rig-a", or as much of that as is known."""
+        return " on ".join(filter(None, (self.label, self.machine)))
+
+    def for_case(self, case: "CaseRecord") -> "RunRecord":
+        """With the seed of the run that the case's record tells of."""
+        if case.seed is None:
+            return self
+        others = (word for word in self.again if not word.startswith("--gpu-seed="))
+        return replace(self, again=[*others, f"--gpu-seed={case.seed}"])
 
 
 SESSION = "pytest"  # The step that every run owes: that pytest comes to an orderly end.
@@ -132,6 +155,10 @@ class Remark:
     fails_run: bool = True
     kind: str = "fault"
     routes: list[str] = field(default_factory=list)  # Those whose absence the text explains.
+
+    @classmethod
+    def note(cls, text: str, kind: str = "note") -> "Remark":
+        return cls(text, text, False, kind)
 
 
 @dataclass
@@ -173,6 +200,10 @@ class CaseRecord:
     layout: str | None = None  # What the driver chose, where its specification leaves that open.
     expected_layout: str | None = None  # The baseline's, if that is another.
     subtests: int = 0  # How many of an own test's subtests passed.
+    kernel_log: list[str] = field(default_factory=list)  # On a GPU's trouble while it ran.
+    runs: int = 1  # More with --gpu-repeat. The other fields then tell of the one that went worst.
+    failures: int = 0  # How many of those failed.
+    seed: int | None = None  # That run's, unless it is the usual one.
 
     @classmethod
     def named(cls, case_id: str, status: str, **fields: Any) -> "CaseRecord":

@@ -1,7 +1,6 @@
 """What runs in a probe's child: asking one device for its formats, and trying each of them."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
 from functools import cache
 from typing import NamedTuple
 
@@ -147,7 +146,7 @@ def identify(api: str, opening: Opening) -> Device:
     """Without its formats."""
     identity = _probe(api, opening).identity
     return Device(
-        **asdict(identity.driver),
+        **{name: it for name, it in vars(identity.driver).items() if name != "libraries"},
         emulated=identity.emulated,
         window=opening.setup,
         sharing_extensions=identity.sharing_extensions,

@@ -13,6 +13,7 @@ from pytest_gpuinterop.gate.baseline_update import PATIENCE, Update
 from pytest_gpuinterop.gate.comparison import Change, Snapshot, compare
 from pytest_gpuinterop.gate.judge import read_judged
 from pytest_gpuinterop.reports.changes import add_events
+from pytest_gpuinterop.reports.faults import faults_of
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.summary import caveats
 from pytest_gpuinterop.reports.text import counted, printable
@@ -22,6 +23,7 @@ from pytest_gpuinterop.triage.changes import events_of
 
 _LONGEST_NOTE = 500
 _SELECTIONS = {
+    "fault": "the cases of these faults, by their names in a report",
     "cause": "failures with these causes, such as rows-flipped, refused or crash",
     "change": "these kinds of change, such as fixed, now-supported, new or corrected",
     "route": "these routes",
@@ -80,9 +82,11 @@ def _selection(
 ) -> Callable[[CaseRecord], bool]:
     """A case must match every option. Each glob must match something, or it is a slip."""
     word_of = {change.id: change.word for change in changes}
+    faults = faults_of(cases) if args.fault else []
+    fault_of = {case.id: fault.name for fault in faults for case in fault.cases}
 
     def value(name: str, case: CaseRecord) -> str:
-        special = {"change": word_of.get(case.id), "case": case.id}
+        special = {"change": word_of.get(case.id), "fault": fault_of.get(case.id), "case": case.id}
         return (special[name] if name in special else getattr(case, name)) or ""
 
     chosen = cases

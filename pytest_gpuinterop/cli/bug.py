@@ -5,8 +5,10 @@ import base64
 import binascii
 import shlex
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from pytest_gpuinterop.base import privacy
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import write_atomically
 from pytest_gpuinterop.base.names import LONGEST_NAME, some_names
@@ -15,7 +17,7 @@ from pytest_gpuinterop.capabilities.doctor import check_up
 from pytest_gpuinterop.cli.options import add_driver_options
 from pytest_gpuinterop.cli.repro import case_named
 from pytest_gpuinterop.gate.judge import read_judged
-from pytest_gpuinterop.reports.bug import anonymous, bug_report
+from pytest_gpuinterop.reports.bug import bug_report
 from pytest_gpuinterop.reports.doctor import checkup_text
 from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.html import PICTURE_NAMES
@@ -73,7 +75,9 @@ def _fault_named(results: Results, text: str) -> Fault:
 def _contents(results: Results, fault: Fault) -> tuple[dict[str, str], dict[str, bytes], str]:
     """The text files and the pictures by name, and a sentence on the reproducer."""
     assert fault.to_reproduce
-    _, _, *options, _ = shlex.split(repro_command(results.run, fault.to_reproduce))
+    run = results.run.for_case(fault.example)
+    anonymous = partial(privacy.anonymous, machine=run.machine)
+    _, _, *options, _ = shlex.split(repro_command(run, fault.to_reproduce))
     add_driver_options(parser := argparse.ArgumentParser(exit_on_error=False))
     try:
         drivers = read_choice(Given(parser.parse_known_args(options)[0]))

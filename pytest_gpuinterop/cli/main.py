@@ -16,7 +16,7 @@ from pytest_gpuinterop.version import VERSION
 COMMANDS = {
     "doctor": "list the drivers, and say which routes are ready or why not",
     "formats": "list the formats that each driver claims, and which of them work",
-    "report": "turn a results file into a summary, a web page, Markdown or CSV",
+    "report": "turn a results file into a summary, a web page, Markdown, JUnit or CSV",
     "compare": "show regressions, fixes and changed drivers between runs or baselines",
     "baseline": "write or update a baseline from a results file, wholly or in part",
     "history": "say where each fault began and ended in a folder of results files",

@@ -8,6 +8,7 @@ from pathlib import Path
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import (
     CASE_LIST,
+    JUNIT,
     PAGE,
     check_kind,
     forget_report,
@@ -33,7 +34,7 @@ def check_label(args: argparse.Namespace, name: str, results: Results) -> None:
         raise BadInput(f"{name} is not from the run {wanted!r}: it has {has}.")
 
 
-_FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html"}
+_FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html", ".xml": "junit"}
 
 
 def words(text: str) -> list[str]:
@@ -74,8 +75,8 @@ def output_format(args: argparse.Namespace) -> str:
 
 
 def forget_last_page(args: argparse.Namespace) -> None:
-    if output_format(args) == "html":
-        forget_report(args.file, PAGE)
+    if kind := {"html": PAGE, "junit": JUNIT}.get(output_format(args)):
+        forget_report(args.file, kind)
 
 
 def emit(args: argparse.Namespace, text: str, inputs: Iterable[Path] = ()) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from pytest_gpuinterop.base.records import Results
@@ -9,6 +10,7 @@ from pytest_gpuinterop.cli.options import add_output_options, emit, forget_last_
 from pytest_gpuinterop.gate.judge import read_judged
 from pytest_gpuinterop.reports.deqp import failures_csv, results_csv
 from pytest_gpuinterop.reports.html import html_report
+from pytest_gpuinterop.reports.junit import junit_report
 from pytest_gpuinterop.reports.run import closing_section, markdown_report
 from pytest_gpuinterop.reports.summary import caveats, verdict
 
@@ -22,10 +24,11 @@ def _terminal_report(results: Results) -> str:
     return str(out)
 
 
-_WRITERS = {
+_WRITERS: dict[str, Callable[[Results], str]] = {
     "terminal": _terminal_report,
     "html": html_report,
     "markdown": markdown_report,
+    "junit": junit_report,
     "results-csv": results_csv,
     "failures-csv": failures_csv,
 }
@@ -38,5 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     forget_last_page(args)
-    emit(args, _WRITERS[output_format(args)](read_judged(args.results)), [args.results])
+    results, form = read_judged(args.results), output_format(args)
+    text = html_report(results, str(args.results)) if form == "html" else _WRITERS[form](results)
+    emit(args, text, [args.results])
     return 0

@@ -12,8 +12,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from pytest_gpuinterop.base.disks import cache_folder
 from pytest_gpuinterop.base.errors import Unavailable
 from pytest_gpuinterop.base.files import write_atomically
 
@@ -44,7 +43,7 @@ def shared_library(name: str, folder: Path, flags: Sequence[str] = ()) -> Path:
     digest = hashlib.sha256(repr((platform.machine(), platform.libc_ver(), options)).encode())
     for file in files:
         digest.update(file.read_bytes())
-    library = user_cache_path("pytest-gpuinterop") / digest.hexdigest()[:16] / name
+    library = cache_folder() / "pytest-gpuinterop" / digest.hexdigest()[:16] / name
     try:
         if not library.exists():
             library.parent.mkdir(parents=True, exist_ok=True)

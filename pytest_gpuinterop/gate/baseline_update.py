@@ -42,12 +42,8 @@ def check_saveable(path: Path) -> None:
 
 def save_baseline(path: Path, results: Results, *, accept: bool = False) -> list[Remark]:
     """Record a sound run, keeping all that it says nothing about. A loss must be accepted."""
-
-    def note(text: str) -> Remark:
-        return Remark(text, text, fails_run=False, kind="note")
-
     if not results.sound:
-        return [note(f"{path} was not saved, because the run was not sound.")]
+        return [Remark.note(f"{path} was not saved, because the run was not sound.")]
     with sole_writer(path, PATIENCE):
         update = Update(path, results)
         update.accept(lambda case: True)
@@ -58,7 +54,9 @@ def save_baseline(path: Path, results: Results, *, accept: bool = False) -> list
                 "with --gpu-accept, or a part of it with `gpuinterop baseline`."
             )
             return [Remark("not saved", text, kind="outdated")]
-        return [*map(note, [f"Saved {len(update.accepted)} cases to {path}.", *update.write()])]
+        return [
+            *map(Remark.note, [f"Saved {len(update.accepted)} cases to {path}.", *update.write()])
+        ]
 
 
 def _fits_a_line(name: str) -> bool:

@@ -22,13 +22,14 @@ from pytest_gpuinterop.gate.baseline_file import Identity
 from pytest_gpuinterop.gate.corrections import as_recorded
 from pytest_gpuinterop.gate.differences import HARMLESS, IMPROVEMENTS, MEANINGS
 from pytest_gpuinterop.gate.lists import some
-from pytest_gpuinterop.gate.rules import Gate, how_to_allow
+from pytest_gpuinterop.gate.rules import Gate, how_to_allow, rate_of
 
 _WORDS = (*IMPROVEMENTS, *HARMLESS, "flake", "known-flake", "new")
 
 # Only a gate can find these, so a verdict without it takes them from the results file.
 GATE_KINDS = ("lost-route", "other-driver", "late-crash", "outdated", "baseline", "recorded")
 _LONGEST_RECIPE = 12  # Cases.
+_MOST_RATES = 20  # The others are in their records.
 _CHOOSES_SOFTWARE = re.compile(
     "^LIBGL_ALWAYS_SOFTWARE=[1ty]|llvmpipe|softpipe|swrast|lavapipe|lvp_|swiftshader",
     re.IGNORECASE,
@@ -36,12 +37,10 @@ _CHOOSES_SOFTWARE = re.compile(
 
 
 def notes_on_records(results: Results) -> Iterator[Remark]:
-    for text in (*_on_cases(results.cases), *_on_variants(results.run, results.cases)):
-        yield Remark(text, text, fails_run=False, kind="note")
-
-
-def notes_on_routes(gate: Gate, run: RunRecord) -> Iterator[Remark]:
-    return (Remark(text, text, fails_run=False, kind="baseline") for text in _on_routes(gate, run))
+    cases = results.cases
+    return map(
+        Remark.note, (*_on_cases(cases), *_on_soak(results), *_on_variants(results.run, cases))
+    )
 
 
 def _on_cases(cases: Sequence[CaseRecord]) -> Iterator[str]:
@@ -58,6 +57,19 @@ def _on_cases(cases: Sequence[CaseRecord]) -> Iterator[str]:
         if reason:
             yield f"corrected, by this package and not the driver ({reason}): {some(ids, 'case')}."
     yield from _outlived_notes(cases)
+    if troubled := [case.id for case in cases if case.kernel_log]:
+        yield f"The kernel's log is in the records of {some(troubled, 'case')}."
+
+
+def _on_soak(results: Results) -> Iterator[str]:
+    soaked = [case for case in results.cases if case.runs > 1]
+    varied = [case for case in soaked if 0 < case.failures < case.runs]
+    if soaked:
+        runs = sum(case.runs for case in soaked)
+        yield f"Repeated {len(soaked):,} cases, in {runs:,} runs. Intermittent: {len(varied):,}."
+    for case in sorted(varied, key=lambda it: not it.fails_run)[:_MOST_RATES]:
+        seed = results.run.seed if case.seed is None else case.seed
+        yield f"{case.id} failed in {rate_of(case)}, as with --gpu-seed={seed}."
 
 
 def _outlived_notes(cases: Sequence[CaseRecord]) -> Iterator[str]:
@@ -105,7 +117,7 @@ def held_to(gate: Gate, results: Results) -> EndRecord:
         *_late_crashes(gate, results),
         *_stale_lines(gate, baseline, run),
         *(_cases_without_a_line(gate, baseline, results) if gate.baseline else ()),
-        *notes_on_routes(gate, run),
+        *(Remark.note(text, "baseline") for text in _on_routes(gate, run)),
     ]
     end = EndRecord(findings=findings, expectations=gate.digest())
     if gate.baseline:

@@ -144,7 +144,13 @@ def load_case_list(paths: Iterable[Path]) -> CaseList:
     return cases
 
 
-FAULTS_OUTSIDE_A_CASE = ("opening", "teardown", "crash-after-others", "synchronisation")
+FAULTS_OUTSIDE_A_CASE = (
+    "opening",
+    "teardown",
+    "gpu-reset",
+    "crash-after-others",
+    "synchronisation",
+)
 _LEAST_SECONDS, _SECONDS_AN_ID = 2, 1e-4  # An ordinary expression takes a hundredth of that.
 _EVERYTHING = re.compile(r"\^?\.[*+]?\$?")
 # Places where a glob's wildcard is likelier than a repetition.

@@ -11,10 +11,10 @@ from pytest_gpuinterop.base.records import (
     EndRecord,
     Results,
     RouteRecord,
-    is_own_route,
 )
 from pytest_gpuinterop.gate.judge import judge
-from pytest_gpuinterop.results.own_records import drivers_of, least_real
+from pytest_gpuinterop.results.builds import builds_in
+from pytest_gpuinterop.results.own_records import least_real
 
 Shards = Sequence[tuple[str, Results]]  # Each with its file's name.
 
@@ -38,6 +38,7 @@ def merge(shards: Shards) -> Results:
         routes=_all_routes(parts),
         emulated=any(part.run.emulated for part in parts),
         shard=None,
+        machine="+".join(sorted({part.run.machine for part in parts})),
         debt=replace(
             parts[0].run.debt,
             steps=_unique(step for part in parts for step in part.run.debt.steps),
@@ -67,13 +68,8 @@ def _facts(shard: Results) -> dict[str, object]:
         "the seed": run.seed,
         "the selection of cases": f"{run.selected} cases, digest {run.selection[:12]}",
     }
-    facts |= {f"the drivers of {place}": words for place, words in drivers_of(shard.cases)}
-    for name, route in run.routes.items():
-        if is_own_route(name):
-            continue
-        drivers = [f"{d['vendor']} {d['device']} {d['version']}" for d in route.drivers]
-        drivers += [route.window, "emulated"] if route.emulated else [route.window]
-        facts[f"the drivers of {name}"] = ", ".join(drivers) if route.available else "unavailable"
+    for name, build in builds_in(shard).items():
+        facts |= {f"the drivers of {name} ({fact})": value for fact, value in build.items()}
     facts["the variables that steer drivers"] = [v for v in variables if not _MAY_DIFFER.search(v)]
     facts["the gate's files and options"] = shard.end and f"digest {shard.end.expectations}"
     return facts

@@ -32,6 +32,12 @@ def how_to_allow(topic: str) -> str:
     return f'To allow this, list "{topic}" in a --gpu-flakes file.'
 
 
+def rate_of(case: CaseRecord) -> str:
+    """Empty unless --gpu-repeat saw it fail."""
+    share = f"{100 * case.failures / max(case.runs, 1):.3g}%"
+    return f"{case.failures:,} of {case.runs:,} runs ({share})" if case.failures else ""
+
+
 def explain(case: CaseRecord) -> str:
     """What the gate makes of a case, as a phrase. Empty where there is nothing to add."""
     if case.gate:
@@ -47,7 +53,8 @@ def explain(case: CaseRecord) -> str:
         "lost": ", ".join(case.lost_modifiers),
         "layout": case.expected_layout and f"{case.expected_layout}, and now {case.layout}",
         "subtests": case.gate == "lost-subtest" and f"{case.subtests} pass",
-        "second run": case.rerun,
+        "failed in": rate_of(case),
+        "second run": not case.failures and case.rerun,
         "why": case.correction,
         "note": case.note,
     }

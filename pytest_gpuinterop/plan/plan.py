@@ -1,6 +1,7 @@
 """What passes between a run's processes: its plan goes out, and events come back."""
 
 import pickle
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Protocol
@@ -13,6 +14,7 @@ from pytest_gpuinterop.plan.arguments import Narrowing
 from pytest_gpuinterop.plan.settings import Settings
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.routes.opening import setups_to_try
+from pytest_gpuinterop.runner.route_process import RouteProcess
 from pytest_gpuinterop.version import VERSION
 
 
@@ -79,6 +81,16 @@ class Plan:
         """The ways to open a route, in the order to try them."""
         return setups_to_try(route, self.settings.window or self.gate.window(route.name))
 
+    def process_for(self, route: type[BaseRoute], environment: Mapping[str, str]) -> RouteProcess:
+        return RouteProcess(
+            route,
+            setups=self.setups(route),
+            device=self.settings.device,
+            environment=environment,
+            timeout=self.settings.timeout,
+            capture=self.settings.capture,
+        )
+
     def new_run(self) -> RunRecord:
         """The part of the results file that is known before anything is collected."""
         settings = self.settings
@@ -90,6 +102,7 @@ class Plan:
             seed=settings.seed,
             again=settings.as_flags(),
             label=settings.label,
+            machine=settings.machine,
             shard=list(settings.shard) if settings.shard else None,
         )
 

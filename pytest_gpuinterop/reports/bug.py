@@ -1,17 +1,17 @@
 """The report of one fault, for a driver's bug tracker."""
 
-import getpass
-import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
+from pytest_gpuinterop.base import privacy
 from pytest_gpuinterop.base.records import Results
+from pytest_gpuinterop.gate.rules import rate_of
 from pytest_gpuinterop.reports.faults import Fault
 from pytest_gpuinterop.reports.summary import (
     again_command,
     blame_phrase,
+    build_lines,
     caveats,
     driver_lines,
     route_title,
@@ -24,31 +24,11 @@ from pytest_gpuinterop.reports.text import (
     printable_lines,
 )
 
-# The run may be another user's, on another system.
-_ANY_HOME = r"(?:/var)?/home/[^/\s]+|/Users/[^/\s]+|[A-Za-z]:\\+Users\\+[^\\/]+"
 _MOST_CASES = 20
-
-
-def anonymous(text: str) -> str:
-    """Without home folders, or this user's name."""
-    homes, users = [_ANY_HOME], set(re.findall(r"/(?:home|Users)/([^/\s]+)", text))
-    with suppress(OSError, KeyError, RuntimeError):
-        if len(Path.home().parts) > 1:
-            homes.append(re.escape(str(Path.home())) + r"(?![\w.-])")
-    with suppress(OSError, KeyError):
-        users.add(getpass.getuser())
-    text = re.sub("|".join(reversed(homes)), "~", text)
-    for user in users:
-        text = re.sub(rf"(?<![^\W_]){re.escape(user)}(?![^\W_])", "USER", text, flags=re.IGNORECASE)
-    return text
 
 
 def _block(texts: Iterable[str]) -> str:
     return markdown_block([line for text in texts for line in printable_lines(text)])
-
-
-def _listed(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {markdown(anonymous(line))}" for line in lines)
 
 
 def bug_report(
@@ -59,13 +39,20 @@ def bug_report(
     pictures: list[str],
 ) -> str:
     """`steps` says how to reproduce it, and `pictures` has the names of those beside the report."""
-    run, example = results.run, fault.example
+    run, example = results.run.for_case(fault.example), fault.example
+    anonymous = partial(privacy.anonymous, machine=run.machine)
+
+    def listed(lines: Iterable[str]) -> str:
+        return "\n".join(f"- {markdown(anonymous(line))}" for line in lines)
+
     route, seen = run.routes[fault.route], anonymous(example.diagnosis or example.status)
     facts = [f"{name.capitalize()}: {text}" for name, text in fault.facts() if name != "note"]
     facts += [f"Blame: {blame_phrase(example.blame)}"] if example.blame else []
     facts += [f"Routes: {route_title(run, *fault.routes)}"] if fault.routes[1:] else []
+    facts += [f"Failed in: {rate_of(example)}"] if example.failures else []
     own_run = replace(results, run=replace(run, routes={fault.route: route}, selected=0))
-    setting = [*driver_lines(route), *([f"Window system: {route.window}"] if route.window else [])]
+    setting = [*driver_lines(route), *build_lines(route)]
+    setting += [f"Window system: {route.window}"] if route.window else []
     setting += [run.platform, *(f"{name}={value}" for name, value in run.environment.items())]
     others = [case.id for case in fault.cases[:_MOST_CASES]]
     if len(fault.cases) > _MOST_CASES:
@@ -73,10 +60,10 @@ def bug_report(
     blocks = [
         f"# {markdown(fault.route)}: {markdown(seen)}",
         *(f"> **{markdown(anonymous(line))}**" for line in caveats(own_run)),
-        _listed(facts),
+        listed(facts),
         "## Expected and seen",
         f"In {markdown_code(example.id)}:",
-        _listed([*(f"{name}: {text}" for name, text in promise.items()), f"Seen: {seen}."]),
+        listed([*(f"{name}: {text}" for name, text in promise.items()), f"Seen: {seen}."]),
         _block(map(anonymous, example.details)),
         " ".join(f"![{name}]({name}.png)" for name in pictures),
         "## To reproduce",
@@ -84,7 +71,7 @@ def bug_report(
             [*map(anonymous, steps), anonymous(again_command(run, example.shrunk or example.id))]
         ),
         "## System",
-        _listed([*setting, f"pytest-gpuinterop {run.tool}"]),
+        listed([*setting, f"pytest-gpuinterop {run.tool}"]),
         f"## {counted(len(fault.cases), 'failing case')}",
         _block(others),
     ]

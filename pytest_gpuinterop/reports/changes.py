@@ -3,22 +3,25 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_gpuinterop.base.records import RunRecord
+from pytest_gpuinterop.base.records import RouteRecord, RunRecord
 from pytest_gpuinterop.gate.comparison import KINDS, WORSE, Change, Comparison, Snapshot
 from pytest_gpuinterop.reports.outline import OUTLINES, Outline
 from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import (
     again_command,
+    build_lines,
     caveats,
     driver_lines,
     noun_for,
     route_title,
 )
 from pytest_gpuinterop.reports.text import counted
+from pytest_gpuinterop.results.builds import is_same_build
 from pytest_gpuinterop.triage.changes import Event, events_of, result_of
 
 FORMS = ("terminal", "markdown", "json", "html")
 _LONGEST_DIAGNOSIS = 300
+_ABSENT = RouteRecord(available=False)
 
 
 def comparison_text(comparisons: Sequence[Comparison], form: str) -> str:
@@ -34,6 +37,7 @@ def comparison_text(comparisons: Sequence[Comparison], form: str) -> str:
         for name, old, new in _changed_drivers(each):
             lines = [*(f"was {line}" for line in old), *(f"now {line}" for line in new)]
             outline.items(f"{name}: the drivers changed", lines)
+        outline.items(_same_builds(each))
         outline.items("", each.problems)
         outline.items(": ".join(_verdict(each)))
     return str(outline)
@@ -52,8 +56,8 @@ def _events(comparison: Comparison) -> list[Event]:
 
 
 def _title(side: Snapshot) -> str:
-    label = side.results.run.label
-    return f"{side.name} ({label})" if label else side.name
+    title = side.results.run.title
+    return f"{side.name} ({title})" if title else side.name
 
 
 def _headline(run: RunRecord, event: Event) -> str:
@@ -79,6 +83,7 @@ def _page(comparisons: Sequence[Comparison]) -> str:
             "verdict": _verdict(each),
             "caveats": _caveats(each),
             "drivers": list(_changed_drivers(each)),
+            "same": _same_builds(each),
             "events": _events(each),
         }
         for each in comparisons
@@ -96,6 +101,10 @@ def _page(comparisons: Sequence[Comparison]) -> str:
 
 
 def _as_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
+    def side_data(side: Snapshot) -> dict[str, str]:
+        run = side.results.run
+        return {"file": side.name, "label": run.label, "machine": run.machine}
+
     def event_data(event: Event) -> dict[str, object]:
         return {
             "change": event.word,
@@ -116,12 +125,13 @@ def _as_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
         "passed": all(each.passed for each in comparisons),
         "comparisons": [
             {
-                "old": {"file": each.old.name, "label": each.old.results.run.label},
-                "new": {"file": each.new.name, "label": each.new.results.run.label},
+                "old": side_data(each.old),
+                "new": side_data(each.new),
                 "passed": each.passed,
                 "problems": each.problems,
                 "caveats": _caveats(each),
                 "drivers": {name: {"old": a, "new": b} for name, a, b in _changed_drivers(each)},
+                "same_build": _routes_on_one_build(each),
                 "events": [event_data(event) for event in _events(each)],
             }
             for each in comparisons
@@ -163,8 +173,24 @@ def _changed_drivers(comparison: Comparison) -> Iterator[tuple[str, list[str], l
     describe = _from_results if all(side.is_run for side in sides) else _from_header
     for name in {**sides[0].baseline.routes, **sides[1].baseline.routes}:
         old, new = (describe(side, name) for side in sides)
+        builds = [build_lines(it.results.run.routes.get(name, _ABSENT)) for it in sides]
+        if all(builds) and name not in _routes_on_one_build(comparison):
+            old, new = old + builds[0], new + builds[1]
         if old != new:
             yield name, [x for x in old if x not in new], [x for x in new if x not in old]
+
+
+def _routes_on_one_build(comparison: Comparison) -> list[str]:
+    old, new = comparison.old.results.run.routes, comparison.new.results.run.routes
+    return [name for name, route in new.items() if is_same_build(old.get(name, _ABSENT), route)]
+
+
+def _same_builds(comparison: Comparison) -> str:
+    if names := _routes_on_one_build(comparison):
+        return f"The drivers did not change on {', '.join(names)}: their build ids are the same."
+    runs = [it for it in (comparison.old, comparison.new) if it.is_run]
+    blind = [it.name for it in runs if not any(map(build_lines, it.results.run.routes.values()))]
+    return f"{blind[0]} has no build ids, so only versions were compared." if blind else ""
 
 
 def _from_results(side: Snapshot, name: str) -> list[str]:

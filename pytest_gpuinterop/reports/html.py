@@ -65,6 +65,7 @@ def _page_data(results: Results, faults: list[Fault]) -> dict[str, Any]:
         "rows": rows,
         "texts": ["\n".join(printable_lines(text)) for text in texts],
         "own": [_own_test(run, case) for case in cases if is_own_test(case.id)],
+        "seeds": [[printable(case.id), case.seed] for case in cases if case.seed is not None],
         "faults": [_fault(fault) for fault in faults],
         "otherNames": [  # What each API calls a format or a target, for the search.
             *([name, " ".join(names_of(fmt).values())] for name, fmt in ALL_FORMATS.items()),

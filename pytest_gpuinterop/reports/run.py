@@ -94,8 +94,10 @@ def closing_section(results: Results, width: int, verbose: bool, file: str = "RE
     out, run = Outline(), results.run
     if run.label:
         out.point(f"Run: {run.label}", colour="bold")
+    if run.machine and verbose:
+        out.point(f"Machine: {run.machine}")
     out.block()
-    _add_routes(out, results)
+    _add_routes(out, results, verbose)
     _add_faults(out, results, None if verbose else _MOST_FAULTS, file)
     out.block()
     working = [name for name, it in run.routes.items() if it.available and not is_own_route(name)]
@@ -125,8 +127,8 @@ def markdown_report(results: Results) -> str:
     ]
     out.title("Cases")
     out.table(["route", *STATUSES], rows)
-    out.title("Drivers")
-    _add_routes(out, results)
+    out.title(f"Drivers on {run.machine}" if run.machine else "Drivers")
+    _add_routes(out, results, verbose=True)
     _add_own_tests(out, results)
     if results.notes:
         out.title("Notes")
@@ -134,13 +136,14 @@ def markdown_report(results: Results) -> str:
     return str(out)
 
 
-def add_route(out: Outline, name: str, route: RouteRecord) -> None:
+def add_route(out: Outline, name: str, route: RouteRecord, verbose: bool = False) -> None:
     marks = "".join(f", {mark.upper()}" for mark in route.marks)
     state = f"{summary.on_setup(route) or ' open'}{marks}" if route.available else " unavailable"
-    out.point(f"{name}:{state}", [*summary.driver_lines(route), *route.stand_ins])
+    builds = summary.build_lines(route) if verbose else []
+    out.point(f"{name}:{state}", [*summary.driver_lines(route), *builds, *route.stand_ins])
 
 
-def _add_routes(out: Outline, results: Results) -> None:
+def _add_routes(out: Outline, results: Results, verbose: bool) -> None:
     by_trouble = defaultdict(list)
     for name, route in results.run.routes.items():
         if any(name in problem.routes for problem in results.failings):
@@ -148,7 +151,7 @@ def _add_routes(out: Outline, results: Results) -> None:
         elif not route.available:
             by_trouble[f"{route.reason.rstrip('.')}. {route.remedy.rstrip('.')}."].append(name)
         elif not is_own_route(name):
-            add_route(out, name, route)
+            add_route(out, name, route, verbose)
     for trouble, names in by_trouble.items():
         out.point(f"{', '.join(names)}: unavailable, so skipped: {trouble}", colour="yellow")
 
@@ -190,7 +193,8 @@ def _add_faults(out: Outline, results: Results, most: int | None, file: str) -> 
             lines += [line for line in example.details if line.startswith(" ")][:_MOST_DETAILS]
         if isinstance(out, MarkdownOutline):  # No failure in full stands above it.
             lines += [explain(example)] if example.gate else []
-            lines.append(("again: ", summary.again_command(run, example.shrunk or example.id), ""))
+            again = summary.again_command(run.for_case(example), example.shrunk or example.id)
+            lines.append(("again: ", again, ""))
         colour = "red" if fault.fails_run else "yellow"
         out.point(f"{fault.name}: {fault.heading(run)}", lines, colour)
     if hidden := faults[most or len(faults) :]:
@@ -199,6 +203,7 @@ def _add_faults(out: Outline, results: Results, most: int | None, file: str) -> 
         out.point(f"... and {more} with {cases}; -v and the HTML report list them.")
     for fault in faults:
         if case_id := fault.to_reproduce:
+            run = run.for_case(fault.example)
             commands = {
                 "Run a case again:": summary.again_command(run, case_id),
                 "Write it in C:": summary.repro_command(run, case_id),

@@ -15,8 +15,9 @@ from pytest_gpuinterop.base.records import (
     route_of,
 )
 from pytest_gpuinterop.gate.lists import some
+from pytest_gpuinterop.gate.rules import explain, rate_of
 from pytest_gpuinterop.reports.text import counted, printable
-from pytest_gpuinterop.results.own_records import opened_by
+from pytest_gpuinterop.results.own_records import opened_by, own_route
 from pytest_gpuinterop.triage import grouped
 
 _LATER_SETUPS = [setup for api in APIS.values() for setup in api.setups[1:]]
@@ -57,6 +58,7 @@ def again_command(run: RunRecord, case_id: str) -> str:
 def repro_command(run: RunRecord, case_id: str) -> str:
     """The shell command that records a case on the drivers of this run."""
     _, _, *options, _, _ = shlex.split(again_command(run, case_id))
+    options = [word for word in options if not word.startswith(("--gpu-results", "--gpu-html"))]
     return shlex.join(["gpuinterop", "repro", *options, case_id])
 
 
@@ -86,6 +88,13 @@ def driver_lines(route: RouteRecord) -> list[str]:
         f"({driver['vendor']}{', software' if driver.get('software') else ''})"
         for driver in route.drivers
     ]
+
+
+def build_lines(route: RouteRecord) -> list[str]:
+    """The files that the drivers were loaded from, and the kernel's driver."""
+    files = (each for driver in route.drivers for each in driver.get("libraries", ()))
+    lines = [*dict.fromkeys(f"{each['path']}, build {each['build_id']}" for each in files)]
+    return lines + ([f"Kernel driver: {route.kernel_driver}"] if route.gpus else [])
 
 
 def describe_route(name: str, route: RouteRecord) -> str:
@@ -168,6 +177,25 @@ def verdict(results: Results) -> tuple[str, str]:
     return word, f"{', '.join(facts)}."
 
 
+def failure_text(record: CaseRecord, run: RunRecord) -> str:
+    """What, where, whose, and what next."""
+    route = own_route(record) or run.routes.get(record.route)
+    lines = [*record.details]
+    if record.blame:
+        lines.append(f"blame: {blame_phrase(record.blame)}")
+    if record.status == "error":
+        lines.append("this is a fault in the test code, and no verdict on the driver")
+    if news := explain(record):
+        lines.append(f"gate: {news}")
+    if marks := route and route.marks:
+        lines.append(f"driver: {', '.join(marks)}")
+    lines.append(f"again: {again_command(run.for_case(record), record.id)}")
+    headline = printable(f"{record.id}: {record.diagnosis or record.status}")
+    return "\n  ".join(
+        [headline, *(printable(each) for line in lines for each in line.splitlines())]
+    )
+
+
 def junit_properties(
     record: CaseRecord, run: RunRecord, route: RouteRecord | None
 ) -> list[tuple[str, object]]:
@@ -181,6 +209,8 @@ def junit_properties(
         "gate": record.gate,
         "note": record.note,
         "label": run.label,
+        "failed_in": rate_of(record),
+        "seed": record.seed,
     }
     if route:
         facts |= {

@@ -13,6 +13,7 @@ import msgspec
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import opened, write_atomically
+from pytest_gpuinterop.base.libraries import Library
 from pytest_gpuinterop.base.records import (
     SESSION,
     STATUSES,
@@ -97,6 +98,7 @@ def _checked(record: Record) -> Record:
     for driver in (driver for route in routes.values() for driver in route.drivers):
         if not all(isinstance(driver.get(name), str) for name in _DRIVER_TEXT):
             raise ValueError(f"a driver lacks one of {', '.join(_DRIVER_TEXT)}")
+        msgspec.convert(driver.get("libraries", ()), list[Library])
     return record
 
 
@@ -209,7 +211,7 @@ def _open_an_account(results: Results, earlier: _EarlierEnd | None) -> None:
         earlier.outdated, "outdated"
     )
     end.findings = [Remark(text, text, kind=kind) for text, kind in kinds.items()]
-    end.findings += [Remark(text, text, False, "recorded") for text in earlier.notes]
+    end.findings += [Remark.note(text, "recorded") for text in earlier.notes]
     results.remarks = []  # The closing line repeats them.
     explained = end.passed or kinds or any(case.fails_run for case in results.cases)
     results.steps = dict.fromkeys(end.other_failures, "failed")

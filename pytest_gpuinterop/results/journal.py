@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import RESULTS, kind_of, write_atomically
-from pytest_gpuinterop.base.records import Remark, Results
-from pytest_gpuinterop.results.file import Record, to_line, to_lines, write_results
+from pytest_gpuinterop.base.records import FAILING, Remark, Results
+from pytest_gpuinterop.results.builds import builds_in, differences
+from pytest_gpuinterop.results.file import Record, read_results, to_line, to_lines, write_results
 
 _GIVEN_UP = b"\ngiven up\n"  # After the note's first line, which names the running cases.
 
@@ -83,8 +84,21 @@ def keep_last_run(folder: Path, results: Results) -> Path:
         if case.route in eventful and (case.status != "unsupported" or case.fails_run)
     ]
     end = results.end and replace(results.end, cases=len(cases))
-    write_results(folder / NAME, replace(results, cases=cases, end=end, owed=[c.id for c in cases]))
-    return folder / NAME
+    path = folder / ("last-rerun.jsonl" if _is_a_rerun_of(folder / NAME, results) else NAME)
+    write_results(path, replace(results, cases=cases, end=end, owed=[c.id for c in cases]))
+    return path
+
+
+def _is_a_rerun_of(path: Path, results: Results) -> bool:
+    """Whether it only has some failures of that run, on the same build. That then tells more."""
+    with contextlib.suppress(BadInput):
+        if results.run.scope and results.run.scope.cases:
+            earlier = read_results(path, skim=True)
+            failed = [it for it in earlier.cases if it.status in FAILING]
+            ids = {name for it in failed for name in (it.id, it.shrunk)}
+            if {it.id for it in results.cases} <= ids and len(results.cases) < len(failed):
+                return not any(differences(builds_in(earlier), builds_in(results)))
+    return False
 
 
 def cases_left_running(path: Path) -> list[str]:

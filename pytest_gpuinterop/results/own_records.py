@@ -6,9 +6,6 @@ from urllib.parse import unquote
 
 from pytest_gpuinterop.base.records import OWN_TESTS, CaseRecord, RouteRecord
 
-# The version of a context, which depends on what the test asked for, and not on the driver.
-_CONTEXT_VERSION = re.compile(r"^[\d.]+ (\(\w+ Profile\) )?")
-
 
 def own_route_name(used: Iterable[str]) -> str:
     names = sorted({re.sub(r"[^\w.-]", "-", name.lower()) for name in used})
@@ -38,18 +35,6 @@ def own_route(test: CaseRecord) -> RouteRecord | None:
 def least_real(routes: Iterable[RouteRecord]) -> RouteRecord:
     """The one that stands for several tests' routes. It hides no mark, whatever their order."""
     return max(routes, key=lambda it: (it.emulated, it.software, bool(it.stand_ins), repr(it)))
-
-
-def drivers_of(tests: Iterable[CaseRecord]) -> Iterator[tuple[str, str]]:
-    """Each route with its set-up, and words for its drivers that no test's marker changes."""
-    for test in tests:
-        for name, route in opened_by(test).items():
-            words = [
-                f"{each['vendor']} {each['device']} {_CONTEXT_VERSION.sub('', each['version'])}"
-                for each in route.drivers
-            ]
-            place = f"your own tests on {' '.join(filter(None, (name, route.window)))}"
-            yield place, ", ".join([*words, "emulated"] if route.emulated else words)
 
 
 LONGEST = 60_000  # Characters, once escaped. A parameter may be a whole kernel.

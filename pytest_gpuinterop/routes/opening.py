@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import product
 
+from pytest_gpuinterop.apis.builds import open_gpus, with_libraries
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side, stand_ins
 from pytest_gpuinterop.apis.windows import is_wine
@@ -88,8 +89,9 @@ def _as_unavailable(error: InteropError) -> Unavailable:
 
 def record_of_success(setup: str, drivers: list[Driver], emulated: bool) -> RouteRecord:
     software = any(driver.software for driver in drivers)
-    described = [asdict(driver) for driver in drivers]
-    return RouteRecord(True, setup, described, software, bool(emulated), stand_ins=stand_ins())
+    described = [asdict(it if it.libraries else with_libraries(it)) for it in drivers]
+    record = RouteRecord(True, setup, described, software, bool(emulated), stand_ins=stand_ins())
+    return replace(record, gpus=open_gpus()) if record.uses_a_gpu else record
 
 
 def record_of_failure(error: InteropError) -> RouteRecord:

@@ -8,18 +8,22 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.child import ChildDied, ChildRaised
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.runner import route_calls
-from pytest_gpuinterop.runner.route_process import RouteProcess
+from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess
+
+Recover = Callable[[str], list[str]]
 
 
 class CaseQueue:
     """The cases that one child has been sent, and whose records have yet to be fetched.
 
-    Any method that needs a child raises `RouteLost`.
+    Any method that needs a child raises `RouteLost`. `recover` is told when it is asked, and gives
+    the kernel's lines if a GPU has had trouble. That is then over, and every child is discarded.
     """
 
-    def __init__(self, process: RouteProcess, seed: int) -> None:
+    def __init__(self, process: RouteProcess, seed: int, recover: Recover) -> None:
         self.process = process
         self.seed = seed
+        self._recover = recover
         self.waiting: deque[str] = deque()
         self.before_death: list[str] = []  # What the last child to die had run, but its last case.
         self._history: list[str] = []
@@ -28,7 +32,13 @@ class CaseQueue:
     def send(self, case_ids: list[str]) -> None:
         """Let the child run these cases now. Their records are collected later, in this order."""
         calls = [(each, self.seed, self.process.timeout) for each in case_ids]
-        self.process.child().send(route_calls.run, calls)
+        try:
+            child = self.process.child()
+        except RouteLost:
+            if not self._recover("while the route opened"):
+                raise
+            child = self.process.child()
+        child.send(route_calls.run, calls)
         self.waiting.extend(case_ids)
         self._refill_at = len(self.waiting) * 3 // 4
 
@@ -38,10 +48,22 @@ class CaseQueue:
         """`upcoming` gives the ids that will probably be asked for next."""
         while self.waiting and self.waiting[0] != case_id:
             self.receive(timeout)  # Work done ahead for a case that pytest passed over.
+        if not self.waiting:
+            self._recover(f"before {case_id}")
         if len(self.waiting) <= self._refill_at:
             sent = set(self.waiting)
             self.send([each for each in (case_id, *upcoming()) if each not in sent])
-        return self.receive(timeout)
+        record = self.receive(timeout)
+        if record.sticky and (lines := self._recover(f"while {case_id} ran")):
+            # The case may have been a bystander, so only a run on the recovered GPU counts.
+            self.send([case_id])
+            record = self.receive(timeout)
+            again = self._recover(f"while {case_id} ran") if record.sticky else []
+            record.kernel_log = [*lines, *again]
+            outcome = "did so again" if again else "did not do so again"
+            record.details += [f"kernel: {line}" for line in lines]
+            record.details.append(f"the GPU {outcome} when the case was run once more")
+        return record
 
     def receive(self, timeout: float) -> CaseRecord:
         started = time.monotonic()

@@ -15,6 +15,7 @@ from pytest_gpuinterop.apis.registry import SETUPS, declared
 from pytest_gpuinterop.base.errors import BadInput, Unavailable
 from pytest_gpuinterop.base.names import matching, one_of
 from pytest_gpuinterop.base.option_table import OPTIONS
+from pytest_gpuinterop.base.privacy import SECRET_NAME, without_secrets
 from pytest_gpuinterop.emulator import emulation_environment
 from pytest_gpuinterop.emulator.fault import QUIRKS
 from pytest_gpuinterop.emulator.faults import fault_environment, faults_named
@@ -24,7 +25,6 @@ _STEERS_DRIVERS = re.compile(
     r"(MESA|GALLIUM|LP|LVP|ZINK|DRI|__NV|RADV|ACO|AMD|ROCR|HSA|INTEL|ANV|NVK|TU|PAN|GPUINTEROP)_\w+"
     r"|LD_LIBRARY_PATH|LD_PRELOAD|(WAYLAND_)?DISPLAY"
 )
-_SECRET = re.compile("TOKEN|SECRET|PASSWORD|KEY|CREDENTIAL")  # Results files get passed around.
 
 USUAL_TIMEOUT = 60.0
 
@@ -33,9 +33,10 @@ def steering_variables(added: Mapping[str, str], more_starts: Iterable[str] = ()
     """`more_starts` are the `variables` of APIs that this process has not imported."""
     starts = (*declared("variables"), *more_starts)
     return {
-        name: value
+        name: without_secrets(value)  # Results files get passed around.
         for name, value in sorted({**os.environ, **added}.items())
-        if (_STEERS_DRIVERS.fullmatch(name) or name.startswith(starts)) and not _SECRET.search(name)
+        if (_STEERS_DRIVERS.fullmatch(name) or name.startswith(starts))
+        if not SECRET_NAME.search(name)
     }
 
 
@@ -49,12 +50,12 @@ class Given:
         return bool(self._option(name) or self._default(name))
 
     def text(self, name: str, default: str = "") -> str:
-        return (self._values(name) or [default])[-1]
+        return (self.values(name) or [default])[-1]
 
     def names(self, name: str) -> tuple[str, ...]:
         # A device's name may hold spaces.
         separators = r"\s*,\s*" if name == "device" else r"[\s,]+"
-        values = self._values(name)
+        values = self.values(name)
         words = [word for value in values for word in re.split(separators, value.lower()) if word]
         if values and not words:
             raise BadInput(f"{OPTIONS[name].flag} is empty")
@@ -69,12 +70,12 @@ class Given:
         raise BadInput(f"{OPTIONS[name].flag} needs a number of seconds above 0, not {text!r}")
 
     def paths(self, name: str) -> tuple[Path, ...]:
-        return tuple(self._folder(name) / os.path.expanduser(each) for each in self._values(name))
+        return tuple(self._folder(name) / os.path.expanduser(each) for each in self.values(name))
 
     def path(self, name: str) -> Path | None:
         return (None, *self.paths(name))[-1]
 
-    def _values(self, name: str) -> list[str]:
+    def values(self, name: str) -> list[str]:
         if values := self._option(name):
             if not all(value.strip() for value in values):  # Such as an unset shell variable.
                 raise BadInput(f"{OPTIONS[name].flag} is empty")

@@ -1,8 +1,12 @@
 """What runs inside a route's child: it holds the one open route between calls."""
 
 import gc
+import os
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pytest_gpuinterop.apis.side import Opening
@@ -17,6 +21,7 @@ from pytest_gpuinterop.routes.opening import (
     record_of_success,
     why_nothing_is_shared,
 )
+from pytest_gpuinterop.runner.kernel_log import USUAL_PATH, VARIABLE, KernelLog
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case, limited_to
 from pytest_gpuinterop.suite.matrix import find_case
@@ -26,6 +31,7 @@ _IN_ID = ("id", "route", "format", "target")
 
 _route: BaseRoute
 _spoiled = False
+_trouble: Callable[[], list[str]] = list  # What the kernel has said of our GPUs since last asked.
 
 
 def _allow_many_files() -> None:
@@ -38,7 +44,7 @@ def _allow_many_files() -> None:
 
 
 def open_on(route: Locator, setup: str, device: str) -> RouteRecord:
-    global _route
+    global _route, _trouble
     _allow_many_files()
     trace.heading(f"opening {route.name} {setup}")
     try:
@@ -48,7 +54,19 @@ def open_on(route: Locator, setup: str, device: str) -> RouteRecord:
         return record_of_failure(error)
     gc.freeze()  # The bindings' many objects need not be searched again and again.
     record = record_of_success(setup or _route.home_side.setup, drivers, _route.emulated)
+    with suppress(OSError):  # The parent has said so.
+        if record.uses_a_gpu:
+            log = KernelLog(os.environ.get(VARIABLE, USUAL_PATH))
+            _trouble = partial(log.news, record.gpus)
     return replace(record, lacks=_route.lacks())
+
+
+def open_home(route: Locator, setup: str, device: str) -> RouteRecord:
+    try:
+        side = route.load().open_home(Opening(setup, device))
+    except InteropError as error:
+        return record_of_failure(error)
+    return record_of_success(setup, [side.driver], emulated=False)
 
 
 def try_sharing() -> RouteRecord | None:
@@ -65,7 +83,8 @@ def run(case_id: str, seed: int, timeout: float) -> dict[str, Any]:
         return {}
     trace.heading(case_id)
     record = run_case(_route, _case(case_id), seed, timeout)
-    _spoiled = record.sticky
+    # It stops here after a GPU's trouble, so that the parent knows whose that was.
+    _spoiled = record.sticky = record.sticky or bool(_trouble())
     return {name: value for name, value in vars(record).items() if value and name not in _IN_ID}
 
 

@@ -1,7 +1,8 @@
 """Keeping one route open in a child: choosing its set-up, and replacing a lost child."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.child import (
@@ -55,6 +56,13 @@ class RouteProcess:
         """Set `record`, trying the set-ups in order, each in a fresh child."""
         self.record, self.failures = try_setups(self._setups, self._open_and_share)
 
+    def home_alone(self) -> RouteRecord:
+        """What answers for the route's home by itself. No child is left."""
+        try:
+            return try_setups(self._setups, partial(self._open, how=route_calls.open_home))[0]
+        finally:
+            self.discard()
+
     def child(self) -> Child:
         """The child with the route open, which is a fresh one after `discard`."""
         assert self.record
@@ -86,12 +94,12 @@ class RouteProcess:
             self.discard()
         return None
 
-    def _open(self, setup: str) -> RouteRecord:
+    def _open(
+        self, setup: str, how: Callable[..., RouteRecord] = route_calls.open_on
+    ) -> RouteRecord:
         try:
             self.start()
-            record: RouteRecord = self._child.call(
-                route_calls.open_on, self._route, setup, self._device
-            )
+            record: RouteRecord = self._child.call(how, self._route, setup, self._device)
         except (ChildFailed, OSError) as error:
             record = record_of_lost_child(error)
         if not record.available:

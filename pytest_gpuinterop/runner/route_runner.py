@@ -11,7 +11,7 @@ from pytest_gpuinterop.base.child import ChildDied, ChildRaised
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute
 from pytest_gpuinterop.runner import route_calls
-from pytest_gpuinterop.runner.case_queue import CaseQueue
+from pytest_gpuinterop.runner.case_queue import CaseQueue, Recover
 from pytest_gpuinterop.runner.explorer import Explorer
 from pytest_gpuinterop.runner.hangs import Hangs
 from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess
@@ -99,10 +99,11 @@ class RouteRunner:
         seed: int,
         allowed: Callable[[str], bool],
         hangs: Hangs,
+        recover: Recover,
     ) -> None:
         self.process = new_process()
-        self._new_queue: Callable[[], CaseQueue] = lambda: CaseQueue(new_process(), seed)
-        self._first, self._second = CaseQueue(self.process, seed), self._new_queue()
+        self._new_queue: Callable[[], CaseQueue] = lambda: CaseQueue(new_process(), seed, recover)
+        self._first, self._second = CaseQueue(self.process, seed, recover), self._new_queue()
         self._of_second: set[str] = set()
         self._queue = self._first  # That of the case in hand.
         self._allowed = allowed
@@ -140,13 +141,21 @@ class RouteRunner:
                 verdict.diagnosis = (
                     f"{verdict.diagnosis}; its limit was short, as cases like it hung"
                 )
-            elif _is_fatal(verdict):
+            elif _is_fatal(verdict) and not verdict.kernel_log:  # That has run alone already.
                 verdict = self._try_alone(case, verdict, timeout)
             self._take_note(case, verdict, timeout)
         except BaseException:
             self.discard()  # The children's answers may be out of step with their queues now.
             raise
         return verdict
+
+    def run_with(self, case: Case, timeout: float, seed: int) -> CaseRecord:
+        """`run`, with another seed and nothing sent ahead."""
+        usual, self._first.seed = self._first.seed, seed
+        try:
+            return self.run(case, tuple, timeout)
+        finally:
+            self._first.seed = usual
 
     def rerun(self, cases: Iterable[Case], timeout: float) -> dict[str, str]:
         """The statuses of a second run in a fresh child, as far as that can be afforded."""

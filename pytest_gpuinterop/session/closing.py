@@ -33,7 +33,7 @@ class Closer:
         self._config, self._plan, self._recorder = config, plan, recorder
         self._started = time.monotonic()
         self._last_run = LastRun(config, plan)
-        self._last_run.note(sound=False)  # In case this one is killed.
+        self._last_run.note(self.results)  # In case this one is killed.
 
     @property
     def suite_ran(self) -> bool:
@@ -50,9 +50,9 @@ class Closer:
             notes.insert(
                 0, "Nothing ran: --gpu-resume found a finished run. Delete it to run anew."
             )
-        results.remarks += [Remark(text, text, fails_run=False, kind="note") for text in notes]
+        results.remarks += map(Remark.note, notes)
         self._recorder.outputs.finish(self._conclude)
-        self._last_run.note(sound=results.complete and not results.problems)
+        self._last_run.note(results)
         self._keep_for_bug()
         if narrowed := partial(results):
             add_junit_property(self._config, "selection", narrowed)

@@ -41,6 +41,7 @@ from pytest_gpuinterop.session.process import (
     treat_sigterm_as_ctrl_c,
 )
 from pytest_gpuinterop.session.recorder import Recorder
+from pytest_gpuinterop.session.resets import ResetWatch
 from pytest_gpuinterop.session.suite_plugin import SuitePlugin
 from pytest_gpuinterop.session.terminal import ClosingSection, ShortProgress
 from pytest_gpuinterop.session.xdist import WORKER_KEY, Outbox, WorkerLink
@@ -202,8 +203,9 @@ def _plan(config: pytest.Config) -> Plan:
     suite = not no_suite and (
         settings.bisect or arguments.wants_suite(config, gated=bool(settings.baselines))
     )
-    if settings.explore and not suite:
-        raise BadInput("--gpu-explore follows the generated suite, so give no path of tests")
+    if (settings.explore or settings.repeat) and not suite:
+        flag = "--gpu-explore follows" if settings.explore else "--gpu-repeat repeats"
+        raise BadInput(f"{flag} the generated suite, so give no path of tests")
     gate, notes = set_up_gate(config, settings, config.stash[ROUTES], suite=suite)
     if not (suite or no_suite):  # The files that the ini file names are for whole runs.
         settings = replace(settings, results=None, html=None, save_baseline=None)
@@ -280,9 +282,10 @@ def _add_runners(
     plan: Plan,
     cases: list[Case],
     stale: list[str],
-    listener: EventSink | None,
+    sink: EventSink | None,
 ) -> None:
     """The plugins of a process that runs tests. Of two wrappers, the later is the outer."""
+    listener = ResetWatch(plan, sink) if sink else None
     if plan.suite:
         config.pluginmanager.register(SuitePlugin(config, plan, cases, listener))
         if run_steps := step_runner():
@@ -290,3 +293,5 @@ def _add_runners(
     if listener:
         config.pluginmanager.register(Elsewhere(plan, listener))
     config.pluginmanager.register(DebtTaker(plan, (case.id for case in cases), stale, listener))
+    if listener:
+        config.pluginmanager.register(listener)

@@ -112,7 +112,7 @@ class DebtTaker:
                 f"`addopts`, a hook or a plugin deselected {some(self._dropped, 'case')} that the "
                 "run owes. Only the command line and --gpu-skips may leave those out."
             )
-            listener.hear(Remark("deselected", text, fails_run=False, kind="note"))
+            listener.hear(Remark.note(text))
 
     def _debt(self, config: pytest.Config, owed: list[str]) -> Debt:
         plan, gate = self._plan, self._plan.gate

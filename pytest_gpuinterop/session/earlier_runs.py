@@ -1,6 +1,7 @@
 """Building on an earlier run with `--gpu-resume`, `--lf` or `--sw`, if it deserves that."""
 
 import hashlib
+from collections.abc import Collection
 
 import pytest
 
@@ -9,22 +10,23 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import (
     CaseRecord,
     Results,
-    RouteRecord,
     RunRecord,
     is_own_test,
     route_of,
 )
 from pytest_gpuinterop.emulator.misuse import LOG_VARIABLE
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.plan.plan import Plan
+from pytest_gpuinterop.plan.plan import ROUTES, Plan
 from pytest_gpuinterop.plan.settings import Settings
 from pytest_gpuinterop.pytest_internals import last_failed
-from pytest_gpuinterop.reports.summary import driver_lines
+from pytest_gpuinterop.results.builds import Build, build_of, builds_in, differences
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.journal import cases_left_running, is_given_up, running_note
 from pytest_gpuinterop.results.own_records import unescaped
+from pytest_gpuinterop.runner.route_process import open_together
 
 _NAMED_ANEW = ("DISPLAY", "WAYLAND_DISPLAY", LOG_VARIABLE)  # For each run, or after a reboot.
+_LATEST_BUILDS = "gpuinterop/builds/latest"  # In pytest's cache, whatever the selection was.
 
 
 class LastRun:
@@ -32,14 +34,17 @@ class LastRun:
 
     def __init__(self, config: pytest.Config, plan: Plan) -> None:
         settings = plan.settings
-        self._config = config
+        self._config, self._plan = config, plan
         self._shard, self._asked = settings.shard, plan.narrowing
         self._has_a_baseline = plan.gate.baseline is not None
         self._cache: pytest.Cache | None = getattr(config, "cache", None) if plan.gated else None
         chosen = (settings.routes, settings.formats, settings.targets, settings.cases)
         paths = () if plan.suite else config.args
         selection = repr((*chosen, settings.level, config.getoption("keyword", ""), *paths))
-        self._key = f"gpuinterop/unsettled/{hashlib.sha256(selection.encode()).hexdigest()[:16]}"
+        digest = hashlib.sha256(selection.encode()).hexdigest()[:16]
+        self._key, self._builds_key = (
+            f"gpuinterop/{it}/{digest}" for it in ("unsettled", "builds")
+        )
 
     def why_run_everything(self) -> str:
         """The reason why the last failures alone would not do, if --lf asks for those."""
@@ -54,15 +59,37 @@ class LastRun:
         unsettled = self._cache.get(self._key, None)
         if unsettled is None and self._has_a_baseline:
             return "the last failures are not from a run with this selection"
-        return "the last run was cut off, or failed as a whole" if unsettled else ""
+        if unsettled:
+            return "the last run was cut off, or failed as a whole"
+        earlier = self._cache.get(self._builds_key, None) or self._cache.get(_LATEST_BUILDS, {})
+        change = next(differences(earlier, self._builds_now(earlier)), "")
+        return change and f"the drivers changed: {change}"
+
+    def _builds_now(self, names: Collection[str]) -> dict[str, Build]:
+        """The routes must be opened for this: pytest has to know before it collects."""
+        routes, environment = self._config.stash[ROUTES], self._plan.settings.environment()
+        processes = {
+            it: self._plan.process_for(routes[it], environment) for it in names if it in routes
+        }
+        open_together(processes.values())
+        found = {name: build_of(it.record) for name, it in processes.items() if it.record}
+        for process in processes.values():
+            process.discard()
+        # An own test may have opened a home with no route.
+        homes = {it.home.title: it for it in reversed(routes.values()) if it.home.title in names}
+        for title, route in homes.items():
+            found[title] = build_of(self._plan.process_for(route, environment).home_alone())
+        return found
 
     def failed_cases(self) -> set[str]:
         """The ids of the cases and tests that --lf would run again."""
         return {nodeid.removeprefix(f"{SUITE}::") for nodeid in last_failed(self._config)}
 
-    def note(self, *, sound: bool) -> None:
+    def note(self, results: Results) -> None:
         if self._cache:
-            self._cache.set(self._key, not sound)
+            self._cache.set(self._key, not results.complete or bool(results.problems))
+            for key in (self._builds_key, _LATEST_BUILDS) if results.complete else ():
+                self._cache.set(key, self._cache.get(key, {}) | builds_in(results))
 
 
 def read_earlier_run(settings: Settings) -> Results | None:
@@ -132,10 +159,3 @@ def refusal(difference: str) -> BadInput:
         f"--gpu-resume cannot continue that run: {difference}. "
         "To start again, delete the results file or leave out --gpu-resume."
     )
-
-
-def drivers_in_words(route: RouteRecord) -> str:
-    """Equal for two GPUs of one model on one driver, which may share a run."""
-    if not route.available:
-        return "unavailable"
-    return f"[{'; '.join([*driver_lines(route), route.window, *route.marks])}]"

@@ -14,7 +14,8 @@ import pytest
 
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.pytest_internals import INDIFFERENT_PLUGINS, OWN_PACKAGE, StepRunner
-from pytest_gpuinterop.session.items import CaseItem, failure_text
+from pytest_gpuinterop.reports.summary import failure_text
+from pytest_gpuinterop.session.items import CaseItem
 
 _STEPS = ("runtest_setup", "runtest_call", "runtest_teardown", "runtest_makereport")
 _AROUND_THE_STEPS = (

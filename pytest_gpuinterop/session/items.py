@@ -8,7 +8,10 @@ import pytest
 from pytest_gpuinterop.base.records import CaseRecord, RunRecord
 from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.reports.summary import again_command, blame_phrase, junit_properties
+from pytest_gpuinterop.reports.summary import (
+    failure_text,
+    junit_properties,
+)
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.suite.case import Case
 
@@ -124,22 +127,3 @@ class CaseItem(pytest.Item):
             report.duration = self.record.seconds if report.when == "call" else 0.0
             if report.when == "call" and self.record.outcome == "xpassed":
                 report.wasxfail = explain(self.record)
-
-
-def failure_text(record: CaseRecord, run: RunRecord) -> str:
-    """What, where, whose, and what next."""
-    route = run.routes[record.route]
-    lines = [*record.details]
-    if record.blame:
-        lines.append(f"blame: {blame_phrase(record.blame)}")
-    if record.status == "error":
-        lines.append("this is a fault in the test code, and no verdict on the driver")
-    if news := explain(record):
-        lines.append(f"gate: {news}")
-    if marks := route.marks:
-        lines.append(f"driver: {', '.join(marks)}")
-    lines.append(f"again: {again_command(run, record.id)}")
-    headline = printable(f"{record.id}: {record.diagnosis or record.status}")
-    return "\n  ".join(
-        [headline, *(printable(each) for line in lines for each in line.splitlines())]
-    )

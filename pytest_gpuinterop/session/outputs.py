@@ -70,7 +70,7 @@ def check_outputs(settings: Settings, junit: Path | None) -> None:
         if path is None:
             continue
         others = taken if kind == BASELINE else [*taken, *settings.baselines]
-        if any(is_same_file(other, path) for other in others):
+        if path != Path(os.devnull) and any(is_same_file(other, path) for other in others):
             raise BadInput(f"{flag}: {path} is also another option's file, and would be lost")
         taken.append(path)
         try:
@@ -148,9 +148,16 @@ class Outputs:
             from pytest_gpuinterop.reports.html import html_report  # Jinja2 is slow to import.
 
             try:
-                write_atomically(self._settings.html, [html_report(self._results)])
+                write_atomically(
+                    self._settings.html, [html_report(self._results, self._file_for_bug())]
+                )
             except BadInput as problem:
                 self._complain("html", problem)
+
+    def _file_for_bug(self) -> str:
+        if not ((path := self._settings.results) and path.is_file()):
+            return ""
+        return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
     def _save_baseline(self) -> list[Remark]:
         settings, results = self._settings, self._results
@@ -163,7 +170,7 @@ class Outputs:
                 f"{path} was not saved, because the run failed against it. Accept the changes with "
                 "`gpuinterop baseline`, or all at once with --gpu-accept."
             )
-            return [Remark("not saved", text, fails_run=False, kind="note")]
+            return [Remark.note(text)]
         try:
             return save_baseline(path, results, accept=settings.accept)
         except BadInput as problem:

@@ -12,7 +12,8 @@ from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.plan.plan import ROUTES, Collected, Opened, Plan, Rerun, RunEvent, Unreported
 from pytest_gpuinterop.reports.text import printable
 from pytest_gpuinterop.results import own_records
-from pytest_gpuinterop.results.own_records import drivers_of, least_real, own_route
+from pytest_gpuinterop.results.builds import build_of, builds_in, differences, set_up_build
+from pytest_gpuinterop.results.own_records import least_real, own_route
 from pytest_gpuinterop.session import earlier_runs
 from pytest_gpuinterop.session.outputs import Outputs
 
@@ -37,7 +38,7 @@ class Recorder:
         self._plan = plan
         self._resumed = earlier is not None
         self._positions = {case.id: index for index, case in enumerate(self.results.cases)}
-        self._earlier_drivers = dict(drivers_of(self.results.cases))
+        self._earlier_drivers = builds_in(self.results)
         self._running: list[str] = []
         self._strangers: set[tuple[str, str]] = set()  # Workers and routes with other drivers.
 
@@ -117,10 +118,9 @@ class Recorder:
     def _meet_own(self, test: CaseRecord) -> None:
         if not test.ran_on:
             return
-        for place, drivers in drivers_of([test]):
-            was = self._earlier_drivers.get(place, drivers)
-            if was != drivers and test.id not in self._plan.earlier:
-                raise earlier_runs.refusal(f"the drivers of {place} were {was}, and are {drivers}")
+        opened = {name: build_of(route) for name, route in own_records.opened_by(test).items()}
+        for change in differences(self._earlier_drivers, opened):
+            raise earlier_runs.refusal(f"the drivers changed: {change}")
         run, route = self.results.run, own_route(test)
         known = run.routes.get(test.route)
         if route and known != (route := least_real([known or route, route])):
@@ -138,17 +138,15 @@ class Recorder:
             run.emulated |= opened.route.emulated
             self.outputs.rewrite()
             return
-        first, other = map(earlier_runs.drivers_in_words, (run.routes[name], opened.route))
-        if first == other:
+        first, other = ({name: set_up_build(it)} for it in (run.routes[name], opened.route))
+        if not (change := next(differences(first, other), "")):
             return
         if self._resumed:
-            raise earlier_runs.refusal(f"the drivers changed: {name} was {first}, and is {other}")
+            raise earlier_runs.refusal(f"the drivers changed: {change}")
         self._strangers.add((worker, name))
         down = [each for each in (run.routes[name], opened.route) if not each.available]
         advice = f"Why: {down[0].reason}" if down else "Give each driver a run of its own"
-        text = (
-            f"Workers have different drivers on {name}: {first}, but on {worker} {other}. {advice}."
-        )
+        text = f"Workers have different drivers: {change} on {worker}. {advice}."
         self.hear(Remark(f"{name} mixed", text))
 
     def _keep(self, records: Iterable[CaseRecord], worker: str) -> None:

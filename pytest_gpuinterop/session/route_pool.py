@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from pytest_gpuinterop.base.disks import remarks_on_full_disks
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, Remark, RouteRecord, RunRecord
 from pytest_gpuinterop.emulator.faults import faults_named
 from pytest_gpuinterop.gate.rules import Gate
-from pytest_gpuinterop.plan.plan import EventSink, Opened, Plan, Rerun, Unreported
+from pytest_gpuinterop.plan.plan import Opened, Plan, Rerun, Unreported
 from pytest_gpuinterop.plan.selection import Routes
 from pytest_gpuinterop.reports.summary import again_command
 from pytest_gpuinterop.reports.text import NEXT_LINE, printable
@@ -21,8 +20,10 @@ from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute
 from pytest_gpuinterop.runner.explorer import Explorer, Shortest
 from pytest_gpuinterop.runner.hangs import Hangs
-from pytest_gpuinterop.runner.route_process import RouteLost, RouteProcess, open_together
+from pytest_gpuinterop.runner.route_process import RouteLost, open_together
 from pytest_gpuinterop.runner.route_runner import RouteRunner
+from pytest_gpuinterop.runner.soak import Soak
+from pytest_gpuinterop.session.resets import ResetWatch
 from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
 
@@ -72,9 +73,9 @@ _WORTH_DIVIDING = 2000  # Cases. Fewer are done before a second child has paid f
 class RoutePool:
     """The routes of one pytest process. Each opens on first use, and then enters `run.routes`."""
 
-    def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: EventSink) -> None:
+    def __init__(self, plan: Plan, routes: Routes, run: RunRecord, listener: ResetWatch) -> None:
         self.environment = plan.settings.environment()
-        self.wrong_renderer = False
+        self.wrong_driver = False
         self._settings, self._gate, self._earlier = plan.settings, plan.gate, plan.earlier
         self._run = run
         self._listener = listener
@@ -83,6 +84,8 @@ class RoutePool:
         self._failed: dict[str, CaseRecord] = {}
         self._shrunk: set[tuple[str, str | None]] = set()
         self._timeout = plan.settings.timeout
+        self.soak = plan.settings.repeat and Soak(*plan.settings.repeat, plan.gate.allows)
+        listener.drop_contexts = self.abandon
         self._runners = {name: self._new_runner(plan, route) for name, route in routes.items()}
 
     def warm_up(self, names: Iterable[str]) -> None:
@@ -100,12 +103,12 @@ class RoutePool:
 
         On a GPU they wait for their turn: a reset that one causes would be blamed on another.
         """
-        if self.wrong_renderer:
+        if self.wrong_driver:
             return
         names = [
             name
             for name, route in self._run.routes.items()
-            if route.available and all(driver["software"] for driver in route.drivers)
+            if route.available and not route.uses_a_gpu
         ]
         cores_to_spare = _usable_cores() >= 2 * len(names)
         for name in names:
@@ -125,8 +128,8 @@ class RoutePool:
     ) -> CaseRecord:
         """A judged record, which the listener gets too. Raises `RouteLost`."""
         route = self.opened(case.route)
-        if self.wrong_renderer:
-            raise RouteLost("another renderer answered")
+        if self.wrong_driver:
+            raise RouteLost("another driver answered")
         if earlier := self._earlier.get(case.id):
             record = replace(earlier)
         elif not why_absent(case, route):
@@ -134,7 +137,7 @@ class RoutePool:
             try:
                 if case.route in self._lost:
                     raise RouteLost
-                record = self._runners[case.route].run(case, upcoming, self._timeout)
+                record = self._run_case(case, upcoming)
             except RouteLost as reason:
                 raise self._give_up(case.route, reason) from None
         else:
@@ -179,7 +182,7 @@ class RoutePool:
         if not able:
             text = "--gpu-explore had no effect: no selected route that has sequences is open."
             self._listener.hear(Remark("explore", text))
-        for name in () if self.wrong_renderer else able:
+        for name in () if self.wrong_driver else able:
             seconds = self._settings.explore / len(able)
             with self._runners[name].explorer(self._settings.timeout) as explorer:
                 for remark in remarks_on_exploring(name, explorer, seconds, self._run, self._gate):
@@ -199,19 +202,20 @@ class RoutePool:
         for runner in self._runners.values():
             runner.discard()
 
+    def _run_case(self, case: Case, upcoming: Callable[[], Iterable[str]]) -> CaseRecord:
+        runner = self._runners[case.route]
+        if not self.soak:
+            return runner.run(case, upcoming, self._timeout)
+        return self.soak.repeat(partial(runner.run_with, case, self._timeout), self._settings.seed)
+
     def _new_runner(self, plan: Plan, route: type[BaseRoute]) -> RouteRunner:
         settings, gate = plan.settings, plan.gate
-        new_process = partial(
-            RouteProcess,
-            route,
-            setups=plan.setups(route),
-            device=settings.device,
-            environment=self.environment,
-            timeout=settings.timeout,
-            capture=settings.capture,
-        )
+        new_process = partial(plan.process_for, route, self.environment)
         hangs = Hangs(lambda case_id: gate.allows(case_id, "timeout"))
-        return RouteRunner(new_process, settings.seed, lambda each: each not in gate.skips, hangs)
+        recover = partial(self._listener.recover, route.name)
+        return RouteRunner(
+            new_process, settings.seed, lambda each: each not in gate.skips, hangs, recover
+        )
 
     def _shrink(self, case: Case, record: CaseRecord) -> None:
         """Add the shortest form of a failing sequence, unless one like it has had that."""
@@ -238,7 +242,12 @@ class RoutePool:
         return RouteLost(f"{name} ended early")
 
     def _open(self, names: list[str]) -> None:
-        open_together(self._runners[name].process for name in names)
+        processes = [self._runners[name].process for name in names]
+        open_together(processes)
+        closed = [it for it in processes if not (it.record and it.record.available)]
+        if closed and self._listener.waited_for_a_gpu():
+            for process in closed:
+                process.open()
         for name in names:
             route = self._runners[name].process.record
             assert route
@@ -278,16 +287,9 @@ class RoutePool:
             advice = "" if self._settings.emulate else " For OpenCL, add --gpu-emulate."
             text = f"--gpu-fault={fault} had no effect: {name} has no emulated driver.{advice}"
             yield Remark("fault", text)
-        if not route.available:
-            return
-        renderer, expected = route.drivers[0]["device"], self._settings.expect_renderer
-        if not re.search(expected, renderer, re.IGNORECASE):
-            self.wrong_renderer = True
-            yield Remark(
-                "renderer",
-                f'The renderer is "{renderer}", which does not match "{expected}" from '
-                "--gpu-expect-renderer. Check that the driver loads, or choose with --gpu-device.",
-            )
+        if route.available and (reason := self._settings.why_not_expected(name, route)):
+            self.wrong_driver = True
+            yield Remark("expected", reason, kind="other-driver")
 
     def _report_fault(self, topic: str, text: str) -> None:
         self._listener.hear(self._gate.remark_on_fault(topic, text))

@@ -8,13 +8,15 @@ import pytest
 
 from pytest_gpuinterop.base.records import CaseRecord, StepRecord
 from pytest_gpuinterop.options import SUITE
-from pytest_gpuinterop.plan.plan import ROUTES, EventSink, Plan
+from pytest_gpuinterop.plan.plan import ROUTES, Plan
+from pytest_gpuinterop.plan.settings import WRONG_DRIVER
 from pytest_gpuinterop.pytest_internals import forget_items, queued_items, step_runner
 from pytest_gpuinterop.reports.outline import Outline
 from pytest_gpuinterop.reports.run import add_route
 from pytest_gpuinterop.runner.route_process import RouteLost
 from pytest_gpuinterop.session.debt import collection_is_broken
 from pytest_gpuinterop.session.items import CaseItem, Suite
+from pytest_gpuinterop.session.resets import ResetWatch
 from pytest_gpuinterop.session.route_pool import RoutePool, why_absent
 from pytest_gpuinterop.suite.case import Case
 
@@ -81,7 +83,7 @@ class SuitePlugin:
     """
 
     def __init__(
-        self, config: pytest.Config, plan: Plan, cases: list[Case], listener: EventSink | None
+        self, config: pytest.Config, plan: Plan, cases: list[Case], listener: ResetWatch | None
     ) -> None:
         self._run = plan.new_run()
         self._plan = plan
@@ -116,6 +118,10 @@ class SuitePlugin:
             return (yield)
         items = [item for item in session.items if isinstance(item, CaseItem)]
         self._open_routes(session, items)
+        if self._pool.soak:
+            workers = getattr(session.config, "workerinput", {}).get("workercount", 1)
+            left = sum(isinstance(item, CaseItem) for item in session.items)
+            self._pool.soak.cases_left = (left - len(self._plan.earlier)) // workers
         self._positions = {item: position for position, item in enumerate(session.items)}
         try:
             result = yield
@@ -162,8 +168,8 @@ class SuitePlugin:
         try:
             record = self._pool.record_of(item.case, lambda: self._after(item), item.time_limit)
         except RouteLost as reason:
-            if self._pool.wrong_renderer:
-                item.session.shouldfail = "stopping, as --gpu-expect-renderer asks"
+            if self._pool.wrong_driver:
+                item.session.shouldfail = WRONG_DRIVER
             pytest.skip(f"not run: {reason}")
         route = self._run.routes[record.route]
         if item.stands_for and (route.lacks or not route.available):
@@ -185,7 +191,7 @@ class SuitePlugin:
         absent = {
             item for item in items if why_absent(item.case, self._run.routes[item.case.route])
         }
-        if not plan.settings.resume:
+        if not plan.settings.in_lock_step:
             present = (item for item in items if not (item.skipped_by_mark or item in absent))
             self._pool.start_software_routes([item.case for item in present])
         if absent:
@@ -204,8 +210,8 @@ class SuitePlugin:
 
     def _after(self, item: CaseItem) -> Iterable[str]:
         """The cases of the same route that pytest will ask for soon."""
-        if self._plan.settings.resume:
-            return ()  # In lock-step, the case on record as running is the one that is.
+        if self._plan.settings.in_lock_step:
+            return ()
         if self._is_worker:
             upcoming: Iterable[pytest.Item] = queued_items(item.session, _WORK_AHEAD_IN_A_WORKER)
         else:

@@ -35,11 +35,13 @@ class PastRun:
 
     name: str
     results: Results
+    machine: str = ""  # Empty unless there are several, and this one has other runs too.
 
     @property
     def title(self) -> str:
         run = self.results.run
-        return f"{run.started[:10]} ({run.label or self.name})"
+        place = f" on {self.machine}" if self.machine else ""
+        return f"{run.started[:10]} ({run.label or self.name}{place})"
 
 
 @dataclass
@@ -79,13 +81,21 @@ class Timeline:
             by_route[case.route][case.id] = self._cell(case)
             if case.note:
                 self.notes[case.id] = case.note
-        run = PastRun(name, Results(results.run, [], results.end))
+        run = PastRun(name, Results(results.run, [], results.end, results.remarks))
         self.runs.append(run)
         # An own test may use drivers that no fixture knows of, or crash before it has named them.
         unknown = {name: RouteRecord(available=True) for name in by_route if is_own_route(name)}
         for route_name, route in (unknown | results.run.routes).items():
             if route.available:
                 self.tracks[route_name, _device(route)].add(run, by_route[route_name])
+
+    @property
+    def machines(self) -> dict[str, list[int]]:
+        """The positions of each one's runs."""
+        found = defaultdict(list)
+        for position, run in enumerate(self.runs):
+            found[run.machine].append(position)
+        return dict(sorted(found.items()))
 
     def _cell(self, case: CaseRecord) -> int:
         varied = VARIED if case.rerun not in (None, "error", case.status) else 0
@@ -128,6 +138,10 @@ def read_timeline(folder: Path) -> Timeline:
         why = f" {timeline.unread[0]}" if timeline.unread else ""
         raise BadInput(f"{folder} has no results file whose name ends in .jsonl.{why}")
     timeline.runs.sort(key=lambda run: run.results.run.started)
+    # A container's host name is new each time, and tells nothing.
+    counts = Counter(run.results.run.machine for run in timeline.runs)
+    for run in timeline.runs if len(counts) > 1 else ():
+        run.machine = run.results.run.machine if counts[run.results.run.machine] > 1 else ""
     return timeline
 
 
@@ -165,12 +179,36 @@ class FaultHistory:
     shown: list[bool | None]
     withdrawn: bool  # It ended because cases became unsupported, so it may not be mended.
 
+    machines: dict[str, list[int]]  # As in `Timeline`.
+
+    @property
+    def rates(self) -> dict[str, tuple[int, int]]:
+        """By machine, in how many runs it showed, and of how many from its first to its last.
+
+        A flake, and a fault that has not ended, is counted up to today.
+        """
+        ended = not self.flaky and self.spell.after is not None
+        during = range(self.spell.first, self.spell.last + 1 if ended else len(self.shown))
+        rates: dict[str, tuple[int, int]] = {}
+        for name, runs in self.machines.items():
+            seen = [self.shown[at] for at in runs if at in during and self.shown[at] is not None]
+            rates |= {name: (seen.count(True), len(seen))} if seen else {}
+        return rates
+
+    @property
+    def only_on(self) -> list[str]:
+        """The machines that show it, if another was tried more than once and never did."""
+        spares = any(
+            not failed and tried > 1 for name, (failed, tried) in self.rates.items() if name
+        )
+        showing = [name for name, (failed, _) in self.rates.items() if failed]
+        return showing if spares and all(showing) else []
+
     @property
     def rate(self) -> tuple[int, int]:
-        """In how many runs it showed, and of how many from its first to its last or to today."""
-        last = len(self.shown) if self.flaky else self.spell.last + 1
-        during = [each for each in self.shown[self.spell.first : last] if each is not None]
-        return sum(during), len(during)
+        """`rates` in sum, without the machines that it spares."""
+        rates = [rate for name, rate in self.rates.items() if name in (self.only_on or [name])]
+        return sum(failed for failed, _ in rates), sum(tried for _, tried in rates)
 
 
 def find_faults(timeline: Timeline) -> list[FaultHistory]:
@@ -180,7 +218,7 @@ def find_faults(timeline: Timeline) -> list[FaultHistory]:
     faults = [
         fault
         for (route, device), track in timeline.tracks.items()
-        for fault in _faults_of(route, device, [*track.columns], track.table(timeline.runs), causes)
+        for fault in _faults_of(route, device, track, timeline, causes)
     ]
     return sorted(
         faults, key=lambda it: (it.spell.after is not None, -it.spell.first, -len(it.ids))
@@ -188,8 +226,9 @@ def find_faults(timeline: Timeline) -> list[FaultHistory]:
 
 
 def _faults_of(
-    route: str, device: str, ids: list[str], table: Cells, causes: dict[int, str]
+    route: str, device: str, track: Track, timeline: Timeline, causes: dict[int, str]
 ) -> Iterator[FaultHistory]:
+    ids, table, machines = [*track.columns], track.table(timeline.runs), timeline.machines
     varied, table = table >= VARIED, table % VARIED
     # Being unsupported is a fault only in a case that has passed.
     lost = (table == UNSUPPORTED) & np.logical_or.accumulate(table == PASSED)
@@ -203,6 +242,8 @@ def _faults_of(
     for (_, has_varied), columns in sorted(alike.items(), key=lambda each: -len(each[1])):
         cells = codes[:, columns[0]]
         spells, count = _spells(cells.tolist())
+        if count > 1 and (as_one := _on_each_machine(cells, machines)):
+            spells, count = [as_one], 1
         # Between passes, a lone failure is a flake, and many at once are one night's fault.
         lone = len(columns) < _LEAST_AT_ONCE and all(
             key[1].is_brief and not _home(key, steady) for key in spells
@@ -227,7 +268,7 @@ def _faults_of(
         span = spell or _span(shown)
         withdrawn = span.after is not None and table[span.after, columns].max() == UNSUPPORTED
         facts = found.causes[0], span, names, found.affected, not spell, shown, bool(withdrawn)
-        return FaultHistory(route, device, *facts)
+        return FaultHistory(route, device, *facts, machines)
 
     by_spell: dict[Spell | None, dict[int, int]] = defaultdict(dict)
     for (code, spell), columns in _joined(steady).items():
@@ -264,6 +305,25 @@ def _spells(codes: list[int]) -> tuple[list[tuple[int, Spell]], int]:
         if code > PASSED:
             spells.append((code, Spell(before, positions[0], positions[-1], after)))
     return spells, count
+
+
+def _on_each_machine(cells: Cells, machines: dict[str, list[int]]) -> tuple[int, Spell] | None:
+    """One spell for a case that seems to come and go only because the machines take turns."""
+    found = []
+    for positions in machines.values():
+        own = np.zeros_like(cells)
+        own[positions] = cells[positions]
+        spells, _ = _spells(own.tolist())
+        if spells[1:] or any(spell.first == spell.last for _, spell in spells):
+            return None
+        found += spells
+    if len({code for code, _ in found}) > 1:
+        return None
+    first = min((spell for _, spell in found), key=lambda it: it.first)
+    last = max((spell for _, spell in found), key=lambda it: (it.after is None, it.last))
+    return found[0][0], Spell(
+        first.before, first.first, max(it.last for _, it in found), last.after
+    )
 
 
 def _joined(steady: dict[tuple[int, Spell], list[int]]) -> dict[tuple[int, Spell], list[int]]:

@@ -1,5 +1,6 @@
 """`gpuinterop baseline`: from a red run to a reviewed file, a cause at a time."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -130,3 +131,16 @@ def test_what_is_refused_leaves_the_file_as_it_was(path, results, options, messa
     before = path.read_text()
     ran = accept(path, results, *options)
     assert (ran.code, message in ran.err, path.read_text()) == (4, True, before)
+
+
+def test_a_fault_is_accepted_whole_by_the_name_that_reports_give_it(tmp_path):
+    causes = {"upload": "zeros", "draw": "zeros", "blit": "lost-write"}
+    ids = {f"vk-gl/r8/3d/gl.{name}-to-vk.copy": cause for name, cause in causes.items()}
+    path, before = tmp_path / "baseline.txt", dict.fromkeys([*ids, A, C], "pass")
+    accept(path, judged(before))
+    failing = {it: case(it, "mismatch", cause=cause, blame="sharing") for it, cause in ids.items()}
+    results = upgraded(path, before | failing | {C: "crash"})
+    [name] = re.findall(r"(\S+): 3 new failures", markdown_report(results))
+    assert accept(path, results, f"--fault={name}", f"--note={BUG}").code == 0
+    assert {it for it, held in load_baseline([path]).cases.items() if held.note} == set(ids)
+    assert "The run has" in accept(path, results, "--fault=vk-gl-zero").err

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_gpuinterop.base.privacy import anonymous
 from pytest_gpuinterop.emulator.faults import fault_environment
-from pytest_gpuinterop.reports.bug import anonymous
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, case, judged
 from tests.support import run_pytest
@@ -53,7 +53,14 @@ def test_the_command_that_a_run_prints_writes_all_that_a_report_needs(tmp_path, 
 @pytest.mark.parametrize(
     ("text", "cleaned"),
     [
-        ("/home/ada/mesa/lib.so, built by Ada", "~/mesa/lib.so, built by USER"),
+        ("/home/ada/mesa/lib.so in /scratch/ada/x", "~/mesa/lib.so in /scratch/USER/x"),
+        ("kim@rig-7.lab:/nfs/rig-7/icd, rig-7:0", "USER@MACHINE:/nfs/MACHINE/icd, MACHINE:0"),
+        ("kim 22.3.6 in /opt/gl/libEGL_kim.so.0", "kim 22.3.6 in /opt/gl/libEGL_kim.so.0"),
+        ("vk-kim/r8/kim/2d, /usr/local/kim/lib", "vk-kim/r8/kim/2d, /usr/local/kim/lib"),
+        ("A=https://bo:s@c/r3t@cache.example/x", "A=https://***@cache.example/x"),
+        ("A=https://t0ken@cache.example B=bo:pw@db", "A=https://***@cache.example B=***@db"),
+        ("A=https://cache.example/?a=1&api_key=abc", "A=https://cache.example/?a=1&api_key=***"),
+        ("Xid (PCI:0000:01:00): 31, at 0x7f:0", "Xid (PCI:0000:01:00): 31, at 0x7f:0"),
         ("/Users/ada/x:/home/bo/y", "~/x:~/y"),
         (r"C:\Users\Ada L\icd.json", r"~\icd.json"),
         (
@@ -66,7 +73,7 @@ def test_the_command_that_a_run_prints_writes_all_that_a_report_needs(tmp_path, 
 def test_homes_and_names_are_taken_out(monkeypatch, text, cleaned):
     monkeypatch.setenv("HOME", "/srv/ci")
     monkeypatch.setenv("LOGNAME", "kim")
-    assert anonymous(text) == cleaned
+    assert anonymous(text, "rig-7.lab") == cleaned
 
 
 def test_a_drivers_text_stays_text_and_a_program_that_has_not_failed_says_so(tmp_path):
@@ -112,3 +119,24 @@ def test_the_printed_command_names_the_results_if_they_are_not_where_it_looks(tm
     run = run_pytest(tmp_path, "--gpu", "--gpu-fault=vk-blit-flipped", case_option, *options)
     [words] = re.findall(r"gpuinterop (bug .+)", run.output)
     assert gpuinterop(tmp_path, *shlex.split(words)).code == 0
+
+
+def test_the_hints_in_order_report_the_whole_fault_and_keep_the_runs_files(tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\ngpu_results = r.jsonl\ngpu_html = r.html")
+    secret = {"TOX_ENV_DIR": None, "MESA_CACHE_URL": "https://bo:hunter2@cache.example"}
+    cases = "--gpu-case=vk-gl/rgba8/2d-mip0/gl.blit-to-*"
+    options = ("--gpu-fault=vk-blit-flipped", "--gpu-machine=rig-7", "--gpu-level=full")
+    run = run_pytest(tmp_path, "--gpu", *options, cases, env=secret)
+    files = {path: path.read_text() for path in tmp_path.glob("r.*")}
+    [again] = re.findall(r"Run a case again: +pytest (.+)", run.output)
+    [(name, count)] = re.findall(r"(?m)^(vk-gl-\S+): (\d+) cases", run.output)
+    assert run_pytest(tmp_path, *shlex.split(again), env=secret).last_line.count(" 1 failed") == 1
+
+    assert gpuinterop(tmp_path, "bug", name).code == 0
+    report = (tmp_path / name / "report.md").read_text()
+    assert (f"## {count} failing cases" in report, "swrast" in report) == (True, True)
+    assert {path: path.read_text() for path in tmp_path.glob("r.*")} == files
+    assert '"resultsFile":"r.jsonl"' in files[tmp_path / "r.html"]
+    assert ["rig-7" in it for it in (files[tmp_path / "r.jsonl"], report)] == [True, False]
+    for text in (report, files[tmp_path / "r.jsonl"]):
+        assert ("cache.example" in text, "hunter2" in text) == (True, False)

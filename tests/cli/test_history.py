@@ -1,5 +1,6 @@
 """`gpuinterop history`, on made-up nights."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -109,3 +110,40 @@ def test_a_drivers_text_stays_text(tmp_path, output, forbidden):
     write_results(tmp_path / "a.jsonl", results)
     ran = gpuinterop(tmp_path, "history", tmp_path, f"--output={output}")
     assert ("onerror" in ran.out, forbidden in ran.out) == (True, False)
+
+
+def lab(folder, stories):
+    """Each night, each machine in turn. A story has a mark for each night."""
+    for machine, story in stories.items():
+        for night, mark in enumerate(story, 1):
+            statuses = {A: "pass", B: "crash" if mark == "c" else "pass"}
+            started = f"2026-01-{night:02}T0{[*stories].index(machine)}:00:00Z"
+            results = judged(statuses, started=started, machine=machine, label=f"build {night}")
+            write_results(folder / f"{machine}-{night}.jsonl", results)
+    return [(it.flaky, it.only_on, it.rate) for it in find_faults(read_timeline(folder))]
+
+
+@pytest.mark.parametrize(
+    ("stories", "faults"),
+    [
+        (("cccc", "....", "...."), [(False, ["m0"], (4, 4))]),
+        (("..cc", "....", ".ccc"), [(False, ["m0", "m2"], (5, 5))]),
+        ((".cccc", "...cc", "..ccc"), [(False, [], (9, 12))]),  # The new driver came by stages.
+        ((".c..", ".c..", ".c.."), [(False, [], (3, 3))]),
+        (("c.c.c", ".....", "....."), [(True, ["m0"], (3, 5))]),
+        (("c.c..", ".c..c", "...c."), [(True, [], (5, 15))]),
+        (("c", ".", "c", ".", "c", "."), [(True, [], (3, 6))]),  # A new host name each time.
+    ],
+)
+def test_a_fault_of_some_machines_is_no_flake(tmp_path, stories, faults):
+    assert lab(tmp_path, {f"m{n}": story for n, story in enumerate(stories)}) == faults
+
+
+def test_the_pages_axis_has_the_runs_labels_and_each_machine_has_its_bars(tmp_path):
+    lab(tmp_path, {"m0": "ccc", "m1": "..."})
+    page = gpuinterop(tmp_path, "history", tmp_path, "--output=html").out
+    assert re.findall(r"<span>(build \d)<br>", page) == ["build 1", "build 2", "build 3"]
+    assert re.findall(r'(m\d)</span>\s*<svg.*\n<rect class="(\w+)"', page) == [
+        ("m0", "failed"),
+        ("m1", "clean"),
+    ]

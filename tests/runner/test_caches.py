@@ -30,6 +30,15 @@ def test_only_the_cache_that_cannot_be_made_is_replaced(tmp_path):
     assert (name, os.access(folder, os.W_OK)) == ("POCL_CACHE_DIR", True)
 
 
+def test_a_user_with_no_home_and_no_name_can_run_it(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import pwd\npwd.getpwuid = {}.__getitem__")
+    (tmp_path / "test_it.py").write_text(OWN_TEST)
+    nobody = dict.fromkeys(["HOME", "USER", "LOGNAME", "XDG_CACHE_HOME"]) | {"PYTHONPATH": tmp_path}
+    run = run_gpu(tmp_path, *EMULATED, f"--gpu-case={FIRST}", "test_it.py", env=nobody)
+    assert run.statuses == {FIRST: "pass", "test_it.py::test_kernel": "pass"}, run.output
+    assert not (tmp_path / "~").exists()
+
+
 @pytest.mark.parametrize("part", ["", "pocl/kcache"], ids=["whole", "part"])
 def test_kernels_are_compiled_although_the_cache_is_read_only(tmp_path, monkeypatch, part):
     cache = tmp_path / "cache"

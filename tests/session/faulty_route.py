@@ -4,6 +4,9 @@ That file maps a step to an action. A step is "open", "close", "alone" (a contro
 first object, or a refusal's control), or a glob of "format/target". An action that ends in "-once"
 happens only the first time. Every step but a probe is logged. "poison" does no harm, but
 "crash-if-poisoned" then crashes in that process.
+
+"reset" writes a GPU's reset to `kernel.log`. The driver refuses everything until that has ended,
+and for ever in a process that was open then.
 """
 
 import ctypes
@@ -37,6 +40,23 @@ def faults():
     return json.loads((FOLDER / "faults.json").read_text())
 
 
+def kernel_log():
+    return (FOLDER / "kernel.log").read_text() if (FOLDER / "kernel.log").exists() else ""
+
+
+RESETS_AT_OPENING = [0]
+
+
+def reset_the_gpu():
+    """It takes longer than a log that is merely quiet would be waited for."""
+    start = "amdgpu 0000:03:00.0: amdgpu:"
+    with (FOLDER / "kernel.log").open("a") as log:
+        print(f"{start} ring gfx_0.0.0 timeout, signaled seq=7, emitted seq=9", file=log)
+        print(f"{start} GPU reset begin!", file=log)
+    script = f"sleep 3; echo '{start} GPU reset(1) succeeded!' >> kernel.log"
+    subprocess.Popen(["sh", "-c", script], cwd=FOLDER, start_new_session=True)
+
+
 def take_step(step):
     with (FOLDER / "steps.log").open("a") as log:
         log.write("" if step == "probe" else f"{os.getpid()} {step}\n")
@@ -46,6 +66,14 @@ def take_step(step):
         action = "" if done.exists() else action.removesuffix("-once")
         done.touch()
     last_call.note("fakeCall")
+    resets, recoveries = (kernel_log().count(word) for word in ("begin!", "succeeded!"))
+    if step == "open":
+        RESETS_AT_OPENING[0] = resets
+    if resets > min(recoveries, RESETS_AT_OPENING[0]) and step != "close":
+        action = "refuse"
+    elif action == "reset":
+        reset_the_gpu()
+        return
     if action == "poison":
         os.environ["POISONED"] = "yes"
     if action == "crash" or (action == "crash-if-poisoned" and "POISONED" in os.environ):

@@ -128,3 +128,11 @@ def test_a_note_and_the_label_show_in_every_report(project):
     project.misbehave({})
     fixed = project.gpu(only(R8, RG8), *options)
     assert 'Fixed: 1 of the cases with the note "bug 7"' in fixed.output
+
+
+@pytest.mark.parametrize("line", ["my lists/a b.txt", '"my lists/a b.txt"', "one.txt two.txt"])
+def test_a_path_in_the_ini_file_may_have_spaces(project, line):
+    for name in ("my lists/a b.txt", "one.txt", "two.txt"):
+        project.write(name, "" if name == "one.txt" else R8)
+    project.write("pytest.ini", f"[pytest]\ngpu_skips = {line}")
+    assert project.gpu(only(R8, RG8)).statuses == {RG8: "pass"}

@@ -1,6 +1,7 @@
 """The routes that Windows has, on the Wine rig."""
 
 import json
+import re
 from itertools import product
 
 import pytest
@@ -85,3 +86,11 @@ def test_no_route_opens_on_another_adapter(tmp_path):
     routes = run.results.run.routes
     assert run.code == 1
     assert {name: "LUID" in it.reason for name, it in routes.items()} == dict.fromkeys(PEERS, True)
+
+
+def test_each_driver_names_its_module_and_that_modules_build(tmp_path):
+    run = rig.run_gpu(tmp_path, "--gpu-route=d3d11-vk,vk-gl", "--gpu-level=smoke")
+    drivers = [driver for route in run.results.run.routes.values() for driver in route.drivers]
+    assert len(drivers) == 4
+    for first, *_ in (driver["libraries"] for driver in drivers):
+        assert re.fullmatch(r"(?i).*\.dll [0-9a-f]{9,}", f"{first['path']} {first['build_id']}")

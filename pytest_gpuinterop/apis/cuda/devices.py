@@ -3,7 +3,6 @@
 import ctypes
 import re
 from functools import cache
-from pathlib import Path
 
 from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.calls import call, driver
@@ -11,6 +10,7 @@ from pytest_gpuinterop.apis.side import Driver
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base import last_call
 from pytest_gpuinterop.base.errors import DriverError, Unavailable, on_linux
+from pytest_gpuinterop.base.libraries import libraries
 
 _MOST_GL_DEVICES = 16
 
@@ -85,8 +85,8 @@ def architecture(device: int) -> int:
 
 def _build() -> str:
     """As in ", driver 580.178.04". CUDA has no call for it, but Linux has it in the file's name."""
-    mapped = "" if IS_WINDOWS else Path("/proc/self/maps").read_text(errors="replace")
-    found = re.search(r"/libcuda\.so\.(\d{3,}(\.\d+)+)", mapped)
+    loaded = " ".join(each.path for each in libraries(r"libcuda\.so"))
+    found = re.search(r"/libcuda\.so\.(\d{3,}(\.\d+)+)", loaded)
     return f", driver {found[1]}" if found else ""
 
 

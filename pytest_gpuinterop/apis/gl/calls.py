@@ -178,5 +178,11 @@ def delete(function: Callable[..., Any], name: int) -> None:
     function(1, ctypes.byref(ctypes.c_uint(name)))
 
 
+def address_in_driver() -> int:
+    """That of the vendor's name, a constant in the current context's driver."""
+    ask = PLATFORM.DEFAULT_FUNCTION_TYPE(ctypes.c_size_t, ctypes.c_uint)(_address("glGetString"))
+    return int(ask(gl.GL_VENDOR))
+
+
 def get_string(name: int) -> str:
     return str((gl.glGetString(name) or b"").decode(errors="replace"))

@@ -4,10 +4,11 @@ import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from pytest_gpuinterop.apis.builds import with_libraries
 from pytest_gpuinterop.apis.gl import state
 from pytest_gpuinterop.apis.gl.attachment import Attachable, GLRenderbuffer
 from pytest_gpuinterop.apis.gl.buffer import GLBuffer
-from pytest_gpuinterop.apis.gl.calls import get_string, gl, query
+from pytest_gpuinterop.apis.gl.calls import address_in_driver, get_string, gl, query
 from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.opening import open_context
@@ -86,7 +87,7 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
         self._second_programs: Programs = {}
         self._spare: tuple[Context, ShaderAccess] | None = None  # Whichever is not in use.
         renderer = get_string(gl.GL_RENDERER)
-        self.driver = Driver(
+        driver = Driver(
             api=self.api.name,
             vendor=get_string(gl.GL_VENDOR),
             device=renderer,
@@ -94,6 +95,7 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
             software=is_software_name(renderer),
             uuid=self._device_uuid(),
         )
+        self.driver = with_libraries(driver, address_in_driver())
 
     def create(self, spec: Spec, storage: Storage | None = None) -> GLView:
         """Make an object. `storage` allocates it in GL's place, as importing memory does."""

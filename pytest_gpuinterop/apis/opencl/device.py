@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from pytest_gpuinterop.apis.builds import with_libraries
 from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.opencl.calls import call, checked
 from pytest_gpuinterop.apis.opencl.layouts import ClFormat, format_names
@@ -187,7 +188,8 @@ class CLDevice:
 
     def __init__(self, device: cl.Device, context: cl.Context | None = None) -> None:
         self.device = device
-        self.driver = driver_of(device)
+        dispatch_table = ctypes.c_size_t.from_address(device.int_ptr).value  # See cl_khr_icd.
+        self.driver = with_libraries(driver_of(device), dispatch_table)
         self.extensions = set(device.extensions.split())
         self.context = context or checked("clCreateContext", cl.Context, [device])
         self.queue = checked("clCreateCommandQueue", cl.CommandQueue, self.context, device)

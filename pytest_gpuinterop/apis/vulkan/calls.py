@@ -113,6 +113,12 @@ def extension_function(device: Handle, name: str) -> Callable[..., Any]:
     return checked(name, vk.ffi.cast(f"PFN_{name}", address))
 
 
+def address_in_driver(device: Handle) -> int:
+    """That of a function which the loader leaves to the driver, as most layers do."""
+    found = _binding().lib.vkGetDeviceProcAddr(device, b"vkGetRenderAreaGranularity")
+    return int(vk.ffi.cast("uintptr_t", found))
+
+
 @cache
 def _layout(name: str) -> tuple[Any, dict[str, int], set[str]]:
     """A structure's pointer type, its `sType`, and the fields that point to the caller's memory."""

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property
 
-from pytest_gpuinterop.apis.vulkan.calls import Handle, create, struct, vk
+from pytest_gpuinterop.apis.builds import with_libraries
+from pytest_gpuinterop.apis.vulkan.calls import Handle, address_in_driver, create, struct, vk
 from pytest_gpuinterop.apis.vulkan.compute import Compute
 from pytest_gpuinterop.apis.vulkan.device import LogicalDevice
 from pytest_gpuinterop.apis.vulkan.instance import Instance, PhysicalDevice
@@ -116,10 +117,10 @@ class Workspace:
             self.instance = Instance(emulating)
             opened.callback(self.instance.close)
             physical = choose(self.instance.devices)
-            self.driver = physical.driver
             try:
                 self.device = LogicalDevice(physical)
                 opened.callback(self.device.close)
+                self.driver = with_libraries(physical.driver, address_in_driver(self.device.handle))
                 self.queue = Queue(self.device)
                 opened.callback(self.queue.close)
                 self.yuv = opened.enter_context(closing(YuvSamplers(self.device)))

@@ -27,6 +27,7 @@ const blames = new Map(data.blames);
 const commands = new Map(data.again);
 const reproCommands = new Map(data.repro);
 const ownTests = new Map(data.own);
+const seeds = new Map(data.seeds); // Of repeated cases, where another run than the first is shown.
 const otherNames = new Map(data.otherNames);
 const form = byId("filters");
 const cases = data.rows.map(([id, fault, milliseconds, hasPictures, ...texts]) => {
@@ -126,13 +127,14 @@ function drawCase(list, item, open = false) {
 function drawFacts(item) {
   const drivers = ((item.own ?? routes.get(item.route))?.drivers ?? []).map((line) => make("div", {}, line));
   const reproducible = reproCommands.has(item.route);
+  const seed = seeds.has(item.id) ? ` --gpu-seed=${seeds.get(item.id)}` : "";
   return drawList([
     ["Diagnosis", item.diagnosis],
     ["Details", item.details && make("pre", {}, item.details)],
     ["Blame", blames.get(item.blame)],
     ["Gate", item.gate],
-    ["Run again", drawCommand(item.own?.again ?? `${commands.get(item.route)} ${shellWord(item.id)}`)],
-    ["As a C file", reproducible && drawCommand(`${reproCommands.get(item.route)} ${shellWord(item.shrunk || item.id)}`)],
+    ["Run again", drawCommand(item.own?.again ?? `${commands.get(item.route)} ${shellWord(item.id)}${seed}`)],
+    ["As a C file", reproducible && drawCommand(`${reproCommands.get(item.route)} ${shellWord(item.shrunk || item.id)}${seed}`)],
     ["Link", drawLink({ case: item.id }, "this case")],
     ["Drivers", drivers.length && make("div", { className: "drivers" }, ...drivers)],
     ["Time", `${item.milliseconds} ms`],
