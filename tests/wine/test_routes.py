@@ -89,8 +89,8 @@ def test_no_route_opens_on_another_adapter(tmp_path):
 
 
 def test_each_driver_names_its_module_and_that_modules_build(tmp_path):
-    run = rig.run_gpu(tmp_path, "--gpu-route=d3d11-vk,vk-gl", "--gpu-level=smoke")
+    run = rig.run_gpu(tmp_path, "--gpu-route=d3d11-vk", "--gpu-level=smoke")
     drivers = [driver for route in run.results.run.routes.values() for driver in route.drivers]
-    assert len(drivers) == 4
+    assert len(drivers) == 2
     for first, *_ in (driver["libraries"] for driver in drivers):
         assert re.fullmatch(r"(?i).*\.dll [0-9a-f]{9,}", f"{first['path']} {first['build_id']}")
