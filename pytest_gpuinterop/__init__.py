@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.apis.side import View as View
     from pytest_gpuinterop.apis.side import driver_call as driver_call
     from pytest_gpuinterop.base.causes import Cause as Cause
+    from pytest_gpuinterop.base.cost import Cost as Cost
     from pytest_gpuinterop.base.errors import DriverError as DriverError
     from pytest_gpuinterop.base.errors import Mismatch as Mismatch
     from pytest_gpuinterop.base.errors import Refused as Refused
@@ -57,6 +58,7 @@ else:
         "apis.resource": "Access Box Spec",
         "apis.side": "Driver Opening Side StatefulSide View driver_call",
         "base.causes": "Cause",
+        "base.cost": "Cost",
         "base.errors": "DriverError Mismatch Refused Unavailable Unsupported",
         "fixtures.assertions": "WrongTexels assert_texels_equal make_pattern",
         "fixtures.contexts": "RouteContext SharedObject",

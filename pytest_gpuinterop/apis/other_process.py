@@ -249,7 +249,8 @@ class _SideElsewhere(ForwardingSide):
         return _ViewElsewhere(self._remote, self._remote.hold(_create, self._importer, spec), spec)
 
     def memory_in_use(self) -> dict[str, int]:
-        return dict(self._forward("memory_in_use")) if "memory_in_use" in self.defined else {}
+        found = self._forward("memory_in_use") if "memory_in_use" in self.defined else {}
+        return {f"{name} in the other process": size for name, size in found.items()}
 
     def close(self) -> None:
         super().close()

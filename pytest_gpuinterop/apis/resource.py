@@ -55,6 +55,7 @@ class Spec:
     level: int = 0  # The shared one, with all its layers or faces.
     mutable: bool = False  # Its storage could be specified anew, in an API that has both kinds.
     access: Access = Access.READ_WRITE
+    client_storage: bool = False  # A buffer that can stay mapped, in such an API.
     variant: str = ""  # The last part of the case's id, such as "offset".
     peer: str = ""  # The prefix of the peer, for a route that has several.
     peer_method: str = ""  # The only method that the peer will use, if that is known.

@@ -123,6 +123,7 @@ class Side(ABC):
     setup = ""  # That in which it opened, if it chose one by itself.
     locator = ""  # What chooses its device in another API: its render node, where that is known.
     emulated = False  # A wrapper of ours stands before its driver.
+    copies_buffers = False  # It has `copy_buffer`.
     process = "self"  # The id of the one that holds the driver, as /proc has it.
 
     @abstractmethod
@@ -141,6 +142,10 @@ class Side(ABC):
     def is_busy(self) -> bool | None:
         """Whether the work of `keep_busy` is still running. None if the side cannot tell."""
         return None
+
+    def copy_buffer(self, source: Any, destination: Any) -> None:
+        """Queue a copy on the device, between two of its own buffers of one size."""
+        raise NotImplementedError
 
     def make_current(self) -> None:  # noqa: B027
         """Let this thread's next calls go to this side, in an API where that must be said."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
+from pytest_gpuinterop.base.cost import Cost
+
 LEVELS = ("smoke", "default", "full")  # Each has the cases of those before it.
 
 
@@ -201,6 +203,8 @@ class CaseRecord:
     expected_layout: str | None = None  # The baseline's, if that is another.
     subtests: int = 0  # How many of an own test's subtests passed.
     kernel_log: list[str] = field(default_factory=list)  # On a GPU's trouble while it ran.
+    cost: Cost | None = None  # What a scenario on cost has measured.
+    expected_cost: str | None = None  # The baseline's in words, if that is another.
     runs: int = 1  # More with --gpu-repeat. The other fields then tell of the one that went worst.
     failures: int = 0  # How many of those failed.
     seed: int | None = None  # That run's, unless it is the usual one.

@@ -20,6 +20,7 @@ class Sharing:
     format: str
     works: str
     detail: str = ""
+    cost: str = ""  # "zero-copy" or "copies", if that was measured.
 
 
 @dataclass

@@ -12,6 +12,7 @@ import msgspec
 
 from pytest_gpuinterop.apis.probe import Claims, Reference
 from pytest_gpuinterop.apis.registry import NAMING_API, PROBED, catalogue_of
+from pytest_gpuinterop.base.cost import COPYING
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.names import one_of
 from pytest_gpuinterop.capabilities.crossmap import promises, rows_behind
@@ -51,7 +52,7 @@ _FLAGS = ("software", "emulated", "sharing_emulated")
 # fmt: off
 _COLUMNS = (
     "number", *_NAMES, *_FLAGS, "uuid", "format", "gl", "promised", "claimed", "works_alone",
-    "works_shared", "claims", "minimum", "sharing", "detail", "remark",
+    "works_shared", "claims", "minimum", "sharing", "detail", "remark", "cost",
 )
 # fmt: on
 _NEEDED = ("api", "device", "format", "claims")
@@ -86,8 +87,11 @@ def listing_rows(listing: Listing) -> Iterator[list[object]]:
 
 def _entry_cells(api: str, entry: Entry) -> dict[str, str]:
     sharing: Claims = {}
+    costs: Claims = {}
     for each in entry.shared:
         sharing.setdefault(each.route, []).append(f"{each.format}={each.works}")
+        if each.cost:
+            costs.setdefault(each.route, []).append(f"{each.format}={each.cost}")
     faults = [each.detail for each in entry.shared if each.works != YES]
     return {
         "format": entry.name,
@@ -99,6 +103,7 @@ def _entry_cells(api: str, entry: Entry) -> dict[str, str]:
         "claims": claims_text(entry.claims),
         "minimum": claims_text(entry.minimum),
         "sharing": claims_text(sharing),
+        "cost": claims_text(costs),
         "remark": entry.remark,
         "detail": "; ".join(filter(None, dict.fromkeys([entry.detail, *faults]))),
     }
@@ -197,6 +202,9 @@ def _entry(row: dict[str, str]) -> Entry:
         for route, pairs in _claims(row["sharing"]).items()
         for pair in pairs
     ]
+    costs = _claims(row["cost"])
+    for it in shared:
+        it.cost = next((w for w in COPYING if f"{it.format}={w}" in costs.get(it.route, ())), "")
     if row["works_shared"].lower() not in ("", worst(shared)):
         raise ValueError('the columns "works_shared" and "sharing" disagree')
     alone = row["works_alone"] and one_of("works_alone", row["works_alone"].lower(), ANSWERS)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from pytest_gpuinterop.apis.d3d11 import D3D11
+from pytest_gpuinterop.base.cost import COPYING
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, Results, RouteRecord
 from pytest_gpuinterop.capabilities.crossmap import entry_name
 from pytest_gpuinterop.capabilities.listing import (
@@ -37,7 +38,7 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
             for index in (_peer_of(case, route), *homes):
                 by_format = by_driver.setdefault((case.route, index), defaultdict(list))
                 by_format[case.format].append(case)
-    matched = False
+    matched, costs = False, _costs(results)
     for (name, index), by_format in by_driver.items():
         route = results.run.routes[name]
         driver = route.drivers[index]
@@ -52,7 +53,10 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
         device.sharing_emulated |= route.emulated
         for format_name, cases in by_format.items():
             layout = next((case.layout for case in cases if case.layout), None)
-            _attach(device, Sharing(name, format_name, *_verdict(cases)), layout)
+            ends = {tuple(apis_of(case.id)) for case in cases}
+            words = [costs[key] for it in ends if (key := (name, format_name, *it)) in costs]
+            cost = max(words, key=COPYING.index, default="")
+            _attach(device, Sharing(name, format_name, *_verdict(cases), cost), layout)
     if not matched:
         return False
     if not results.complete:
@@ -61,6 +65,16 @@ def add_sharing(listing: Listing, results: Results, source: str) -> bool:
     if results.run.shard:
         listing.notes.append(f"{source} is only one shard of a run, so it may lack failures.")
     return True
+
+
+def _costs(results: Results) -> dict[tuple[str, ...], str]:
+    """The word for a 2D image, by its route, its format, and the prefixes of writer and reader."""
+    found: dict[tuple[str, ...], str] = {}
+    for case in results.cases:
+        if case.cost and case.cost.word in COPYING and case.target.startswith("cost.2d."):
+            name, _, direction = case.target.removeprefix("cost.2d.").partition(".")
+            found[(case.route, name, *direction.split("-to-"))] = case.cost.word
+    return found
 
 
 def _peer_of(case: CaseRecord, route: RouteRecord) -> int:

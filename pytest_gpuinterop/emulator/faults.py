@@ -353,6 +353,24 @@ _ROWS = (
          "cuda-gl", "map format=rg16f target=3d", "error 700",
          Cause.REFUSED, "rg16f/3d/*"),
 
+    _Row("vk-vk-lost-import", "Imported memory is never unmapped, and none of it is resident",
+         "vk-vk", "vulkan-import bytes=65536..", "leak-mapping",
+         Cause.MEMORY_LEAK, "scenario/leak.memory.*"),
+    _Row("vk-cuda-lost-import", "Imported memory stays on the device for ever",
+         "vk-cuda", "import bytes=65536..", "leak-on-device",
+         Cause.MEMORY_LEAK, "scenario/leak.memory.*"),
+
+    # Cost
+    _Row("vk-hidden-copy", "In one format, each upload moves the whole texture through the host",
+         "vk-gl", "upload format=rgba16f", "through-host",
+         Cause.HIDDEN_COPY, "scenario/cost.2d.rgba16f.gl-to-vk"),
+    _Row("vk-cuda-stall", "Queueing a wait for a semaphore blocks until Vulkan has signalled it",
+         "vk-cuda", "wait kind=binary", "block",
+         Cause.STALL, "scenario/cost.waits.semaphore.vk-to-cuda"),
+    _Row("cuda-slow-map", "Mapping many resources at once takes 2 ms for each",
+         "cuda-gl", "map-each among=16..", "delay 2000",
+         Cause.SLOWER, "scenario/cost.64-objects.*"),
+
     # Set-up
     _Row("cl-extension-vanishes", "cl_khr_gl_sharing is not listed",
          "cl-gl", "extensions", "hide", Cause.NO_CONTEXT),

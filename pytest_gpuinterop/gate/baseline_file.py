@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pytest_gpuinterop.base.causes import ASSERTION, Cause
+from pytest_gpuinterop.base.cost import Cost
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import opened
 from pytest_gpuinterop.base.records import LEVELS, CaseRecord, RouteRecord, Scope, is_own_test
@@ -158,11 +159,13 @@ class Expectation(NamedTuple):
     layout: str | None = None
     subtests: int = 0  # How many passed.
     release: str = ""  # That wrote the line, if it is later than the file's.
+    cost: Cost | None = None
 
     @classmethod
     def of(cls, case: CaseRecord) -> "Expectation":
         cause = case.cause if case.status == "mismatch" else None
-        return cls(case.status, cause, case.note, case.modifiers, case.layout, case.subtests)
+        facts = case.note, case.modifiers, case.layout, case.subtests
+        return cls(case.status, cause, *facts, cost=case.cost)
 
 
 @dataclass
@@ -195,6 +198,7 @@ def case_line(case_id: str, held: Expectation) -> str:
         "layout": held.layout,
         "modifiers": "+".join(held.modifiers),
         "subtests": held.subtests,
+        "cost": held.cost and held.cost.field,
         "release": held.release,
     }
     fields += [f"{key}={value}" for key, value in named.items() if value]
@@ -276,6 +280,7 @@ def _parse_line(text: str) -> Line:
         named.get("layout", "").upper() or None,
         _number(named.get("subtests", "0")),
         named.get("release", ""),
+        Cost.of_field(named["cost"]) if "cost" in named else None,
     )
     return Line(text, "case", case_id, held)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pytest_gpuinterop.base.cost import Cost
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.files import write_atomically
 from pytest_gpuinterop.base.names import is_glob
@@ -162,7 +163,14 @@ class Update:
         return self._only_failures or case.id in self.before.cases
 
     def _difference(self, case: CaseRecord) -> str | None:
-        return plain_difference(self.before.cases.get(case.id), case)
+        word = plain_difference(self.before.cases.get(case.id), case)
+        return None if word == "noisy" else word
+
+    def _cost_for(self, held: Expectation, case: CaseRecord) -> Cost | None:
+        """No two measurements are the same, so a line keeps its own until that is wrong."""
+        if held.cost and case.cost and not self._difference(case):
+            return held.cost.filled_from(case.cost)
+        return case.cost
 
     def _case_lines(self, release: str) -> list[Line]:
         """The file's lines with the accepted cases, each beside the comments that it had."""
@@ -178,8 +186,9 @@ class Update:
             if case is None:
                 lines.append(line)
             elif case.status in FAILING or not self._only_failures:
-                note = self._note_for(line.held or Expectation(""), case)
-                held = Expectation.of(case)._replace(note=note, release=later)
+                old = line.held or Expectation("")
+                note, cost = self._note_for(old, case), self._cost_for(old, case)
+                held = Expectation.of(case)._replace(note=note, release=later, cost=cost)
                 lines.append(Line(case_line(case.id, held), "case", case.id))
         return lines
 

@@ -89,6 +89,7 @@ class Snapshot:
                 modifiers=[*held.modifiers],
                 layout=held.layout,
                 subtests=held.subtests,
+                cost=held.cost,
             )
             for case_id, held in baseline.cases.items()
         ]

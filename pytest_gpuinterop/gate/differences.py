@@ -1,6 +1,7 @@
 """The words for how a case differs from a baseline. The gate and `compare` both use them."""
 
 from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.cost import DOUBLED, QUADRUPLED, Cost
 from pytest_gpuinterop.base.records import FAILING, CaseRecord, RunRecord
 from pytest_gpuinterop.gate.baseline import Baseline
 from pytest_gpuinterop.gate.baseline_file import EITHER_FAILURE, WORDS, Expectation
@@ -14,9 +15,10 @@ REGRESSIONS = (
     "lost-modifier",
     "changed-layout",
     "lost-subtest",
+    "costlier",
 )
-IMPROVEMENTS = ("fixed", "now-supported", "withdrawn")
-HARMLESS = ("changed-cause", "unraced")
+IMPROVEMENTS = ("fixed", "now-supported", "withdrawn", "cheaper")
+HARMLESS = ("changed-cause", "unraced", "noisy")
 UPGRADES = ("new", "corrected")  # These come from this package, and not from the driver.
 
 MEANINGS = {
@@ -26,6 +28,9 @@ MEANINGS = {
     "lost-modifier": "a modifier that passed, and now fails or is not listed",
     "changed-layout": "a format that the driver now lays out in another way",
     "lost-subtest": "a test of which fewer subtests pass",
+    "costlier": "sharing that has a worse word, or costs twice as much",
+    "cheaper": "sharing that has a better word, or costs half as much",
+    "noisy": "a cost that was measured too roughly, now or earlier, to judge its ratios",
     "changed-cause": "known wrong data that now shows in a related way",
     "unraced": "a race that passed, and this time never caught the writer at work",
     "fixed": "a known failure that now passes",
@@ -81,6 +86,20 @@ def other_layout(held: Expectation, case: CaseRecord) -> str | None:
     return held.layout if case.layout not in (None, held.layout) else None
 
 
+def cost_difference(held: Cost | None, case: CaseRecord) -> str | None:
+    """A ratio that only one process has measured may be that process's luck."""
+    if not (now := case.cost):
+        return None
+    if not held:
+        return "noisy" if now.noise else None
+    factor = QUADRUPLED if now.microseconds and not case.rerun else DOUBLED
+    if now.excess_over(held, factor):
+        return "costlier"
+    if held.excess_over(now, factor):
+        return "cheaper"
+    return "noisy" if now.noise or held.noise or now.excess_over(held) else None
+
+
 def plain_difference(held: Expectation | None, case: CaseRecord) -> str | None:
     """As `change`, and with all else that the line holds."""
     word = change(held and held.status, case.status)
@@ -94,6 +113,8 @@ def plain_difference(held: Expectation | None, case: CaseRecord) -> str | None:
         return "changed-layout"
     if case.subtests < held.subtests:
         return "lost-subtest"
+    if not word and case.cost:
+        return cost_difference(held.cost, case)
     if not word and held.cause and case.cause not in (None, held.cause):
         return "changed-cause" if _is_related(held.cause, str(case.cause)) else "changed-failure"
     return word

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_gpuinterop.base.causes import SYNCHRONISATION
+from pytest_gpuinterop.base.cost import Cost
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import CaseRecord, Remark, RouteRecord, RunRecord, route_of
 from pytest_gpuinterop.gate.baseline import Baseline, load_baseline
@@ -48,13 +49,15 @@ def explain(case: CaseRecord) -> str:
         meaning = "a known failure" if case.expected else "a failure recorded in a new baseline"
     else:
         return ""
+    expected = ", ".join(filter(None, (case.expected, case.expected_cause)))
     facts = {
-        "expected": case.gate and ", ".join(filter(None, (case.expected, case.expected_cause))),
+        "expected": case.gate and not case.expected_cost and expected,
         "lost": ", ".join(case.lost_modifiers),
         "layout": case.expected_layout and f"{case.expected_layout}, and now {case.layout}",
         "subtests": case.gate == "lost-subtest" and f"{case.subtests} pass",
+        "was": case.expected_cost,
         "failed in": rate_of(case),
-        "second run": not case.failures and case.rerun,
+        "second run": not (case.failures or case.cost) and case.rerun,
         "why": case.correction,
         "note": case.note,
     }
@@ -76,6 +79,7 @@ class Gate:
     run: RunRecord = field(default_factory=lambda: RunRecord("", VERSION, "", "default", 0))
     any_vendor: bool = False  # As in a comparison.
     any_renderer: bool = False  # Whether the user has named one, which may then be software.
+    saved_costs: dict[str, Cost] = field(default_factory=dict, repr=False)  # In the file to save.
     excuses_failures: bool = True  # Not in a bisection, which looks for where a failure began.
 
     @classmethod
@@ -154,9 +158,19 @@ class Gate:
         case.lost_modifiers = lost_modifiers(held, case)
         case.expected_layout = other_layout(held, case)
         case.gate, case.outcome = self._verdict(baseline, case, route)
+        if case.cost:
+            case.expected_cost = held.cost.summary if held.cost and case.gate else None
+            cause = case.cost.excess_over(held.cost) if held.cost and case.fails_run else None
+            case.cause, case.kind = (cause.value, cause.kind) if cause else (None, None)
         case.correction = correction_of(baseline, case) if case.gate == "corrected" else None
         if case.outcome == "xfailed" and case.gate != "known-flake" and not self.excuses_failures:
             case.outcome = "failed"
+
+    def finds_another_cost(self, case: CaseRecord) -> bool:
+        """Whether it differs from one on record, so that it must be measured again."""
+        line = (self.baseline or _NO_BASELINE).cases.get(case.id, _NO_LINE)
+        held, now = line.cost or self.saved_costs.get(case.id), case.cost
+        return bool(held and now and (now.excess_over(held) or held.excess_over(now)))
 
     def unexpected(self, case: CaseRecord) -> bool:
         """Whether a judged case is worth a second run."""
@@ -180,7 +194,7 @@ class Gate:
         if racing or case.id in self.flakes:
             return "known-flake", excused
         if word in (*UPGRADES, *HARMLESS):
-            return word, "failed" if self.strict else excused
+            return word, "failed" if self.strict and word != "noisy" else excused
         flaky = _did_not_repeat(case)
         if word in IMPROVEMENTS:
             outcome = "failed" if self.strict else "xpassed" if word == "fixed" else excused

@@ -81,7 +81,7 @@ def select_cases(
         else:
             stale.append(case_id)
     order = list(routes)  # One route at a time, so that its child can work ahead.
-    return sorted(chosen.values(), key=lambda case: order.index(case.route)), stale
+    return sorted(chosen.values(), key=lambda it: (it.is_timed, order.index(it.route))), stale
 
 
 def case_with_id(routes: Routes, case_id: str) -> Case | None:

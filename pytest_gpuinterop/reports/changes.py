@@ -73,6 +73,8 @@ def _facts(event: Event) -> list[str]:
 
 
 def _why(change: Change) -> str:
+    if (old := change.old and change.old.cost) and (new := change.new and change.new.cost):
+        return f": was {old.summary}; now {new if new.microseconds else new.summary}"
     return f": {change.new.diagnosis}" if change.new and change.new.diagnosis else ""
 
 

@@ -45,7 +45,7 @@ class Fault(Finding):
     def to_reproduce(self) -> str | None:
         """The id to give `gpuinterop repro`."""
         example = self.example
-        is_the_drivers = example.status in FAILING and example.status != "error"
+        is_the_drivers = example.cost or (example.status in FAILING and example.status != "error")
         return (
             example.shrunk or example.id if is_the_drivers and not is_own_test(example.id) else None
         )

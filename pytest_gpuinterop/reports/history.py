@@ -1,10 +1,12 @@
 """The history of a folder of runs: for a terminal, as Markdown, and as a page with a picture."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from pytest_gpuinterop.base.names import some_names
 from pytest_gpuinterop.base.records import RouteRecord
 from pytest_gpuinterop.gate.lists import some
 from pytest_gpuinterop.reports.outline import OUTLINES
@@ -12,6 +14,7 @@ from pytest_gpuinterop.reports.page import render_page
 from pytest_gpuinterop.reports.summary import build_lines, driver_lines, noun_for
 from pytest_gpuinterop.reports.text import counted
 from pytest_gpuinterop.results.builds import is_same_build
+from pytest_gpuinterop.triage.cost_history import CostHistory, cost_histories
 from pytest_gpuinterop.triage.history import FaultHistory, PastRun, Timeline
 
 FORMS = ("terminal", "markdown", "json", "html")
@@ -23,7 +26,12 @@ _NOT_OPEN = RouteRecord(available=False)
 def history_text(timeline: Timeline, faults: Sequence[FaultHistory], form: str) -> str:
     if form == "json":
         return json.dumps(_as_data(timeline, faults), indent=1) + "\n"
-    sections = {"Builds": [*_builds(timeline)], "Runs that were not sound": [*_troubles(timeline)]}
+    costs = [*cost_histories(timeline)]
+    sections = {
+        "Changes in cost": [line for each in costs for line in _cost_steps(timeline, each)],
+        "Builds": [*_builds(timeline)],
+        "Runs that were not sound": [*_troubles(timeline)],
+    }
     if form == "html":
         return render_page(
             "history.html",
@@ -35,6 +43,7 @@ def history_text(timeline: Timeline, faults: Sequence[FaultHistory], form: str) 
             headline=_headline,
             facts=lambda fault: list(_facts(timeline, fault)),
             stretches=_stretches,
+            plots={each.title: [*_curves(each)] for each in costs if timeline.runs[1:]},
         )
     outline = OUTLINES[form]()
     outline.items(_overview(timeline, faults), [_LEGEND] if faults else [])
@@ -71,11 +80,26 @@ def _as_data(timeline: Timeline, faults: Sequence[FaultHistory]) -> dict[str, ob
             "cases": fault.ids,
         }
 
+    def cost_data(history: CostHistory) -> dict[str, object]:
+        changes = (it for alike in history.steps() for it in alike)
+        return {
+            "title": history.title,
+            "changes": [{"run": it.position, "change": it.word, "id": it.id} for it in changes],
+            "cases": {
+                case_id: [
+                    {"run": at, "word": it.word, "ratios": it.ratios, "noisy": bool(it.noise)}
+                    for at, it in costs.items()
+                ]
+                for case_id, costs in history.series.items()
+            },
+        }
+
     steps = _build_steps(timeline)
     return {
         "version": 1,
         "runs": [run_data(*each) for each in enumerate(timeline.runs)],
         "faults": [fault_data(fault) for fault in faults],
+        "costs": [cost_data(each) for each in cost_histories(timeline)],
         "unread": timeline.unread,
     }
 
@@ -138,6 +162,27 @@ def _step(route: str, earlier: PastRun, later: PastRun) -> str:
     text += ". The drivers did not change" if same else ""
     changed = "; ".join(line for line in new if line not in old)
     return f"{text}. New there: {changed}" if changed else text
+
+
+def _cost_steps(timeline: Timeline, history: CostHistory) -> Iterator[str]:
+    for first, *others in history.steps():
+        names = some_names(it.id.rpartition("/")[2] for it in (first, *others))
+        yield (
+            f"{history.title}: {first.word} from {timeline.runs[first.position].title} on, in "
+            f"{names}. {'The first' if others else 'It'} was {first.was.summary}; now "
+            f"{first.now.summary}."
+        )
+
+
+def _curves(history: CostHistory) -> Iterator[tuple[str, str, str]]:
+    """Each ratio's title, its class, and its points: the run, and minus its logarithm."""
+    changed = {it.id: it.word for alike in history.steps() for it in alike}
+    for case_id, costs in sorted(history.series.items(), key=lambda it: it[0] in changed):
+        look = {None: "steady", "cheaper": "clean"}.get(changed.get(case_id), "failed")
+        sound = {at: it.ratios for at, it in costs.items() if not it.noise}
+        for name in dict.fromkeys(name for ratios in sound.values() for name in ratios):
+            points = (f"{at},{-math.log10(it[name]):.2f}" for at, it in sound.items() if name in it)
+            yield f"{case_id}, {name}", look, " ".join(points)
 
 
 def _build_steps(timeline: Timeline) -> dict[int, bool]:

@@ -17,7 +17,7 @@ from pytest_gpuinterop.base.records import (
 from pytest_gpuinterop.capabilities.crossmap import names_of
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS
 from pytest_gpuinterop.gate.rules import explain
-from pytest_gpuinterop.reports import summary
+from pytest_gpuinterop.reports import costs, summary
 from pytest_gpuinterop.reports.faults import Fault, faults_of
 from pytest_gpuinterop.reports.page import embedded_json, render_page
 from pytest_gpuinterop.reports.text import counted, printable, printable_lines
@@ -38,6 +38,7 @@ def html_report(results: Results, results_file: str = "") -> str:
         style="report.css",
         results=results,
         summary=summary,
+        costs=costs,
         counted=counted,
         faults=faults,
         statuses=STATUSES,

@@ -244,6 +244,8 @@ def _findings(device: Device) -> list[str]:
                 device.api, fmt
             ).upper():
                 add(f"{SIGNS[YES]} has another layout on {each.route}", each.format, entry.name)
+            if each.cost:
+                add(f"{SIGNS[YES]} on {each.route}", each.format, each.cost)
             if each.works in (NO, PARTLY):
                 words = {NO: "fails", PARTLY: "partly works"}
                 heading = f"{SIGNS[each.works]} {words[each.works]} on {each.route}"

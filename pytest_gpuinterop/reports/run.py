@@ -15,6 +15,7 @@ from pytest_gpuinterop.base.records import (
 )
 from pytest_gpuinterop.gate.rules import explain
 from pytest_gpuinterop.reports import summary
+from pytest_gpuinterop.reports.costs import cost_lines
 from pytest_gpuinterop.reports.faults import count_of, faults_of
 from pytest_gpuinterop.reports.outline import Line, MarkdownOutline, Outline, Phrase
 from pytest_gpuinterop.reports.text import NEXT_LINE, counted
@@ -103,6 +104,7 @@ def closing_section(results: Results, width: int, verbose: bool, file: str = "RE
     working = [name for name, it in run.routes.items() if it.available and not is_own_route(name)]
     for text, colour in format_table(working, results.cases, width, verbose):
         out.point(text, colour=colour)
+    _add_costs(out, results)
     _add_own_tests(out, results)
     out.block()
     for note in results.notes:
@@ -127,6 +129,7 @@ def markdown_report(results: Results) -> str:
     ]
     out.title("Cases")
     out.table(["route", *STATUSES], rows)
+    _add_costs(out, results)
     out.title(f"Drivers on {run.machine}" if run.machine else "Drivers")
     _add_routes(out, results, verbose=True)
     _add_own_tests(out, results)
@@ -154,6 +157,13 @@ def _add_routes(out: Outline, results: Results, verbose: bool) -> None:
             add_route(out, name, route, verbose)
     for trouble, names in by_trouble.items():
         out.point(f"{', '.join(names)}: unavailable, so skipped: {trouble}", colour="yellow")
+
+
+def _add_costs(out: Outline, results: Results) -> None:
+    if lines := cost_lines(results):
+        out.title("What sharing costs")
+    for line in lines:
+        out.point(line)
 
 
 def _add_problems(out: Outline, results: Results) -> None:

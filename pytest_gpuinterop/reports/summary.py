@@ -206,6 +206,7 @@ def junit_properties(
         "diagnosis": record.diagnosis,
         "cause": record.cause,
         "layout": record.layout,
+        "cost": record.cost and record.cost.field,
         "gate": record.gate,
         "note": record.note,
         "label": run.label,

@@ -20,7 +20,7 @@ from pytest_gpuinterop.version import VERSION
 SIGNATURE = "Written by pytest-gpuinterop"
 
 # For the program's own helpers, by their name. Each `Api` has its own libraries.
-_LIBRARIES = {"inflate_into": "-lz", "on_other_thread": "-pthread"}
+_LIBRARIES = {"inflate_into": "-lz", "on_other_thread": "-pthread", "lap": "-pthread"}
 _HEADER_WIDTH = 128
 
 WIDTH = 140

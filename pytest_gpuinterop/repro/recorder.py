@@ -24,6 +24,7 @@ from pytest_gpuinterop.repro.script import Dialect, Script, string
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.runner import route_calls
 from pytest_gpuinterop.suite.scenarios import leaks
+from pytest_gpuinterop.suite.scenarios.gauges import Gauge
 from pytest_gpuinterop.suite.sequences.operations import Step
 from pytest_gpuinterop.suite.sequences.plan import sentences
 from pytest_gpuinterop.suite.verdict import run_once
@@ -38,7 +39,7 @@ _OF_THE_SYSTEM = {
     "poll|DMA_BUF_": "",
 }
 _GAUGES = {
-    Cause.MEMORY_LEAK: "resident_bytes" if IS_WINDOWS else "heap_bytes resident_bytes",
+    Cause.MEMORY_LEAK: "resident_bytes" if IS_WINDOWS else "heap_bytes resident_bytes shared_bytes",
     Cause.DESCRIPTOR_LEAK: "open_handles" if IS_WINDOWS else "open_files",
     Cause.THREAD_LEAK: "threads",
 }
@@ -263,11 +264,17 @@ class CallRecorder:
         ours = f"{script.host(host, write)}, {host[0, 0].nbytes}, {rows}, {layers}"
         script.add(f"CALL(move_rows({theirs}, {ours}, {'true' if write else 'false'}));")
 
+    def starting_clock(self) -> None:
+        self.script.add("lap(NULL);")
+
+    def stopping_clock(self, name: str) -> None:
+        self.script.add(f"lap({string(name)});")
+
     def watch(
         self,
         run: Callable[[], None],
         route: BaseRoute,
-        gauges: Sequence[leaks.Gauge],
+        gauges: Sequence[Gauge],
         cycle: Callable[[], None],
         first: int = leaks.FIRST_WINDOW,
     ) -> None:
@@ -289,6 +296,7 @@ class CallRecorder:
         rows = ", ".join(
             f"GAUGE({name}, {gauge.least_a_cycle}, {gauge.most_in_all})"
             for gauge in gauges
+            if gauge.is_ours
             for name in _GAUGES[gauge.cause].split()
         )
         script.add(f"WHILE_GROWING({first}, {rows}) {{")

@@ -109,6 +109,9 @@ def promise_of(route: type[BaseRoute], case: Case, cause: str | None) -> dict[st
     elif name.startswith("leak."):
         expected = "Memory, open files and threads stop growing"
         clause = "None sets a limit, but each cycle releases all that it makes"
+    elif name.startswith("cost.") and not cause:
+        expected = "The times that it prints are near those of the same work alone"
+        clause = "None promises speed, so it judges no time. Compare its output on two drivers"
     elif cause in (Cause.REFUSED, Cause.CRASH, Cause.HANG):
         expected = "Every call returns, with no error"
         clause = (

@@ -147,7 +147,7 @@ def _from_line(line: str) -> Record | None:
 
 def _skim(line: str) -> Record | None:
     end = line.find(',"blame":null')
-    if end > 0 and '"rerun":null' in line and line.endswith("}\n"):
+    if end > 0 and '"rerun":null' in line and '"cost":{' not in line and line.endswith("}\n"):
         return _uneventful(line[:end]) or _from_line(line)
     return _from_line(line)
 

@@ -72,6 +72,9 @@ def set_up_gate(
         saving=bool(saved),
     )
     gate.run = replace(gate.run, level=settings.level, scope=settings.scope)
+    if suite and saved and saved.is_file() and saved not in baselines:
+        lines = load_baseline([saved]).cases
+        gate.saved_costs = {name: line.cost for name, line in lines.items() if line.cost}
     gate.any_renderer = bool(settings.expect_renderer)
     gate.excuses_failures = typed or not settings.bisect
     if gate.baseline and not gate.excuses_failures:

@@ -28,6 +28,7 @@ from pytest_gpuinterop.suite.case import Case
 from pytest_gpuinterop.suite.sequences.cases import steps_of
 
 _MOST_FINDS = 20
+_FRESH_MEASUREMENTS = 2
 
 
 def account_of(shortest: Shortest, run: RunRecord) -> list[str]:
@@ -137,7 +138,7 @@ class RoutePool:
             try:
                 if case.route in self._lost:
                     raise RouteLost
-                record = self._run_case(case, upcoming)
+                record = self._measured_again(case, self._run_case(case, upcoming))
             except RouteLost as reason:
                 raise self._give_up(case.route, reason) from None
         else:
@@ -207,6 +208,16 @@ class RoutePool:
         if not self.soak:
             return runner.run(case, upcoming, self._timeout)
         return self.soak.repeat(partial(runner.run_with, case, self._timeout), self._settings.seed)
+
+    def _measured_again(self, case: Case, record: CaseRecord) -> CaseRecord:
+        """A cost is news only if it is so in fresh processes too."""
+        runner = self._runners[case.route]
+        for _ in range(_FRESH_MEASUREMENTS):
+            if self._gate.finds_another_cost(record):
+                self._report_closing(case.route, runner.close())
+                record = runner.run(case, tuple, self._timeout)
+                record.rerun = record.status if record.cost else None
+        return record
 
     def _new_runner(self, plan: Plan, route: type[BaseRoute]) -> RouteRunner:
         settings, gate = plan.settings, plan.gate

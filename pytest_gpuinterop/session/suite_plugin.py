@@ -193,7 +193,7 @@ class SuitePlugin:
         }
         if not plan.settings.in_lock_step:
             present = (item for item in items if not (item.skipped_by_mark or item in absent))
-            self._pool.start_software_routes([item.case for item in present])
+            self._pool.start_software_routes([it.case for it in present if not it.case.is_timed])
         if absent:
             drop_items(session, represented & absent)
         terminal = config.pluginmanager.get_plugin("terminalreporter")
@@ -222,5 +222,5 @@ class SuitePlugin:
             each.name
             for each in upcoming
             if isinstance(each, CaseItem) and each.case.route == name and not each.skipped_by_mark
-            if each.case.spec.variant not in route.lacks
+            if each.case.spec.variant not in route.lacks and not each.case.is_timed
         ]

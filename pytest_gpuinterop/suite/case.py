@@ -12,6 +12,7 @@ from typing import NamedTuple
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Side
+from pytest_gpuinterop.base.cost import Cost
 from pytest_gpuinterop.formats import Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute
 
@@ -51,10 +52,11 @@ class End(NamedTuple):
 class Scenario:
     """A case that does more than write and read once."""
 
-    run: Callable[[BaseRoute, "Case", int], None]
+    run: Callable[[BaseRoute, "Case", int], Cost | None]
     # The same work within one API, where a plain write and read is not a fair control.
     control: Callable[[BaseRoute, "Case", End, int], None] | None = None
     repeatable: bool = True  # Whether a failure is worth running again at once.
+    timed: bool = False  # It runs last, and while no other case does.
 
 
 class Case(NamedTuple):
@@ -69,6 +71,10 @@ class Case(NamedTuple):
     reader: End
     scenario: Scenario | None = None
     sync: str = ""  # One of the route's `syncs`. Empty means its usual one.
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.scenario and self.scenario.timed)
 
 
 @lru_cache(maxsize=256)

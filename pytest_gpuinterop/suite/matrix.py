@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.resource import Spec, whole_samples
 from pytest_gpuinterop.formats import ALL_FORMATS, LEGACY_FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
-from pytest_gpuinterop.suite.scenarios import scenario_cases
+from pytest_gpuinterop.suite.scenarios import cost_cases, scenario_cases
 from pytest_gpuinterop.suite.sequences.cases import (
     cycle_cases,
     sequence_case,
@@ -339,9 +339,20 @@ def _scenarios(route: type[BaseRoute]) -> dict[str, Case]:
     return {case.id: case for case in (*scenario_cases(route), *cycle_cases(route))}
 
 
+@cache
+def _costs(route: type[BaseRoute], level: str) -> dict[str, Case]:
+    return {case.id: case for case in cost_cases(route, level)}
+
+
 def cases(route: type[BaseRoute], level: str) -> list[Case]:
     """The route's cases, format by format, and then its scenarios."""
-    scenarios = () if level == "smoke" else (*_scenarios(route).values(), *sequence_cases(route))
+    if level == "smoke":
+        return [*_format_cases(route, level)]
+    scenarios = (
+        *_scenarios(route).values(),
+        *sequence_cases(route),
+        *_costs(route, level).values(),
+    )
     return [*_format_cases(route, level), *scenarios]
 
 
@@ -360,6 +371,8 @@ def find_case(route: type[BaseRoute], case_id: str) -> Case | None:
     match case_id.split("/"):
         case [route.name, "scenario", name] if steps_of(route, name):
             return sequence_case(route, name)
+        case [_, "scenario", name] if name.startswith("cost."):
+            return _costs(route, "default").get(case_id) or _costs(route, "full").get(case_id)
         case [_, "scenario", _]:
             return _scenarios(route).get(case_id)
         case [_, *parts] if len(parts) in (3, 4):

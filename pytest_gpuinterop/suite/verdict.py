@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
+from pytest_gpuinterop.base.cost import Cost
 from pytest_gpuinterop.base.errors import Crashed, Mismatch, Refused, Unsupported, is_sticky
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.oracle.patterns import derive_seed
@@ -31,6 +32,7 @@ class _Outcome(NamedTuple):
     error: Mismatch | Refused | Unsupported | None = None
     sticky: bool = False  # This process is of no more use, and blame must be found in another.
     modifiers: Sequence[str] = ()  # Those that passed, of a case that tries each.
+    cost: Cost | None = None
 
 
 @contextmanager
@@ -50,7 +52,7 @@ def _attempt(route: BaseRoute, case: Case, seed: int) -> _Outcome:
     run = case.scenario.run if case.scenario else partial(run_with_modifiers, passed=passed)
     try:
         with _noticing_loss(route):
-            run(route, case, derive_seed(seed, case.id))
+            cost = run(route, case, derive_seed(seed, case.id))
     except (Mismatch, Refused, Unsupported) as error:
         sticky = is_sticky(error)
         if sticky and isinstance(error, Unsupported):
@@ -58,7 +60,7 @@ def _attempt(route: BaseRoute, case: Case, seed: int) -> _Outcome:
         return _Outcome(error, sticky, passed)
     except Spoiled:
         return _Outcome(sticky=True)
-    return _Outcome(modifiers=passed)
+    return _Outcome(modifiers=passed, cost=cost)
 
 
 def verdict_on(error: Mismatch | Refused) -> tuple[str, str, str]:
@@ -76,7 +78,9 @@ def _record_of(route: BaseRoute, case: Case, outcome: _Outcome) -> CaseRecord:
     record = CaseRecord(case.id, case.route, case.format, case.target, "pass")
     record.layout = None if isinstance(error, Unsupported) else route.layout_of(case.spec)
     record.sticky, record.modifiers = outcome.sticky, [*outcome.modifiers]
-    if isinstance(error, Unsupported):
+    if outcome.cost:
+        record.cost, record.diagnosis = outcome.cost, str(outcome.cost)
+    elif isinstance(error, Unsupported):
         record.status, record.diagnosis = "unsupported", str(error)
     elif error:
         record.diagnosis, (record.status, record.cause, record.kind) = str(error), verdict_on(error)

@@ -72,6 +72,8 @@ def events_of(changes: Iterable[Change], run: list[CaseRecord]) -> list[Event]:
 def result_of(case: CaseRecord | None) -> str:
     if case is None:
         return "absent"
+    if case.cost and case.cost.word:
+        return case.cost.word
     return f"mismatch ({case.cause})" if case.status == "mismatch" and case.cause else case.status
 
 

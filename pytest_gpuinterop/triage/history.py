@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_gpuinterop.base.cost import Cost
 from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import CaseRecord, Results, RouteRecord, is_own_route
 from pytest_gpuinterop.results.file import read_results
@@ -50,6 +51,7 @@ class Track:
 
     columns: dict[str, int] = field(default_factory=dict)  # By case id.
     rows: dict[str, Cells] = field(default_factory=dict)  # By the run's name.
+    costs: dict[str, dict[str, Cost]] = field(default_factory=dict)  # By that, and then by case id.
 
     def add(self, run: PastRun, cells: dict[str, int]) -> None:
         positions = [self.columns.setdefault(case_id, len(self.columns)) for case_id in cells]
@@ -77,8 +79,11 @@ class Timeline:
 
     def add(self, name: str, results: Results) -> None:
         by_route: dict[str, dict[str, int]] = defaultdict(dict)
+        costs: dict[str, dict[str, Cost]] = defaultdict(dict)
         for case in results.cases:
             by_route[case.route][case.id] = self._cell(case)
+            if case.cost:
+                costs[case.route][case.id] = replace(case.cost, microseconds={})
             if case.note:
                 self.notes[case.id] = case.note
         run = PastRun(name, Results(results.run, [], results.end, results.remarks))
@@ -87,7 +92,9 @@ class Timeline:
         unknown = {name: RouteRecord(available=True) for name in by_route if is_own_route(name)}
         for route_name, route in (unknown | results.run.routes).items():
             if route.available:
-                self.tracks[route_name, _device(route)].add(run, by_route[route_name])
+                track = self.tracks[route_name, _device(route)]
+                track.add(run, by_route[route_name])
+                track.costs[name] = costs[route_name]
 
     @property
     def machines(self) -> dict[str, list[int]]:

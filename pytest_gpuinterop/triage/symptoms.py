@@ -17,14 +17,14 @@ _DAMAGES |= {it: it for it in ("mismatch", Cause.OTHER_OBJECT.value)}
 del _DAMAGES[Cause.WRONG_DESCRIPTOR.value], _DAMAGES[Cause.OLD_COPY.value]
 
 _NO_ONE_API = (None, "sharing", "unknown", SYNCHRONISATION)
-_LEAKS = [cause for cause in Cause if cause.kind == "leak"]
-_MILDEST_LAST = [Cause.REFUSED, *_LEAKS, Cause.WRONG_DESCRIPTOR, Cause.WRONG_ERROR_CODE]
+_WASTE = [cause for cause in Cause if cause.kind in ("leak", "cost")]
+_MILDEST_LAST = [Cause.REFUSED, *_WASTE, Cause.WRONG_DESCRIPTOR, Cause.WRONG_ERROR_CODE]
 _FAILED_CALL = re.compile(r"(\w+) failed with (\w+)")
 
 
 def symptom_of(case: CaseRecord) -> str:
     """A cause, or the gate's word for a case that fails a run without failing itself."""
-    return (case.gate if case.status in ("pass", "unsupported") else case.cause) or case.status
+    return case.cause or (case.status in ("pass", "unsupported") and case.gate) or case.status
 
 
 def refusal_of(case: CaseRecord) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ CASE = find_case(CLGLRoute, "cl-gl/rgba8/2d/cl.copy-to-gl.download")
 def quirks_noticed():
     import pyopencl as cl
 
-    from pytest_gpuinterop.suite.scenarios.leaks import memory
+    from pytest_gpuinterop.suite.scenarios.gauges import memory
 
     route = open_route(CLGLRoute, Opening("egl"))
     shared = route.share(CASE.spec)

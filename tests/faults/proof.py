@@ -49,13 +49,15 @@ def _words(case):
 def _is_incidental(fault, case):
     """Whether the case mixes so much that a fault which does not name it may show in any way."""
     variant = case.id.rpartition("/")[2]
-    if variant.startswith("sequence."):
+    if variant.startswith(("sequence.", "cost.")):
         return not fault.cause_in(case.id)
     return variant in COMPRESSIBLE and not (variant in fault.cases and fault.cause_in(case.id))
 
 
 def _expected_words(fault, sound):
     cause = fault.cause_in(sound.id)
+    if cause and cause.kind == "cost":
+        return "pass", cause.value, None, cause.kind, None
     # A driver can hang or crash over something that it would otherwise have declined.
     dies_first = fault.step == "create" and fault.status in ("crash", "timeout")
     if cause and (sound.status == "pass" or dies_first):

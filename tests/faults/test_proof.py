@@ -43,8 +43,11 @@ def within_reach(fault):
     if not (named := re.search(r"format=(\S+)", fault.when)):
         return (f"{fault.route}/",)
     (route,) = (route for route in BUILTIN_ROUTES if route.name == fault.route)
-    in_scenarios = {case.spec.format.name for case in cases(route, "default") if case.scenario}
-    scenarios = [""] if named[1] in in_scenarios else route.scenarios  # Its own may use any.
+    staged = (case for case in cases(route, "default") if case.scenario and not case.is_timed)
+    in_scenarios = {case.spec.format.name for case in staged}
+    scenarios = (
+        [""] if named[1] in in_scenarios or fault.cause.kind == "cost" else route.scenarios
+    )  # Its own may use any.
     return (f"{route.name}/{named[1]}/", *(f"{route.name}/scenario/{it}" for it in scenarios))
 
 
@@ -60,7 +63,12 @@ def test_the_default_level_catches(name, sound_cases, tmp_path):
     fault = FAULTS[name]
     sound, starts = sound_cases(fault.route), within_reach(fault)
     chosen = ",".join(f"{start}*" for start in starts)
-    run = run_emulated(tmp_path, fault.route, f"--gpu-case={chosen}", fault=fault)
+    options = [f"--gpu-case={chosen}"]
+    if fault.cause.kind == "cost":
+        options = [f"--gpu-case={fault.route}/{fault.cases}"]
+        sound = run_emulated(tmp_path, fault.route, *options, "--gpu-save-baseline=costs").cases
+        options.append("--gpu-baseline=costs")
+    run = run_emulated(tmp_path, fault.route, *options, fault=fault)
     found = objections(fault, {k: it for k, it in sound.items() if k.startswith(starts)}, run)
     assert not found, "\n".join(found)
     if run.results.run.routes[fault.route].available:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).with_name("expected")
 PAGE = Path(__file__).parents[2] / "docs" / "driver-faults.md"
+_COST = re.compile(rb",cost=[^,\s]+")  # It is of the machine that measured it.
 
 
 def files_of(rig_name):
@@ -23,7 +24,7 @@ def run_gated(request, rig_name, baseline_name, run_gpu):
     lists = [f"{flags[kind]}={path}" for kind, path in files_of(rig_name).items()]
     run = run_gpu(folder, f"--gpu-{'save-' if recording else ''}baseline={full}", *lists)
     if recording and run.code == 0:
-        packed.write_bytes(lzma.compress(full.read_bytes()))
+        packed.write_bytes(lzma.compress(_COST.sub(b"", full.read_bytes())))
     return run
 
 

@@ -49,7 +49,7 @@ def test_endless_growth_is_a_leak_and_a_cache_that_fills_is_not(judge, gauge, ho
 )
 def test_the_verdict_on_a_course_of_readings(side, held_after, leaks_memory):
     cycles = []
-    gauge = leaks.GAUGES["memory"]._replace(read=lambda route: {"it": held_after(len(cycles))})
+    gauge = leaks.GAUGES["memory"][0]._replace(read=lambda route: {"it": held_after(len(cycles))})
     try:
         leaks.watch(HostRoute(side), [gauge], lambda: cycles.append(None))
     except Mismatch:
@@ -65,7 +65,7 @@ def test_an_object_is_large_enough_for_a_coarse_gauge():
 
 def test_growth_far_beyond_any_batch_needs_no_long_confirming(side):
     readings = count()
-    gauge = leaks.GAUGES["descriptors"]._replace(read=lambda route: {"it": next(readings)})
+    gauge = leaks.GAUGES["descriptors"][0]._replace(read=lambda route: {"it": next(readings)})
     case = find_case(HostRoute, "np-gl/scenario/leak.descriptors.2d.np")
     assert leaks.outlasts_batches(HostRoute(side), case, lambda: None, [gauge])
     assert next(readings) < 3 * gauge.most_in_all

@@ -69,6 +69,11 @@ class CUDAContext:
         self.make_current()
         call("cuCtxSynchronize")
 
+    def memory_in_use(self) -> dict[str, int]:
+        self.make_current()
+        free, total = call("cuMemGetInfo")
+        return {"video memory by cuMemGetInfo": total - free}
+
     def keep_busy(self) -> None:
         """The work starts in `next_stream`: copying a write's data to the device would wait."""
         self._busy_spells += 1

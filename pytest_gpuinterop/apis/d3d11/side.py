@@ -26,6 +26,11 @@ _ALWAYS_SHARED = ("rgba8", "srgb8_alpha8", "bgra8", "rgb10_a2", "rgba16f")
 class D3D11Side(D3D11Workspace, Side):
     """Direct3D 11 on one adapter."""
 
+    copies_buffers = True
+
+    def copy_buffer(self, source: D3D11View, destination: D3D11View) -> None:
+        self.context.call("CopyResource", destination.resource, source.resource)
+
     def create(self, spec: Spec, sharing: Sequence[str] = ()) -> D3D11View:
         """`sharing` has its D3D11_RESOURCE_MISC flags, without that prefix."""
         if spec.target.name not in TARGETS or spec.format.dxgi is None:

@@ -67,6 +67,8 @@ class GLBuffer(GLView):
                 gl.glBufferData(self.target, size, None, gl.GL_DYNAMIC_COPY)
             else:
                 flags = gl.GL_DYNAMIC_STORAGE_BIT | gl.GL_MAP_READ_BIT | gl.GL_MAP_WRITE_BIT
+                if self.spec.client_storage:
+                    flags |= gl.GL_CLIENT_STORAGE_BIT | gl.GL_MAP_PERSISTENT_BIT
                 gl.glBufferStorage(self.target, size, None, flags)
         if self.spec.target.is_texture_buffer:
             self.name = generate(gl.glGenTextures)
@@ -95,6 +97,11 @@ class GLBuffer(GLView):
         with _bound(target, self.buffer):
             self._fetch(target, box.x * self._stride, memory)
         return memory
+
+    def copy_to(self, other: "GLBuffer") -> None:
+        source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
+        with _bound(source, self.buffer), _bound(destination, other.buffer):
+            gl.glCopyBufferSubData(source, destination, 0, 0, self.spec.size[0] * self._stride)
 
     def _fetch(self, target: int, offset: int, memory: Array) -> None:
         if not self.side.es:

@@ -78,6 +78,8 @@ def _bind_to_spare(view: GLView, slot: int, name: int) -> None:
 class GLSide(GLDevice, StatefulSide, RoamingSide):
     """OpenGL or OpenGL ES, on a context that is current."""
 
+    copies_buffers = True
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.emulated = is_wrapped(context.window)
@@ -135,6 +137,9 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
         gl.glGetSynciv(self._busy_fence, gl.GL_SYNC_STATUS, 1, None, ctypes.byref(status))
         return bool(status.value == gl.GL_UNSIGNALED)
 
+    def copy_buffer(self, source: GLBuffer, destination: GLBuffer) -> None:
+        source.copy_to(destination)
+
     def make_current(self) -> None:
         self.context.make_current()
         self._has_left = False
@@ -179,7 +184,10 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
     def memory_in_use(self) -> dict[str, int]:
         if self.driver.software or not self.has("GL_NVX_gpu_memory_info"):
             return {}
-        return {"video memory": -1024 * query(gl.glGetIntegerv, _VIDEO_MEMORY_AVAILABLE_KB)}
+        return {
+            "video memory by GL_NVX_gpu_memory_info": -1024
+            * query(gl.glGetIntegerv, _VIDEO_MEMORY_AVAILABLE_KB)
+        }
 
     @contextmanager
     def bound(self, view: View) -> Iterator[None]:

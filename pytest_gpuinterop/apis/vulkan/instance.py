@@ -130,6 +130,13 @@ class PhysicalDevice:
         )
         return f"/dev/dri/renderD{drm.renderMinor}" if drm.hasRender else ""
 
+    def heap_usage(self) -> int:
+        """This process's bytes in all heaps. It needs VK_EXT_memory_budget."""
+        budget = struct("VkPhysicalDeviceMemoryBudgetPropertiesEXT")
+        chain = struct("VkPhysicalDeviceMemoryProperties2", pNext=budget)
+        vk.vkGetPhysicalDeviceMemoryProperties2(self.handle, chain)
+        return sum(budget.heapUsage)
+
     def has_feature(self, structure: str, name: str) -> bool:
         features = struct(f"VkPhysicalDevice{structure}Features")
         vk.vkGetPhysicalDeviceFeatures2(

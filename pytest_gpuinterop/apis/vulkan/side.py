@@ -18,6 +18,18 @@ from pytest_gpuinterop.base.errors import Unavailable
 class VulkanSide(Workspace, Side):
     """Vulkan on the device that `choose` picks, by default the first. Raises `Unavailable`."""
 
+    copies_buffers = True
+
+    def copy_buffer(self, source: VulkanBuffer, destination: VulkanBuffer) -> None:
+        source.copy(source.allocation.handle, destination.allocation.handle, (0, 0, source.size))
+
+    def memory_in_use(self) -> dict[str, int]:
+        physical = self.device.physical
+        # A software driver tells of the whole machine's memory.
+        if self.driver.software or "VK_EXT_memory_budget" not in physical.extensions:
+            return {}
+        return {"video memory by VK_EXT_memory_budget": physical.heap_usage()}
+
     def create(
         self, spec: Spec, external: bool = False, memory: ExternalMemory | None = None
     ) -> VulkanView:

@@ -231,19 +231,19 @@ class VulkanBuffer(VulkanView):
             usage=self.usage,
         )
 
-    def _copy(self, source: Handle, destination: Handle, region: tuple[int, int, int]) -> None:
+    def copy(self, source: Handle, destination: Handle, region: tuple[int, int, int]) -> None:
         with self.queue.recording() as commands:
             vk.vkCmdCopyBuffer(commands, source, destination, 1, array("VkBufferCopy", [region]))
 
     def _write_copy(self, box: Box, codes: Array) -> None:
         stage = self._staged(codecs.pack(self.format, codes))
         region = (stage.offset, box.x * self._stride, stage.bytes.size)
-        self._copy(stage.buffer, self.allocation.handle, region)
+        self.copy(stage.buffer, self.allocation.handle, region)
 
     def _read_copy(self, box: Box) -> Array:
         stage = self.queue.stage(box.width * self._stride)
         region = (box.x * self._stride, stage.offset, stage.bytes.size)
-        self._copy(self.allocation.handle, stage.buffer, region)
+        self.copy(self.allocation.handle, stage.buffer, region)
         return self._collect_codes(stage, box)
 
     def _shader_view(self, storage: bool, level: int) -> tuple[str, Handle]:

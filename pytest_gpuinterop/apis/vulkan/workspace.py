@@ -71,6 +71,7 @@ class Busywork:
         size, usage = MOST_STEPS * _BYTES_A_STEP, vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
         self._buffer = Allocation(queue.device, "Buffer", Placement(), size=size, usage=usage)
         self._is_queued = False
+        self._fence: Handle = None
 
     def start(self) -> None:
         queue = self._queue
@@ -89,7 +90,7 @@ class Busywork:
 
         queue_work(queue.device.physical.driver, steps.append, finish)
         record()
-        self._is_queued = True
+        self._is_queued, self._fence = True, None
         queue.when_idle(lambda: setattr(self, "_is_queued", False))
 
     def is_running(self) -> bool:
@@ -98,10 +99,11 @@ class Busywork:
         """
         if not self._is_queued:
             return False
-        fence = create("Fence", self._device)
-        self._queue.when_idle(lambda: vk.vkDestroyFence(self._device, fence, vk.NULL))
-        self._queue.submit(fence)
-        return bool(vk.vkGetFenceStatus(self._device, fence) != vk.VK_SUCCESS)
+        if self._fence is None:
+            fence = self._fence = create("Fence", self._device)
+            self._queue.when_idle(lambda: vk.vkDestroyFence(self._device, fence, vk.NULL))
+            self._queue.submit(fence)
+        return bool(vk.vkGetFenceStatus(self._device, self._fence) != vk.VK_SUCCESS)
 
     def close(self) -> None:
         self._buffer.close()

@@ -137,6 +137,8 @@ int fault_interrupt(const struct fault *fault)
         *nowhere = 0; /* Not raise(): LLVM's signal handler returns, and expects a second fault. */
     if (fault_is(fault, "hang"))
         sleep_for_ever(NULL);
+    if (fault_is(fault, "delay"))
+        usleep(fault->value);
     if (fault_is(fault, "leak-memory") && (leaked = malloc(fault->value)))
         memset(leaked, 0xA5, fault->value);
     if (fault_is(fault, "leak-descriptor"))

@@ -30,8 +30,8 @@ bool has_quirk(const char *name);
 /* For a fault between two drivers: call one of wrapper/other_drivers.c. Without a wrapper, 0. */
 long ask_wrapper(const char *function, long argument);
 
-/* Apply crash, hang, or leak-memory, -descriptor or -thread. Returns the code of `error`, and 0 for
- * every other effect and for NULL. */
+/* Apply crash, hang, delay (in microseconds), or leak-memory, -descriptor or -thread. Returns the
+ * code of `error`, and 0 for every other effect and for NULL. */
 int fault_interrupt(const struct fault *fault);
 
 /* Apply an effect on data in place (see fault_data.c). Others, and NULL, change nothing. */

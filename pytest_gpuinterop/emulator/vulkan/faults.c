@@ -1,4 +1,8 @@
 /* The faults that the layer gives any Vulkan driver. */
+#ifndef _WIN32
+#include <sys/mman.h>
+#endif
+
 #include "layer.h"
 
 static VkResult create_conversion(VkDevice device, const VkSamplerYcbcrConversionCreateInfo *info,
@@ -17,10 +21,13 @@ static VkResult create_conversion(VkDevice device, const VkSamplerYcbcrConversio
 static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *info,
                          const VkAllocationCallbacks *memory, VkDeviceMemory *made)
 {
-    int code = 0;
-    if (in_chain(info, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR))
-        code = fault_interrupt(fault_at(NULL, "vulkan-import", "bytes=%zu", (size_t)info->allocationSize));
-    return code ?: NEXT(vkAllocateMemory)(device, info, memory, made);
+    const VkImportMemoryFdInfoKHR *import = in_chain(info, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
+    const struct fault *fault = import ? fault_at(NULL, "vulkan-import", "bytes=%zu", (size_t)info->allocationSize) : NULL;
+#ifndef _WIN32
+    if (fault_is(fault, "leak-mapping"))
+        mmap(NULL, info->allocationSize, PROT_NONE, MAP_SHARED, import->fd, 0);
+#endif
+    return fault_interrupt(fault) ?: NEXT(vkAllocateMemory)(device, info, memory, made);
 }
 
 const struct hook fault_hooks[] = {

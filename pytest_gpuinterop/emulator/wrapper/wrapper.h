@@ -5,7 +5,7 @@
  *
  *   step                 facts                                  effects
  *   upload, draw, blit   format, width, height, levels, role    those on data, afterwards
- *   upload               the same                               skip
+ *   upload               the same                               skip, through-host
  *   clear                the same, and zero-one                 skip
  *   fence, finish        the same                               no-wait
  *   attach               the same, and alone and nth            those on data

@@ -3,18 +3,23 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.formats import FORMATS, TARGETS
-from pytest_gpuinterop.routes.base import BaseRoute, shares
+from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS
+from pytest_gpuinterop.routes.base import BaseRoute, has_mutable_storage, shares
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario, first_method
 from pytest_gpuinterop.suite.exchange import run_exchange
-from pytest_gpuinterop.suite.scenarios import bindings, leaks, lifetime, rounds
+from pytest_gpuinterop.suite.scenarios import bindings, costs, leaks, lifetime, rounds
+from pytest_gpuinterop.suite.scenarios.gauges import GAUGES
+from pytest_gpuinterop.suite.variants import variants_of
 
 _TARGETS = ("2d", "renderbuffer", "buffer")
 _ROUNDS_SIZE = {"2d": (259, 131, 1), "buffer": (16411, 1, 1)}
 _LARGE_IMAGE = (2053, 2051, 1)
+_COST_FORMATS = ("r8", "rgba8", "rgba16f", "rgba32f", "nv12")  # The full level has all.
+_STORAGE = ("mutable", "linear", "dedicated")
 
 
 def _plain_specs(route: type[BaseRoute], peer: Api, targets: Iterable[str]) -> Iterator[Spec]:
@@ -86,7 +91,7 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
             "large-image", replace(spec, size=_LARGE_IMAGE), Scenario(run_exchange)
         )
     weighty = replace(spec, size=leaks.BUFFER_SIZE if spec.target.is_buffer else leaks.IMAGE_SIZE)
-    one_way = {f"leak.{gauge}": (weighty, leaks.scenario(gauge)) for gauge in leaks.GAUGES}
+    one_way = {f"leak.{gauge}": (weighty, leaks.scenario(gauge)) for gauge in GAUGES}
     if route.outlives_home or route.tolerates_deletion:
         one_way[f"delete-{route.home.prefix}-first"] = spec, Scenario(lifetime.delete_home_first)
     for name, (sized, scenario) in one_way.items():
@@ -94,8 +99,47 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
             yield _case(route, f"{name}.{target}.{peer.prefix}", ends, scenario)
 
 
+def _cost_cases(route: type[BaseRoute], peer: Api, level: str) -> Iterator[Case]:
+    def both_ways(name: str, spec: Spec, scenario: Scenario, sync: str = "") -> list[Case]:
+        fit = replace(spec, **route.sync_needs.get(sync, {}))
+        return [
+            _case(route, f"cost.{name}.{a.api.prefix}-to-{b.api.prefix}", (it, a, b), scenario)
+            ._replace(sync=sync)
+            for it, a, b in _directions(route.home, peer, fit, typed=scenario is costs.WAITS)
+        ]  # fmt: skip
+
+    for spec in _plain_specs(route, peer, _TARGETS):
+        target = spec.target.name
+        if target != "renderbuffer":
+            yield from both_ways(f"sharing.{target}", spec, costs.SHARING)[:1]
+            yield from both_ways(f"{costs.MANY}-objects.{target}", spec, costs.OF_MANY)[:1]
+        kinds: dict[str, Any] = {"": {}} if target != "2d" else {}
+        kinds |= {n: it.changes for n, it in variants_of(route, target).items() if n in _STORAGE}
+        if target == "buffer" and has_mutable_storage(route):
+            kinds["client"] = {"client_storage": True}
+        for kind, changes in kinds.items():
+            name = f"{target}.{kind}".rstrip(".")
+            found = both_ways(name, replace(spec, **changes), costs.HAND_OVER)
+            yield from found if level == "full" or name == "buffer" else found[:1]
+        if target != "2d":
+            continue
+        for sync in route.syncs:
+            yield from both_ways(f"sync.{sync}", spec, costs.HAND_OVER, sync)
+            if sync != HOST_WAITS:
+                yield from both_ways(f"waits.{sync}", spec, costs.WAITS, sync)
+        for fmt in ALL_FORMATS.values():
+            wanted = level == "full" or fmt.name in _COST_FORMATS
+            if wanted and not fmt.is_compressed and shares(route, peer, fmt, spec.target):
+                found = both_ways(f"2d.{fmt.name}", replace(spec, format=fmt), costs.HAND_OVER)
+                yield from found if level == "full" or not route.lean else found[:1]
+
+
 def _run_own(route: BaseRoute, case: Case, seed: int) -> None:
     route.run_scenario(case.target)
+
+
+def cost_cases(route: type[BaseRoute], level: str) -> list[Case]:
+    return [case for peer in route.peers for case in _cost_cases(route, peer, level)]
 
 
 def scenario_cases(route: type[BaseRoute]) -> list[Case]:

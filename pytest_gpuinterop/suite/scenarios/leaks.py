@@ -4,27 +4,21 @@ A driver may fill a cache, or free in batches, and a gauge may move in steps. So
 windows that double, and a leak is a lowest reading that keeps rising from each to the next.
 """
 
-import ctypes
-import gc
-import mmap
-import os
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
-from typing import NamedTuple
 
-from pytest_gpuinterop.apis import windows
 from pytest_gpuinterop.base import recording
-from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.routes.base import BaseRoute
 from pytest_gpuinterop.suite.blame import unshared
 from pytest_gpuinterop.suite.case import Case, End, Scenario, seconds_left
 from pytest_gpuinterop.suite.contents import contents_of
 from pytest_gpuinterop.suite.exchange import Exchange, owning, plainest
+from pytest_gpuinterop.suite.scenarios.gauges import GAUGES, Gauge
 
 # About 64 KiB, so that even a coarse gauge soon shows lost objects.
 IMAGE_SIZE, BUFFER_SIZE = (131, 127, 1), (16411, 1, 1)
@@ -34,89 +28,10 @@ _READINGS_IN_FIRST_WINDOW = 8
 _RISES = 3
 _CONFIRMING_CYCLES = 32
 _CYCLES_TO_FILL_A_BATCH = 1100  # Just over 64 MiB.
-_SECONDS = 15
+_SPELLS, _GROWTH_IN_A_SPELL = 8, 8 << 20  # Drivers take video memory in steps of some MiB.
+_SECONDS, _SECONDS_TO_SPARE = 15, 5
 _SHARE_OF_TIME = 1 / 3  # Of what the case has left. Confirming and two controls may follow.
 TOO_SLOW = "the cycles are too slow to tell a leak from a cache within --gpu-timeout"
-
-
-class _MallocInfo(ctypes.Structure):
-    """glibc's struct mallinfo2."""
-
-    _fields_ = (
-        ("_arena", ctypes.c_size_t * 4),
-        ("mapped", ctypes.c_size_t),
-        ("_small", ctypes.c_size_t * 2),
-        ("in_use", ctypes.c_size_t),
-        ("_free", ctypes.c_size_t * 2),
-    )
-
-
-def _processes(route: BaseRoute) -> dict[str, str]:
-    """By their ids, as /proc has them, with what to add to a gauge's name."""
-    return {route.side().process: " in the other process", "self": ""}
-
-
-def _on_windows(route: BaseRoute, what: str, name: str) -> dict[str, int]:
-    found = {
-        name + where: getattr(windows.holdings(int(process) if where else os.getpid()), what)
-        for process, where in _processes(route).items()
-    }
-    return {name: reading for name, reading in found.items() if reading}
-
-
-def memory(route: BaseRoute) -> dict[str, int]:
-    gc.collect(1)
-    on_devices = route.home_side.memory_in_use() | route.side().memory_in_use()
-    if windows.IS_WINDOWS:
-        return _on_windows(route, "resident_bytes", "resident memory") | on_devices
-    readings = {}
-    for process, where in _processes(route).items():
-        if (statistics := Path("/proc", process, "statm")).exists():
-            pages = int(statistics.read_text().split()[1])
-            readings[f"resident memory{where}"] = pages * mmap.PAGESIZE
-    # Freed heap stays resident and can absorb a leak for a long time, so ask malloc as well.
-    if readings and (ask_malloc := getattr(ctypes.CDLL(None), "mallinfo2", None)):
-        ask_malloc.restype = _MallocInfo
-        heap = ask_malloc()
-        readings["the heap"] = heap.in_use + heap.mapped
-    return readings | on_devices
-
-
-def _entries(folder: str, name: str) -> dict[str, int]:
-    return {name: len(os.listdir(folder))} if os.path.isdir(folder) else {}
-
-
-def descriptors(route: BaseRoute) -> dict[str, int]:
-    if windows.IS_WINDOWS:
-        return _on_windows(route, "handles", "the count of handles")
-    readings: dict[str, int] = {}
-    for process, where in _processes(route).items():
-        folder = f"/proc/{process}/fd" if where else "/dev/fd"
-        readings |= _entries(folder, f"the count of open files{where}")
-    return readings
-
-
-def threads(route: BaseRoute) -> dict[str, int]:
-    if windows.IS_WINDOWS:
-        return _on_windows(route, "threads", "the count of threads")
-    return _entries("/proc/self/task", "the count of threads")
-
-
-class Gauge(NamedTuple):
-    """Something that a process holds, and how much growth in it is a leak."""
-
-    read: Callable[[BaseRoute], dict[str, int]]
-    least_a_cycle: float  # Slower growth is noise.
-    most_in_all: int  # No cache or batch is taken to be larger.
-    unit: str
-    cause: Cause
-
-
-GAUGES = {
-    "memory": Gauge(memory, 2048, 64 << 20, " bytes", Cause.MEMORY_LEAK),
-    "descriptors": Gauge(descriptors, 1 / 16, 256, "", Cause.DESCRIPTOR_LEAK),
-}
-EVERY_GAUGE = (*GAUGES.values(), Gauge(threads, 1 / 16, 256, "", Cause.THREAD_LEAK))
 
 
 class _Floors:
@@ -158,6 +73,23 @@ def _affordable(first: int, cycles: float) -> int:
     return first
 
 
+def _follows_us(route: BaseRoute, floors: _Floors, name: str, cycle: Callable[[], None]) -> bool:
+    """Whether a gauge that other jobs move too grows in spells of cycles, and not in rests."""
+    cycles = math.ceil(_GROWTH_IN_A_SPELL / max(floors.rate, floors.gauge.least_a_cycle))
+    for _ in range(_SPELLS):
+        before, began = floors.gauge.read(route)[name], time.perf_counter()
+        for _ in range(cycles):
+            if seconds_left() < _SECONDS_TO_SPARE:
+                raise Unsupported(f"{TOO_SLOW}, although {name} did grow")
+            cycle()
+        route.home_side.finish()
+        between = floors.gauge.read(route)[name]
+        time.sleep(time.perf_counter() - began)
+        if between - before <= 2 * max(floors.gauge.read(route)[name] - between, 0):
+            return False
+    return True
+
+
 @recording.step("watch")
 def watch(
     route: BaseRoute, kinds: Sequence[Gauge], cycle: Callable[[], None], first: int = FIRST_WINDOW
@@ -196,8 +128,8 @@ def watch(
         cycles += stride
         route.home_side.finish()
     for name, floors in reversed(watched.items()):  # A lost file or thread costs memory too.
-        if floors.keeps_rising:
-            gauge = floors.gauge
+        gauge = floors.gauge
+        if floors.keeps_rising and (gauge.is_ours or _follows_us(route, floors, name, cycle)):
             rate = f"{floors.rate:,.{0 if gauge.unit else 1}f}{gauge.unit}"
             raise Mismatch(gauge.cause, f"{name} grew by {rate} a cycle for {cycles} cycles")
 
@@ -243,17 +175,17 @@ def outlasts_batches(
     return bool(rising)
 
 
-def _shared(gauge: Gauge, route: BaseRoute, case: Case, seed: int) -> None:
+def _shared(kinds: Sequence[Gauge], route: BaseRoute, case: Case, seed: int) -> None:
     def cycle() -> None:
         with owning(route.share(case.spec)) as shared:
             Exchange.filled(route, shared, seed, background=True)
             with shared.acquired():
                 pass
 
-    watch(route, [gauge], cycle)
+    watch(route, kinds, cycle)
 
 
-def _alone(gauge: Gauge, route: BaseRoute, case: Case, end: End, seed: int) -> None:
+def _alone(kinds: Sequence[Gauge], route: BaseRoute, case: Case, end: End, seed: int) -> None:
     spec = unshared(case.spec)
 
     def cycle() -> None:
@@ -261,7 +193,7 @@ def _alone(gauge: Gauge, route: BaseRoute, case: Case, end: End, seed: int) -> N
             contents_of(view, spec.level, seed).write(view, plainest(end.api.writers, spec))
             view.read(plainest(end.api.readers, spec).name, spec.box())
 
-    watch(route, [gauge], cycle)
+    watch(route, kinds, cycle)
 
 
 def scenario(gauge: str) -> Scenario:

@@ -14,6 +14,7 @@ from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario
 from pytest_gpuinterop.suite.contents import Contents, reworded
 from pytest_gpuinterop.suite.exchange import owning, plainest
 from pytest_gpuinterop.suite.scenarios import leaks
+from pytest_gpuinterop.suite.scenarios.gauges import EVERY_GAUGE
 from pytest_gpuinterop.suite.sequences import generation
 from pytest_gpuinterop.suite.sequences.operations import USUAL_KIND, Step, kinds_of, operations_of
 from pytest_gpuinterop.suite.sequences.plan import read_steps, sentences, spelt
@@ -145,9 +146,9 @@ def _repeat(before: str, cycle: str, route: BaseRoute, case: Case, seed: int) ->
         take(start)
         once, first = partial(take, steps), _first_window(cycle)
         try:
-            leaks.watch(route, leaks.EVERY_GAUGE, once, first)
+            leaks.watch(route, EVERY_GAUGE, once, first)
         except Mismatch as error:
-            suspected = [gauge for gauge in leaks.EVERY_GAUGE if gauge.cause is error.cause]
+            suspected = [gauge for gauge in EVERY_GAUGE if gauge.cause is error.cause]
             hasty = suspected and first < leaks.FIRST_WINDOW
             if not hasty or leaks.outlasts_batches(route, case, once, suspected):
                 raise
@@ -176,7 +177,7 @@ def _cycle_alone(cycle: str, route: BaseRoute, case: Case, end: End, seed: int) 
                 run.take(step)
             use_alone(route)
 
-    leaks.watch(route, leaks.EVERY_GAUGE, once, _first_window(cycle))
+    leaks.watch(route, EVERY_GAUGE, once, _first_window(cycle))
 
 
 def cycle_cases(route: type[BaseRoute]) -> Iterator[Case]:

@@ -49,7 +49,9 @@ API cuImportExternalMemory(handle *made, const struct memory_handle *given)
     TRY(ready());
     REQUIRE(given->type == OPAQUE_HANDLE, NOT_SUPPORTED);
     REQUIRE(given->size && !(given->flags & ~DEDICATED) && is_zero(given->reserved, 16), INVALID_VALUE);
-    TRY(interrupt(fault_at(EXTERNAL_ROUTE, "import", "bytes=%llu", given->size)));
+    const struct fault *fault = fault_at(EXTERNAL_ROUTE, "import", "bytes=%llu", given->size);
+    TRY(interrupt(fault));
+    lost_memory += fault_is(fault, "leak-on-device") ? given->size : 0;
     struct exported_memory memory;
     REQUIRE(exported_memory_map(given->handle.file, given->size, &memory), OPERATING_SYSTEM);
     shared_file_imported(given->handle.file);
@@ -203,6 +205,8 @@ static result enqueue(bool signals, const handle *listed, const struct semaphore
             work_queue(take, memcpy(malloc(sizeof turn), &turn, sizeof turn));
         else if (signals)
             take(&turn);
+        if (fault_is(fault, "block"))
+            work_wait();
     }
     return SUCCESS;
 }

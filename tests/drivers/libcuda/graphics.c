@@ -222,6 +222,7 @@ static result hand_over(unsigned count, const handle *handles, handle stream, bo
         resource->stream = stream;
         resource->kernels = kernels;
         resource->after_immediate_mode = after_immediate_mode;
+        TRY(interrupt(fault_at(ROUTE, to_cuda ? "map-each" : "unmap-each", "among=%u", count)));
         TRY((to_cuda ? map : unmap)(resource));
     }
     return SUCCESS;

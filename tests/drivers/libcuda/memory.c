@@ -29,6 +29,18 @@ API cuMemAlloc_v2(handle *address, size_t size)
     return SUCCESS;
 }
 
+size_t lost_memory;
+
+API cuMemGetInfo_v2(size_t *available, size_t *total)
+{
+    TRY(ready());
+    *total = (size_t)1 << 40;
+    *available = *total - lost_memory;
+    EACH(entry, MEMORY)
+        *available -= ((struct memory *)entry->object)->size;
+    return SUCCESS;
+}
+
 API cuMemFree_v2(handle address)
 {
     TRY(idle());

@@ -122,6 +122,8 @@ struct memory {
     struct import *import;     /* Likewise. */
 };
 
+extern size_t lost_memory; /* On the device, where only cuMemGetInfo sees it. */
+
 /* NULL unless the range lies in one allocation, and that may be written if need be. */
 unsigned char *memory_at(handle address, size_t size, bool write);
 

@@ -11,7 +11,7 @@ NO(FuncSetCacheConfig) NO(FuncSetSharedSize) NO(GLMapBufferObject_v2) NO(GLRegis
 NO(GLUnmapBufferObject) NO(GLUnregisterBufferObject) NO(IpcCloseMemHandle) NO(IpcGetEventHandle)
 NO(IpcGetMemHandle) NO(IpcOpenEventHandle) NO(IpcOpenMemHandle_v2) NO(Launch) NO(LaunchGrid)
 NO(LaunchGridAsync) NO(LinkAddData_v2) NO(LinkAddFile_v2) NO(LinkComplete) NO(LinkCreate_v2)
-NO(LinkDestroy) NO(MemAllocManaged) NO(MemGetAddressRange_v2) NO(MemGetInfo_v2)
+NO(LinkDestroy) NO(MemAllocManaged) NO(MemGetAddressRange_v2)
 NO(MemHostGetDevicePointer_v2) NO(MemHostGetFlags) NO(MemHostRegister_v2) NO(MemHostUnregister)
 NO(Memcpy3DPeer) NO(Memcpy3DPeerAsync) NO(MemcpyAtoA_v2) NO(MemcpyAtoD_v2) NO(MemcpyAtoH_v2)
 NO(MemcpyDtoA_v2) NO(MemcpyHtoA_v2) NO(MemcpyPeer) NO(MemcpyPeerAsync) NO(MemsetD16Async)
