@@ -22,7 +22,7 @@ class Cost:
     word: str = ""  # From one of the scales, if one applies and the measurement could tell.
     ratios: dict[str, float] = field(default_factory=dict)  # To the same work with nothing shared.
     copies: float | None = None  # What grows with the bytes, in copies of those on the device.
-    spread: float = 0.0  # How far the median round lay above the quickest, as a share of that.
+    spread: float = 0.0  # The widest range of the middle half of a ratio's rounds, as a share.
     noise: str = ""  # Why its ratios cannot be trusted.
     microseconds: dict[str, float] = field(default_factory=dict)
 

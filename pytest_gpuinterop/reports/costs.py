@@ -8,6 +8,7 @@ from pytest_gpuinterop.base.records import CaseRecord, Results
 from pytest_gpuinterop.reports.summary import route_title
 from pytest_gpuinterop.triage import grouped
 
+_FEW = 2  # Measurements, which are then told in full.
 COLUMNS = ("Measurement", "Word", "Small", "Large", "64 objects", "Copies", "Spread", "Remark")
 LEGEND = (
     "A ratio is to the same work with nothing shared. Copies are what a large object takes beyond "
@@ -30,14 +31,17 @@ def _verdicts(cases: Iterable[CaseRecord]) -> Iterator[str]:
     for scale in (COPYING, WAITING):
         found = grouped((it for it in words if it[0] in scale), lambda it: it[0])
         for place, alike in enumerate(sorted(found, key=len, reverse=True)):
-            names = some_names(name for _, name in alike) if place else len(alike)
+            names = some_names(it[1] for it in alike) if place or not alike[1:] else len(alike)
             yield f"{alike[0][0]} ({names})"
 
 
-def cost_lines(results: Results) -> list[str]:
+def cost_lines(results: Results, verbose: bool = False) -> list[str]:
     """As in "vk-gl: zero-copy (19), copies (2d.r8.gl-to-vk)"."""
     lines = []
     for route, cases in _by_route(results):
+        if verbose or len(cases) <= _FEW:
+            lines += [f"{route}: {_name(case)}: {case.cost}" for case in cases]
+            continue
         noisy = sum(bool(case.cost and case.cost.noise) for case in cases)
         verdicts = [*_verdicts(cases), *([f"noisy ({noisy})"] if noisy else [])]
         lines += [f"{route}: {', '.join(verdicts)}"] if verdicts else []

@@ -104,7 +104,7 @@ def closing_section(results: Results, width: int, verbose: bool, file: str = "RE
     working = [name for name, it in run.routes.items() if it.available and not is_own_route(name)]
     for text, colour in format_table(working, results.cases, width, verbose):
         out.point(text, colour=colour)
-    _add_costs(out, results)
+    _add_costs(out, results, verbose)
     _add_own_tests(out, results)
     out.block()
     for note in results.notes:
@@ -159,8 +159,8 @@ def _add_routes(out: Outline, results: Results, verbose: bool) -> None:
         out.point(f"{', '.join(names)}: unavailable, so skipped: {trouble}", colour="yellow")
 
 
-def _add_costs(out: Outline, results: Results) -> None:
-    if lines := cost_lines(results):
+def _add_costs(out: Outline, results: Results, verbose: bool = False) -> None:
+    if lines := cost_lines(results, verbose):
         out.title("What sharing costs")
     for line in lines:
         out.point(line)

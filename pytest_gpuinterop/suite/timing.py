@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 import numpy as np
 
@@ -20,11 +20,12 @@ from pytest_gpuinterop.routes.base import BaseRoute
 
 Work = Callable[[], object]
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 40
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 40
 _IN_A_ROW = 3  # The first finds the caches as other work has left them.
 _STEADY, _UNSTEADY = 0.1, 0.5  # Spreads.
 _SECONDS, _SECONDS_WHILE_UNSTEADY = 0.02, 0.2  # After the first round, which builds what it needs.
 _A_COPY = 0.5  # Of the time that a copy takes.
+_MOSTLY = 0.8  # The driver's own threads are sometimes still runnable.
 _LOAD = Path("/proc/loadavg")
 
 
@@ -60,28 +61,34 @@ def _is_crowded() -> bool:
     return False
 
 
+def _spread(values: list[float]) -> float:
+    """The range of the middle half, as a share of the median."""
+    low, middle, high = quantiles(values, method="inclusive") if values[1:] else values * 3
+    return (high - low) / middle
+
+
 @dataclass
 class Timing:
     """The seconds that each piece of work took in each round."""
 
     rounds: dict[str, list[float]]
+    controls: Mapping[str, str]  # By the name of each piece that gets a ratio.
     crowded: bool = False
 
-    def spread(self, *names: str) -> float:
-        return (
-            max(median(self.rounds[it]) / min(self.rounds[it]) for it in names or self.rounds) - 1
-        )
+    def ratios(self, name: str) -> list[float]:
+        """Within each round, since the machine's speed changes from one moment to the next."""
+        pairs = zip(self.rounds[name], self.rounds[self.controls[name]], strict=True)
+        return [work / control for work, control in pairs]
 
-    def cost(self, controls: Mapping[str, str]) -> Cost:
-        """With the ratio of each named piece to its control."""
-        usual = {name: median(each) for name, each in self.rounds.items()}
-        ratios = {
-            name: max(round(usual[name] / usual[it], 2), 0.01) for name, it in controls.items()
-        }
-        spread = self.spread(*controls, *controls.values())
+    def spread(self) -> float:
+        return max(_spread(self.ratios(name)) for name in self.controls)
+
+    def cost(self) -> Cost:
+        ratios = {name: max(round(median(self.ratios(name)), 2), 0.01) for name in self.controls}
+        spread = self.spread()
         noise = "its rounds disagree" if spread > _UNSTEADY else ""
         noise = "other processes kept the cores busy" if self.crowded else noise
-        microseconds = {name: round(seconds * 1e6, 1) for name, seconds in usual.items()}
+        microseconds = {name: round(median(each) * 1e6, 1) for name, each in self.rounds.items()}
         return Cost("", ratios, None, round(spread, 3), noise, microseconds)
 
     def growth(self, small: str, large: str, aside: float = 0) -> tuple[str, float]:
@@ -91,14 +98,15 @@ class Timing:
         """
         least, most, copy = (min(self.rounds[it]) for it in (small, large, "a copy"))
         growth = most - least - max(aside, 0)
-        doubt = least * max(_STEADY, self.spread(small, large), self.crowded)
+        scatter = (median(self.rounds[it]) / min(self.rounds[it]) - 1 for it in (small, large))
+        doubt = least * max(_STEADY, self.crowded, *scatter)
         word = COPYING[growth > _A_COPY * copy] if abs(growth - _A_COPY * copy) > doubt else ""
         return word, round(max(growth, 0) / copy, 2)
 
 
-def in_turn(works: Mapping[str, Work]) -> Timing:
+def in_turn(works: Mapping[str, Work], controls: Mapping[str, str]) -> Timing:
     """Time rounds of all the pieces until they agree, or time is up."""
-    timing, crowding, warmed_up = Timing({name: [] for name in works}), [], math.inf
+    timing, crowding, warmed_up = Timing({it: [] for it in works}, controls), [], math.inf
     for done in range(1, _MOST_ROUNDS + 1):
         for name, work in works.items():
             times: list[float] = []
@@ -107,9 +115,10 @@ def in_turn(works: Mapping[str, Work]) -> Timing:
                     work()
             timing.rounds[name].append(min(times))
             crowding.append(_is_crowded())
-        timing.crowded, warmed_up = median(crowding) > 0, min(warmed_up, time.perf_counter())
+        timing.crowded = sum(crowding) > _MOSTLY * len(crowding)
+        warmed_up = min(warmed_up, time.perf_counter())
         spread = timing.spread()
-        patience = _SECONDS if spread < _UNSTEADY or timing.crowded else _SECONDS_WHILE_UNSTEADY
+        patience = _SECONDS if spread < _UNSTEADY else _SECONDS_WHILE_UNSTEADY
         is_settled = spread < _STEADY or time.perf_counter() > warmed_up + patience
         if recording.listener or (done >= _FEWEST_ROUNDS and is_settled):
             break

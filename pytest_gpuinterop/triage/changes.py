@@ -72,8 +72,8 @@ def events_of(changes: Iterable[Change], run: list[CaseRecord]) -> list[Event]:
 def result_of(case: CaseRecord | None) -> str:
     if case is None:
         return "absent"
-    if case.cost and case.cost.word:
-        return case.cost.word
+    if case.cost:
+        return case.cost.word or "measured"
     return f"mismatch ({case.cause})" if case.status == "mismatch" and case.cause else case.status
 
 

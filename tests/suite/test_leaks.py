@@ -1,14 +1,14 @@
 """Leaks are told from caches, late frees and coarse gauges."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from itertools import count
 
 import pytest
 
 from pytest_gpuinterop.base.errors import Mismatch
 from pytest_gpuinterop.suite.matrix import find_case
-from pytest_gpuinterop.suite.scenarios import leaks
+from pytest_gpuinterop.suite.scenarios import gauges, leaks
 from tests.suite.host_route import HostRoute
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -69,3 +69,34 @@ def test_growth_far_beyond_any_batch_needs_no_long_confirming(side):
     case = find_case(HostRoute, "np-gl/scenario/leak.descriptors.2d.np")
     assert leaks.outlasts_batches(HostRoute(side), case, lambda: None, [gauge])
     assert next(readings) < 3 * gauge.most_in_all
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(64 * KIB, 0), (0, 100 * MIB), (64 * KIB, MIB)])
+def test_another_job_on_the_gpu_is_no_leak_of_ours(side, monkeypatch, ours, theirs):
+    """We take so much in a cycle of a millisecond, and they in a second."""
+    cycles, rests = [], []
+    monkeypatch.setattr(leaks.time, "sleep", lambda _: rests.append(len(cycles)))
+    spell = 8 * MIB / (ours + theirs / 1000)
+
+    def read(route):
+        return {"it": len(cycles) * ours + (len(cycles) + len(rests) * spell) / 1000 * theirs}
+
+    gauge = leaks.GAUGES["memory"][1]._replace(read=read)
+    with pytest.raises(Mismatch) if ours else nullcontext():
+        leaks.watch(HostRoute(side), [gauge], lambda: cycles.append(None))
+    assert rests
+
+
+def test_drm_memory_is_counted_once_for_each_client(tmp_path, monkeypatch):
+    intel = "drm-client-id:\t7\ndrm-total-local0:\t3 MiB\ndrm-total-system0:\t4096\n"
+    intel += "drm-resident-local0:\t3 MiB\ndrm-total-cycles-rcs:\t999\n"
+    old_amd = "drm-client-id:\t8\ndrm-memory-vram:\t5 KiB\ndrm-memory-gtt: \t1 KiB\n"
+    new_amd = "drm-client-id:\t9\ndrm-total-vram:\t10 KiB\ndrm-memory-vram:\t10 KiB\n"
+    process = tmp_path / "proc/1"
+    for folder in (process / "fd", process / "fdinfo", tmp_path / "dev/dri"):
+        folder.mkdir(parents=True)
+    for number, text in enumerate([intel, intel, old_amd, new_amd]):
+        (process / f"fd/{number}").symlink_to("/dev/dri/renderD128")
+        (process / f"fdinfo/{number}").write_text(text)
+    monkeypatch.setattr(gauges, "_PROCESSES", tmp_path / "proc")
+    assert gauges._drm_memory(process) == 3 * MIB + 4096 + 16 * KIB

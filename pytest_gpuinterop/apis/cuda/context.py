@@ -88,12 +88,19 @@ class CUDAContext:
         while self._busy_spells:
             self._busy_spells -= 1
             queue_work(self.driver, launch, self.finish)
+            call("cuEventRecord", self._busy_event, stream)
         return stream
+
+    @cached_property
+    def _busy_event(self) -> Any:
+        event = obtain("cuEventCreate", int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+        self._release.callback(call, "cuEventDestroy", event)
+        return event
 
     def is_busy(self) -> bool:
         self.make_current()
         try:
-            call("cuStreamQuery", self.bindings.stream)
+            call("cuEventQuery", self._busy_event)
         except DriverError as error:
             if error.name != "CUDA_ERROR_NOT_READY":
                 raise

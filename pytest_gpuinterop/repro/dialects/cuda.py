@@ -15,7 +15,7 @@ from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
 from pytest_gpuinterop.repro.script import Answer, Dialect, string
 
-_LEFT_OUT = re.compile("cu(Init|DeviceGet|DriverGet|FuncGet|StreamQuery)")
+_LEFT_OUT = re.compile("cu(Init|DeviceGet|DriverGet|FuncGet|EventQuery)")
 _RESOURCE, _CONTEXT, _ARRAY = (
     ("resource", "CUgraphicsResource"),
     ("cu_context", "CUcontext"),

@@ -95,8 +95,8 @@ def _by_size(bench: _Bench, work: Callable[[str], Work], alone: Callable[[str], 
     works = {"a copy": device_copy(bench.route, bench.sizes["large"], bench.cleanup)}
     for size in bench.sizes:
         works |= {size: work(size), f"{size} alone": alone(size)}
-    timing = in_turn(works)
-    cost = timing.cost({size: f"{size} alone" for size in bench.sizes})
+    timing = in_turn(works, {size: f"{size} alone" for size in bench.sizes})
+    cost = timing.cost()
     unshared_growth = min(timing.rounds["large alone"]) - min(timing.rounds["small alone"])
     cost.word, cost.copies = timing.growth("small", "large", unshared_growth)
     return cost
@@ -119,7 +119,7 @@ def _many(bench: _Bench) -> Cost:
     works: dict[str, Work] = {"small alone": bench.alone("small")}
     works["small"] = partial(bench.pass_on, objects[:1])
     works["many"] = partial(bench.pass_on, objects)
-    return in_turn(works).cost(dict.fromkeys(("small", "many"), "small alone"))
+    return in_turn(works, dict.fromkeys(("small", "many"), "small alone")).cost()
 
 
 def _sharing(bench: _Bench) -> Cost:

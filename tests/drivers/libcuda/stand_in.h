@@ -54,6 +54,7 @@ API cuCtxSetCurrent(handle context);
 
 /* work.c */
 void work_queue(void (*run)(void *), void *argument); /* It frees the argument. */
+unsigned long work_queued(void), work_done(void);
 unsigned long work_pending(void);
 void work_wait(void);
 result idle(void); /* `work_wait`, and then `ready`. */

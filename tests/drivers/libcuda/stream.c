@@ -4,16 +4,21 @@
 
 #include "stand_in.h"
 
+enum { DISABLE_TIMING = 2 };
 enum { LAST_DEFAULT_STREAM = 2 }; /* After the null stream, the legacy and the per-thread one. */
 
 struct moment {
-    double milliseconds; /* 0 until an event is recorded. */
+    double milliseconds; /* 0 until an event with timing is recorded. */
+    unsigned long after; /* So many jobs. */
+    unsigned flags;
 };
 
-static result create(enum kind kind, handle *created)
+static result create(enum kind kind, handle *created, unsigned flags)
 {
     TRY(ready());
-    *created = handle_add(kind, calloc(1, sizeof(struct moment)));
+    struct moment *moment = malloc(sizeof *moment);
+    *moment = (struct moment){.flags = flags};
+    *created = handle_add(kind, moment);
     return SUCCESS;
 }
 
@@ -35,14 +40,19 @@ result ready_on(handle stream)
     return stream <= LAST_DEFAULT_STREAM ? ready() : check(STREAM, stream);
 }
 
-API cuStreamCreate(handle *stream, unsigned flags) { return create(STREAM, stream); }
+API cuStreamCreate(handle *stream, unsigned flags) { return create(STREAM, stream, flags); }
 API cuStreamDestroy_v2(handle stream) { return destroy(STREAM, stream); }
 API cuStreamQuery(handle stream) { return work_pending() ? NOT_READY : ready_on(stream); }
 API cuStreamSynchronize(handle stream) { return idle() ?: ready_on(stream); }
-API cuEventCreate(handle *event, unsigned flags) { return create(EVENT, event); }
+API cuEventCreate(handle *event, unsigned flags) { return create(EVENT, event, flags); }
 API cuEventDestroy_v2(handle event) { return destroy(EVENT, event); }
-API cuEventQuery(handle event) { return check(EVENT, event); }
-API cuEventSynchronize(handle event) { return check(EVENT, event); }
+API cuEventSynchronize(handle event) { return idle() ?: check(EVENT, event); }
+
+API cuEventQuery(handle event)
+{
+    TRY(check(EVENT, event));
+    return work_done() < ((struct moment *)handle_find(EVENT, event))->after ? NOT_READY : SUCCESS;
+}
 
 API cuStreamWaitEvent(handle stream, handle event, unsigned flags)
 {
@@ -53,9 +63,13 @@ API cuEventRecord(handle event, handle stream)
 {
     struct timespec now;
     TRY(cuStreamWaitEvent(stream, event, 0));
+    struct moment *moment = handle_find(EVENT, event);
+    moment->after = work_queued();
+    if (moment->flags & DISABLE_TIMING)
+        return SUCCESS;
     TRY(idle());
     clock_gettime(CLOCK_MONOTONIC, &now);
-    *(struct moment *)handle_find(EVENT, event) = (struct moment){now.tv_sec * 1e3 + now.tv_nsec / 1e6};
+    moment->milliseconds = now.tv_sec * 1e3 + now.tv_nsec / 1e6;
     return SUCCESS;
 }
 

@@ -61,6 +61,8 @@ API gpuinterop_hold_kernels(bool on)
     return SUCCESS;
 }
 
+unsigned long work_queued(void) { return queued; }
+unsigned long work_done(void) { return done; }
 unsigned long work_pending(void) { return queued - done; }
 
 void work_wait(void)
