@@ -25,7 +25,7 @@ _IN_A_ROW = 3  # The first finds the caches as other work has left them.
 _STEADY, _UNSTEADY = 0.1, 0.5  # Spreads.
 _SECONDS, _SECONDS_WHILE_UNSTEADY = 0.02, 0.2  # After the first round, which builds what it needs.
 _A_COPY = 0.5  # Of the time that a copy takes.
-_MOSTLY = 0.8  # The driver's own threads are sometimes still runnable.
+_PAUSES = (0, 0.001)  # The driver's own threads may need a moment to come to rest.
 _LOAD = Path("/proc/loadavg")
 
 
@@ -56,8 +56,12 @@ def device_copy(route: BaseRoute, size: int, cleanup: ExitStack) -> Work:
 def _is_crowded() -> bool:
     """Whether other threads want half of the cores. A wait then costs a whole time slice."""
     with suppress(OSError):
-        runnable = int(_LOAD.read_text().split()[3].partition("/")[0])
-        return 2 * (runnable - 1) >= (os.cpu_count() or 1)
+        for pause in _PAUSES:
+            time.sleep(pause)
+            runnable = int(_LOAD.read_text().split()[3].partition("/")[0])
+            if 2 * (runnable - 1) < (os.cpu_count() or 1):
+                return False
+        return True
     return False
 
 
@@ -114,8 +118,8 @@ def in_turn(works: Mapping[str, Work], controls: Mapping[str, str]) -> Timing:
                 with clocked(name, times):
                     work()
             timing.rounds[name].append(min(times))
-            crowding.append(_is_crowded())
-        timing.crowded = sum(crowding) > _MOSTLY * len(crowding)
+        crowding.append(_is_crowded())
+        timing.crowded = median(crowding) > 0
         warmed_up = min(warmed_up, time.perf_counter())
         spread = timing.spread()
         patience = _SECONDS if spread < _UNSTEADY else _SECONDS_WHILE_UNSTEADY
