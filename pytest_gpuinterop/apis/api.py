@@ -31,6 +31,8 @@ class Method:
     extra: bool = False  # It meets only the other side's plainest method, and on few resources.
     draws: bool = False  # A shader or a kernel writes: a GPU compresses that, and may not a copy.
     converts: bool = False  # It reads all planes at once, as RGB. Only a variant asks for it.
+    on_request: bool = False  # It can read only the data of a variant that names it.
+    queued: bool = False  # It is a reader with `View.start_read`.
     only_shared: bool = False  # No unshared object has it, so its faults are those of the sharing.
 
     def reaches(self, fmt: Format, target: Target) -> bool:
@@ -44,6 +46,11 @@ def on_images(fmt: Format, target: Target) -> bool:
 
 def on_buffers(fmt: Format, target: Target) -> bool:
     return target.is_buffer
+
+
+def holds_vectors(fmt: Format, target: Target) -> bool:
+    """Whether it is a buffer that a shader can take as an array of `uvec4`."""
+    return target.is_buffer and fmt.name == "rgba32ui"
 
 
 def holds_separate_texels(fmt: Format, target: Target) -> bool:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pytest_gpuinterop.apis.handles import OPAQUE
 from pytest_gpuinterop.apis.resource import GENERAL, Spec
@@ -83,6 +83,7 @@ class ExternalMemory(NamedTuple):
     pitches: Callable[[], tuple[int, int]]
     handle_type: str = OPAQUE
     keyed_mutex: bool = False  # An importer's `acquire` and `release` must take it and give it up.
+    beside: Any = None  # The importer's view of another object in this memory, whose import to use.
 
 
 class Sharer(ABC, Generic[_View, _Semaphore]):
@@ -93,6 +94,7 @@ class Sharer(ABC, Generic[_View, _Semaphore]):
 
     side: Side
     semaphores: Collection[str]  # The kinds that it shares.
+    makes_semaphores = False  # It has `export_semaphore`.
     emulated = False
     has_keyed_mutexes = False
 
@@ -107,6 +109,10 @@ class Sharer(ABC, Generic[_View, _Semaphore]):
         `apart` asks for a context that no other side has.
         """
         raise NotImplementedError("this API cannot be opened on another's device")
+
+    def open_again(self) -> Side:
+        """A new context on the same device."""
+        return self.open_beside(self.identity(), True)
 
     @abstractmethod
     def release(self, views: Sequence[_View], signal: _Semaphore | None, value: int = 0) -> None:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from pytest_gpuinterop.apis import handles
 from pytest_gpuinterop.apis.external import DeviceIdentity, ExternalMemory, Importer
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
 from pytest_gpuinterop.base import last_call
 from pytest_gpuinterop.base.child import Child, ChildDied, ChildRaised
@@ -178,6 +178,7 @@ def _create(importer: Importer[Any, Any], spec: Spec) -> _Kept:
 
 def _adopt(importer: Importer[Any, Any], spec: Spec, memory: ExternalMemory, handle: int) -> _Kept:
     copying = memory._replace(new_handle=partial(handles.duplicate, handle))
+    copying = copying._replace(beside=memory.beside and memory.beside.view)
     with ExitStack() as cleanup:
         try:
             return _Kept(importer.adopt(spec, copying, cleanup), cleanup.pop_all())
@@ -226,6 +227,16 @@ class _ViewElsewhere(ForwardingView):
 
     def _forward(self, method: str, *arguments: object) -> Any:
         return self._process.call(_Kept.use, self.held, self._plane, method, *arguments)
+
+    def start_read(self, method: str, box: Box) -> Callable[[], Any]:
+        started = self._process.hold(_Kept.use, self.held, self._plane, "start_read", method, box)
+
+        def collect() -> Any:
+            data = self._process.call(_invoke, started, "__call__")
+            self._process.drop(started)
+            return data
+
+        return collect
 
     def close(self) -> None:
         if self._is_open:
@@ -283,6 +294,7 @@ class ImporterElsewhere(Importer[_ViewElsewhere, Held]):
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> _ViewElsewhere:
         described = memory._replace(new_handle=None, pitches=None)  # type: ignore[arg-type]
+        described = described._replace(beside=memory.beside and memory.beside.held)
         with _passing(memory.new_handle()) as passed:
             held = self._remote.hold(_adopt, self._held, spec, described, passed)
         return cleanup.enter_context(closing(_ViewElsewhere(self._remote, held, spec)))

@@ -8,6 +8,10 @@ from typing import NamedTuple
 from pytest_gpuinterop.formats import Format, Target
 
 GENERAL = "general"
+# The variants that an API acts on.
+OTHER_CALL = "other-call"  # It is shared by the extension's other function for such an object.
+FEW_USES = "few-uses"  # It is made for what an application would ask, and not for every use.
+COMMANDS = "commands"  # Each texel is a small indirect draw.
 
 
 class Access(Enum):

@@ -11,6 +11,7 @@ from typing import Any, cast
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.windows import is_wine
 from pytest_gpuinterop.base import last_call, recording
+from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.base.libraries import Library
 from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
@@ -102,6 +103,10 @@ class View(ABC):
     @abstractmethod
     def read(self, method: str, box: Box) -> Array:
         """Wait for this API's earlier work on the resource, and return the data."""
+
+    def start_read(self, method: str, box: Box) -> Callable[[], Array]:
+        """Queue a `queued` method's read. The result waits for it, once, even if this is closed."""
+        raise Unsupported("it cannot be read without waiting")
 
     def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
         """For reproducers: what the driver puts in host memory when `read` gives `data`."""

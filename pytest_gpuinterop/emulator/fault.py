@@ -58,7 +58,7 @@ class EmulatedFault:
     @property
     def needs_wrapper(self) -> bool:
         in_egl = self.route.startswith(("vk-gl", "egl-image", "dmabuf"))
-        return in_egl and not self.is_vulkans
+        return (in_egl and not self.is_vulkans) or "refilled=" in self.when
 
     @property
     def step(self) -> str:

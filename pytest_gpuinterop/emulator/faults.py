@@ -224,6 +224,9 @@ _ROWS = (
     _Row("egl-blit-swapped", "A blit into a texture on an image swaps red and blue",
          "egl-image", "blit format=rgba8 width=37 role=target", "permute 0x2103",
          Cause.CHANNELS_PERMUTED, "rgba8/2d-mip0/gl2.blit-* rgba8/2d-mip0/gl2.resolve-*"),
+    _Row("egl-renderbuffer-lost", "What is drawn to a renderbuffer on an image is not seen",
+         "egl-image", "draw format=rgba8 role=renderbuffer", "skip",
+         Cause.LOST_WRITE, "rgba8/2d*/gl*.renderbuffer-*"),
 
     # Levels, layers and faces
     _Row("cl-mipmapped-zeros", "Level 0 arrives as zeros if the texture has more levels",
@@ -295,6 +298,19 @@ _ROWS = (
     _Row("egl-lost-with-last-texture", "An image loses its contents with its last texture",
          "egl-image", "attach format=rgba8 alone=1", "zero",
          Cause.ZEROS, "scenario/sequence.delete.drop-view scenario/sequence.drop-view.delete"),
+    _Row("egl-keeps-old-image", "A texture that is given another image keeps the one it had",
+         "egl-image", "retarget role=target", "skip",
+         Cause.STALE, "scenario/sequence.share.move-view"),
+    _Row("cl-refill-unshares", "Refilling a buffer that a draw still uses ends its sharing",
+         "cl-gl", "acquire target=buffer refilled=1", "skip",
+         Cause.ZEROS, "scenario/sequence.home-slow-read.home-write.buffer"),
+    _Row("cl-crash-on-two-threads", "Sharing from two threads at once ends the process",
+         "cl-gl", "create-at-once", "crash",
+         Cause.CRASH, "scenario/sequence.share-at-once.*"),
+    _Row("cl-old-argument", "An argument that was set before an acquire points at old storage",
+         "cl-gl", "old-argument format=rgba8 target=2d", "skip",
+         Cause.STALE, "rgba8/2d/cl.kept-kernel-*/reused",
+         also={"rgba8/2d/*-to-cl.kept-kernel/reused": Cause.ZEROS}),
 
     # State, flags and error codes
     _Row("cl-shares-bound-texture", "The bound texture is shared, not the named one",
@@ -439,6 +455,9 @@ _ROWS = (
     _Row("vk-cl-release-lost", "A release leaves Vulkan's memory as it was",
          "vk-cl", "release bytes=8 height=35", "skip",
          Cause.LOST_WRITE, "rgba16*/2d/cl.* !*/large"),
+    _Row("cuda-cuda-private-copy", "What a process writes to an import stays in that process",
+         "cuda-cuda", "map origin=imported", "private-copy",
+         Cause.LOST_WRITE, "*/buffer/cuda2.*"),
 
     # Faults of one API, with or without sharing
     _Row("cl-read-image-broken", "clEnqueueReadImage fills green in any such 3D image",

@@ -64,6 +64,12 @@ def flat(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0) 
     return repeated(_distinct_texel(fmt, seed, round_number), *shape)
 
 
+def commands(fmt: Format, shape: tuple[int, ...], seed: int, round_number: int = 0) -> Array:
+    """Indirect draws of one vertex and one instance. Only the first vertex varies."""
+    codes = noise(fmt, shape, seed, round_number) & np.array([0, 0, 0xFFFF, 0], np.uint32)
+    return codes | np.array([1, 1, 0, 0], np.uint32)
+
+
 def repeated(texel: Array, *shape: int) -> Array:
     # Many times faster than tiling or broadcasting, which take a step for each texel.
     memory = bytearray(texel.tobytes()) * math.prod(shape)

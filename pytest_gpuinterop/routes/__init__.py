@@ -10,13 +10,19 @@ from pytest_gpuinterop.routes.gl.cuda_gl import CUDAGLRoute
 from pytest_gpuinterop.routes.gl.d3d11_gl import D3D11GLRoute
 from pytest_gpuinterop.routes.gl.egl_image import EGLImageESRoute, EGLImageRoute
 from pytest_gpuinterop.routes.gl.vk_gl import VKGLESRoute, VKGLRoute
-from pytest_gpuinterop.routes.vulkan import VKCLRoute, VKCUDARoute, VKVKRoute
+from pytest_gpuinterop.routes.vulkan import (
+    CUDACUDARoute,
+    CUDAVKRoute,
+    VKCLRoute,
+    VKCUDARoute,
+    VKVKRoute,
+)
 
 BUILTIN_ROUTES: tuple[type[BaseRoute], ...] = (
     *(CLGLRoute, CUDAGLRoute, VKGLRoute, EGLImageRoute),
     *(CLGLESRoute, VKGLESRoute, EGLImageESRoute),
     *(DmaBufCPURoute, DmaBufVKRoute, DmaBufGLRoute),
-    *(VKVKRoute, VKCUDARoute, VKCLRoute),
+    *(VKVKRoute, VKCUDARoute, VKCLRoute, CUDAVKRoute, CUDACUDARoute),
     *(D3D11CLRoute, D3D11CUDARoute, D3D11GLRoute, D3D11VKRoute),
 )
 

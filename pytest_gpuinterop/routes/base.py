@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from pytest_gpuinterop.apis.api import Api, Method
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import FEW_USES, OTHER_CALL, Spec
 from pytest_gpuinterop.apis.side import Driver, Opening, Side, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Mismatch, Refused, Unsupported, is_sticky
@@ -29,6 +29,7 @@ class Variant:
     changes: Mapping[str, object] = field(default_factory=dict)  # To the case's `Spec`.
     writer: str = ""  # Only where "home", "peer" or the route's "owner" writes.
     peer_method: str = ""  # Only with this method of the peer.
+    reads_by: str = ""  # Only with this reader, of either side.
     every_format: bool = False  # At the default level too.
     formats: tuple[str, ...] = ()  # For the default level, in place of the usual few.
     writes_by: Callable[[Method], bool] | None = None  # Only with such writers, extra ones too.
@@ -240,6 +241,11 @@ class Promises:
     views_outlive_handle: bool = False
     in_any_context: bool = False  # Any context that has the home's objects may be current.
     with_no_context: bool = False  # The peer works on a thread where the home has no context.
+    moves_views: bool = False  # A view can be given another handle, or storage of its own.
+    threads: bool = False  # Several threads may `adopt` at once.
+    cleans_up: bool = False  # Destroying the guest's context releases its handles: see `abandon`.
+    outlives_owner: bool = False  # See `from_lost_owner`.
+    packs: bool = False  # See `share_beside`.
 
 
 class SequencedRoute(BaseRoute):
@@ -277,6 +283,26 @@ class SequencedRoute(BaseRoute):
         """Delete the guest's handle, and keep its view."""
         raise NotImplementedError
 
+    def move_view(self, old: Any, new: Any) -> None:
+        """Put the old view on the new handle, and let `new` have it. `old` is closed next."""
+        raise NotImplementedError
+
+    def orphan_view(self, shared: Any) -> View:
+        """Give the guest's view storage of its own, under the same name."""
+        raise NotImplementedError
+
+    def abandon(self, shared: Any) -> None:
+        """`close`, while the guest still has its handle."""
+        self.close()
+
+    def from_lost_owner(self, spec: Spec, fill: Callable[[View], None], cleanup: ExitStack) -> View:
+        """The guest's view, ready for use, of an object whose owner's context has ended."""
+        raise NotImplementedError
+
+    def share_beside(self, first: Any) -> BaseShared:
+        """A twin of a resource with an `offset`, at the start of its allocation and its import."""
+        raise NotImplementedError
+
 
 def has_planes(fmt: Format) -> bool:
     return bool(fmt.planes)
@@ -284,6 +310,14 @@ def has_planes(fmt: Format) -> bool:
 
 def sampled_as(name: str, **changes: object) -> Variant:
     return Variant(name, ("2d",), changes, "home", "yuv", formats=PLANAR, fits=has_planes)
+
+
+def by_other_call(*targets: str) -> Variant:
+    return Variant(OTHER_CALL, targets, formats=("rgba8",))
+
+
+def with_few_uses(*targets: str) -> Variant:
+    return Variant(FEW_USES, targets, formats=("rgba8", "rgba16f"))
 
 
 ENCODING_VARIANTS = tuple(sampled_as(each, encoding=each) for each in ENCODINGS)

@@ -65,6 +65,7 @@ class D3D11MemoryRoute(ExternalMemoryRoute):
     )
     syncs: ClassVar[tuple[str, ...]] = (KEYED_MUTEX, "finish")
     outlives_home = False  # Its mutex would be abandoned.
+    promises = Promises("import")
 
     @property
     def usual_sync(self) -> str:

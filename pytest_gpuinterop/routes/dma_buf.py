@@ -39,6 +39,7 @@ from pytest_gpuinterop.routes.base import (
     Promises,
     SequencedRoute,
     Variant,
+    by_other_call,
     sampled_as,
 )
 from pytest_gpuinterop.routes.refusals import PLAINEST, Control
@@ -139,12 +140,13 @@ class DmaBufRoute(SequencedRoute):
         ),
         sampled_as("yuv-modifiers", encoding="bt601-narrow", each_modifier=True),
         *ENCODING_VARIANTS,
+        by_other_call("2d"),
     )
     without_variants = ("mip2",)
     syncs = ("finish", "implicit", "sync-file")
     outlives_home = lean = True
     shares_mutable = False
-    promises = Promises("import")
+    promises = Promises("import", shares_twice=True)
 
     def __init__(self, home_side: Side) -> None:
         super().__init__(home_side)

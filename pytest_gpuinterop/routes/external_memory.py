@@ -1,7 +1,9 @@
 """Any route on which one API exports memory and the other imports it, with its semaphores."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import count
 from typing import Any, ClassVar, cast
 from weakref import WeakKeyDictionary
@@ -32,11 +34,15 @@ _LAYOUT_FORMATS = ("rgba8", "depth_component32f")
 class Semaphores:
     """Of each kind that both halves have, one each way. A signal's wait follows at once."""
 
-    def __init__(self, exporter: Exporter[Any, Any], importer: Importer[Any, Any]) -> None:
+    def __init__(self, exporter: Exporter[Any, Any], importer: Any) -> None:
+        if not exporter.makes_semaphores:  # CUDA exports memory, and can only import these.
+            exporter, importer = importer, exporter
         self.kinds = [
             kind
             for kind in (BINARY, TIMELINE)
-            if kind in exporter.semaphores and kind in importer.semaphores
+            if exporter.makes_semaphores
+            and kind in exporter.semaphores
+            and kind in importer.semaphores
         ]
         self._exporter, self._importer = exporter, importer
         self._cleanup = ExitStack()
@@ -104,7 +110,7 @@ class ExternalMemoryRoute(SequencedRoute):
     outlives_home = True  # An import holds the memory.
     lean = True
     shares_mutable = False
-    promises = Promises("import")
+    promises = Promises("import", shares_twice=True, outlives_owner=True)
     peer_is_elsewhere: ClassVar[bool] = False  # It imports in a process of its own.
     # For every route, since another on the same home may import what this one made.
     _memories: ClassVar[WeakKeyDictionary[View, ExternalMemory]] = WeakKeyDictionary()
@@ -112,6 +118,9 @@ class ExternalMemoryRoute(SequencedRoute):
     def __init__(self, home_side: Side, apart: bool = False) -> None:
         super().__init__(home_side)
         self._home: Half = self.home.load("external").SHARER(home_side)
+        # The home's views of each of the peer's objects.
+        self._imports: dict[View, list[View]] = {}
+        self._exporters_turn = threading.Lock()
         self.open(apart)
 
     def open(self, apart: bool = False) -> None:
@@ -169,7 +178,8 @@ class ExternalMemoryRoute(SequencedRoute):
         return cast(View, source)
 
     def adopt(self, source: View) -> BasePair:
-        self.exporter.side.finish()
+        with self._exporters_turn:  # No two threads may use one queue at once.
+            self.exporter.side.finish()
         with ExitStack() as cleanup:
             return self._import(source, cleanup)
 
@@ -186,8 +196,56 @@ class ExternalMemoryRoute(SequencedRoute):
             imported = self.importer.adopt(source.spec, self._memories[source], cleanup)
         if self.exporter is self._home:
             return BasePair(self, source, imported, cleanup.pop_all())
-        self._semaphores.hand_over(self._peer, [source], self._home, [imported], "finish")
+        self._bring_home(source, imported, cleanup)
         return BasePair(self, imported, source, cleanup.pop_all())
+
+    def _bring_home(self, source: View, view: View, cleanup: ExitStack) -> None:
+        """Give the home a new view of the peer's object. It owns that for as long as it has any."""
+
+        def change_to(views: list[View]) -> None:
+            if before := self._imports.pop(source, None):
+                self._semaphores.hand_over(self._home, before, self._peer, [source], "finish")
+            if views:
+                self._semaphores.hand_over(self._peer, [source], self._home, views, "finish")
+                self._imports[source] = views
+
+        change_to([*self._imports.get(source, ()), view])
+        cleanup.callback(
+            lambda: change_to([it for it in self._imports.get(source, ()) if it is not view])
+        )
+
+    def share_beside(self, first: BasePair) -> BasePair:
+        at_home = self.exporter is self._home
+        source, imported = (first.home, first.peer) if at_home else (first.peer, first.home)
+        export: Any = self.exporter.export
+        with ExitStack() as cleanup:
+            with declinable():
+                twin, memory = export(replace(source.spec, offset=False), cleanup, source)
+            self._memories[twin] = memory._replace(
+                new_handle=self._memories[source].new_handle, beside=imported
+            )
+            return self._import(twin, cleanup)
+
+    def from_lost_owner(self, spec: Spec, fill: Callable[[View], None], cleanup: ExitStack) -> View:
+        """A buffer is imported only afterwards. An image needs its exporter for the hand-over."""
+        importer = self.importer
+        with ExitStack() as owner, declinable(), self.judging_refusals(spec):
+            exporter = type(self.exporter)(owner.enter_context(closing(self.exporter.open_again())))  # type: ignore[call-arg]
+            source, memory = exporter.export(importer.adapt(spec), owner)
+            fill(source)
+            if spec.target.is_buffer:
+                exporter.release([source], None)
+                exporter.side.finish()
+                handle = memory.new_handle()
+                owner.close()
+                late = memory._replace(new_handle=lambda: handle)
+                importer.acquire([view := importer.adopt(source.spec, late, cleanup)], None)
+            else:
+                view = importer.adopt(source.spec, memory, cleanup)
+                semaphores = owner.enter_context(closing(Semaphores(exporter, importer)))
+                semaphores.share()
+                semaphores.hand_over(exporter, [source], importer, [view], "finish")
+        return cast(View, view)
 
     @contextmanager
     def acquired(self, resources: Sequence[BasePair], sync: str = "") -> Iterator[list[View]]:
@@ -196,7 +254,8 @@ class ExternalMemoryRoute(SequencedRoute):
             apis = " and ".join(dict.fromkeys((self.home.title, self.peers[0].title)))
             kind = "semaphores" if sync == BINARY else f"{sync} semaphores"
             raise Unsupported(f"the two sides, {apis}, do not both have {kind} as {handles.PLURAL}")
-        homes, peers = [pair.home for pair in resources], [pair.peer for pair in resources]
+        peers = [pair.peer for pair in resources]
+        homes = [it for pair in resources for it in self._imports.get(pair.peer, [pair.home])]
         self._semaphores.hand_over(self._home, homes, self._peer, peers, sync)
         try:
             yield peers

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from pytest_gpuinterop.apis.api import Method
-from pytest_gpuinterop.apis.resource import Box
+from pytest_gpuinterop.apis.resource import COMMANDS, Box
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
@@ -132,6 +133,15 @@ class Contents:
         self._part: Box | None = None
         self._known_channels = 0
         self._usual = _USUAL_PATTERN.get()
+        if view.spec.variant == COMMANDS:  # Even stale noise would draw for ever.
+            self._usual, self._background = patterns.commands, False
+
+    def as_it_is(self) -> "Contents":
+        """A copy that later writes do not change."""
+        now = copy(self)
+        now.expected = self.expected.copy()
+        now._writes, now._patterns = [*self._writes], [*self._patterns]
+        return now
 
     @property
     def rounds(self) -> int:

@@ -22,7 +22,7 @@ from pytest_gpuinterop.suite.sequences.cases import (
     sequence_cases,
     steps_of,
 )
-from pytest_gpuinterop.suite.variants import HUGE, ODD, PARTIAL, variants_of
+from pytest_gpuinterop.suite.variants import HUGE, ODD, PARTIAL, REUSED, variants_of
 
 
 class Breadth(IntEnum):
@@ -78,7 +78,7 @@ class _Usable(NamedTuple):
 @lru_cache(maxsize=16)
 def _usable(api: Api, fmt: Format, target: Target, only: str = "") -> _Usable:
     def is_wanted(method: Method) -> bool:
-        return method.name == only if only else not method.converts
+        return method.name == only if only else not (method.converts or method.on_request)
 
     writers, readers = (
         tuple(each for each in methods if is_wanted(each) and each.reaches(fmt, target))
@@ -148,6 +148,7 @@ class _Is(Flag):
     VARIANT = auto()
     HUGE = auto()
     PARTIAL = auto()
+    REUSED = auto()
     BY_SOME_WRITERS = auto()  # Its variant has `writes_by`.
     BY_ONE_METHOD = auto()  # Its variant has `peer_method`.
     ROUTE_S_OWN = auto()  # Its variant is not one that every route gets.
@@ -226,6 +227,7 @@ _BREADTHS = {
         _Row(BASIC, _Is.VARIANT),
     ],
 }
+_KEPT_STATE = _Row(True, _Is.REUSED, [_COMMONEST], _MAIN_TARGETS)
 # Whether it gets the extra methods too.
 _EXTRAS = {
     "smoke": [],
@@ -233,8 +235,10 @@ _EXTRAS = {
         _Row(True, _Is.PLAIN, ["rg16i", "rgba8", "depth_component32f"], _MAIN_TARGETS),
         _Row(True, _Is.PARTIAL, ["rg16i", "rgba8", "depth_component32f"], _MAIN_TARGETS),
         _Row(True, _Is.PLAIN, [_COMMONEST], _IMAGES),
+        _Row(True, _Is.PLAIN, ["rgba32ui"], ["buffer"]),
+        _KEPT_STATE,
     ],
-    "full": [_NO_LEGACY, _Row(True, _Is.PLAIN), _Row(True, _Is.PARTIAL)],
+    "full": [_NO_LEGACY, _Row(True, _Is.PLAIN), _Row(True, _Is.PARTIAL), _KEPT_STATE],
 }
 
 
@@ -244,6 +248,7 @@ def _traits(route: type[BaseRoute], variant: Variant | None) -> _Is:
     facts = {
         _Is.HUGE: variant.name == HUGE,
         _Is.PARTIAL: variant.name == PARTIAL,
+        _Is.REUSED: variant.name == REUSED,
         _Is.BY_SOME_WRITERS: variant.writes_by,
         _Is.BY_ONE_METHOD: variant.peer_method,
         _Is.ROUTE_S_OWN: variant in route.variants,
@@ -294,6 +299,14 @@ class _Resource(NamedTuple):
             return pairs(route.home, peer, fmt, target, breadth, extras=extras)
         if variant.writes_by:
             return pairs_written_by(variant.writes_by, route.home, peer, fmt, target, breadth)
+        if variant.reads_by:
+            ours, theirs = (_usable(it, fmt, target, variant.reads_by) for it in (route.home, peer))
+            plain = (_ordinary(_usable(it, fmt, target).writers)[:2] for it in (route.home, peer))
+            outward, inward = (
+                product(next(plain), theirs.readers),
+                product(ours.readers, next(plain)),
+            )
+            return _named(route.home, peer, outward, inward)
         role = route.owner if variant.writer == "owner" else variant.writer
         every = pairs(route.home, peer, fmt, target, breadth, variant.peer_method, extras)
         return {

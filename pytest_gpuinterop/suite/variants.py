@@ -3,7 +3,7 @@
 from functools import cache
 
 from pytest_gpuinterop.apis.api import Method
-from pytest_gpuinterop.apis.resource import Access
+from pytest_gpuinterop.apis.resource import COMMANDS, Access
 from pytest_gpuinterop.formats import TARGETS
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, has_mutable_storage
 
@@ -61,6 +61,14 @@ _COMMON = (
     Variant("mip1", ("1d", "1d-array", "2d-array", "3d", "cube"), {"levels": 3, "level": 1}),
     *(_full_chain(name) for name in ("1d-array", "2d-array", "3d", "cube")),
     Variant("mip2", ("2d",), {"levels": 3, "level": 2}),
+    Variant(
+        COMMANDS,
+        ("buffer",),
+        {"size": (67, 1, 1)},
+        reads_by="indirect",
+        formats=("rgba32ui",),
+        fits=lambda fmt: fmt.name == "rgba32ui",
+    ),
     Variant(PARTIAL, _EVERY_TARGET),
     Variant(PREFILLED, _ONE_LEVEL, writer="owner"),
     Variant(REUSED, ("2d",), every_format=True),

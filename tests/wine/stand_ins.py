@@ -17,6 +17,7 @@ _KERNELS = SOURCES.parent / "apis" / "cuda" / "kernels.cu"
 _LAYER = SOURCES / "layer"
 _COMMON = [COMMON / f"{name}.c" for name in ("exported", "fault", "fault_data", "gl_format")]
 _PARTS = ("layer", "registry", "external_memory", "external_semaphores")
+_ONLY_FOR_LINUX = ("gl", "host_kernel", "virtual")
 _HEADERS_FOR_ANY_SYSTEM = ("CL", "vulkan", "vk_video", "elf.h")
 _SHARED = [COMPILER, "-O1", "-shared", "-static", "-Wno-deprecated-declarations"]
 # Its own folder, and further arguments: chiefly the sources that it has in common with Linux.
@@ -25,7 +26,7 @@ _LIBRARIES = {
     LAYER: ("layer", [f"-I{_LAYER}", "-included3d11.h", *(_LAYER / f"{it}.c" for it in _PARTS)]),
     DRIVER: (
         "cuda",
-        [f"-I{CUDA}", *(it for it in CUDA.glob("*.c") if it.stem not in ("gl", "host_kernel"))],
+        [f"-I{CUDA}", *(it for it in CUDA.glob("*.c") if it.stem not in _ONLY_FOR_LINUX)],
     ),
 }
 

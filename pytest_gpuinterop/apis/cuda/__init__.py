@@ -29,7 +29,7 @@ _RAW = (
     Method("copy"),
     Method("surface", applies=on_images, draws=True),  # Surfaces move bits and convert nothing.
     Method("kernel", applies=on_buffers, draws=True),
-    Method("device-copy", extra=True),
+    Method("device-copy", extra=True, queued=True),
 )
 _TEXTURE = Method(
     "texture",

@@ -1,4 +1,4 @@
-"""CUDA as an importer of memory and semaphores, by opaque handles."""
+"""CUDA as an importer of memory and semaphores, and an exporter of memory."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -10,11 +10,13 @@ from pytest_gpuinterop.apis.cuda.calls import call, driver, obtain
 from pytest_gpuinterop.apis.cuda.side import CUDASide
 from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes, needs_surface
 from pytest_gpuinterop.apis.cuda.view import CUDAView
+from pytest_gpuinterop.apis.cuda.virtual import VirtualStorage
 from pytest_gpuinterop.apis.external import (
     BINARY,
     RENDER,
     TIMELINE,
     DeviceIdentity,
+    Exporter,
     ExternalMemory,
     Importer,
     no_such_device,
@@ -25,6 +27,7 @@ from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import Unavailable, Unsupported
 
+_VIRTUAL = "CUDA's virtual memory"
 _EMULATE = "The stand-in shares only with lavapipe under --gpu-emulate, which needs libvulkan-dev"
 
 
@@ -52,15 +55,19 @@ class _ImportedStorage(Storage):
     """Imported memory, and the mipmapped array or the buffer that is mapped onto it."""
 
     def __init__(self, binding: CUDABinding, spec: Spec, memory: ExternalMemory) -> None:
-        self.binding, self._size = binding, buffer_bytes(spec)
+        self.binding, self._size, self.offset = binding, buffer_bytes(spec), memory.offset
         wanted = driver.CUDA_EXTERNAL_MEMORY_HANDLE_DESC()
         types = driver.CUexternalMemoryHandleType
         wanted.type = getattr(types, f"CU_EXTERNAL_MEMORY_HANDLE_TYPE_{OPAQUE}")
         wanted.size = memory.size
         wanted.flags = driver.CUDA_EXTERNAL_MEMORY_DEDICATED * memory.dedicated
         with ExitStack() as release:
-            imported = _import("cuImportExternalMemory", wanted, memory.new_handle())
-            release.callback(call, "cuDestroyExternalMemory", imported)
+            if memory.beside:
+                imported = memory.beside.storage.imported
+            else:
+                imported = _import("cuImportExternalMemory", wanted, memory.new_handle())
+                release.callback(call, "cuDestroyExternalMemory", imported)
+            self.imported = imported
             if spec.target.is_image:
                 chain = driver.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC()
                 chain.offset, chain.numLevels = memory.offset, spec.levels
@@ -71,6 +78,8 @@ class _ImportedStorage(Storage):
                 span = driver.CUDA_EXTERNAL_MEMORY_BUFFER_DESC()
                 # All the rest, since the size must be aligned as the exporter aligns it.
                 span.offset, span.size = memory.offset, memory.size - memory.offset
+                if memory.beside:
+                    span.size = memory.beside.storage.offset
                 self._address = int(obtain("cuExternalMemoryGetMappedBuffer", imported, span))
                 release.callback(call, "cuMemFree", self._address)
             self._release = release.pop_all()
@@ -86,7 +95,7 @@ class _ImportedStorage(Storage):
         self._release.close()
 
 
-class CUDAImporter(Importer[CUDAView, Any]):
+class CUDASharer(Exporter[CUDAView, Any], Importer[CUDAView, Any]):
     """CUDA's half of a route over external memory. It has no owners, so only semaphores pass."""
 
     side: CUDASide
@@ -98,6 +107,9 @@ class CUDAImporter(Importer[CUDAView, Any]):
         )
         has_timelines = call("cuDeviceGetAttribute", timeline, side.device)
         self.semaphores = [BINARY, TIMELINE] if has_timelines else [BINARY]
+
+    def identity(self) -> DeviceIdentity:
+        return DeviceIdentity(CUDA.title, self.side.driver.device, [self.side.driver.uuid], "")
 
     @staticmethod
     def open_beside(other: DeviceIdentity, apart: bool) -> CUDASide:
@@ -115,8 +127,22 @@ class CUDAImporter(Importer[CUDAView, Any]):
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> CUDAView:
         self.side.make_current()
-        view = self.side.view(spec, spec.format, _ImportedStorage(self.side.bindings, spec, memory))
-        return cleanup.enter_context(closing(view))
+        storage: Storage
+        if memory.format_name == _VIRTUAL:
+            storage = VirtualStorage(self.side, spec, memory)
+        else:
+            storage = _ImportedStorage(self.side.bindings, spec, memory)
+        return cleanup.enter_context(closing(self.side.view(spec, spec.format, storage)))
+
+    def export(self, spec: Spec, cleanup: ExitStack) -> tuple[CUDAView, ExternalMemory]:
+        if not spec.target.is_buffer:
+            raise Unsupported("CUDA exports only buffers")
+        self.side.make_current()
+        held = VirtualStorage(self.side, spec)
+        view = cleanup.enter_context(closing(self.side.view(spec, spec.format, held)))
+        view.attach()
+        place = (held.size, held.offset, False)
+        return view, ExternalMemory(held.export, *place, _VIRTUAL, {}, lambda: (0, 0))
 
     def adopt_semaphore(self, kind: str, handle: int, cleanup: ExitStack) -> Any:
         wanted = driver.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC()
@@ -150,12 +176,10 @@ class CUDAImporter(Importer[CUDAView, Any]):
 
     def acquire(self, views: Sequence[CUDAView], wait: Any, value: int = 0) -> None:
         self.side.make_current()
-        for view in views:
-            view.release_temporaries()
         if wait:
             self._enqueue("Wait", wait, value)
         for view in views:
             view.attach()
 
 
-SHARER = CUDAImporter
+SHARER = CUDASharer

@@ -92,22 +92,23 @@ class CUDAImage(CUDAView):
             count = self.format.typed_channels
             values[..., count:] = (0, 0, 0, 1)[count:]  # CUDA does not define the others.
             return values
-        texels = layout.empty_texels(self.format, box.shape)
-        self._transfer(method, box, texels, write=False)
-        return layout.to_codes(self.format, texels)
+        return super()._read(method, box)
+
+    def _room_for(self, box: Box) -> Array:
+        return layout.empty_texels(self.format, box.shape)
+
+    def _codes_in(self, host: Array) -> Array:
+        return layout.to_codes(self.format, host)
 
     def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
         return [data if typed else layout.to_texels(self.format, data)]
 
-    def _transfer(self, method: str, box: Box, host: Array, *, write: bool) -> None:
-        if method == "copy":
-            for part, piece, data in self._pieces(box, host):
-                flat = part.descriptor.shape is ArrayShape.PLANE
-                self.binding.copy_texels(part.native, piece, data, write=write, flat=flat)
-            return
-        staging = self._staging(host.nbytes)
-        if write:
-            self.binding.copy_bytes(staging, host, write=True)
+    def _copy(self, box: Box, host: Array, *, write: bool) -> None:
+        for part, piece, data in self._pieces(box, host):
+            flat = part.descriptor.shape is ArrayShape.PLANE
+            self.binding.copy_texels(part.native, piece, data, write=write, flat=flat)
+
+    def _on_device(self, method: str, box: Box, host: Array, staging: int, *, write: bool) -> None:
         for index, (part, piece, data) in enumerate(self._pieces(box, host)):
             memory = np.uint64(staging + index * data.nbytes)
             block = np.void(np.array([part.descriptor.shape, *piece[1:]], np.int32).tobytes())
@@ -125,8 +126,6 @@ class CUDAImage(CUDAView):
             else:
                 numbers = _NUMBERS.get(self.format.kind, 0)
                 self._launch("fetch_texels", texels, self._texture(part), memory, block, numbers)
-        if not write:
-            self.binding.copy_bytes(staging, host, write=False)
 
     def _create(self, kind: str, part: _Array, *settings: Any) -> Any:
         resource = driver.CUDA_RESOURCE_DESC()

@@ -11,7 +11,7 @@ from pytest_gpuinterop.apis.cuda.side import CUDASide
 from pytest_gpuinterop.apis.cuda.storage import Registration, needs_surface
 from pytest_gpuinterop.apis.external import no_such_adapter
 from pytest_gpuinterop.apis.registering import Registrar
-from pytest_gpuinterop.apis.resource import Access, Spec
+from pytest_gpuinterop.apis.resource import OTHER_CALL, Access, Spec
 from pytest_gpuinterop.apis.side import Side, View
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
@@ -90,7 +90,8 @@ class CUDAGLRegistrar(_CUDARegistrar):
         else:
             surface = needs_surface(spec)
             resource = binding.register_image(source.name, source.target, spec.access, surface)
-        view = self.side.view(spec, source.format, Registration(binding, resource))
+        storage = Registration(binding, resource, spec.variant == OTHER_CALL)
+        view = self.side.view(spec, source.format, storage)
         return cleanup.enter_context(closing(view))
 
 

@@ -2,13 +2,16 @@
 
 from contextlib import ExitStack
 
+from pytest_gpuinterop.apis.cuda import devices
 from pytest_gpuinterop.apis.cuda.context import CUDAContext
 from pytest_gpuinterop.apis.cuda.image import CUDAImage
 from pytest_gpuinterop.apis.cuda.storage import OwnStorage, Storage
 from pytest_gpuinterop.apis.cuda.view import CUDABuffer, CUDAView
 from pytest_gpuinterop.apis.resource import Spec
-from pytest_gpuinterop.apis.side import Side
-from pytest_gpuinterop.base.errors import DriverError, Unsupported
+from pytest_gpuinterop.apis.side import Opening, Side
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import DriverError, Unavailable, Unsupported
 from pytest_gpuinterop.formats import Format
 
 
@@ -34,3 +37,14 @@ class CUDASide(CUDAContext, Side):
                 raise Unsupported(f"CUDA cannot make such an object: {error}") from None
             undo.pop_all()
         return view
+
+
+def open_side(opening: Opening) -> CUDASide:
+    found = {device: devices.describe(device).device for device in devices.all_devices()}
+    for index, (device, name) in enumerate(found.items()):
+        if opening.chooses(index, name):
+            recording.note("cu.choosing_device")
+            return CUDASide(device)
+    choices = ", ".join(f"{index} ({name})" for index, name in enumerate(found.values()))
+    remedy = f"Give --gpu-device one of: {choices}"
+    raise Unavailable(f"CUDA has no device {opening.device!r}", remedy, Cause.OTHER_DEVICE)

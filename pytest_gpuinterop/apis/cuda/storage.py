@@ -28,6 +28,7 @@ class Storage(ABC):
     """The arrays or the memory of one object."""
 
     binding: "CUDABinding"
+    is_steady = True  # Its handles stay valid, and so do surfaces and textures that are on them.
 
     @abstractmethod
     def array(self, index: int, level: int) -> Any:
@@ -44,11 +45,15 @@ class Storage(ABC):
 class Registration(Storage):
     """A graphics resource. Its handles are valid only until it is unmapped."""
 
-    def __init__(self, binding: "CUDABinding", resource: Any) -> None:
-        self.binding = binding
-        self.resource = resource
+    is_steady = False
+
+    def __init__(self, binding: "CUDABinding", resource: Any, as_chain: bool = False) -> None:
+        self.binding, self.resource, self._as_chain = binding, resource, as_chain
 
     def array(self, index: int, level: int) -> Any:
+        if self._as_chain:
+            chain = obtain("cuGraphicsResourceGetMappedMipmappedArray", self.resource)
+            return obtain("cuMipmappedArrayGetLevel", chain, level)
         return self.binding.mapped_array(self.resource, index, level)
 
     def memory(self) -> tuple[int, int]:

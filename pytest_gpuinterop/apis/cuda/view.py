@@ -1,6 +1,7 @@
 """What arrays and buffers have in common, and buffers, which add little to that."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
@@ -30,7 +31,7 @@ class CUDAView(View):
         self.format = fmt
         self.storage = storage
         self.binding = storage.binding
-        self.attached = False
+        self.attached = self._is_fetched = False
         self._closed = False
         # What a running kernel may still use. Freeing it at once would wait for the kernel, and
         # so hide a driver that does not.
@@ -39,8 +40,9 @@ class CUDAView(View):
 
     def attach(self) -> None:
         """Fetch the handles, which may differ after each map, and check what they describe."""
-        self._fetch()
-        self.attached = True
+        if not (self.storage.is_steady and self._is_fetched):
+            self._fetch()
+        self.attached = self._is_fetched = True
 
     def detach(self) -> None:
         self.attached = False
@@ -52,6 +54,20 @@ class CUDAView(View):
     def read(self, method: str, box: Box) -> Array:
         self._check(method, CUDA.readers)
         return self._read(method, box)
+
+    def start_read(self, method: str, box: Box) -> Callable[[], Array]:
+        self._check(method, CUDA.readers)
+        host, side = self._room_for(box), self.side
+        staging = int(obtain("cuMemAlloc", host.nbytes))
+        self._on_device(method, box, host, staging, write=False)
+
+        def collect() -> Array:
+            side.finish()
+            side.bindings.copy_bytes(staging, host, write=False)
+            call("cuMemFree", staging)
+            return self._codes_in(host)
+
+        return collect
 
     def release_temporaries(self) -> None:
         if not self._temporaries:
@@ -99,14 +115,40 @@ class CUDAView(View):
             kernel, blocks, _THREADS_PER_BLOCK, *arguments, stream=self.side.next_stream()
         )
 
+    def _read(self, method: str, box: Box) -> Array:
+        host = self._room_for(box)
+        self._transfer(method, box, host, write=False)
+        return self._codes_in(host)
+
+    def _transfer(self, method: str, box: Box, host: Array, *, write: bool) -> None:
+        if method == "copy":
+            self._copy(box, host, write=write)
+            return
+        staging = self._staging(host.nbytes)
+        if write:
+            self.binding.copy_bytes(staging, host, write=True)
+        self._on_device(method, box, host, staging, write=write)
+        if not write:
+            self.binding.copy_bytes(staging, host, write=False)
+
     @abstractmethod
     def _fetch(self) -> None: ...
+
+    @abstractmethod
+    def _room_for(self, box: Box) -> Array: ...
+
+    @abstractmethod
+    def _codes_in(self, host: Array) -> Array: ...
+
+    @abstractmethod
+    def _on_device(self, method: str, box: Box, host: Array, staging: int, *, write: bool) -> None:
+        """Queue a move between the box and device memory that is laid out as `host`."""
 
     @abstractmethod
     def _write(self, method: str, box: Box, data: Array) -> None: ...
 
     @abstractmethod
-    def _read(self, method: str, box: Box) -> Array: ...
+    def _copy(self, box: Box, host: Array, *, write: bool) -> None: ...
 
 
 class CUDABuffer(CUDAView):
@@ -125,29 +167,24 @@ class CUDABuffer(CUDAView):
             message = f"CUDA maps {size} bytes of a buffer of {expected}"
             raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
 
-    def _write(self, method: str, box: Box, data: Array) -> None:
-        host, address = codecs.pack(self.format, data), self._address_of(box)
-        if method == "copy":
-            self.binding.copy_bytes(address, host, write=True)
-        else:
-            staging = self._staging(host.nbytes)
-            self.binding.copy_bytes(staging, host, write=True)
-            self._move(method, address, staging, host.nbytes)
+    def _room_for(self, box: Box) -> Array:
+        return codecs.empty_memory(self.format, box.shape)
 
-    def _read(self, method: str, box: Box) -> Array:
-        host, address = codecs.empty_memory(self.format, box.shape), self._address_of(box)
-        if method != "copy":
-            staging = self._staging(host.nbytes)
-            self._move(method, staging, address, host.nbytes)
-            address = staging
-        self.binding.copy_bytes(address, host, write=False)
+    def _codes_in(self, host: Array) -> Array:
         return codecs.unpack(self.format, host)
+
+    def _write(self, method: str, box: Box, data: Array) -> None:
+        self._transfer(method, box, codecs.pack(self.format, data), write=True)
+
+    def _copy(self, box: Box, host: Array, *, write: bool) -> None:
+        self.binding.copy_bytes(self._address_of(box), host, write=write)
 
     def _address_of(self, box: Box) -> int:
         return self._address + box.x * codecs.texel_bytes(self.format)
 
-    def _move(self, method: str, to: int, source: int, size: int) -> None:
+    def _on_device(self, method: str, box: Box, host: Array, staging: int, *, write: bool) -> None:
+        ends = (self._address_of(box), staging) if write else (staging, self._address_of(box))
         if method == "device-copy":
-            call("cuMemcpyDtoDAsync", to, source, size, self.side.next_stream())
-            return
-        self._launch("move_bytes", size, np.uint64(to), np.uint64(source), np.uint64(size))
+            call("cuMemcpyDtoDAsync", *ends, host.nbytes, self.side.next_stream())
+        else:
+            self._launch("move_bytes", host.nbytes, *map(np.uint64, (*ends, host.nbytes)))

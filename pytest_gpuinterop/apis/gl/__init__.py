@@ -1,9 +1,10 @@
 """OpenGL. OpenGL ES is declared in `es`, and has the same code behind it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from pytest_gpuinterop.apis.api import Api, Method
+from pytest_gpuinterop.apis.api import Api, Method, holds_vectors, on_buffers
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.formats import Format, Kind, Target
 from pytest_gpuinterop.oracle.rule import EXACT, Tolerance
@@ -92,16 +93,14 @@ IMAGE_STORE = Method(
 )
 
 DOWNLOAD = Method("download", applies=_takes_transfers, tolerance=_transfer)
-SAMPLE = Method("sample", typed=True, applies=_samples, tolerance=_to_float)
+SAMPLE = Method("sample", typed=True, applies=_samples, tolerance=_to_float, queued=True)
 READ_PIXELS = Method(
     "readpixels",
     applies=lambda fmt, target: _attaches(fmt, target) and target.samples == 1,
     tolerance=_transfer,
 )
 IMAGE_LOAD = Method("image", typed=True, applies=_binds_as_image, tolerance=_to_float)
-VERTEX = Method(
-    "vertex", typed=True, applies=lambda fmt, target: target.is_buffer, tolerance=_to_float
-)
+VERTEX = Method("vertex", typed=True, applies=on_buffers, tolerance=_to_float, queued=True)
 
 
 def _is_plane(fmt: Format, target: Target) -> bool:
@@ -154,9 +153,23 @@ _PIXEL_BUFFER = _extra(
     ),
 )
 _MIPMAP = partial(_extra, "mipmap", tolerance=_from_float, constant=True, partial=False)
-_BOTH_WAYS = (_COPY, _BLIT, _PIXEL_BUFFER, _MAP)
+_BOTH_WAYS = (_COPY, _BLIT, _PIXEL_BUFFER, _MAP, _extra("storage", applies=holds_vectors))
+
+
+def _is_one_plane(fmt: Format, target: Target) -> bool:
+    return _is_colour_plane(fmt, target) and target.size[2] == 1
+
+
+# These set their state once, and use it for as long as the object lives.
+KEPT_DRAW = _extra("kept-framebuffer", typed=True, applies=_is_one_plane, tolerance=_from_float)
+KEPT_READ = _extra("kept-framebuffer", applies=_is_one_plane)
+KEPT_VERTICES = _extra("kept-vertices", typed=True, applies=on_buffers, tolerance=_to_float)
+# Of a context that has an EGLImage, and puts a renderbuffer on it for the moment.
+RENDERBUFFER_DRAW = replace(KEPT_DRAW, name="renderbuffer", only_shared=True)
+RENDERBUFFER_READ = replace(KEPT_READ, name="renderbuffer", only_shared=True)
 _EXTRA_WRITERS = (
     *_BOTH_WAYS,
+    KEPT_DRAW,
     _extra("view", typed=True, applies=_has_views, tolerance=_from_float),
     _extra("blend", typed=True, applies=_mixes, tolerance=_from_float),
     _extra("depth-test", typed=True, applies=_is_depth_plane, tolerance=_from_float),
@@ -165,6 +178,11 @@ _EXTRA_WRITERS = (
 )
 _EXTRA_READERS = (
     *_BOTH_WAYS,
+    KEPT_READ,
+    KEPT_VERTICES,
+    _extra("uniform", applies=holds_vectors),
+    _extra("index", applies=lambda fmt, target: target.is_buffer and fmt.bits[0] == 16),
+    _extra("indirect", applies=holds_vectors, on_request=True),
     _extra("view", typed=True, applies=_has_views, tolerance=_to_float),
     _extra(
         "linear",

@@ -127,6 +127,30 @@ class Attachable(GLView):
                 attach(box.level, box.z + layer)
                 shaders.draw(self.format, box, values[layer])
 
+    @contextmanager
+    def _in_kept_framebuffer(self, box: Box) -> Iterator[None]:
+        if self not in self.side.kept:
+            with self._attached() as attach:
+                attach(box.level, 0)
+            self.side.kept[self] = gl.glDeleteFramebuffers, generate(gl.glGenFramebuffers)
+            self._attach(self._use_framebuffer(self.side.kept[self][1]), box.level, 0)
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.side.kept[self][1])
+        try:
+            yield
+        finally:
+            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
+
+    def _write_kept_framebuffer(self, box: Box, values: Array) -> None:
+        with self._in_kept_framebuffer(box), self._rendering(box):
+            self.side.shaders.draw(self.format, box, values[0])
+
+    def _read_kept_framebuffer(self, box: Box) -> Array:
+        memory = codecs.empty_memory(self.format, box.shape)
+        gl.glPixelStorei(gl.GL_PACK_ALIGNMENT, 1)
+        with self._in_kept_framebuffer(box):
+            gl.glReadPixels(box.x, box.y, box.width, box.height, *pixel_type(self.format), memory)
+        return codecs.unpack(self.format, memory)
+
     def _write_blend(self, box: Box, values: Array) -> None:
         """Multiply the box by 0 and add the values. The rest is multiplied by 1, and 0 added."""
         whole = self.spec.box(box.level)

@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl, internal_format, query
-from pytest_gpuinterop.apis.gl.pixel_types import pixel_type
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.host_memory import move_bytes
-from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.resource import FEW_USES, Box, Spec
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS, codecs
 from pytest_gpuinterop.formats.codecs import Array
@@ -19,7 +18,7 @@ _ROW_BYTES = 1024
 
 
 @contextmanager
-def _bound(target: int, buffer: int) -> Iterator[None]:
+def bound(target: int, buffer: int) -> Iterator[None]:
     gl.glBindBuffer(target, buffer)
     try:
         yield
@@ -38,8 +37,8 @@ def temporary_buffer(target: int, size: int, data: Array | None = None) -> Itera
         delete(gl.glDeleteBuffers, buffer)
 
 
-class GLBuffer(GLView):
-    """A buffer or a buffer texture. For the second, `name` is the texture's."""
+class TransferredBuffer(GLView):
+    """A buffer or a buffer texture, as transfers reach it. `name` is the texture's, if any."""
 
     _has_texture = False
 
@@ -60,13 +59,15 @@ class GLBuffer(GLView):
         self._copies_only = storage is not None  # The host may not touch an import.
         size = self.spec.size[0] * self._stride
         self.name = self.buffer = self.name or generate(gl.glGenBuffers)
-        with _bound(self.target, self.buffer):
+        with bound(self.target, self.buffer):
             if storage:
                 storage(self.target, self.buffer)
             elif self.spec.mutable or not self.side.has("GL_ARB_buffer_storage"):
                 gl.glBufferData(self.target, size, None, gl.GL_DYNAMIC_COPY)
             else:
                 flags = gl.GL_DYNAMIC_STORAGE_BIT | gl.GL_MAP_READ_BIT | gl.GL_MAP_WRITE_BIT
+                if self.spec.variant == FEW_USES:
+                    flags, self._copies_only = 0, True
                 if self.spec.client_storage:
                     flags |= gl.GL_CLIENT_STORAGE_BIT | gl.GL_MAP_PERSISTENT_BIT
                 gl.glBufferStorage(self.target, size, None, flags)
@@ -87,20 +88,20 @@ class GLBuffer(GLView):
             self._write_copy(box, codes)
             return
         memory, target = codecs.pack(self.format, codes), gl.GL_COPY_WRITE_BUFFER
-        with _bound(target, self.buffer):
+        with bound(target, self.buffer):
             gl.glBufferSubData(target, box.x * self._stride, memory.nbytes, memory)
 
     def _read_download(self, box: Box) -> Array:
         if self._copies_only:
             return self._read_copy(box)
         memory, target = codecs.empty_memory(self.format, box.shape), gl.GL_COPY_READ_BUFFER
-        with _bound(target, self.buffer):
+        with bound(target, self.buffer):
             self._fetch(target, box.x * self._stride, memory)
         return memory
 
-    def copy_to(self, other: "GLBuffer") -> None:
+    def copy_to(self, other: "TransferredBuffer") -> None:
         source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
-        with _bound(source, self.buffer), _bound(destination, other.buffer):
+        with bound(source, self.buffer), bound(destination, other.buffer):
             gl.glCopyBufferSubData(source, destination, 0, 0, self.spec.size[0] * self._stride)
 
     def _fetch(self, target: int, offset: int, memory: Array) -> None:
@@ -114,13 +115,13 @@ class GLBuffer(GLView):
     def _write_copy(self, box: Box, codes: Array) -> None:
         memory = codecs.pack(self.format, codes)
         source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
-        with _bound(destination, self.buffer), temporary_buffer(source, memory.nbytes, memory):
+        with bound(destination, self.buffer), temporary_buffer(source, memory.nbytes, memory):
             gl.glCopyBufferSubData(source, destination, 0, box.x * self._stride, memory.nbytes)
 
     def _read_copy(self, box: Box) -> Array:
         memory = codecs.empty_memory(self.format, box.shape)
         source, destination = gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER
-        with _bound(source, self.buffer), temporary_buffer(destination, memory.nbytes):
+        with bound(source, self.buffer), temporary_buffer(destination, memory.nbytes):
             gl.glCopyBufferSubData(source, destination, box.x * self._stride, 0, memory.nbytes)
             self._fetch(destination, 0, memory)
         return memory
@@ -130,7 +131,7 @@ class GLBuffer(GLView):
         if self._copies_only:
             raise Unsupported("OpenGL does not let the host map this buffer")
         target, span = gl.GL_COPY_WRITE_BUFFER, (box.x * self._stride, box.width * self._stride)
-        with _bound(target, self.buffer):
+        with bound(target, self.buffer):
             yield gl.glMapBufferRange(target, *span, access)
             gl.glUnmapBuffer(target)
 
@@ -159,44 +160,17 @@ class GLBuffer(GLView):
         texels = np.resize(codecs.pack(self.format, codes).view(np.uint8), (*spec.box().shape, 1))
         with self._twin(spec) as texture:
             texture.write("upload", spec.box(), texels)
-            with _bound(gl.GL_PIXEL_PACK_BUFFER, self.buffer):
+            with bound(gl.GL_PIXEL_PACK_BUFFER, self.buffer):
                 for part, offset in parts:
                     texture.read_pixels(part, [offset])
 
     def _read_pixel_buffer(self, box: Box) -> Array:
         spec, parts = self._as_rows(box)
         with self._twin(spec) as texture:
-            with _bound(gl.GL_PIXEL_UNPACK_BUFFER, self.buffer):
+            with bound(gl.GL_PIXEL_UNPACK_BUFFER, self.buffer):
                 for part, offset in parts:
                     texture.upload(part, [(texture.target, offset)])
             texels = texture.read("download", spec.box())
         memory = codecs.empty_memory(self.format, box.shape)
         memory.reshape(-1).view(np.uint8)[:] = texels.reshape(-1)[: memory.nbytes]
         return memory
-
-    def _write_draw(self, box: Box, values: Array) -> None:
-        words = np.ascontiguousarray(values[..., : len(self.format.channels)])
-        with (
-            temporary_buffer(gl.GL_ARRAY_BUFFER, words.nbytes, words),
-            self.side.shaders.vertices(),
-        ):
-            gl.glVertexAttribIPointer(0, 1, gl.GL_UNSIGNED_INT, 0, None)
-            area = (self.buffer, box.x * self._stride, words.nbytes)
-            self.side.shaders.feed_back(None, words.size, area)
-
-    def _read_vertex(self, box: Box) -> Array:
-        fmt = self.format
-        values = np.zeros((*box.shape, 4), codecs.value_dtype(fmt))
-        layout = (0, len(fmt.channels), pixel_type(fmt)[1])
-        with (
-            _bound(gl.GL_ARRAY_BUFFER, self.buffer),
-            temporary_buffer(gl.GL_COPY_WRITE_BUFFER, values.nbytes) as captured,
-            self.side.shaders.vertices(),
-        ):
-            if fmt.is_integer:
-                gl.glVertexAttribIPointer(*layout, 0, box.x * self._stride)
-            else:
-                gl.glVertexAttribPointer(*layout, fmt.is_normalised, 0, box.x * self._stride)
-            self.side.shaders.feed_back(fmt, box.width, (captured, 0, values.nbytes))
-            self._fetch(gl.GL_COPY_WRITE_BUFFER, 0, values)
-        return values

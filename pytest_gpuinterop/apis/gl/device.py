@@ -55,6 +55,8 @@ class GLDevice(ABC):
         count = query(gl.glGetIntegerv, gl.GL_NUM_EXTENSIONS)
         self.extensions = {gl.glGetStringi(gl.GL_EXTENSIONS, n).decode() for n in range(count)}
         self.stored_formats: dict[tuple[object, ...], Format] = {}
+        # By a view, its own framebuffer or vertex array, after the function that deletes that.
+        self.kept: dict[object, tuple[Callable[..., Any], int]] = {}
 
     @cached_property
     def shaders(self) -> ShaderAccess:

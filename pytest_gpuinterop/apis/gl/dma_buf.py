@@ -15,11 +15,16 @@ from pytest_gpuinterop.apis.dma_buf import (
 )
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl
 from pytest_gpuinterop.apis.gl.dma_buf_calls import Display, description
-from pytest_gpuinterop.apis.gl.guest import GuestContext, texture_storage
+from pytest_gpuinterop.apis.gl.guest import (
+    ON_RENDERBUFFER,
+    GuestContext,
+    renderbuffer_on_image,
+    texture_storage,
+)
 from pytest_gpuinterop.apis.gl.opening import open_context
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
-from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.resource import OTHER_CALL, Box, Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
@@ -89,13 +94,20 @@ class PlanesView(View):
 
     def write(self, method: str, box: Box, data: Array) -> None:
         with self.side:
-            self._texture().write(method, box, data)
+            if method not in ON_RENDERBUFFER:
+                self._texture().write(method, box, data)
+                return
+            with renderbuffer_on_image(self.side.gl, self._texture().spec, self._image) as view:
+                view.write(ON_RENDERBUFFER[method][0], box, data)
 
     def read(self, method: str, box: Box) -> Array:
         with self.side:
             if method in ("external", "yuv") or (method == "sample" and not self._textures):
                 return self.side.gl.shaders.sample(self._as_external(), box)
-            return self._texture().read(method, box)
+            if method not in ON_RENDERBUFFER:
+                return self._texture().read(method, box)
+            with renderbuffer_on_image(self.side.gl, self._texture().spec, self._image) as view:
+                return view.read(ON_RENDERBUFFER[method][1], box)
 
     def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
         return [data] if typed else self._texture().as_read(method, typed, data)
@@ -200,7 +212,8 @@ class _PlanarGuest(GuestContext):
         textures: list[GLView] = []
         with self, ExitStack() as on_failure:
             for n, plane in enumerate(plain_specs(spec)):
-                storage = texture_storage(self.gl, images[n]) if images else None
+                other_call = spec.variant == OTHER_CALL
+                storage = texture_storage(self.gl, images[n], other_call) if images else None
                 textures.append(on_failure.enter_context(closing(self.gl.create(plane, storage))))
                 textures[-1].renders_as_others = not images  # Only sampling is claimed.
                 if textures[-1].format.bits != plane.format.bits:

@@ -19,6 +19,7 @@ EXTENSIONS = 0x3055
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "eglBindAPI": (c_uint, c_uint),
     "eglChooseConfig": (c_uint, c_void_p, c_void_p, c_void_p, c_int, c_void_p),
+    "eglClientWaitSyncKHR": (c_int, c_void_p, c_void_p, c_int, ctypes.c_uint64),
     "eglCreateContext": (c_void_p, c_void_p, c_void_p, c_void_p, c_void_p),
     "eglCreateImageKHR": (c_void_p, c_void_p, c_void_p, c_uint, c_void_p, c_void_p),
     "eglCreatePbufferSurface": (c_void_p, c_void_p, c_void_p, c_void_p),

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -30,10 +30,11 @@ from pytest_gpuinterop.apis.gl.calls import (
     target_constant,
 )
 from pytest_gpuinterop.apis.gl.egl_calls import attributes, egl, extensions
+from pytest_gpuinterop.apis.gl.guest import renderbuffer_on_image
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView
 from pytest_gpuinterop.apis.handles import D3D11_LEGACY, D3D11_NT, OPAQUE, SUFFIX, importing
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import OTHER_CALL, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base import recording
@@ -54,7 +55,9 @@ _EGL_GL_TEXTURE_2D = 0x30B1
 PLAINEST = Spec.default(FORMATS["rgba8"], TARGETS["2d"])
 _HANDLE_TYPES = {OPAQUE: OPAQUE, D3D11_NT: "D3D11_IMAGE", D3D11_LEGACY: "D3D11_IMAGE_KMT"}
 # What each of GL's methods needs the memory to have been made for.
-_RENDERING = "draw clear readpixels blit blend depth-test resolve mipmap pixel-buffer"
+_RENDERING = (
+    "draw clear readpixels blit blend depth-test resolve mipmap pixel-buffer kept-framebuffer"
+)
 USES = dict.fromkeys(_RENDERING.split(), RENDER) | {
     "sample": SAMPLE,
     "linear": SAMPLE,
@@ -73,16 +76,14 @@ def renderbuffer_on(side: GLSide, spec: Spec, texture: View, cleanup: ExitStack)
     has_images = binding == "egl" and "EGL_KHR_gl_texture_2D_image" in extensions(display)
     if not (has_images and side.has("GL_OES_EGL_image")):
         raise Unsupported("only an EGLImage can put a renderbuffer on imported memory")
-    with may_decline("a renderbuffer on imported memory"):
+    with may_decline("an EGLImage of imported memory"):
         source = (_EGL_GL_TEXTURE_2D, texture.native, attributes({}))
         image = egl("eglCreateImageKHR", display, context, *source)
-        cleanup.callback(egl, "eglDestroyImageKHR", display, image)
-        renderbuffer = side.create(
-            spec, lambda target, _: gl.glEGLImageTargetRenderbufferStorageOES(target, image)
-        )
+    cleanup.callback(egl, "eglDestroyImageKHR", display, image)
+    renderbuffer = cleanup.enter_context(renderbuffer_on_image(side, spec, image))
     assert isinstance(texture, GLView)
     renderbuffer.storage_name = texture.name
-    return cleanup.enter_context(closing(renderbuffer))
+    return renderbuffer
 
 
 def import_handle(what: str, *arguments: int, handle: int, handle_type: str = OPAQUE) -> None:
@@ -128,21 +129,22 @@ def check_tiling_is_claimed(spec: Spec) -> None:
         raise Unsupported(f"OpenGL does not claim {_tiling(spec)} for {spec.format} {spec.target}")
 
 
-def attach_memory(spec: Spec, memory: int, offset: int) -> None:
-    """Give the bound texture or buffer its storage."""
-    target = target_constant(spec.target)
+def attach_memory(spec: Spec, memory: int, offset: int, name: int = 0) -> None:
+    """Give the bound texture or buffer its storage: through its target, or else by its `name`."""
+    target, fmt, samples = target_constant(spec.target), spec.format, spec.target.samples
     if not spec.target.is_image:
-        size = spec.size[0] * codecs.texel_bytes(spec.format)
-        gl.glBufferStorageMemEXT(target, size, memory, offset)
+        allocate = gl.glNamedBufferStorageMemEXT if name else gl.glBufferStorageMemEXT
+        allocate(name or target, spec.size[0] * codecs.texel_bytes(fmt), memory, offset)
         return
     gl.glTexParameteri(target, gl.GL_TEXTURE_TILING_EXT, constant(_tiling(spec)))
     extent = [spec.size[axis] for axis in spec.target.axes]
-    fmt, samples = internal_format(spec.format), spec.target.samples
+    stem = f"gl{'Texture' if name else 'Tex'}StorageMem{len(extent)}D"
     if samples > 1:
-        gl.glTexStorageMem2DMultisampleEXT(target, samples, fmt, *extent, True, memory, offset)
+        shape = (samples, internal_format(fmt), *extent, True)
+        getattr(gl, f"{stem}MultisampleEXT")(name or target, *shape, memory, offset)
     else:
-        allocate = getattr(gl, f"glTexStorageMem{len(extent)}DEXT")
-        allocate(target, spec.levels, fmt, *extent, memory, offset)
+        shape = (spec.levels, internal_format(fmt), *extent)
+        getattr(gl, f"{stem}EXT")(name or target, *shape, memory, offset)
 
 
 def check_width(spec: Spec, target: int) -> None:
@@ -234,6 +236,10 @@ class GLImporter(Importer[GLView, int]):
         return self.place(spec, memory, self.memory_object(spec, memory, cleanup), cleanup)
 
     def memory_object(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> int:
+        if memory.beside:
+            return int(memory.beside.memory_object)
+        if spec.variant == OTHER_CALL:
+            self.side.require("GL_ARB_direct_state_access")
         if spec.target.is_image:
             check_tiling_is_claimed(spec)
         elif self.side.es:
@@ -249,7 +255,8 @@ class GLImporter(Importer[GLView, int]):
 
         def attach(target: int, storage_name: int) -> None:
             stored.append(storage_name)
-            attach_memory(spec, name, memory.offset)
+            by_name = storage_name if spec.variant == OTHER_CALL else 0
+            attach_memory(spec, name, memory.offset, by_name)
             if self.side.describes_textures or not spec.target.is_image:
                 check_width(spec, target)
 

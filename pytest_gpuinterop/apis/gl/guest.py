@@ -1,7 +1,8 @@
 """OpenGL as a route's peer: a context that takes turns with the home, and its textures."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,21 +13,37 @@ from pytest_gpuinterop.apis.gl.context import Context, current, release
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.side import GLSide
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
-from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.resource import OTHER_CALL, Box, Spec
 from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
-from pytest_gpuinterop.base.errors import Unsupported
+from pytest_gpuinterop.base.errors import Unsupported, may_decline
 from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
 
+ON_RENDERBUFFER = {"renderbuffer": ("draw", "readpixels")}  # How that method writes and reads.
 TEXTURE_EXTENSIONS = ("GL_OES_EGL_image", "GL_EXT_EGL_image_storage")
 
 
-def texture_storage(side: GLDevice, image: int) -> Storage:
-    if side.has("GL_OES_EGL_image"):
+def texture_storage(side: GLDevice, image: int, other_call: bool = False) -> Storage:
+    if side.has("GL_OES_EGL_image") and not other_call:
         return lambda target, name: gl.glEGLImageTargetTexture2DOES(target, image)
-    if side.has("GL_EXT_EGL_image_storage"):
-        return lambda target, name: gl.glEGLImageTargetTexStorageEXT(target, image, None)
-    raise Unsupported(f"the context has neither {' nor '.join(TEXTURE_EXTENSIONS)}")
+    side.require("GL_EXT_EGL_image_storage")
+    if side.has("GL_ARB_direct_state_access"):
+        return lambda target, name: gl.glEGLImageTargetTextureStorageEXT(name, image, None)
+    return lambda target, name: gl.glEGLImageTargetTexStorageEXT(target, image, None)
+
+
+def renderbuffer_on_image(side: GLSide, flat: Spec, image: int) -> "closing[GLView]":
+    """The extension lets a driver decline any."""
+    if not image:
+        raise Unsupported("there is no EGLImage to put a renderbuffer on")
+    side.require("GL_OES_EGL_image")
+    with may_decline("a renderbuffer on this EGLImage"):
+        view = side.create(
+            replace(flat, target=TARGETS["renderbuffer"]),
+            lambda target, _: gl.glEGLImageTargetRenderbufferStorageOES(target, image),
+        )
+    view.renders_as_others = False
+    return closing(view)
 
 
 @lru_cache(maxsize=4)
@@ -41,7 +58,7 @@ def _flat(box: Box) -> Box:
 class GuestTextures(View):
     """One 2D texture in the other context for each layer or face."""
 
-    images: list[int]  # The EGLImages under them, if they are shared.
+    images: Sequence[int] = ()  # The EGLImages under them, if they are shared.
 
     def __init__(self, side: "GuestContext", spec: Spec, layers: list[GLView]) -> None:
         self.side, self.spec, self.layers = side, spec, layers
@@ -58,13 +75,36 @@ class GuestTextures(View):
         flat = _flat(box)
         with self.side:
             for n in range(box.depth):
-                self.layers[box.z + n].write(method, flat, data[n : n + 1])
+                with self._layer(box.z + n, method) as layer:
+                    layer.write(ON_RENDERBUFFER.get(method, (method,))[0], flat, data[n : n + 1])
 
     def read(self, method: str, box: Box) -> Array:
-        flat = _flat(box)
+        flat, parts = _flat(box), []
         with self.side:
-            parts = [layer.read(method, flat) for layer in self.layers[box.z : box.z + box.depth]]
+            for n in range(box.depth):
+                with self._layer(box.z + n, method) as layer:
+                    parts.append(layer.read(ON_RENDERBUFFER.get(method, (method,))[-1], flat))
         return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+    def start_read(self, method: str, box: Box) -> Callable[[], Array]:
+        with self.side:
+            started = [
+                it.start_read(method, _flat(box)) for it in self.layers[box.z :][: box.depth]
+            ]
+        return self.side.later(lambda: np.concatenate([collect() for collect in started]))
+
+    def _layer(self, number: int, method: str) -> AbstractContextManager[GLView]:
+        if method not in ON_RENDERBUFFER:
+            return nullcontext(self.layers[number])
+        image = self.images[number] if self.images else 0
+        return renderbuffer_on_image(self.side.gl, self.layers[number].spec, image)
+
+    def respecify(self, images: Sequence[int] = ()) -> None:
+        """Put the same names on other images, or give them storage of their own."""
+        with self.side:
+            for n, layer in enumerate(self.layers):
+                storage = texture_storage(self.side.gl, images[n]) if images else None
+                layer.respecify(replace(layer.spec, mutable=not images), storage)
 
     def close(self) -> None:
         with self.side:
@@ -129,6 +169,13 @@ class Guest(ForwardingSide):
         if not self._depth:
             self._step_out()
 
+    def later(self, collect: Callable[[], Array]) -> Callable[[], Array]:
+        def in_its_context() -> Array:
+            with self:
+                return collect()
+
+        return in_its_context
+
     def create(self, spec: Spec) -> View:
         with self:
             return GuestView(self, self.gl.create(spec))
@@ -149,7 +196,8 @@ class GuestContext(Guest):
             textures = GuestTextures(self, spec, [])
             on_failure.callback(textures.close)
             for n in range(box.depth):
-                storage = texture_storage(self.gl, images[n]) if images else None
+                other_call = spec.variant == OTHER_CALL
+                storage = texture_storage(self.gl, images[n], other_call) if images else None
                 textures.layers.append(self.gl.create(flat, storage))
             on_failure.pop_all()
         return textures

@@ -22,6 +22,7 @@ _SOURCES: dict[str | None, tuple[str, int]] = {
     "GL_RENDERBUFFER": ("EGL_KHR_gl_renderbuffer_image", 0x30B9),
 }
 _LEVEL, _Z_OFFSET, _PRESERVED, _FENCE = 0x30BC, 0x30BD, 0x30D2, 0x30F9
+_FLUSH, _FOR_EVER = 1, 2**64 - 1
 
 
 class ImageRegistrar(Registrar):
@@ -71,7 +72,9 @@ class ImageRegistrar(Registrar):
         cleanup.callback(textures.close)
         return textures
 
-    def export(self, gl_target: str | None, name: int, level: int, layer: int) -> int:
+    def export(
+        self, gl_target: str | None, name: int, level: int, layer: int, owner: GLSide | None = None
+    ) -> int:
         extension, source = _SOURCES[gl_target]
         if extension not in self._extensions:
             raise Unsupported(f"EGL lacks {extension}")
@@ -80,7 +83,7 @@ class ImageRegistrar(Registrar):
             settings[_Z_OFFSET] = layer
         else:
             source += layer
-        context = self._home.context.handles().context
+        context = (owner or self._home).context.handles().context
         arguments = (self._display, context, source, name, attributes(settings))
         return int(egl("eglCreateImageKHR", *arguments))
 
@@ -93,7 +96,7 @@ class ImageRegistrar(Registrar):
         self, views: Sequence[GuestTextures], sync: str, stay: bool = True
     ) -> Iterator[Sequence[GuestTextures]]:
         """`stay` keeps the other context current throughout."""
-        if sync == "fence" and not {"EGL_KHR_fence_sync", "EGL_KHR_wait_sync"} <= self._extensions:
+        if "fence" in sync and not {"EGL_KHR_fence_sync", "EGL_KHR_wait_sync"} <= self._extensions:
             raise Unsupported("EGL lacks EGL_KHR_fence_sync or EGL_KHR_wait_sync")
         outward, back, other = self._end_work(sync), 0, views[0].side
         try:
@@ -110,12 +113,16 @@ class ImageRegistrar(Registrar):
 
     def _end_work(self, sync: str) -> int:
         """Before leaving a context: wait for its work, or give a fence for `_begin_work`."""
-        if sync != "fence":
+        if sync not in ("fence", "client-fence"):
             self._home.finish()
             return 0
         fence = egl("eglCreateSyncKHR", self._display, _FENCE, None)
-        self._home.flush()
-        return int(fence)
+        if sync == "fence":
+            self._home.flush()
+            return int(fence)
+        egl("eglClientWaitSyncKHR", self._display, fence, _FLUSH, _FOR_EVER)
+        egl("eglDestroySyncKHR", self._display, fence)
+        return 0
 
     def _begin_work(self, fence: int) -> None:
         if fence:

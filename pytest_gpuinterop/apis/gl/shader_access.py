@@ -5,8 +5,8 @@ the access under test converts them.
 """
 
 import ctypes
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.resources import files
 from typing import Protocol
@@ -122,55 +122,25 @@ class _Program:
 Programs = dict[tuple[tuple[str, ...], str], _Program]  # By their files and macros.
 
 
-class _Scratch:
-    """A `with` block with a new texture of raw bits: bound, or else attached `into` a framebuffer.
-
-    Reusing a texture would wait for the draws that read it.
-    """
-
-    def __init__(
-        self,
-        width: int,
-        height: int,
-        values: Array | None = None,
-        into: int = 0,
-        immutable: bool = False,
-    ) -> None:
-        self._size, self._framebuffer, self._immutable = (width, height), into, immutable
-        self._values = None if values is None else np.ascontiguousarray(values)
-
-    def __enter__(self) -> int:
-        flat = gl.GL_TEXTURE_2D
-        self._name = generate(gl.glGenTextures)
-        try:
-            gl.glBindTexture(flat, self._name)
-            gl.glTexParameteri(flat, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
-            gl.glTexParameteri(flat, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
+@contextmanager
+def _scratch(
+    width: int, height: int, values: Array | None = None, immutable: bool = False
+) -> Iterator[int]:
+    """A new texture of raw bits, which is bound. Reusing one would wait for draws that read it."""
+    flat, name = gl.GL_TEXTURE_2D, generate(gl.glGenTextures)
+    try:
+        gl.glBindTexture(flat, name)
+        gl.glTexParameteri(flat, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+        gl.glTexParameteri(flat, gl.GL_TEXTURE_MAG_FILTER, gl.GL_NEAREST)
+        if immutable:
+            gl.glTexStorage2D(flat, 1, gl.GL_RGBA32UI, width, height)
+        else:
+            data = None if values is None else np.ascontiguousarray(values)
             layout = (gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
-            if self._immutable:
-                gl.glTexStorage2D(flat, 1, gl.GL_RGBA32UI, *self._size)
-            else:
-                gl.glTexImage2D(flat, 0, gl.GL_RGBA32UI, *self._size, 0, *layout, self._values)
-            if self._framebuffer:
-                gl.glBindTexture(flat, 0)
-                gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._framebuffer)
-                self._attach(self._name)
-                gl.glViewport(0, 0, *self._size)
-        except BaseException:
-            delete(gl.glDeleteTextures, self._name)
-            raise
-        return self._name
-
-    def __exit__(self, *error: object) -> None:
-        if self._framebuffer:
-            self._attach(0)
-            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
-        delete(gl.glDeleteTextures, self._name)
-
-    @staticmethod
-    def _attach(name: int) -> None:
-        point = (gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0)
-        gl.glFramebufferTexture2D(*point, gl.GL_TEXTURE_2D, name, 0)
+            gl.glTexImage2D(flat, 0, gl.GL_RGBA32UI, width, height, 0, *layout, data)
+        yield name
+    finally:
+        delete(gl.glDeleteTextures, name)
 
 
 class ShaderAccess:
@@ -194,72 +164,122 @@ class ShaderAccess:
     def draw(self, fmt: Format, box: Box, values: Array) -> None:
         """Draw one layer of values into the bound framebuffer."""
         macros = definitions(fmt) + ("#define DEPTH 1\n" if fmt.is_depth else "")
-        with _Scratch(box.width, box.height, values):
+        with _scratch(box.width, box.height, values):
             self._fill("draw.frag", macros, box)
 
     def sample(self, view: Texture, box: Box, filtered: bool = False) -> Array:
+        size = box.width, box.height * box.depth
+        with _scratch(*size) as name, self._drawing_to(name, *size):
+            self._draw_samples(view, box, filtered)
+            return self._read_scratch(view.format, box)
+
+    def start_sampling(self, view: Texture, box: Box) -> Callable[[], Array]:
+        """`sample`, whose result stays in a texture until it is asked for."""
+        fmt, later, size = view.format, ExitStack(), (box.width, box.height * box.depth)
+        name = later.enter_context(_scratch(*size))
+        with self._drawing_to(name, *size):
+            self._draw_samples(view, box, False)
+
+        def collect() -> Array:
+            with later, self._drawing_to(name, *size):
+                return self._read_scratch(fmt, box)
+
+        return collect
+
+    def _draw_samples(self, view: Texture, box: Box, filtered: bool) -> None:
         macros = definitions(view.format, view.spec.target)
         if filtered:
             macros += "#define FILTERED 1\n"
         samples = view.spec.target.samples
-        with _Scratch(box.width, box.height * box.depth, into=self._scratch_framebuffer):
-            gl.glBindTexture(view.target, view.name)
-            try:
-                self._fill(
-                    "sample.frag", macros, box, **({"samples": samples} if samples > 1 else {})
-                )
-            finally:
-                gl.glBindTexture(view.target, 0)
-            return self._read_scratch(view.format, box)
+        gl.glBindTexture(view.target, view.name)
+        try:
+            self._fill("sample.frag", macros, box, **({"samples": samples} if samples > 1 else {}))
+        finally:
+            gl.glBindTexture(view.target, 0)
 
     def store(self, view: Texture, box: Box, values: Array) -> None:
-        with _Scratch(box.width, box.height * box.depth, values):
+        with _scratch(box.width, box.height * box.depth, values):
             self._dispatch("store.comp", view, box, gl.GL_WRITE_ONLY)
 
     def load(self, view: Texture, box: Box) -> Array:
         self._require_images()
         size = (box.width, box.height * box.depth)
-        with _Scratch(*size, into=self._scratch_framebuffer, immutable=True) as scratch:
+        with _scratch(*size, immutable=True) as scratch, self._drawing_to(scratch, *size):
             gl.glBindImageTexture(1, scratch, 0, False, 0, gl.GL_WRITE_ONLY, gl.GL_RGBA32UI)
             self._dispatch("load.comp", view, box, gl.GL_READ_ONLY)
             return self._read_scratch(view.format, box)
 
     @contextmanager
-    def vertices(self) -> Iterator[None]:
-        """Bind a new vertex array whose attribute 0 is enabled."""
+    def vertices(self, attribute: bool = True) -> Iterator[None]:
+        """Bind a new vertex array, with attribute 0 enabled or with none."""
         array = generate(gl.glGenVertexArrays)
         try:
             gl.glBindVertexArray(array)
-            gl.glEnableVertexAttribArray(0)
+            if attribute:
+                gl.glEnableVertexAttribArray(0)
             yield
         finally:
             delete(gl.glDeleteVertexArrays, array)
 
-    def feed_back(self, fmt: Format | None, count: int, area: tuple[int, int, int]) -> None:
-        """Capture attribute 0 into a buffer's range: as values, or as words if `fmt` is None."""
-        macros = definitions(fmt) + f"#define CAPTURED {'uvec4' if fmt else 'uint'}\n"
-        with _Scratch(1, 1, into=self._scratch_framebuffer), self._program(_FEEDBACK, macros):
+    @contextmanager
+    def capturing(self, macros: str, area: tuple[int, int, int]) -> Iterator[None]:
+        """Send what `feedback.vert` makes of the points that are drawn to a buffer's range."""
+        with _scratch(1, 1) as name, self._drawing_to(name, 1, 1), self._program(_FEEDBACK, macros):
             gl.glBindBufferRange(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, *area)
             gl.glEnable(gl.GL_RASTERIZER_DISCARD)
             try:
                 gl.glBeginTransformFeedback(gl.GL_POINTS)
                 try:
-                    gl.glDrawArrays(gl.GL_POINTS, 0, count)
+                    yield
                 finally:
                     gl.glEndTransformFeedback()
             finally:
                 gl.glDisable(gl.GL_RASTERIZER_DISCARD)
                 gl.glBindBufferBase(gl.GL_TRANSFORM_FEEDBACK_BUFFER, 0, 0)
 
+    def feed_back(self, fmt: Format | None, count: int, area: tuple[int, int, int]) -> None:
+        """Capture attribute 0: as values, or as words if `fmt` is None."""
+        macros = definitions(fmt) + f"#define CAPTURED {'uvec4' if fmt else 'uint'}\n"
+        with self.capturing(macros, area):
+            gl.glDrawArrays(gl.GL_POINTS, 0, count)
+
+    def move_vectors(
+        self, source: int, destination: int, starts: tuple[int, int], count: int
+    ) -> None:
+        """Copy between two buffers as storage blocks."""
+        self._require_images()
+        with self._program(("move.comp",), "") as program:
+            gl.glUniform4i(program.location("origin"), *starts, count, 0)
+            for point, buffer in enumerate((source, destination)):
+                gl.glBindBufferBase(gl.GL_SHADER_STORAGE_BUFFER, point, buffer)
+            gl.glDispatchCompute(-(-count // _GROUP_SIZE**2), 1, 1)
+            gl.glMemoryBarrier(gl.GL_ALL_BARRIER_BITS)
+            for point in (0, 1):
+                gl.glBindBufferBase(gl.GL_SHADER_STORAGE_BUFFER, point, 0)
+
     def keep_busy(self, steps: int) -> None:
         """Queue a draw that takes `steps` turns of a loop in every fragment, and do not wait."""
-        with _Scratch(_BUSY_SIZE, _BUSY_SIZE, into=self._scratch_framebuffer):
+        size = _BUSY_SIZE, _BUSY_SIZE
+        with _scratch(*size) as name, self._drawing_to(name, *size):
             self._fill("busy.frag", "", steps=steps)
+
+    @contextmanager
+    def _drawing_to(self, scratch: int, width: int, height: int) -> Iterator[None]:
+        point = (gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, 0)
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._scratch_framebuffer)
+        try:
+            gl.glFramebufferTexture2D(*point, scratch, 0)
+            gl.glViewport(0, 0, width, height)
+            yield
+        finally:
+            gl.glFramebufferTexture2D(*point, 0, 0)
+            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
 
     def _require_images(self) -> None:
         if self._version < ((3, 1) if self._es else (4, 3)):
             needed = "OpenGL ES 3.1" if self._es else "OpenGL 4.3"
-            raise Unsupported(f"image load and store in a compute shader needs {needed}")
+            raise Unsupported(f"a compute shader needs {needed}")
 
     def _dispatch(self, shader: str, view: Texture, box: Box, access: int) -> None:
         self._require_images()

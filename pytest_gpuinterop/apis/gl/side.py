@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pytest_gpuinterop.apis.builds import with_libraries
 from pytest_gpuinterop.apis.gl import state
 from pytest_gpuinterop.apis.gl.attachment import Attachable, GLRenderbuffer
-from pytest_gpuinterop.apis.gl.buffer import GLBuffer
-from pytest_gpuinterop.apis.gl.calls import address_in_driver, get_string, gl, query
+from pytest_gpuinterop.apis.gl.buffer_in_draws import GLBuffer
+from pytest_gpuinterop.apis.gl.calls import address_in_driver, delete, get_string, gl, query
 from pytest_gpuinterop.apis.gl.context import Context
 from pytest_gpuinterop.apis.gl.device import GLDevice
 from pytest_gpuinterop.apis.gl.opening import open_context
@@ -157,6 +157,8 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
 
     def switch_context(self) -> None:
         assert self._spare
+        while self.kept:  # Contexts do not share them.
+            delete(*self.kept.popitem()[1])
         (self.context, self.shaders), self._spare = self._spare, (self.context, self.shaders)
         self.make_current()
 

@@ -6,14 +6,16 @@ from contextlib import closing
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from pytest_gpuinterop.apis.api import Api, Method
-from pytest_gpuinterop.apis.gl.calls import gl, target_constant
+from pytest_gpuinterop.apis.gl.calls import delete, gl, target_constant
 from pytest_gpuinterop.apis.gl.device import GLDevice, excuses, is_optional, known_lack
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.errors import DriverError, Unsupported
-from pytest_gpuinterop.formats import Target
+from pytest_gpuinterop.formats import Target, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
 Storage = Callable[[int, int], None]
@@ -87,11 +89,21 @@ class GLView(View):
         data: Array = getattr(self, f"_read_{method}".replace("-", "_"))(box)
         return data
 
+    def start_read(self, method: str, box: Box) -> Callable[[], Array]:
+        self._check(_methods(self.side.api)[1][method])
+        collect: Callable[[], Array] = getattr(self, f"_start_{method}")(box)
+        gl.glFlush()
+        return collect
+
     def as_read(self, method: str, typed: bool, data: Array) -> list[Array]:
         if method == "mipmap":
             data = data[:, : max(1, data.shape[1] // 2), : max(1, data.shape[2] // 2)]
         if method in ("sample", "linear") and self.spec.swizzled:
             data = data[..., ::-1]
+        if method == "index":
+            return [codecs.pack(self.format, data).view(np.uint16).astype(np.uint32)]
+        if method == "indirect":
+            return [data[..., 2:3]]
         return super().as_read(method, typed, data)
 
     def bind(self) -> None:
@@ -108,12 +120,14 @@ class GLView(View):
     def make_usable(self) -> None:
         """Give an object that another API has made the settings that a new one gets."""
 
-    def respecify(self, spec: Spec) -> None:
+    def respecify(self, spec: Spec, storage: Storage | None = None) -> None:
         """Give it new storage under the same name."""
         self.spec = spec
-        self._allocate(None)
+        self._allocate(storage)
 
     def close(self) -> None:
+        if self in self.side.kept:
+            delete(*self.side.kept.pop(self))
         if self.name and self._is_ours:
             self._delete()
         self.name = 0
@@ -135,6 +149,9 @@ class GLView(View):
     def _read_sample(self, box: Box, filtered: bool = False) -> Array:
         values = self.side.shaders.sample(self, box, filtered)
         return values[..., ::-1] if self.spec.swizzled else values
+
+    def _start_sample(self, box: Box) -> Callable[[], Array]:
+        return self.side.shaders.start_sampling(self, box)
 
     def _write_image(self, box: Box, values: Array) -> None:
         self.side.shaders.store(self, box, values)

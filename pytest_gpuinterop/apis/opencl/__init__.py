@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pytest_gpuinterop.apis.api import Api, Handles, Method
@@ -11,6 +12,9 @@ from pytest_gpuinterop.oracle.rule import Tolerance
 
 if TYPE_CHECKING:
     import pyopencl
+
+
+KEPT_KERNEL = "kept-kernel"
 
 
 def image_format_name(order: str, data_type: str) -> str:
@@ -38,7 +42,21 @@ def _write_tolerance(fmt: Format) -> Tolerance:
 
 _COPY = Method("copy", applies=_host_reaches)
 # A buffer has no format, so a kernel moves its bytes.
-_BYTES = Method("kernel", applies=lambda fmt, target: target.is_buffer, draws=True)
+_BYTES = Method("kernel", applies=lambda fmt, target: target.is_buffer, draws=True, queued=True)
+_WRITE = Method(
+    "kernel",
+    typed=True,
+    applies=lambda fmt, target: _host_reaches(fmt, target) and not target.is_buffer,
+    tolerance=_write_tolerance,
+    draws=True,
+)
+_READ = Method(
+    "kernel",
+    typed=True,
+    applies=lambda fmt, target: not target.is_buffer,
+    tolerance=_read_tolerance,
+    queued=True,
+)
 _MAP = Method("map", applies=_host_reaches, extra=True)
 _DEVICE_COPY = Method("device-copy", applies=_host_reaches, extra=True)
 _FILL = Method(
@@ -58,6 +76,11 @@ _FILL_BYTES = Method(
     constant=True,
     extra=True,
 )
+
+
+def _kept(*methods: Method) -> list[Method]:
+    """The same with a kernel of the object's own, which is given that object only once."""
+    return [replace(it, name=KEPT_KERNEL, extra=True, draws=False, queued=False) for it in methods]
 
 
 class CLHandles(Handles):
@@ -93,33 +116,8 @@ OPENCL = Api(
     "cl",
     "opencl",
     "OpenCL",
-    writers=(
-        _COPY,
-        Method(
-            "kernel",
-            typed=True,
-            applies=lambda fmt, target: _host_reaches(fmt, target) and not target.is_buffer,
-            tolerance=_write_tolerance,
-            draws=True,
-        ),
-        _BYTES,
-        _MAP,
-        _DEVICE_COPY,
-        _FILL,
-        _FILL_BYTES,
-    ),
-    readers=(
-        _COPY,
-        Method(
-            "kernel",
-            typed=True,
-            applies=lambda fmt, target: not target.is_buffer,
-            tolerance=_read_tolerance,
-        ),
-        _BYTES,
-        _MAP,
-        _DEVICE_COPY,
-    ),
+    writers=(_COPY, _WRITE, _BYTES, _MAP, _DEVICE_COPY, _FILL, _FILL_BYTES, *_kept(_WRITE, _BYTES)),
+    readers=(_COPY, _READ, _BYTES, _MAP, _DEVICE_COPY, *_kept(_READ, _BYTES)),
     format_name=lambda fmt: fmt.cl and image_format_name(*fmt.cl),
     package=__name__,
     handles=CLHandles,

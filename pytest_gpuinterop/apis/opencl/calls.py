@@ -28,6 +28,8 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "clCreateFromGLBuffer": (c_void_p, c_uint64, c_uint),
     "clCreateFromGLRenderbuffer": (c_void_p, c_uint64, c_uint),
     "clCreateFromGLTexture": (c_void_p, c_uint64, c_uint, c_int, c_uint),
+    "clCreateFromGLTexture2D": (c_void_p, c_uint64, c_uint, c_int, c_uint),
+    "clCreateFromGLTexture3D": (c_void_p, c_uint64, c_uint, c_int, c_uint),
     "clCreateImage": (c_void_p, c_uint64, c_void_p, c_void_p, c_void_p),
     "clCreateImageWithProperties": (c_void_p, c_void_p, c_uint64, *_HANDLES),
     "clCreateSemaphoreWithPropertiesKHR": (c_void_p, c_void_p),

@@ -3,7 +3,7 @@
 import ctypes
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.resources import files
@@ -28,6 +28,8 @@ _GROUP_SIZE = 64
 _NO_DEPTH = "the OpenCL device's language has no depth images"
 
 _DEVICE_UUID = 0x106A
+
+Kept = dict[tuple[str, int], Any] | None  # Kernels that have their memory object already.
 
 
 class Kernels:
@@ -55,15 +57,21 @@ class Kernels:
         yield staging
         checked("clEnqueueReadBuffer", cl.enqueue_copy, self.queue, data, staging)
 
-    def write(self, name: str, memory: Any, box: Box, data: Array) -> None:
+    def write(self, name: str, memory: Any, box: Box, data: Array, kept: Kept = None) -> None:
         self._kernel(name)  # Building it would outlast the work.
         staging = self.staged(data)
         self.start_work(staging)
-        self._launch(name, memory, box, staging)
+        self._launch(name, memory, box, staging, kept)
 
-    def read(self, name: str, memory: Any, box: Box, data: Array) -> None:
-        with self.collected(data) as staging:
-            self._launch(name, memory, box, staging)
+    def start_read(
+        self, name: str, memory: Any, box: Box, data: Array, kept: Kept = None
+    ) -> Callable[[], object]:
+        """The result waits for the kernel, and fills `data`."""
+        self._kernel(name)
+        staging, queue = self.staged(data), self.queue
+        self.start_work(staging)
+        self._launch(name, memory, box, staging, kept)
+        return partial(checked, "clEnqueueReadBuffer", cl.enqueue_copy, queue, data, staging)
 
     def start_work(self, *buffers: Any) -> None:
         """Queue the work that `busy_spells` asks for, before a write that uses these buffers.
@@ -90,11 +98,14 @@ class Kernels:
             queue_work(self._driver, launch, partial(checked, "clFinish", self.queue.finish))
         checked("clFlush", self.queue.flush)
 
-    def _launch(self, name: str, memory: Any, box: Box, staging: Any) -> None:
-        kernel = self._kernel(name)
+    def _launch(self, name: str, memory: Any, box: Box, staging: Any, kept: Kept) -> None:
+        kernel, key = self._kernel(name), (name, memory.int_ptr)
+        is_set = kept is not None and key in kept
+        if kept is not None:
+            kernel = kept[key] = kept[key] if is_set else self._new_kernel(name)
         origin = struct.pack("4i", box.x, box.y, box.z, 0)
         size = struct.pack("4i", box.width, box.height, box.depth, 0)
-        for index, argument in enumerate((memory, staging, origin, size)):
+        for index, argument in [*enumerate((memory, staging, origin, size))][is_set:]:
             checked("clSetKernelArg", kernel.set_arg, index, argument)
         groups = -(-box.width * box.height * box.depth // self._group)
         sizes = (groups * self._group,), (self._group,)
@@ -102,10 +113,13 @@ class Kernels:
 
     def _kernel(self, name: str) -> Any:
         if name not in self._kernels:
-            options = "-DMULTISAMPLE" if "msaa" in name else "-DDEPTH" if "depth" in name else ""
-            options += self._language_with_depth() if "depth" in name else ""
-            self._kernels[name] = checked("clCreateKernel", cl.Kernel, self._program(options), name)
+            self._kernels[name] = self._new_kernel(name)
         return self._kernels[name]
+
+    def _new_kernel(self, name: str) -> Any:
+        options = "-DMULTISAMPLE" if "msaa" in name else "-DDEPTH" if "depth" in name else ""
+        options += self._language_with_depth() if "depth" in name else ""
+        return checked("clCreateKernel", cl.Kernel, self._program(options), name)
 
     def _language_with_depth(self) -> str:
         """The default language, 1.2, has depth images only by an extension."""

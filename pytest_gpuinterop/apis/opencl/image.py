@@ -1,8 +1,8 @@
 """A view of an OpenCL image."""
 
 import ctypes
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -146,10 +146,10 @@ class CLImage(CLView):
         return f"{verb}_{shape}_{codecs.value_dtype(fmt).kind}"
 
     def write(self, method: str, box: Box, data: Array) -> None:
-        if method == "kernel":
+        if method.endswith("kernel"):
             kernel = self._kernel("write", cl.mem_flags.WRITE_ONLY)
             for piece in self._pieces(box, np.ascontiguousarray(data)):
-                self.side.kernels.write(kernel, *piece)
+                self.side.kernels.write(kernel, *piece, self._kept.get(method))
             return
         self.side.kernels.start_work()
         if method != "fill":
@@ -163,12 +163,15 @@ class CLImage(CLView):
         return [data if typed else self._layout.pack(data)]
 
     def read(self, method: str, box: Box) -> Array:
-        if method != "kernel":
-            memory = self._layout.empty(box.shape)
-            self._move(method, box, memory, write=False)
-            return self._layout.unpack(memory)
-        kernel = self._kernel("read", cl.mem_flags.READ_ONLY)
+        if method.endswith("kernel"):
+            return self._start_kernel(method, box)()
+        memory = self._layout.empty(box.shape)
+        self._move(method, box, memory, write=False)
+        return self._layout.unpack(memory)
+
+    def _start_kernel(self, method: str, box: Box) -> Callable[[], Array]:
+        kernel, kept = self._kernel("read", cl.mem_flags.READ_ONLY), self._kept.get(method)
         values = np.zeros((*box.shape, 4), codecs.value_dtype(self.format))
-        for piece in self._pieces(box, values):
-            self.side.kernels.read(kernel, *piece)
-        return values
+        start = partial(self.side.kernels.start_read, kernel)
+        fills = [start(*piece, kept) for piece in self._pieces(box, values)]
+        return lambda: ([fill() for fill in fills], values)[1]

@@ -14,7 +14,7 @@ from pytest_gpuinterop.apis.opencl.calls import call, checked, create, words
 from pytest_gpuinterop.apis.opencl.device import devices
 from pytest_gpuinterop.apis.opencl.side import CLSide
 from pytest_gpuinterop.apis.registering import Registrar
-from pytest_gpuinterop.apis.resource import Spec
+from pytest_gpuinterop.apis.resource import OTHER_CALL, Spec
 from pytest_gpuinterop.apis.side import PlanarView, View, declinable
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
@@ -23,7 +23,7 @@ from pytest_gpuinterop.formats import TARGETS, Format, Kind, Shape
 
 _Handles = tuple[str, int, int]  # A GL context's window system, its display, and itself.
 
-_PLATFORM, _GL_CONTEXT, _CURRENT_DEVICE = 0x1084, 0x2008, 0x2006
+_PLATFORM, _GL_CONTEXT, _CURRENT_DEVICE, _EVERY_DEVICE = 0x1084, 0x2008, 0x2006, 0x2007
 _DISPLAYS = {"egl": 0x2009, "glx": 0x200A, "wgl": 0x200B, "cgl": 0x200C}
 _TEXTURE_TARGET, _MIPMAP_LEVEL = 0x2004, 0x2005
 
@@ -65,6 +65,14 @@ def device_behind(platform: cl.Platform, handles: _Handles) -> int | None:
     answer = (ctypes.sizeof(current), ctypes.byref(current), None)
     call("clGetGLContextInfoKHR", *question, *answer, platform=platform.int_ptr)
     return current.value
+
+
+def is_listed_for(device: cl.Device, handles: _Handles) -> bool:
+    """Whether it is among all the devices that its platform names for a GL context."""
+    found, platform = words([0] * _MOST_DEVICES), device.platform
+    question = (_properties(platform, handles), _EVERY_DEVICE, ctypes.sizeof(found), found, None)
+    call("clGetGLContextInfoKHR", *question, platform=platform.int_ptr)
+    return device.int_ptr in found
 
 
 def open_side(device: cl.Device, handles: _Handles) -> CLSide:
@@ -120,8 +128,10 @@ class CLGLRegistrar(Registrar):
         if spec.target.is_buffer or spec.target.is_renderbuffer:
             kind = "Buffer" if spec.target.is_buffer else "Renderbuffer"
             return [from_gl(self.side, kind, flags, source.name)]
+        older = "3D" if spec.target.is_volume else "2D"  # The calls of OpenCL 1.1.
+        kind = f"Texture{older if spec.variant == OTHER_CALL else ''}"
         return [
-            from_gl(self.side, "Texture", flags, target, spec.level, source.name)
+            from_gl(self.side, kind, flags, target, spec.level, source.name)
             for target in source.image_targets
         ]
 

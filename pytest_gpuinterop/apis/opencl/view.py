@@ -1,14 +1,16 @@
 """What OpenCL images and buffers have in common, and buffers, which add little to that."""
 
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import pyopencl as cl
 
 from pytest_gpuinterop.apis.host_memory import move_bytes
+from pytest_gpuinterop.apis.opencl import KEPT_KERNEL
 from pytest_gpuinterop.apis.opencl.calls import call, checked, create
-from pytest_gpuinterop.apis.opencl.device import CLDevice
+from pytest_gpuinterop.apis.opencl.device import CLDevice, Kept
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base.causes import Cause
@@ -24,10 +26,19 @@ class CLView(View):
 
     def __init__(self, side: CLDevice, spec: Spec, fmt: Format, memories: list[Any]) -> None:
         self.side, self.spec, self.format, self.memories = side, spec, fmt, memories
+        self._kept: dict[str, Kept] = {KEPT_KERNEL: {}}  # By the method.
 
     @property
     def native(self) -> Any:
         return self.memories[0] if len(self.memories) == 1 else tuple(self.memories)
+
+    def start_read(self, method: str, box: Box) -> Callable[[], Array]:
+        collect = self._start_kernel(method, box)
+        checked("clFlush", self.side.queue.flush)
+        return collect
+
+    @abstractmethod
+    def _start_kernel(self, method: str, box: Box) -> Callable[[], Array]: ...
 
     @contextmanager
     def _mapped(self, function: str, memory: Any, write: bool, *place: Any) -> Iterator[int]:
@@ -42,6 +53,7 @@ class CLView(View):
     def close(self) -> None:
         if self.memories:
             self.side.finish()
+        self._kept = {}
         while self.memories:
             checked("clReleaseMemObject", self.memories.pop().release)
 
@@ -67,8 +79,8 @@ class CLBuffer(CLView):
 
     def write(self, method: str, box: Box, data: Array) -> None:
         buffer, memory, span = self.memories[0], codecs.pack(self.format, data), self._in_bytes(box)
-        if method == "kernel":
-            self.side.kernels.write("write_bytes", buffer, span, memory)
+        if method.endswith("kernel"):
+            self.side.kernels.write("write_bytes", buffer, span, memory, self._kept.get(method))
             return
         self.side.kernels.start_work()
         if method == "map":
@@ -85,12 +97,18 @@ class CLBuffer(CLView):
             copy = (self.side.queue, buffer, memory)
             checked("clEnqueueWriteBuffer", cl.enqueue_copy, *copy, dst_offset=span.x)
 
+    def _start_kernel(self, method: str, box: Box) -> Callable[[], Array]:
+        memory = codecs.empty_memory(self.format, box.shape)
+        given = (self.memories[0], self._in_bytes(box), memory, self._kept.get(method))
+        fill = self.side.kernels.start_read("read_bytes", *given)
+        return lambda: (fill(), memory)[1]
+
     def read(self, method: str, box: Box) -> Array:
+        if method.endswith("kernel"):
+            return self._start_kernel(method, box)()
         buffer, span = self.memories[0], self._in_bytes(box)
         memory = codecs.empty_memory(self.format, box.shape)
-        if method == "kernel":
-            self.side.kernels.read("read_bytes", buffer, span, memory)
-        elif method == "map":
+        if method == "map":
             with self._mapped("clEnqueueMapBuffer", buffer, False, span.x, span.width) as address:
                 move_bytes(address, memory, write=False)
         elif method == "device-copy":

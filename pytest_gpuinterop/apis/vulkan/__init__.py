@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from pytest_gpuinterop.apis.api import Api, Handles, Method, holds_separate_texels
+from pytest_gpuinterop.apis.api import Api, Handles, Method, holds_separate_texels, holds_vectors
 from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format, Kind, Shape, Target
 from pytest_gpuinterop.oracle.rule import Tolerance
@@ -92,7 +92,8 @@ def _libraries(uses: Callable[..., bool]) -> str:
     return system_library("vulkan-1") if IS_WINDOWS else "-lvulkan"
 
 
-COPY = Method("copy", applies=_single_sample)
+COPY = Method("copy", applies=_single_sample, queued=True)
+_STORAGE = Method("storage", applies=holds_vectors, extra=True)
 
 VULKAN = Api(
     "vk",
@@ -118,12 +119,17 @@ VULKAN = Api(
             constant=True,
             extra=True,
         ),
+        _STORAGE,
     ),
     readers=(
         COPY,
         Method("sample", typed=True, applies=_samples, tolerance=_to_float),
         Method("blit", typed=True, applies=_blits, tolerance=_to_float),
         Method("yuv", typed=True, applies=lambda fmt, target: bool(fmt.planes), converts=True),
+        _STORAGE,
+        Method("uniform", applies=holds_vectors, extra=True),
+        # Its view and its descriptor set are made once.
+        Method("kept-sample", typed=True, applies=_samples, tolerance=_to_float, extra=True),
     ),
     holds=_holds,
     format_name=lambda fmt: fmt.vk and f"VK_FORMAT_{fmt.vk}",

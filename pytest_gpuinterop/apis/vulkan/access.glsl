@@ -2,6 +2,7 @@
 // shaders.py compiles it with one of SAMPLE and IMAGE, one shape, and the types for these:
 //   VALUE    vec4, ivec4 or uvec4
 //   TEXELS   the matching texture or image type
+// UNIFORM, LOAD and STORE take a buffer as a block, and need only VALUE.
 // CONVERT samples a whole YUV image, which only a sampler can do.
 #version 450
 #extension GL_EXT_samplerless_texture_functions : require
@@ -18,7 +19,11 @@ layout(binding = 1, std430) buffer Staging {
     VALUE values[];
 };
 
-#if defined(SAMPLE)
+#if defined(UNIFORM)
+layout(binding = 0, std140) uniform Block { VALUE vectors[1024]; };
+#elif defined(LOAD) || defined(STORE)
+layout(binding = 0, std430) buffer Block { VALUE vectors[]; };
+#elif defined(SAMPLE)
 layout(binding = 0) uniform TEXELS texels;
 #else
 layout(binding = 0) writeonly uniform TEXELS texels;
@@ -40,7 +45,11 @@ void main() {
         return;
     int index = (id.z * size.y + id.y) * size.x + id.x;
     ivec3 p = origin + id;
-#if defined(CONVERT)
+#if defined(UNIFORM) || defined(LOAD)
+    values[index] = vectors[p.x];
+#elif defined(STORE)
+    vectors[p.x] = values[index];
+#elif defined(CONVERT)
     values[index] = textureLod(texels, (vec2(p.xy) + 0.5) / vec2(size.xy), 0.0);
 #elif defined(SAMPLE) && defined(SHAPE_Buffer)
     values[index] = texelFetch(texels, AT(p));

@@ -1,5 +1,7 @@
 """Runs `access.glsl` between a view of a resource and staging memory."""
 
+from contextlib import ExitStack
+
 from pytest_gpuinterop.apis.resource import Box
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, output, struct, vk
 from pytest_gpuinterop.apis.vulkan.queue import MOST_RECORDINGS, Queue, Stage
@@ -12,6 +14,7 @@ _DESCRIPTORS = (
     "STORAGE_TEXEL_BUFFER",
     "COMBINED_IMAGE_SAMPLER",
     "STORAGE_BUFFER",
+    "UNIFORM_BUFFER",
 )
 _MOST_PLANES = 3  # A converting sampler may take a descriptor for each.
 _PUSHED_BYTES = 28
@@ -30,14 +33,23 @@ class Compute:
         # By a descriptor type or a shader, and the sampler that is built in, if any.
         self._layouts: dict[tuple[str, Handle], tuple[Handle, Handle]] = {}
         self._pipelines: dict[tuple[str, Handle], Handle] = {}
-        sizes = [(_descriptor_type(name), MOST_RECORDINGS * _MOST_PLANES) for name in _DESCRIPTORS]
-        self._pool = create(
-            "DescriptorPool",
-            self._device,
-            maxSets=MOST_RECORDINGS,
-            poolSizeCount=len(sizes),
-            pPoolSizes=array("VkDescriptorPoolSize", sizes),
-        )
+        self._pool = self._new_pool(MOST_RECORDINGS)
+
+    def _new_pool(self, sets: int) -> Handle:
+        sizes = [(_descriptor_type(name), sets * _MOST_PLANES) for name in _DESCRIPTORS]
+        listed = {"poolSizeCount": len(sizes), "pPoolSizes": array("VkDescriptorPoolSize", sizes)}
+        return create("DescriptorPool", self._device, maxSets=sets, **listed)
+
+    def keep(self, descriptor: str, view: Handle, stage: Stage, cleanup: ExitStack) -> Handle:
+        """A descriptor set for `run` that lasts until `cleanup` is closed."""
+        pool = self._new_pool(1)
+        cleanup.callback(vk.vkDestroyDescriptorPool, self._device, pool, vk.NULL)
+        return self._describe(pool, self._layouts_for(descriptor, None)[0], descriptor, view, stage)
+
+    def _layouts_for(self, descriptor: str, sampler: Handle) -> tuple[Handle, Handle]:
+        if (descriptor, sampler) not in self._layouts:
+            self._layouts[descriptor, sampler] = self._make_layouts(descriptor, sampler)
+        return self._layouts[descriptor, sampler]
 
     def _make_layouts(self, descriptor: str, sampler: Handle) -> tuple[Handle, Handle]:
         stage = vk.VK_SHADER_STAGE_COMPUTE_BIT
@@ -79,20 +91,25 @@ class Compute:
         finally:
             vk.vkDestroyShaderModule(self._device, module, vk.NULL)
 
-    def _describe(self, set_layout: Handle, descriptor: str, view: Handle, stage: Stage) -> Handle:
+    def _describe(
+        self, pool: Handle, set_layout: Handle, descriptor: str, view: Handle, stage: Stage
+    ) -> Handle:
         info = struct(
             "VkDescriptorSetAllocateInfo",
-            descriptorPool=self._pool,
+            descriptorPool=pool,
             descriptorSetCount=1,
             pSetLayouts=array("VkDescriptorSetLayout", [set_layout]),
         )
         described = output("VkDescriptorSet", vk.vkAllocateDescriptorSets, self._device, info)
-        self._queue.when_idle(lambda: vk.vkResetDescriptorPool(self._device, self._pool, 0))
+        if pool is self._pool:
+            self._queue.when_idle(lambda: vk.vkResetDescriptorPool(self._device, pool, 0))
         if "IMAGE" in descriptor:
             image = (vk.NULL, view, vk.VK_IMAGE_LAYOUT_GENERAL)
             texels = {"pImageInfo": array("VkDescriptorImageInfo", [image])}
-        else:
+        elif "TEXEL" in descriptor:
             texels = {"pTexelBufferView": array("VkBufferView", [view])}
+        else:
+            texels = {"pBufferInfo": array("VkDescriptorBufferInfo", [view])}
         span = (stage.buffer, stage.offset, stage.bytes.size)
         staging = {"pBufferInfo": array("VkDescriptorBufferInfo", [span])}
         for binding, (name, what) in enumerate(((descriptor, texels), ("STORAGE_BUFFER", staging))):
@@ -116,17 +133,17 @@ class Compute:
         samples: int,
         stage: Stage,
         sampler: Handle = None,
+        kept: Handle = None,
     ) -> None:
-        """`view` is a VkImageView of the box's level or a VkBufferView, as `descriptor` says."""
-        if (descriptor, sampler) not in self._layouts:
-            self._layouts[descriptor, sampler] = self._make_layouts(descriptor, sampler)
-        set_layout, layout = self._layouts[descriptor, sampler]
+        """`view` is a VkImageView of the box's level, a VkBufferView, or a span of a buffer."""
+        set_layout, layout = self._layouts_for(descriptor, sampler)
         if (shader, sampler) not in self._pipelines:
             self._pipelines[shader, sampler] = self._make_pipeline(shader, layout)
         point = vk.VK_PIPELINE_BIND_POINT_COMPUTE
         pushed = array("int32_t", [box.x, box.y, box.z, samples, box.width, box.height, box.depth])
         with self._queue.recording() as commands:
-            sets = array("VkDescriptorSet", [self._describe(set_layout, descriptor, view, stage)])
+            described = kept or self._describe(self._pool, set_layout, descriptor, view, stage)
+            sets = array("VkDescriptorSet", [described])
             vk.vkCmdBindPipeline(commands, point, self._pipelines[shader, sampler])
             vk.vkCmdBindDescriptorSets(commands, point, layout, 0, 1, sets, 0, vk.NULL)
             vk.vkCmdPushConstants(

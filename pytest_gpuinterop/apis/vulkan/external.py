@@ -110,6 +110,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
     """Vulkan's half of a route over external memory."""
 
     side: VulkanSide
+    makes_semaphores = True
 
     def __init__(self, side: VulkanSide) -> None:
         _require_external_memory(side.device.physical)
@@ -126,8 +127,13 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
     def open_beside(other: DeviceIdentity, apart: bool) -> VulkanSide:
         return VulkanSide(partial(matching_device, other))
 
-    def export(self, spec: Spec, cleanup: ExitStack) -> tuple[VulkanView, ExternalMemory]:
-        view = self.side.create(spec, external=True)
+    def open_again(self) -> VulkanSide:
+        return VulkanSide(partial(matching_device, self.identity()), self.emulated)
+
+    def export(
+        self, spec: Spec, cleanup: ExitStack, beside: VulkanView | None = None
+    ) -> tuple[VulkanView, ExternalMemory]:
+        view = self.side.create(spec, external=True, beside=beside)
         cleanup.callback(view.close)
         unfit = _unfit_for(spec.format, view.usage) if spec.target.is_image else {}
         held = view.allocation
@@ -136,7 +142,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         return view, ExternalMemory(held.export, *place, str(spec.format.vk), unfit, pitches)
 
     def adopt(self, spec: Spec, memory: ExternalMemory, cleanup: ExitStack) -> VulkanView:
-        view = self.side.create(spec, external=True, memory=memory)
+        view = self.side.create(spec, external=True, memory=memory, beside=memory.beside)
         cleanup.callback(view.close)
         return view
 

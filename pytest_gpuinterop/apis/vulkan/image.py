@@ -15,7 +15,7 @@ from pytest_gpuinterop.apis.vulkan.instance import format_number
 from pytest_gpuinterop.apis.vulkan.memory import Allocation, Placement
 from pytest_gpuinterop.apis.vulkan.queue import Queue, Stage
 from pytest_gpuinterop.apis.vulkan.shaders import shape_of
-from pytest_gpuinterop.apis.vulkan.view import VALUE_BYTES, VulkanView, texel_count
+from pytest_gpuinterop.apis.vulkan.view import VALUE_BYTES, Release, VulkanView, texel_count
 from pytest_gpuinterop.apis.vulkan.workspace import Workspace
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, Kind, codecs
@@ -173,11 +173,16 @@ class VulkanImage(VulkanView):
     """An image with every usage that the driver allows it."""
 
     def __init__(
-        self, side: Workspace, spec: Spec, external: bool, memory: ExternalMemory | None
+        self,
+        side: Workspace,
+        spec: Spec,
+        external: bool,
+        memory: ExternalMemory | None,
+        beside: Any = None,
     ) -> None:
         super().__init__(side, spec)
         plan = plan_image(side.device.physical, spec, external, memory)
-        placement = self._placement(external, plan.limits.dedicated_only, memory)
+        placement = self._placement(external, plan.limits.dedicated_only, memory, beside)
         self._make(plan, partial(Allocation, side.device, "Image", placement), bool(memory))
 
     def _make(self, plan: ImagePlan, allocate: Callable[..., Allocation], imported: bool) -> None:
@@ -229,11 +234,12 @@ class VulkanImage(VulkanView):
         for channel, (aspect, dtype) in enumerate(self._planes()):
             self._transfer(aspect, box, self._staged(codes[..., channel].astype(dtype)), True)
 
+    def _copy_out(self, box: Box, stage: Stage) -> None:
+        self._transfer(_COLOUR, box, stage, False)
+
     def _read_copy(self, box: Box) -> Array:
         if not self.format.is_depth:
-            stage = self.queue.stage(texel_count(box) * codecs.texel_bytes(self.format))
-            self._transfer(_COLOUR, box, stage, False)
-            return self._collect_codes(stage, box)
+            return super()._read_copy(box)
         codes = np.empty((*box.shape, len(self.format.channels)), codecs.code_dtype(self.format))
         for channel, (aspect, dtype) in enumerate(self._planes()):
             stage = self.queue.stage(texel_count(box) * dtype.itemsize)
@@ -320,9 +326,10 @@ class VulkanImage(VulkanView):
         attachment = Attachment(view, self.vk_format, samples, self._typed_aspect, size)
         clear_in_pass(self.queue, attachment, box, value)
 
-    def _shader_view(self, storage: bool, level: int) -> tuple[str, Handle]:
+    def _shader_view(self, storage: bool, level: int, release: Release) -> tuple[str, Handle]:
         use, shape = "STORAGE" if storage else "SAMPLED", VIEW_TYPES[shape_of(self.spec.target)]
-        return f"{use}_IMAGE", self._view(use, shape, (self._typed_aspect, level, 1, 0, _ALL))
+        part = (self._typed_aspect, level, 1, 0, _ALL)
+        return f"{use}_IMAGE", self._view(use, shape, part, release=release)
 
     def _read_yuv(self, box: Box) -> Array:
         conversion, sampler = self.side.yuv.sampler(
@@ -334,8 +341,15 @@ class VulkanImage(VulkanView):
         self.side.compute.run("sampler2D", "COMBINED_IMAGE_SAMPLER", view, box, 1, stage, sampler)
         return self._collect_values(stage, box)
 
-    def _view(self, use: str, shape: str, part: tuple[int, ...], chain: Handle = None) -> Handle:
-        """A VkImageView for the next recording. It lasts until the queue is next idle."""
+    def _view(
+        self,
+        use: str,
+        shape: str,
+        part: tuple[int, ...],
+        chain: Handle = None,
+        release: Release | None = None,
+    ) -> Handle:
+        """A VkImageView for the next recording. By default it lasts until the queue is idle."""
         self._need_use(use)
         self.queue.make_room()
         device = self.side.device.handle
@@ -352,7 +366,7 @@ class VulkanImage(VulkanView):
             format=self.vk_format,
             subresourceRange=part,
         )
-        self.queue.when_idle(lambda: vk.vkDestroyImageView(device, view, vk.NULL))
+        (release or self.queue.when_idle)(lambda: vk.vkDestroyImageView(device, view, vk.NULL))
         return view
 
     def change_owner(self, commands: Handle, to_vulkan: bool) -> None:

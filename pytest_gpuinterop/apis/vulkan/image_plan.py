@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from pytest_gpuinterop.apis.external import RENDER, SAMPLE, STORE, ExternalMemory
 from pytest_gpuinterop.apis.handles import OPAQUE
-from pytest_gpuinterop.apis.resource import Box, Spec, whole_samples
+from pytest_gpuinterop.apis.resource import FEW_USES, Box, Spec, whole_samples
 from pytest_gpuinterop.apis.vulkan.calls import vk
 from pytest_gpuinterop.apis.vulkan.instance import (
     FORMATS_4444,
@@ -76,6 +76,7 @@ def _widest_plan(
     exported: bool,
     handle_type: str,
     unfit_for: tuple[str, ...],
+    few_uses: bool,
 ) -> ImagePlan | None:
     """The image with every usage that the driver allows it, which is what an importer assumes."""
     if name.startswith("A4") and FORMATS_4444 not in physical.extensions:
@@ -92,6 +93,10 @@ def _widest_plan(
         kind = kind._replace(flags=0, imported=True, handle_type=handle_type)
         for use in unfit_for:
             features &= ~getattr(vk, f"VK_FORMAT_FEATURE_{_FEATURES[use]}_BIT")
+    if few_uses:  # Of one format, and never an attachment.
+        kind = kind._replace(flags=kind.flags & ~vk.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT)
+        features &= ~vk.VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT
+        features &= ~vk.VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT
     return widest_usage(physical, kind, features, target.samples, exported)
 
 
@@ -119,7 +124,7 @@ def plan_image(
     origin: tuple[str, tuple[str, ...]] = OPAQUE, ()
     if memory and memory.handle_type != OPAQUE:
         origin, verb = (memory.handle_type, tuple(memory.unfit_for)), "import Direct3D's"
-    asked = (str(spec.format.vk), spec.target, linear, exported, *origin)
+    asked = (str(spec.format.vk), spec.target, linear, exported, *origin, spec.variant == FEW_USES)
     known = _plans.setdefault(physical, {})
     if asked not in known:
         known[asked] = _widest_plan(physical, *asked)

@@ -21,12 +21,14 @@ class Placement(NamedTuple):
     offset: bool = False  # At `OFFSET`, rounded up to the object's alignment.
     host: bool = False  # Mappable and coherent.
     imported: ExternalMemory | None = None
+    inside: "Allocation | None" = None  # One whose memory has room before its own object.
 
 
 class Allocation:
     """An object bound to memory. `kind` is "Image" or "Buffer", and `fields` fill its info."""
 
     handle_type = f"VK_EXTERNAL_MEMORY_HANDLE_TYPE_{handles.OPAQUE}_BIT"
+    _owns_memory = True
     _nt_handle = 0  # Vulkan gives only one for an allocation.
 
     def __init__(
@@ -62,10 +64,16 @@ class Allocation:
         getattr(vk, f"vkGet{kind}MemoryRequirements2")(device, question, answer)
         needs = answer.memoryRequirements
 
+        if placement.inside:
+            self._join(placement.inside, needs, dedication.requiresDedicatedAllocation)
+            return
         self.dedicated = bool(
             placement.dedicated
             or dedication.requiresDedicatedAllocation
-            or (dedication.prefersDedicatedAllocation and not placement.offset)
+            or (
+                dedication.prefersDedicatedAllocation
+                and not (placement.offset or placement.imported)
+            )
         )
         if placement.offset and self.dedicated:
             raise Unsupported(
@@ -84,8 +92,17 @@ class Allocation:
         allowed, source = needs.memoryTypeBits, placement.imported
         if source and source.handle_type != handles.OPAQUE:
             allowed = self._fitting_types(source, allowed)
-        self._allocate(placement, chain, self.device.memory_type(allowed, *choices))
+        self.memory_type = self.device.memory_type(allowed, *choices)
+        self._allocate(placement, chain, self.memory_type)
         getattr(vk, f"vkBind{kind}Memory")(device, self.handle, self.memory, self.offset)
+
+    def _join(self, other: "Allocation", needs: Handle, dedicated_only: bool) -> None:
+        fits = needs.size <= other.offset and needs.memoryTypeBits >> other.memory_type & 1
+        if dedicated_only or not fits:
+            raise Unsupported(f"Vulkan cannot put this {self.kind.lower()} before another")
+        self._owns_memory, self.dedicated, self.offset = False, False, 0
+        self.memory, self.size = other.memory, other.size
+        getattr(vk, f"vkBind{self.kind}Memory")(self.device.handle, self.handle, self.memory, 0)
 
     def _fitting_types(self, source: ExternalMemory, allowed: int) -> int:
         """Those of the allowed memory types that Direct3D's memory can have."""
@@ -140,5 +157,6 @@ class Allocation:
             handles.close(self._nt_handle)
             self._nt_handle = 0
         getattr(vk, f"vkDestroy{self.kind}")(self.device.handle, self.handle, vk.NULL)
-        vk.vkFreeMemory(self.device.handle, self.memory, vk.NULL)
+        if self._owns_memory:
+            vk.vkFreeMemory(self.device.handle, self.memory, vk.NULL)
         self.handle = self.memory = vk.NULL

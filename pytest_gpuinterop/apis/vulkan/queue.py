@@ -1,6 +1,7 @@
 """The queue, and what is reused between its idle moments: command buffers and staging memory."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
@@ -94,12 +95,17 @@ class Queue:
         if self._recorded == MOST_RECORDINGS or self._staged + size > _STAGING_BYTES:
             self.finish()
         if size > _STAGING_BYTES:
-            large = _HostBuffer(self.device, size)
-            self.when_idle(large.allocation.close)
-            return Stage(large.allocation.handle, 0, large.bytes)
+            self.when_idle((cleanup := ExitStack()).close)
+            return self.own_stage(size, cleanup)
         start = self._staged
         self._staged += -(-size // _STAGING_ALIGNMENT) * _STAGING_ALIGNMENT
         return Stage(self._staging.allocation.handle, start, self._staging.bytes[start:][:size])
+
+    def own_stage(self, size: int, cleanup: ExitStack) -> Stage:
+        """Staging memory that lasts until `cleanup` is closed."""
+        own = _HostBuffer(self.device, size)
+        cleanup.callback(own.allocation.close)
+        return Stage(own.allocation.handle, 0, own.bytes)
 
     def collect(self, stage: Stage) -> Array:
         """Wait for the commands that fill `stage`, and return a copy of its bytes."""

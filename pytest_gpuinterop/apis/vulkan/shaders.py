@@ -53,6 +53,7 @@ def _macros() -> dict[str, tuple[str, ...]]:
     table: dict[str, tuple[str, ...]] = {
         "sampler2D": ("SAMPLE", "CONVERT", "VALUE=vec4", "TEXELS=sampler2D")
     }
+    table |= {name: (name.upper(), "VALUE=uvec4") for name in ("uniform", "load", "store")}
     for method, prefix, shape in product(_TYPES, ("", "i", "u"), _EVERY_SHAPE):
         name = prefix + _TYPES[method] + shape
         table[name] = (method.upper(), f"SHAPE_{shape}", f"VALUE={prefix}vec4", f"TEXELS={name}")

@@ -31,11 +31,15 @@ class VulkanSide(Workspace, Side):
         return {"video memory by VK_EXT_memory_budget": physical.heap_usage()}
 
     def create(
-        self, spec: Spec, external: bool = False, memory: ExternalMemory | None = None
+        self,
+        spec: Spec,
+        external: bool = False,
+        memory: ExternalMemory | None = None,
+        beside: VulkanView | None = None,
     ) -> VulkanView:
-        """An `external` object lies in `memory`, or else in new memory that can be exported."""
+        """An `external` object lies `beside` another, in `memory`, or in new memory to export."""
         kind = VulkanImage if spec.target.is_image else VulkanBuffer
-        return kind(self, spec, external, memory)
+        return kind(self, spec, external, memory, beside)
 
 
 def open_side(opening: Opening, emulating: bool = False) -> VulkanSide:

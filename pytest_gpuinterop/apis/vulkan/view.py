@@ -1,6 +1,8 @@
 """What Vulkan images and buffers have in common, and buffers, also as texel buffers."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from pytest_gpuinterop.apis.dma_buf import LINEAR
 from pytest_gpuinterop.apis.external import ExternalMemory
-from pytest_gpuinterop.apis.resource import Box, Spec
+from pytest_gpuinterop.apis.resource import FEW_USES, Box, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.apis.vulkan import VULKAN
 from pytest_gpuinterop.apis.vulkan.calls import Handle, array, create, struct, vk
@@ -23,6 +25,8 @@ from pytest_gpuinterop.formats import codecs
 from pytest_gpuinterop.formats.codecs import Array
 
 VALUE_BYTES = 16
+_VECTORS_IN_A_BLOCK = 1024  # As in access.glsl. Every driver allows so many.
+Release = Callable[[Callable[[], None]], object]  # It is given the step that destroys something.
 
 _WRITERS = {method.name: method for method in VULKAN.writers}
 _READERS = {method.name: method for method in VULKAN.readers}
@@ -39,6 +43,7 @@ USES = (
     "VERTEX_BUFFER",
     "INDIRECT_BUFFER",
 )
+_FEW_USES = ("TRANSFER_SRC", "TRANSFER_DST", "STORAGE_BUFFER")
 TEXEL_USES = ("UNIFORM_TEXEL_BUFFER", "STORAGE_TEXEL_BUFFER")
 
 
@@ -83,14 +88,17 @@ class VulkanView(View):
         self.spec = spec
         self.format = spec.format
         self.vk_format = format_number(spec.format.vk)
+        self._kept = ExitStack()
+        self._kept_sets: dict[Box, tuple[str, Handle, Stage]] = {}
 
     def _placement(
-        self, external: bool, dedicated_only: bool, memory: ExternalMemory | None
+        self, external: bool, dedicated_only: bool, memory: ExternalMemory | None, beside: Any
     ) -> Placement:
         dedicated = memory.dedicated if memory else dedicated_only or self.spec.dedicated
         self._holds_export = external and not memory
         self.has_keyed_mutex = bool(memory and memory.keyed_mutex)
-        return Placement(external, dedicated, self.spec.offset, imported=memory)
+        inside = beside.allocation if beside else None
+        return Placement(external, dedicated, self.spec.offset, imported=memory, inside=inside)
 
     @property
     def native(self) -> VulkanObject:
@@ -114,8 +122,21 @@ class VulkanView(View):
 
     def read(self, method: str, box: Box) -> Array:
         self._check(method, _READERS[method].applies(self.format, self.spec.target))
-        data: Array = getattr(self, f"_read_{method}")(box)
+        data: Array = getattr(self, f"_read_{method}".replace("-", "_"))(box)
         return data
+
+    def start_read(self, method: str, box: Box) -> Callable[[], Array]:
+        self._check(method, not (self.format.is_depth or self.format.planes))
+        later = ExitStack()
+        stage = self.queue.own_stage(texel_count(box) * codecs.texel_bytes(self.format), later)
+        self._copy_out(box, stage)
+        self.queue.submit(vk.NULL)
+
+        def collect() -> Array:
+            with later:
+                return self._collect_codes(stage, box)
+
+        return collect
 
     def close(self) -> None:
         if self.allocation.handle:
@@ -127,6 +148,7 @@ class VulkanView(View):
                         self.change_owner(commands, to_vulkan=False)
                 self.queue.finish_if_busy()
             finally:
+                self._kept.close()
                 self.allocation.close()
 
     def _check(self, method: str, applies: bool) -> None:
@@ -170,16 +192,39 @@ class VulkanView(View):
         self._dispatch("sample", box, stage)
         return self._collect_values(stage, box)
 
+    def _read_copy(self, box: Box) -> Array:
+        stage = self.queue.stage(texel_count(box) * codecs.texel_bytes(self.format))
+        self._copy_out(box, stage)
+        return self._collect_codes(stage, box)
+
+    def _read_kept_sample(self, box: Box) -> Array:
+        compute, target = self.side.compute, self.spec.target
+        if box not in self._kept_sets:
+            stage = self.queue.own_stage(texel_count(box) * VALUE_BYTES, self._kept)
+            descriptor, view = self._shader_view(False, box.level, self._kept.callback)
+            self._kept_sets[box] = (
+                descriptor,
+                compute.keep(descriptor, view, stage, self._kept),
+                stage,
+            )
+        descriptor, kept, stage = self._kept_sets[box]
+        shader = shader_name("sample", self.format, target)
+        compute.run(shader, descriptor, None, box, target.samples, stage, kept=kept)
+        return self._collect_values(stage, box)
+
     def _dispatch(self, method: str, box: Box, stage: Stage) -> None:
         if stage.bytes.size > self.side.device.physical.properties.limits.maxStorageBufferRange:
             raise Unsupported("so many texels exceed Vulkan's maxStorageBufferRange")
-        descriptor, view = self._shader_view(method == "image", box.level)
+        descriptor, view = self._shader_view(method == "image", box.level, self.queue.when_idle)
         shader = shader_name(method, self.format, self.spec.target)
         self.side.compute.run(shader, descriptor, view, box, self.spec.target.samples, stage)
 
     @abstractmethod
-    def _shader_view(self, storage: bool, level: int) -> tuple[str, Handle]:
-        """A descriptor type, and a view for it that lasts until the queue is next idle."""
+    def _copy_out(self, box: Box, stage: Stage) -> None: ...
+
+    @abstractmethod
+    def _shader_view(self, storage: bool, level: int, release: Release) -> tuple[str, Handle]:
+        """A descriptor type, and a view for it."""
 
     @abstractmethod
     def _barrier(self, commands: Handle, **fields: int) -> None:
@@ -212,21 +257,30 @@ class VulkanBuffer(VulkanView):
     """A buffer with every usage that its format allows it."""
 
     def __init__(
-        self, side: Workspace, spec: Spec, external: bool, memory: ExternalMemory | None
+        self,
+        side: Workspace,
+        spec: Spec,
+        external: bool,
+        memory: ExternalMemory | None,
+        beside: Any = None,
     ) -> None:
         super().__init__(side, spec)
         physical = side.device.physical
         self.features = physical.format_features(self.vk_format).buffer
         self.usage = buffer_usage(self.features)
+        if spec.variant == FEW_USES:
+            self.usage = sum(getattr(vk, f"VK_BUFFER_USAGE_{use}_BIT") for use in _FEW_USES)
         self._stride = codecs.texel_bytes(self.format)
         self.size = spec.size[0] * self._stride
         exportable, dedicated_only = physical.buffer_export(self.usage)
         if external and not exportable:
-            raise Unsupported("Vulkan does not claim to export buffers")
+            raise Unsupported("Vulkan does not claim to share buffers")
+        if memory and dedicated_only and not memory.dedicated:
+            raise Unsupported("Vulkan imports a buffer only from an allocation that is dedicated")
         self.allocation = Allocation(
             side.device,
             "Buffer",
-            self._placement(external, external and dedicated_only, memory),
+            self._placement(external, external and dedicated_only, memory, beside),
             size=self.size + (PADDING if spec.padded else 0),
             usage=self.usage,
         )
@@ -240,13 +294,33 @@ class VulkanBuffer(VulkanView):
         region = (stage.offset, box.x * self._stride, stage.bytes.size)
         self.copy(stage.buffer, self.allocation.handle, region)
 
-    def _read_copy(self, box: Box) -> Array:
-        stage = self.queue.stage(box.width * self._stride)
+    def _copy_out(self, box: Box, stage: Stage) -> None:
         region = (box.x * self._stride, stage.offset, stage.bytes.size)
         self.copy(self.allocation.handle, stage.buffer, region)
+
+    def _write_storage(self, box: Box, codes: Array) -> None:
+        whole = (self.allocation.handle, 0, self.size)
+        self.side.compute.run("store", "STORAGE_BUFFER", whole, box, 1, self._staged(codes))
+
+    def _read_storage(self, box: Box) -> Array:
+        stage, whole = (
+            self.queue.stage(box.width * VALUE_BYTES),
+            (self.allocation.handle, 0, self.size),
+        )
+        self.side.compute.run("load", "STORAGE_BUFFER", whole, box, 1, stage)
         return self._collect_codes(stage, box)
 
-    def _shader_view(self, storage: bool, level: int) -> tuple[str, Handle]:
+    def _read_uniform(self, box: Box) -> Array:
+        parts = []
+        for start in range(box.x, box.x + box.width, _VECTORS_IN_A_BLOCK):
+            part = box._replace(x=0, width=min(_VECTORS_IN_A_BLOCK, box.x + box.width - start))
+            stage = self.queue.stage(part.width * VALUE_BYTES)
+            span = (self.allocation.handle, start * VALUE_BYTES, stage.bytes.size)
+            self.side.compute.run("uniform", "UNIFORM_BUFFER", span, part, 1, stage)
+            parts.append(self._collect_codes(stage, part))
+        return np.concatenate(parts, axis=2)
+
+    def _shader_view(self, storage: bool, level: int, release: Release) -> tuple[str, Handle]:
         descriptor = "STORAGE_TEXEL_BUFFER" if storage else "UNIFORM_TEXEL_BUFFER"
         self._need(descriptor)
         limits = self.side.device.physical.properties.limits
@@ -261,7 +335,7 @@ class VulkanBuffer(VulkanView):
             format=self.vk_format,
             range=self.size,
         )
-        self.queue.when_idle(lambda: vk.vkDestroyBufferView(device, view, vk.NULL))
+        release(lambda: vk.vkDestroyBufferView(device, view, vk.NULL))
         return descriptor, view
 
     def _barrier(self, commands: Handle, **fields: int) -> None:

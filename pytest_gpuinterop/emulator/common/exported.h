@@ -18,6 +18,8 @@ struct exported_memory {
 };
 
 enum { WHOLE_MEMORY = 0 };
+/* A file of the stand-in CUDA driver begins as Mesa's does, and has the mark as its third word. */
+enum { CUDA_HEADER_BYTES = 4096, CUDA_MARK = 0xC0DAF11E };
 
 /* False unless the file is lavapipe's and has so many bytes. It stays open. */
 bool exported_memory_map(shared_file file, size_t size, struct exported_memory *memory);

@@ -1,5 +1,6 @@
 /* clCreateFromGL*. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "watch.h"
 
@@ -110,9 +111,24 @@ static cl_mem allocate(struct shared *shared, cl_mem_object_type type, const str
     return image;
 }
 
+/* A fault of two calls at once. Other threads than the first linger, so that luck plays no part. */
+static void meet_other_threads(void)
+{
+    static _Atomic int inside;
+    const struct fault *fault = fault_at(ROUTE, "create-at-once", " ");
+    if (!fault)
+        return;
+    if (inside++)
+        fault_interrupt(fault);
+    if (gettid() != getpid())
+        usleep(100 * 1000);
+    inside--;
+}
+
 static cl_mem create(cl_context context, cl_mem_flags flags, const struct kind *kind, GLenum target,
                      int level, GLuint name, cl_int *error)
 {
+    meet_other_threads();
     struct gl_group *group = context_group(context);
     if (!group)
         return fail(refusal("context", CL_INVALID_CONTEXT), error);

@@ -10,6 +10,7 @@ struct argument {
     cl_uint index;
     cl_mem memory;
     enum use use;
+    unsigned acquisitions; /* Of its object, when it was set. */
     struct argument *next;
 };
 
@@ -62,7 +63,7 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const v
         return CL_OUT_OF_HOST_MEMORY;
     bool only_reads = shared->flags == CL_MEM_READ_ONLY || access == CL_KERNEL_ARG_ACCESS_READ_ONLY;
     pthread_mutex_lock(&lock);
-    *argument = (struct argument){kernel, index, memory, only_reads ? READ : WRITTEN, arguments};
+    *argument = (struct argument){kernel, index, memory, only_reads ? READ : WRITTEN, shared->acquisitions, arguments};
     arguments = argument;
     pthread_mutex_unlock(&lock);
     return CL_SUCCESS;
@@ -90,10 +91,26 @@ static cl_int check_launch(const char *call, cl_kernel kernel, cl_uint wait_coun
     return code;
 }
 
+/* Whether a fault leaves the kernel with the storage that an object had before its last acquire. */
+static bool misses_its_object(cl_kernel kernel)
+{
+    bool misses = false;
+    pthread_mutex_lock(&lock);
+    for (struct argument *argument = arguments; argument; argument = argument->next) {
+        const struct shared *shared = argument->kernel == kernel ? shared_behind(argument->memory) : NULL;
+        if (shared && shared->acquisitions != argument->acquisitions)
+            misses |= fault_is(shared_fault(shared, "old-argument", ""), "skip");
+    }
+    pthread_mutex_unlock(&lock);
+    return misses;
+}
+
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                      const size_t *offset, const size_t *global, const size_t *local,
                      cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
+    if (misses_its_object(kernel))
+        return next.clEnqueueMarkerWithWaitList(queue, wait_count, waits, event);
     return check_launch("clEnqueueNDRangeKernel", kernel, wait_count, waits)
                ?: next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
                                               wait_count, waits, event);

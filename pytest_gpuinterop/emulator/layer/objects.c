@@ -36,9 +36,10 @@ const struct fault *shared_fault(const struct shared *shared, const char *step,
     const char *access = shared->flags == CL_MEM_READ_ONLY    ? "read-only"
                          : shared->flags == CL_MEM_WRITE_ONLY ? "write-only"
                                                               : "read-write";
-    return fault_at(ROUTE, step, "%s face=%d access=%s use=%u %s",
+    return fault_at(ROUTE, step, "%s face=%d access=%s use=%u refilled=%d %s",
                     transfer_facts(shared->object, shared->level).text, shared->face, access,
-                    shared->acquisitions, more_facts);
+                    shared->acquisitions,
+                    shared->buffer && ask_wrapper("was_refilled", shared->object->name), more_facts);
 }
 
 cl_int shared_use(const char *call, cl_mem memory, enum use use)

@@ -1,7 +1,5 @@
 /* The faults that the layer gives any Vulkan driver. */
-#ifndef _WIN32
 #include <sys/mman.h>
-#endif
 
 #include "layer.h"
 
@@ -23,11 +21,10 @@ static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *info,
 {
     const VkImportMemoryFdInfoKHR *import = in_chain(info, VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR);
     const struct fault *fault = import ? fault_at(NULL, "vulkan-import", "bytes=%zu", (size_t)info->allocationSize) : NULL;
-#ifndef _WIN32
     if (fault_is(fault, "leak-mapping"))
         mmap(NULL, info->allocationSize, PROT_NONE, MAP_SHARED, import->fd, 0);
-#endif
-    return fault_interrupt(fault) ?: NEXT(vkAllocateMemory)(device, info, memory, made);
+    PFN_vkAllocateMemory below = adds_sharing && import ? import_memory : NEXT(vkAllocateMemory);
+    return fault_interrupt(fault) ?: below(device, info, memory, made);
 }
 
 const struct hook fault_hooks[] = {

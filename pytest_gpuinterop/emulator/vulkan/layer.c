@@ -70,7 +70,7 @@ static PFN_vkVoidFunction device_function(VkDevice device, const char *name)
 {
     if (!strcmp(name, "vkGetDeviceProcAddr"))
         return (void *)device_function;
-    void *own = find(fault_hooks, name) ?: adds_sharing ? find(semaphore_hooks, name) : NULL;
+    void *own = find(fault_hooks, name) ?: adds_sharing ? find(semaphore_hooks, name) ?: find(memory_hooks, name) : NULL;
     return own ?: next_of_device(device, name);
 }
 

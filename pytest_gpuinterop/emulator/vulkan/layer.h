@@ -29,7 +29,10 @@ struct hook {
 };
 
 /* Each list ends with a NULL name. */
-extern const struct hook sharing_hooks[], semaphore_hooks[], fault_hooks[];
+extern const struct hook sharing_hooks[], semaphore_hooks[], memory_hooks[], fault_hooks[];
+
+/* cuda_memory.c: vkAllocateMemory, for a descriptor. */
+__typeof__(vkAllocateMemory) import_memory;
 
 /* physical.c: remember the next layer's functions, which the loader gives only for an instance. */
 void physical_prepare(VkInstance instance);

@@ -38,9 +38,9 @@ static struct texture *attached_texture(void)
     REAL(glGetIntegerv)(GL_DRAW_FRAMEBUFFER_BINDING, &framebuffer);
     if (framebuffer)
         ask(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE, &kind);
-    if (kind == GL_TEXTURE)
+    if (kind)
         ask(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME, &name);
-    return texture_find(name);
+    return texture_find(kind == GL_RENDERBUFFER ? name + AS_RENDERBUFFER : name);
 }
 
 static void attach(const char *role, struct storage *storage)
@@ -85,10 +85,40 @@ static unsigned destroy_image(void *display, void *image)
 
 static void image_target(GLenum target, void *image)
 {
+    struct texture *before = target == GL_TEXTURE_2D ? texture_find(bound_texture()) : NULL;
+    if (fault_is(texture_fault(before, "retarget", ""), "skip"))
+        return;
+    if (before)
+        texture_remove(before->name);
     REAL(glEGLImageTargetTexture2DOES)(target, image);
     struct storage *storage = storage_find((uintptr_t)image, false);
     if (storage && target == GL_TEXTURE_2D)
         attach("target", storage);
+}
+
+static void specify(GLenum target, GLint level, GLint format, GLsizei width, GLsizei height,
+                    GLint border, GLenum layout, GLenum type, const void *data)
+{
+    if (target == GL_TEXTURE_2D && !level)
+        texture_remove(bound_texture());
+    REAL(glTexImage2D)(target, level, format, width, height, border, layout, type, data);
+}
+
+static void renderbuffer_on_image(GLenum target, void *image)
+{
+    GLint name = 0;
+    REAL(glEGLImageTargetRenderbufferStorageOES)(target, image);
+    REAL(glGetIntegerv)(GL_RENDERBUFFER_BINDING, &name);
+    struct storage *storage = storage_find((uintptr_t)image, false);
+    if (storage)
+        PREPEND(textures, current->group, name + AS_RENDERBUFFER, "renderbuffer", storage);
+}
+
+static void delete_renderbuffers(GLsizei count, const GLuint *names)
+{
+    for (GLsizei i = 0; i < count; i++)
+        texture_remove(names[i] + AS_RENDERBUFFER);
+    REAL(glDeleteRenderbuffers)(count, names);
 }
 
 static void storage_in_memory(GLenum target, GLsizei levels, GLenum format, GLsizei width,
@@ -130,6 +160,8 @@ static void upload(GLenum target, GLint level, GLint x, GLint y, GLsizei width, 
 
 static void draw(GLenum mode, GLint first, GLsizei count)
 {
+    if (fault_is(texture_fault(attached_texture(), "draw", ""), "skip"))
+        return;
     REAL(glDrawArrays)(mode, first, count);
     after("draw", attached_texture());
 }
@@ -190,6 +222,9 @@ const struct hook fault_hooks[] = {
     {"eglDestroyImageKHR", destroy_image},
     {"eglCreateSyncKHR", create_sync},
     {"glEGLImageTargetTexture2DOES", image_target},
+    {"glTexImage2D", specify},
+    {"glEGLImageTargetRenderbufferStorageOES", renderbuffer_on_image},
+    {"glDeleteRenderbuffers", delete_renderbuffers},
     {"glTexStorageMem2DEXT", storage_in_memory},
     {"glDeleteMemoryObjectsEXT", delete_memory},
     {"glDeleteTextures", delete_textures},

@@ -8,6 +8,17 @@ unsigned eglTerminate(void *display);
 
 static void *last_display;
 static bool has_vertices, loses_upload;
+static GLint read_by_draw; /* The buffer that a draw has used since the last wait. */
+static struct refilled {
+    GLint name;
+    struct refilled *next;
+} *refilled;
+
+/* Whether the whole buffer was written while a draw still had it. A driver may rename it then. */
+ASKED was_refilled(long name)
+{
+    return !!*LINK(refilled, it->name == name);
+}
 
 /* Whether a draw in immediate mode has not been submitted yet. */
 ASKED holds_vertices(long unused)
@@ -39,33 +50,58 @@ static void draw_rectangle(GLint left, GLint bottom, GLint right, GLint top)
     has_vertices = true;
 }
 
+static void draw(GLenum mode, GLint first, GLsizei count)
+{
+    NEXT(glDrawArrays)(mode, first, count);
+    if (mode == GL_POINTS)
+        REAL(glGetVertexAttribiv)(0, GL_VERTEX_ATTRIB_ARRAY_BUFFER_BINDING, &read_by_draw);
+}
+
+static void delete_buffers(GLsizei count, const GLuint *names)
+{
+    has_vertices = loses_upload = false;
+    for (GLsizei i = 0; i < count; i++) {
+        REMOVE(refilled, it->name == (GLint)names[i]);
+        read_by_draw *= read_by_draw != (GLint)names[i];
+    }
+    NEXT(glDeleteBuffers)(count, names);
+}
+
 static void upload(GLenum target, GLintptr offset, GLsizeiptr size, const void *data)
 {
+    GLint name = 0, whole = 0;
+    if (read_by_draw && target == GL_COPY_WRITE_BUFFER) {
+        REAL(glGetIntegerv)(GL_COPY_WRITE_BUFFER_BINDING, &name);
+        REAL(glGetBufferParameteriv)(target, GL_BUFFER_SIZE, &whole);
+    }
+    if (name && name == read_by_draw && size == whole)
+        PREPEND(refilled, name);
     if (!loses_upload)
         NEXT(glBufferSubData)(target, offset, size, data);
     loses_upload = false;
 }
 
-#define SETTLES(name, parameters, arguments)                                                      \
+#define SETTLES(name, waits, parameters, arguments)                                               \
     static void settle_##name parameters                                                          \
     {                                                                                             \
         has_vertices = loses_upload = false;                                                      \
+        read_by_draw *= !waits;                                                                   \
         NEXT(name) arguments;                                                                     \
     }
-SETTLES(glFinish, (void), ())
-SETTLES(glFlush, (void), ())
-SETTLES(glBindFramebuffer, (GLenum target, GLuint name), (target, name))
-SETTLES(glDeleteBuffers, (GLsizei count, const GLuint *names), (count, names))
-SETTLES(glGetBufferSubData, (GLenum target, GLintptr at, GLsizeiptr size, void *to), (target, at, size, to))
+SETTLES(glFinish, true, (void), ())
+SETTLES(glFlush, false, (void), ())
+SETTLES(glBindFramebuffer, false, (GLenum target, GLuint name), (target, name))
+SETTLES(glGetBufferSubData, true, (GLenum target, GLintptr at, GLsizeiptr size, void *to), (target, at, size, to))
 
 const struct hook other_driver_hooks[] = {
     {"eglMakeCurrent", make_current},
+    {"glDrawArrays", draw},
     {"glRecti", draw_rectangle},
     {"glBufferSubData", upload},
     {"glFinish", settle_glFinish},
     {"glFlush", settle_glFlush},
     {"glBindFramebuffer", settle_glBindFramebuffer},
-    {"glDeleteBuffers", settle_glDeleteBuffers},
+    {"glDeleteBuffers", delete_buffers},
     {"glGetBufferSubData", settle_glGetBufferSubData},
     {NULL},
 };

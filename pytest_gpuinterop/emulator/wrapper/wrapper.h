@@ -9,9 +9,11 @@
  *   clear                the same, and zero-one                 skip
  *   fence, finish        the same                               no-wait
  *   attach               the same, and alone and nth            those on data
+ *   draw                 the same                               skip
+ *   retarget             the same                               skip
  *   first-share          (once in each context)                 the leaks
  *
- * A role is source, target or import. Effects on data need OpenGL 4.5. On any dma-buf route:
+ * A role is source, target, renderbuffer or import. Effects on data need OpenGL 4.5. On any dma-buf route:
  *
  *   import               fourcc                                 use-fourcc, drop-offset
  *
@@ -86,6 +88,8 @@ struct storage {
     unsigned char *at_last_wait;
     struct storage *next;
 };
+
+enum { AS_RENDERBUFFER = 1 << 30 }; /* Added to the name of one that is followed as a texture. */
 
 struct texture {
     unsigned group;

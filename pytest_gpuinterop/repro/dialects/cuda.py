@@ -15,13 +15,14 @@ from pytest_gpuinterop.formats.codecs import Array
 from pytest_gpuinterop.repro.dialects.opengl import enumerated, name_of
 from pytest_gpuinterop.repro.script import Answer, Dialect, string
 
-_LEFT_OUT = re.compile("cu(Init|DeviceGet|DriverGet|FuncGet|EventQuery)")
+_LEFT_OUT = re.compile("cu(Init|DeviceGet|DriverGet|FuncGet|EventQuery|MemGet)")
 _RESOURCE, _CONTEXT, _ARRAY = (
     ("resource", "CUgraphicsResource"),
     ("cu_context", "CUcontext"),
     ("array", "CUarray"),
 )
 _MEMORY = ("pointer", "CUdeviceptr")
+_ALLOCATION = ("allocation", "CUmemGenericAllocationHandle")
 # The stem and the type of each variable that a call fills.
 _OUTPUTS: dict[str, Sequence[tuple[str, str]]] = {
     **dict.fromkeys(("cuGraphicsGLRegisterBuffer", "cuGraphicsGLRegisterImage"), (_RESOURCE,)),
@@ -41,6 +42,10 @@ _OUTPUTS: dict[str, Sequence[tuple[str, str]]] = {
     "cuImportExternalSemaphore": (("cu_semaphore", "CUexternalSemaphore"),),
     "cuExternalMemoryGetMappedBuffer": (_MEMORY,),
     "cuExternalMemoryGetMappedMipmappedArray": (("chain", "CUmipmappedArray"),),
+    "cuGraphicsResourceGetMappedMipmappedArray": (("chain", "CUmipmappedArray"),),
+    **dict.fromkeys(("cuMemCreate", "cuMemImportFromShareableHandle"), (_ALLOCATION,)),
+    "cuMemExportToShareableHandle": (("fd", "int"),),
+    "cuMemAddressReserve": (_MEMORY,),
     "cuMipmappedArrayGetLevel": (_ARRAY,),
     "cuEventCreate": (("event", "CUevent"),),
 }
@@ -113,7 +118,7 @@ class CUDADialect(Dialect):
             whole = sum(int(getattr(made, field)) << bit for field, bit in fields.items())
             script.answers.append(Answer(" ^ ".join(parts), whole))
             return
-        script.bind(_key(made), variable)
+        script.bind(("descriptor", made) if isinstance(made, int) else _key(made), variable)
         if isinstance(made, driver.CUdeviceptr):
             size = outputs[1] if outputs[1:] else getattr(given[-1], "size", given[0])
             script.bind_memory(int(made), size, variable)
@@ -148,6 +153,10 @@ class CUDADialect(Dialect):
                 field = f".params.fence.value = {settings.params.fence.value}"
                 value = f"&({type(settings).__name__}){{ {field} }}"
                 return [f"&{self._argument(semaphore)}", value, str(count), self._argument(stream)]
+            case "cuMemImportFromShareableHandle", (descriptor, kind):
+                return [f"(void *)(intptr_t){self.descriptor(descriptor)}", kind.name]
+            case "cuMemSetAccess", (address, size, [access], count):
+                return [*map(self._argument, (address, size, access, count))]
             case "cuLaunchKernel", _:
                 return [*map(self._argument, given[:-2]), self._parameters, "NULL"]
         words = [self._argument(value) for value in given]
@@ -184,8 +193,8 @@ class CUDADialect(Dialect):
                 fields.append(
                     f".{name} = {self.script.host(_host(value, size), name == 'srcHost')}"
                 )
-            elif name == "arrayDesc":
-                fields.append(f".{name} = {{ {', '.join(self._fields(value))} }}")
+            elif name in ("arrayDesc", "location", "allocFlags"):
+                fields.append(f".{name} = {{ {', '.join(self._fields(value)) or 0} }}")
             elif value and (text := self._argument(value)) != "0":
                 fields.append(f".{name} = {text}")
         return fields

@@ -126,7 +126,9 @@ class OpenCLDialect(Dialect):
         if name.startswith("clCreateFrom"):
             words[1] = _flags(cl.mem_flags, "CL_MEM_", given[1])
         if name.startswith("clCreateFromGL"):
-            words[-1] = name_of(self.script, _GL_KINDS[name.partition("GL")[2]], given[-1])
+            words[-1] = name_of(
+                self.script, _GL_KINDS[name.partition("GL")[2].rstrip("23D")], given[-1]
+            )
             words[2:-2] = map(enumerated, given[2:-2])
         if name.startswith("clEnqueueMap"):
             words[3] = _flags(cl.map_flags, "CL_MAP_", given[3])

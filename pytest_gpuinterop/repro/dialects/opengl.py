@@ -21,7 +21,7 @@ _KINDS = {
     "origtexture": "texture",
     "memoryObject": "memory",
 }
-_ASKS_NOTHING_NEEDED = re.compile(r"glGet(String|Unsigned|Sync|\w+InfoLog)")
+_ASKS_NOTHING_NEEDED = re.compile(r"glIs|glGet(String|Unsigned|Sync|\w+InfoLog)")
 _FILLS_MEMORY = (
     "glGetTexImage",
     "glGetTextureSubImage",
@@ -296,6 +296,9 @@ class EGLDialect(Dialect):
                 )
             case "eglDestroyImageKHR" | "eglDestroySyncKHR" | "eglWaitSyncKHR", (thing, *rest):
                 words = ", ".join([self.handle(thing), *map(str, rest)])
+                return script.make(f"EGL({name}(egl_display, {words}));", make)
+            case "eglClientWaitSyncKHR", (fence, *_):
+                words = f"{self.handle(fence)}, EGL_SYNC_FLUSH_COMMANDS_BIT_KHR, EGL_FOREVER_KHR"
                 return script.make(f"EGL({name}(egl_display, {words}));", make)
             case "eglDupNativeFenceFDANDROID", (fence,):
                 variable = script.variable("fd", "int")

@@ -15,7 +15,7 @@ from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import refusals
-from pytest_gpuinterop.routes.base import Promises
+from pytest_gpuinterop.routes.base import Promises, by_other_call, with_few_uses
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SETUPS, SWIZZLE
 from pytest_gpuinterop.routes.misuse import Misuse, expect_error, misuses
 from pytest_gpuinterop.routes.refusals import PLAINEST
@@ -46,6 +46,13 @@ def _object_info(route: "CLGLRoute") -> None:
         recording.note("answers", *true.values(), 0)
         if said != true | {"level": 0}:
             raise Mismatch(Cause.WRONG_DESCRIPTOR, f"level 0 of {true} is described as {said}")
+
+
+def _devices_query(route: "CLGLRoute") -> None:
+    asked = (route.registrar.side.device, route.home_side.context.handles())
+    if not OPENCL.load("registering").is_listed_for(*asked):
+        message = "the device that shares with the GL context is not among those named for it"
+        raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
 
 
 def _buffer_size(route: "CLGLRoute") -> None:
@@ -141,15 +148,21 @@ class CLGLRoute(RegisteringRoute):
     setups = SETUPS
     peers = (OPENCL,)
     targets = tuple(TARGETS)
-    variants = (SWIZZLE, BASE_LEVEL)
+    variants = (
+        SWIZZLE,
+        BASE_LEVEL,
+        by_other_call("2d", "cube", "3d"),
+        with_few_uses("buffer"),
+    )
     access_flags = True
     syncs = ("finish", "implicit", "gl-event")
     tolerates_deletion = True
     promises = Promises(
-        "memory object", shares_twice=True, in_any_context=True, with_no_context=True
+        "memory object", shares_twice=True, in_any_context=True, with_no_context=True, threads=True
     )
     scenarios = {  # noqa: RUF012
         "object-info": _object_info,
+        "devices-query": _devices_query,
         "buffer-size": _buffer_size,
         "declined-format": _declined_format,
         **_MISUSES,

@@ -7,7 +7,7 @@ from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Opening, Side, View
 from pytest_gpuinterop.base.errors import Unsupported
 from pytest_gpuinterop.formats import Format, Target
-from pytest_gpuinterop.routes.base import Promises, Variant
+from pytest_gpuinterop.routes.base import Promises, Variant, by_other_call, with_few_uses
 from pytest_gpuinterop.routes.cuda import MISUSES, of_undocumented_format
 from pytest_gpuinterop.routes.gl.route import SETUPS, SWIZZLE, open_preferring
 from pytest_gpuinterop.routes.registering import RegisteringRoute
@@ -26,11 +26,16 @@ class CUDAGLRoute(RegisteringRoute):
         "2d", "2d-mip0", "2d-mip1", "rectangle", "2d-array", "3d", "cube", "renderbuffer", "buffer",
     )  # fmt: skip
     # cuda.h does not say whether mip levels count from a texture's base level.
-    variants = (Variant(PYCUDA, targets, peer_method="copy", every_format=True), SWIZZLE)
+    variants = (
+        Variant(PYCUDA, targets, peer_method="copy", every_format=True),
+        SWIZZLE,
+        by_other_call("2d", "2d-mip1", "3d"),
+        with_few_uses("buffer"),
+    )
     access_flags = draws_immediately = True
     syncs = ("implicit", "finish")
     scenarios = MISUSES
-    promises = Promises("graphics resource")
+    promises = Promises("graphics resource", cleans_up=True)
     controls = staticmethod(of_undocumented_format)
 
     @classmethod

@@ -7,18 +7,19 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pytest_gpuinterop.apis.api import Api, Method
-from pytest_gpuinterop.apis.gl import GL, is_in_es
-from pytest_gpuinterop.apis.gl.es import GLES
+from pytest_gpuinterop.apis.gl import GL, RENDERBUFFER_DRAW, RENDERBUFFER_READ, is_in_es
+from pytest_gpuinterop.apis.gl.es import GLES, read_as_stored
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.side import Driver, Side, View
 from pytest_gpuinterop.formats import TARGETS, Format, Target
 from pytest_gpuinterop.routes import refusals
-from pytest_gpuinterop.routes.base import Promises
+from pytest_gpuinterop.routes.base import Promises, by_other_call
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SWIZZLE
 from pytest_gpuinterop.routes.misuse import Misuse, misuses
 from pytest_gpuinterop.routes.registering import RegisteringRoute
 
 if TYPE_CHECKING:
+    from pytest_gpuinterop.apis.gl.guest import GuestTextures
     from pytest_gpuinterop.apis.gl.registering import ImageRegistrar
     from pytest_gpuinterop.apis.gl.side import GLSide
 
@@ -39,9 +40,10 @@ def _on_flat_textures(api: Api, prefix: str, left_out: Sequence[str]) -> Api:
     def holds(fmt: Format, target: Target) -> bool:
         return not fmt.is_compressed and (GL.holds(fmt, target) or api.holds(fmt, target))
 
+    reader = RENDERBUFFER_READ if api is GL else read_as_stored(RENDERBUFFER_READ)
     writers, readers = (
         tuple(flat(method) for method in methods if method.name not in left_out)
-        for methods in (api.writers, api.readers)
+        for methods in ((*api.writers, RENDERBUFFER_DRAW), (*api.readers, reader))
     )
     return replace(
         api, prefix=prefix, writers=writers, readers=readers, holds=holds, stateful=False
@@ -77,12 +79,19 @@ class EGLImageRoute(RegisteringRoute):
         _on_flat_textures(GLES, "gles", ("image", "clear", "readpixels")),
     )
     targets = ("2d", "2d-mip0", "2d-mip1", "3d", "cube", "renderbuffer")
-    variants = (SWIZZLE, BASE_LEVEL)
-    syncs = ("finish", "fence")
+    variants = (SWIZZLE, BASE_LEVEL, by_other_call("2d", "renderbuffer"))
+    syncs = ("finish", "fence", "client-fence")
     outlives_home = True
     scenarios = _MISUSES
     promises = Promises(
-        "EGLImage", orphans=True, has_views=True, views_outlive_handle=True, in_any_context=True
+        "EGLImage",
+        orphans=True,
+        has_views=True,
+        views_outlive_handle=True,
+        in_any_context=True,
+        moves_views=True,
+        cleans_up=True,
+        outlives_owner=True,
     )
     home_side: "GLSide"
     registrar: "ImageRegistrar"
@@ -114,6 +123,31 @@ class EGLImageRoute(RegisteringRoute):
     def new_view(self, shared: Any) -> None:
         textures = shared.peer
         textures.layers = textures.side.create(textures.spec, textures.images).layers
+
+    def move_view(self, old: Any, new: Any) -> None:
+        old.peer.respecify(new.peer.images)
+        old.peer.layers, new.peer.layers = new.peer.layers, old.peer.layers
+
+    def orphan_view(self, shared: Any) -> View:
+        textures: GuestTextures = shared.peer
+        textures.respecify()
+        return textures
+
+    def abandon(self, shared: Any) -> None:
+        self.close()
+        self.drop_handle(shared)  # It is the display's.
+
+    def from_lost_owner(self, spec: Spec, fill: Callable[[View], None], cleanup: ExitStack) -> View:
+        with closing(self.another()) as other:
+            owner: Any = other.side()
+            with owner:
+                fill(source := owner.gl.create(spec))
+                owner.gl.finish()
+                with self.judging_refusals(spec):
+                    images = [self.registrar.export(spec.target.gl, source.name, 0, 0, owner.gl)]
+            cleanup.callback(self.registrar.destroy, images)
+            textures = self.registrar.side_of(spec.peer).create(spec, images)
+            return cleanup.enter_context(closing(textures))
 
     def lent(self, resources: Sequence[Any], sync: str) -> AbstractContextManager[Sequence[View]]:
         return self.registrar.acquired([pair.peer for pair in resources], sync, stay=False)

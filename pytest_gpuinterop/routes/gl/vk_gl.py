@@ -18,7 +18,7 @@ from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported, is_sti
 from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.formats.table import derive_format
 from pytest_gpuinterop.oracle import patterns
-from pytest_gpuinterop.routes.base import BasePair, BaseShared, Promises
+from pytest_gpuinterop.routes.base import BasePair, BaseShared, by_other_call
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.gl.route import BASE_LEVEL, SETUPS, SWIZZLE
 
@@ -32,6 +32,9 @@ _OTHERS = {
     "rgb10_a2": "A2R10G10B10_UNORM_PACK32",
     "rgb10_a2ui": "A2R10G10B10_UINT_PACK32",
 }
+
+
+_BY_NAME = by_other_call("1d", "2d", "2d-array", "3d", "2d-ms", "buffer")
 
 
 def is_open_choice(spec: Spec) -> bool:
@@ -94,14 +97,21 @@ class VKGLRoute(ExternalMemoryRoute):
     targets = tuple(name for name, target in TARGETS.items() if not target.is_renderbuffer)
     owner = "peer"
     lean = False
-    variants = (*ExternalMemoryRoute.variants, SWIZZLE, BASE_LEVEL)
+    variants = (*ExternalMemoryRoute.variants, SWIZZLE, BASE_LEVEL, _BY_NAME)
     # Nothing says that a texture outlives its memory object.
-    promises = Promises("memory object", has_views=True, in_any_context=True)
+    promises = replace(
+        ExternalMemoryRoute.promises,
+        handle="memory object",
+        has_views=True,
+        in_any_context=True,
+        packs=True,
+    )
     home_side: Any
     importer: Any
     scenarios: ClassVar[tuple[str, ...]] = (
         "tiling-query",
         "uuid-query",
+        "object-info",
         "last-instance",
         "misuse.null-memory",
         "misuse.empty-memory",
@@ -149,10 +159,8 @@ class VKGLRoute(ExternalMemoryRoute):
     def new_view(self, shared: _MemoryPair) -> None:
         source, cleanup = shared.peer, shared.view_cleanup
         memory = self._memories[source]
-        view = shared.home = self.importer.place(source.spec, memory, shared.memory_object, cleanup)
-        hand_over = self._semaphores.hand_over
-        hand_over(self._peer, [source], self._home, [view], "finish")
-        cleanup.callback(hand_over, self._home, [view], self._peer, [source], "finish")
+        shared.home = self.importer.place(source.spec, memory, shared.memory_object, cleanup)
+        self._bring_home(source, shared.home, cleanup)
 
     def drop_view(self, shared: _MemoryPair) -> None:
         shared.view_cleanup.close()
@@ -170,5 +178,6 @@ class VKGLESRoute(VKGLRoute):
     home = GLES
     setups = GLES.setups
     lean = True
+    variants = VKGLRoute.variants[:-1]  # It has no direct state access.
     # ES lets the query name no 2D texture, and the extension does not say that it adds one.
     scenarios = tuple(name for name in VKGLRoute.scenarios if name != "tiling-query")

@@ -13,7 +13,9 @@ from pytest_gpuinterop.apis.gl.external import (
 )
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan.instance import Instance
-from pytest_gpuinterop.base.errors import ContextLost, DriverError, Refused
+from pytest_gpuinterop.base import recording
+from pytest_gpuinterop.base.causes import Cause
+from pytest_gpuinterop.base.errors import ContextLost, DriverError, Mismatch, Refused
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes.external_memory import ExternalMemoryRoute
 from pytest_gpuinterop.routes.misuse import expect_error
@@ -49,6 +51,20 @@ def _tiling_query(route: ExternalMemoryRoute) -> None:
 def _uuid_query(route: ExternalMemoryRoute) -> None:
     if not query(gl.glGetIntegerv, gl.GL_NUM_DEVICE_UUIDS_EXT):
         raise Refused("OpenGL counts no device UUID, and so names no device to share with")
+
+
+def _object_info(route: ExternalMemoryRoute) -> None:
+    for dedicated in (False, True):
+        with ExitStack() as cleanup:
+            spec = replace(_TEXTURE, dedicated=dedicated)
+            _, memory = route.exporter.export(spec, cleanup)
+            name = route.importer.adopt(spec, memory, cleanup).memory_object
+            asked = (name, gl.GL_DEDICATED_MEMORY_OBJECT_EXT)
+            said = query(gl.glGetMemoryObjectParameterivEXT, *asked)
+            recording.note("answers", memory.dedicated)
+            if said != memory.dedicated or not gl.glIsMemoryObjectEXT(name):
+                wrong = "is not dedicated as was set" if said != memory.dedicated else "is none"
+                raise Mismatch(Cause.WRONG_DESCRIPTOR, f"OpenGL says that a memory object {wrong}")
 
 
 def _last_instance(route: ExternalMemoryRoute) -> None:
@@ -119,6 +135,7 @@ def _map_buffer(route: ExternalMemoryRoute) -> None:
 SCENARIOS: dict[str, Callable[[ExternalMemoryRoute], None]] = {
     "tiling-query": _tiling_query,
     "uuid-query": _uuid_query,
+    "object-info": _object_info,
     "last-instance": _last_instance,
     "misuse.null-memory": _null_memory,
     "misuse.empty-memory": _empty_memory,

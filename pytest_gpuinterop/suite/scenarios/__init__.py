@@ -8,7 +8,7 @@ from typing import Any
 from pytest_gpuinterop.apis.api import Api, Method
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.formats import ALL_FORMATS, FORMATS, TARGETS
-from pytest_gpuinterop.routes.base import BaseRoute, has_mutable_storage, shares
+from pytest_gpuinterop.routes.base import BaseRoute, SequencedRoute, has_mutable_storage, shares
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case, End, Scenario, first_method
 from pytest_gpuinterop.suite.exchange import run_exchange
 from pytest_gpuinterop.suite.scenarios import bindings, costs, leaks, lifetime, rounds
@@ -55,6 +55,20 @@ def _case(
     return Case(f"{route.name}/scenario/{name}", route.name, "scenario", name, *ends, scenario)
 
 
+def _lives(route: type[SequencedRoute], peer: Api, spec: Spec) -> Iterator[Case]:
+    promises = route.promises
+    for used, writer, reader in _directions(route.home, peer, spec):
+        owner_writes = writer.at_home == (route.owner == "home")
+        rows = (
+            (promises.packs, "one-allocation", lifetime.one_allocation, replace(used, offset=True)),
+            (promises.outlives_owner and owner_writes, "owner-gone", lifetime.owner_gone, spec),
+            (promises.cleans_up and not owner_writes, "guest-gone", lifetime.guest_gone, used),
+        )
+        for name, run, fit in (row[1:] for row in rows if row[0]):
+            words = f"{name}.{spec.target.name}.{writer.api.prefix}-to-{reader.api.prefix}"
+            yield _case(route, words, (fit, writer, reader), Scenario(run))
+
+
 def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
     target = spec.target.name
 
@@ -86,6 +100,8 @@ def _on_target(route: type[BaseRoute], peer: Api, spec: Spec) -> Iterator[Case]:
             state = Scenario(partial(bindings.unusual_state, at_home))
             yield from both_ways(f"{api.prefix}-state", spec, state)
     yield from both_ways("several-objects", spec, Scenario(lifetime.several_objects))
+    if issubclass(route, SequencedRoute):
+        yield from _lives(route, peer, spec)
     if target == "2d":
         yield from both_ways(
             "large-image", replace(spec, size=_LARGE_IMAGE), Scenario(run_exchange)
@@ -121,13 +137,13 @@ def _cost_cases(route: type[BaseRoute], peer: Api, level: str) -> Iterator[Case]
             name = f"{target}.{kind}".rstrip(".")
             found = both_ways(name, replace(spec, **changes), costs.HAND_OVER)
             yield from found if level == "full" or name == "buffer" else found[:1]
-        if target != "2d":
+        if target != next(it for it in _TARGETS if it in route.targets):
             continue
         for sync in route.syncs:
             yield from both_ways(f"sync.{sync}", spec, costs.HAND_OVER, sync)
             if sync != HOST_WAITS:
                 yield from both_ways(f"waits.{sync}", spec, costs.WAITS, sync)
-        for fmt in ALL_FORMATS.values():
+        for fmt in ALL_FORMATS.values() if target == "2d" else ():
             wanted = level == "full" or fmt.name in _COST_FORMATS
             if wanted and not fmt.is_compressed and shares(route, peer, fmt, spec.target):
                 found = both_ways(f"2d.{fmt.name}", replace(spec, format=fmt), costs.HAND_OVER)

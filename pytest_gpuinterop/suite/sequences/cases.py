@@ -16,7 +16,7 @@ from pytest_gpuinterop.suite.exchange import owning, plainest
 from pytest_gpuinterop.suite.scenarios import leaks
 from pytest_gpuinterop.suite.scenarios.gauges import EVERY_GAUGE
 from pytest_gpuinterop.suite.sequences import generation
-from pytest_gpuinterop.suite.sequences.operations import USUAL_KIND, Step, kinds_of, operations_of
+from pytest_gpuinterop.suite.sequences.operations import Step, kinds_of, operations_of, usual_kind
 from pytest_gpuinterop.suite.sequences.plan import read_steps, sentences, spelt
 from pytest_gpuinterop.suite.sequences.run import SequenceRun, use
 
@@ -39,8 +39,8 @@ def steps_of(route: type[BaseRoute], name: str) -> list[Step] | None:
             return generation.walk(route, int(number))
         case ["sequence", "steps", *words]:
             return read_steps(route, words)
-        case ["sequence", first, second]:
-            return generation.pair(route, first, second)
+        case ["sequence", first, second, *kind] if not kind[1:] and all(kind):
+            return generation.pair(route, first, second, *kind)
     return None
 
 
@@ -57,6 +57,7 @@ def _run(route: BaseRoute, case: Case, seed: int) -> None:
                 raise reworded(
                     error, f"at step {number}, as {sentence}, {{}}"
                 ) from error.__context__
+        run.finish_reads()
 
 
 def _alone(route: BaseRoute, case: Case, end: End, seed: int) -> None:
@@ -80,7 +81,7 @@ _SEQUENCE = Scenario(_run, _alone)
 @lru_cache(maxsize=8)
 def _borrowed(route: type[BaseRoute]) -> Case:
     """The plainest exchange, which names the APIs to try alone. Its sync is one to compare."""
-    spec, home, peer = kinds_of(route)[USUAL_KIND], route.home, route.peers[0]
+    spec, home, peer = kinds_of(route)[usual_kind(route)], route.home, route.peers[0]
     ends = (
         End(home, plainest(home.writers, spec), True),
         End(peer, plainest(peer.readers, spec), False),
@@ -104,7 +105,7 @@ def walk_case(route: type[BaseRoute], number: int) -> Case:
 def sequence_cases(route: type[BaseRoute]) -> Iterator[Case]:
     """The default level's."""
     if issubclass(route, SequencedRoute):
-        names = [f"{first}.{second}" for first, second in generation.pairs_of(route)]
+        names = [*map(".".join, generation.pairs_of(route))]
         names += [f"tour.{kind}" for kind in kinds_of(route)]
         yield from (sequence_case(route, f"sequence.{name}") for name in names)
         yield from (walk_case(route, number) for number in range(WALKS))

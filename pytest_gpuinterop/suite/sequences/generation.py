@@ -15,6 +15,7 @@ from pytest_gpuinterop.suite.sequences.operations import (
     Step,
     kinds_of,
     operations_of,
+    usual_kind,
 )
 from pytest_gpuinterop.suite.sequences.plan import StepPlan
 
@@ -24,9 +25,13 @@ _PLAINER = {
         for side in ("home", "peer")
         for way in ("write-part", "slow-write")
     },
+    **{f"{side}-slow-read": f"{side}-read" for side in ("home", "peer")},
     "share-read-only": "share",
+    "share-at-once": "share",
+    "orphan-view": "drop-view",
 }
 
+_BUFFER = "buffer"
 _WALK_LENGTH = 60
 _SHARE_WITH_NO_NEEDS = 0.8  # Of a walk's steps. What the others need often undoes much.
 _SHARE_OF_OPERATIONS = 0.7  # In one walk. Without some, the others meet more often.
@@ -131,13 +136,15 @@ def _kind_for(route: type[SequencedRoute], operations: tuple[str, str]) -> str:
     needing = _NEED_MUTABLE | (
         {"earlier-read", "earlier-unshare"} if route.promises.orphans else set()
     )
-    return MUTABLE_KIND if needing.intersection(operations) else USUAL_KIND
+    return MUTABLE_KIND if needing.intersection(operations) else usual_kind(route)
 
 
 @cache
-def _ready_for(route: type[SequencedRoute], first: str, second: str) -> StepPlan | None:
+def _ready_for(
+    route: type[SequencedRoute], first: str, second: str, kind: str = ""
+) -> StepPlan | None:
     """A plan after which the two operations can follow each other, if there is one."""
-    plan = _start(route, _kind_for(route, (first, second))).branch()
+    plan = _start(route, kind or _kind_for(route, (first, second))).branch()
     one, other = _step(plan, first), _step(plan, second)
     for _ in range(2):
         plan.prepare(one)
@@ -151,26 +158,32 @@ def _ready_for(route: type[SequencedRoute], first: str, second: str) -> StepPlan
     return None
 
 
-def pairs_of(route: type[SequencedRoute]) -> Iterator[tuple[str, str]]:
+def pairs_of(route: type[SequencedRoute]) -> Iterator[tuple[str, ...]]:
     """Each two operations that may follow each other on one object.
 
     Making a context is slow, so that and destroying one meet only the steps of an object's life.
-    A slow write matters only to what comes after it.
+    Work in flight matters only to what comes after it. A driver may rename a busy buffer, so on a
+    buffer too it meets each write.
     """
     names = operations_of(route)
     for pair in product(names, names):
         affordable = _SLOW.isdisjoint(pair) or not _LIFE.isdisjoint(pair)
         if affordable and "slow" not in pair[1] and _ready_for(route, *pair):
             yield pair
+            if "slow" in pair[0] and "write" in pair[1] and _BUFFER in [*kinds_of(route)][1:]:
+                yield *pair, _BUFFER
 
 
-def pair(route: type[SequencedRoute], first: str, second: str) -> list[Step] | None:
-    known = first in operations_of(route) and second in operations_of(route)
-    if not (ready := known and _ready_for(route, first, second)):
+def pair(route: type[SequencedRoute], first: str, second: str, kind: str = "") -> list[Step] | None:
+    known = {first, second} <= operations_of(route).keys() and kind in ("", *kinds_of(route))
+    if not (ready := known and _ready_for(route, first, second, kind)):
         return None
     plan, dice = ready.branch(), random.Random(derive_seed(first, second))
     for operation in (first, second):
-        _add_varied(plan, _step(plan, operation), dice)
+        if kind:
+            plan.add(_step(plan, operation))
+        else:
+            _add_varied(plan, _step(plan, operation), dice)
     _add_checks(plan, OBJECTS[0])
     return plan.steps
 

@@ -54,6 +54,10 @@ def kinds_of(route: type[BaseRoute]) -> dict[str, Spec]:
     return kinds
 
 
+def usual_kind(route: type[BaseRoute]) -> str:
+    return next(iter(kinds_of(route)))
+
+
 RUN_FACTS = frozenset(("second-context", "other-context", "other-thread", "left", "second-peer"))
 WRITES = ("write", "write-part", "slow-write")
 
@@ -77,6 +81,9 @@ def _uses(side: str, needs: str, to_write: str = "") -> list[Operation]:
             f"{side}-slow-write", f"{who} writes {{it}} behind work that still runs", writing
         ),
         Operation(f"{side}-read", f"{who} reads {{it}}", needs),
+        Operation(
+            f"{side}-slow-read", f"{who} starts to read {{it}} behind work that still runs", needs
+        ),
     ]
 
 
@@ -144,17 +151,27 @@ def operations_of(route: type[SequencedRoute]) -> dict[str, Operation]:
         (route.access_flags, "share-read-only", "{guest} gets a read-only {handle} for {it}",
          f"made !shared {sharing}", linked),
         (promises.shares_twice, "share-again", "{guest} gets one more {handle} for {it}",
-         "made shared !held", "earlier writable"),
+         f"made shared viewed !held {unbound}", "earlier writable"),
+        (promises.threads, "share-at-once",
+         "{guest} gets a new {handle} for {it} while other threads get theirs",
+         f"made !shared !left {sharing}", f"{linked} writable"),
         (promises.orphans or promises.shares_twice, "earlier-read",
          "{guest} reads {it} through each earlier {handle}", "earlier !held", ""),
         (promises.orphans or promises.shares_twice, "earlier-unshare",
-         "{guest} lets go of each earlier {handle} of {it}", "earlier", "!earlier"),
+         "{guest} lets go of each earlier {handle} of {it}",
+         f"earlier {'!held' if peer_owns else ''}", "!earlier"),
         (promises.has_views, "drop-view", "{guest} deletes its view of {it} and keeps the {handle}",
          f"shared viewed !held {unbound}", "!viewed"),
         (promises.has_views, "new-view", "{guest} makes a new view of {it} from the {handle}",
          "handle !viewed", "viewed"),
         (promises.views_outlive_handle, "drop-handle", "the {handle} of {it} is destroyed",
          "handle", "!handle"),
+        (promises.moves_views, "move-view",
+         "{owner} replaces {it}, and {guest} puts its old view on the new {handle}",
+         "made shared viewed !held !bound", "handle"),
+        (promises.moves_views, "orphan-view",
+         "{guest} gives its view of {it} storage of its own, fills that and deletes it",
+         "shared viewed !held", "!viewed"),
     ]  # fmt: skip
     operations = [
         *(Operation(*row) for row in rows),

@@ -12,10 +12,10 @@ from pytest_gpuinterop.suite.sequences.operations import (
     OBJECTS,
     REMEDIES,
     RUN_FACTS,
-    USUAL_KIND,
     Step,
     kinds_of,
     operations_of,
+    usual_kind,
 )
 
 _Fact = tuple[str, str]  # Of an object, or of "" for the whole run.
@@ -38,7 +38,8 @@ def methods_for(api: Api, fmt: Format, target: Target, operation: str) -> dict[s
         method.name: method
         for method in (api.readers if reading else api.writers)
         if method.reaches(fmt, target)
-        and not (reading and method.constant)
+        and not (reading and (method.constant or method.on_request))
+        and (method.queued or not operation.endswith("slow-read"))
         and (method.partial or not operation.endswith("part"))
     }
 
@@ -126,7 +127,7 @@ class StepPlan:
                 ends = word.startswith("!") or (word.startswith("~") and fact in self.facts)
                 (self.facts.discard if ends else self.facts.add)(fact)
         if operation == "make":
-            how = self.kinds[name] = how or self.kinds.get(name, USUAL_KIND)
+            how = self.kinds[name] = how or self.kinds.get(name, usual_kind(route))
             if kinds_of(route)[how].mutable:
                 self.facts.add((name, "mutable"))
         if operation.startswith("share"):

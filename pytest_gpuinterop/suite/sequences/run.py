@@ -1,8 +1,8 @@
 """Taking a sequence's steps on the drivers, while numpy holds what each object must contain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,9 +21,11 @@ from pytest_gpuinterop.suite.contents import Contents, middle_of
 from pytest_gpuinterop.suite.exchange import plainest
 from pytest_gpuinterop.suite.other_readers import check_by
 from pytest_gpuinterop.suite.sequences.operations import OBJECTS, Step, kinds_of
+from pytest_gpuinterop.suite.sequences.overlap import StartedRead, at_once
 from pytest_gpuinterop.suite.sequences.plan import methods_for
 
 _WIDER_BY = 6
+_OTHER_THREADS = 2
 
 
 @dataclass
@@ -65,6 +67,8 @@ def use(view: View, contents: Contents, api: Api, step: Step, suspects: Any = ()
         look = patterns.zeros_and_ones(7 * contents.rounds) if method.constant else None
         contents.write(view, method, middle_of if step.operation.endswith("part") else None, look)
 
+    if step.operation.endswith("slow-read"):  # It cannot be queued here.
+        methods = methods_for(api, view.spec.format, view.spec.target, "read")
     usual = next(iter(methods.values()))
     drawing = (it for it in methods.values() if it.draws and "slow" in step.operation)
     try:
@@ -89,6 +93,7 @@ class SequenceRun:
         self._on_other_thread = self._has_second_context = self._in_other_context = False
         self._has_left = False
         self._on_other_queue: set[Side] = set()
+        self._reads: list[StartedRead] = []
 
     def take(self, step: Step) -> None:
         """The step must be legal now."""
@@ -101,6 +106,14 @@ class SequenceRun:
             arguments = (self._objects[step.object], step.how) if step.object else ()
             self._on_its_thread(partial(action, *arguments))
 
+    def finish_reads(self) -> None:
+        """Judge those that were only started."""
+        self._on_its_thread(self._judge_reads)
+
+    def _judge_reads(self) -> None:
+        while self._reads:
+            self._reads.pop(0).judge()
+
     def close(self) -> None:
         """Leave the route as it was found, wherever the sequence stopped."""
         with ExitStack() as undo:  # In reverse order, and each even if an earlier one fails.
@@ -110,6 +123,8 @@ class SequenceRun:
                     undo.callback(action, each, "")
                 undo.callback(self._release, each, "")
             undo.callback(self._come_home)
+            for read in self._reads:
+                undo.callback(self._on_its_thread, read.drop)
 
     def _come_home(self) -> None:
         try:
@@ -141,6 +156,7 @@ class SequenceRun:
 
     def _settle(self) -> None:
         """No specification orders work across a change of context or of handle, so wait for it."""
+        self._judge_reads()
         links = (link for it in self._objects.values() for link in (it.link, *it.earlier) if link)
         for side in {link.side for link in links}:
             side.make_current()
@@ -192,9 +208,18 @@ class SequenceRun:
             side, api, view = self._home, self._routes[0].home, self._at_home(it)
         else:
             side, api, view = it.link.side, it.link.peer, it.link.shared.peer
+        if step.operation in ("home-read", "peer-read"):
+            self._judge_reads()
+        if not (api.stateful and side is self._home):
             side.make_current()
-        if "slow" in step.operation:
+        queued = methods_for(api, view.spec.format, view.spec.target, step.operation)
+        if "slow" in step.operation and queued:
             side.keep_busy()
+        if step.operation.endswith("slow-read") and queued:
+            method = queued.get(step.how) or next(iter(queued.values()))
+            with suppress(Unsupported):
+                self._reads.append(StartedRead(view, method, it.contents, api))
+                return
         suspects = [
             other.contents.as_suspect(Cause.OTHER_OBJECT, f"the data of {name.upper()} was read")
             for name, other in self._objects.items()
@@ -213,6 +238,36 @@ class SequenceRun:
     def _share_read_only(self, it: _Object, prefix: str) -> None:
         self._share(it, prefix, Access.READ_ONLY)
 
+    def _share_at_once(self, it: _Object, prefix: str) -> None:
+        route, spec = self._routes[-1], it.original.spec
+        others = [_Object(it.name, maker=route) for _ in range(_OTHER_THREADS)]
+        with ExitStack() as cleanup:
+            for other in others:
+                cleanup.callback(self._delete, other, "")
+                cleanup.callback(self._unshare, other, "")
+                other.original = route.make(replace(spec, access=Access.READ_WRITE))
+                self._fill(other)
+            self._settle()
+            shares = [partial(self._share, each, prefix) for each in (it, *others)]
+            # A refusal's control would need the home, which only this thread has.
+            at_once(shares, in_turn=any(route.controls(spec)))
+            self._read_through(other.link for other in others)
+
+    def _move_view(self, it: _Object, how: str) -> None:
+        self._settle()
+        old, it.link = it.link, None
+        with closing(it.original) as original, closing(old.shared):
+            it.original = None
+            it.original = it.maker.make(original.spec)
+            self._fill(it)
+            it.link = _Link(old.route, old.peer, old.route.adopt(it.original), it.contents)
+            old.route.move_view(old.shared, it.link.shared)
+
+    def _orphan_view(self, it: _Object, how: str) -> None:
+        view = it.link.route.orphan_view(it.link.shared)
+        use(view, Contents(view, view.spec.level, next(self._seeds)), it.link.peer, Step("write"))
+        self._drop_view(it, how)
+
     def _share_again(self, it: _Object, prefix: str) -> None:
         self._settle()
         it.earlier.append(it.link)
@@ -226,9 +281,16 @@ class SequenceRun:
 
     def _earlier_read(self, it: _Object, how: str) -> None:
         self._settle()
-        for link in it.earlier:
+        self._read_through(it.earlier)
+
+    def _read_through(self, links: Iterable[_Link]) -> None:
+        """As the guest, after a hand-over."""
+        for link in links:
             with link.route.lent([link.shared], HOST_WAITS) as (view,):
-                use(view, link.contents, link.peer, Step("peer-read"))
+                if not self._peer_owns:
+                    use(view, link.contents, link.peer, Step("read"))
+            if self._peer_owns:
+                use(link.shared.home, link.contents, link.route.home, Step("read"))
 
     def _earlier_unshare(self, it: _Object, how: str) -> None:
         while it.earlier:
@@ -296,6 +358,7 @@ class SequenceRun:
         self._routes.append(self._routes[0].another())
 
     def _close_peer(self) -> None:
+        self._judge_reads()
         route = self._routes.pop()
         if route.side() in self._on_other_queue:
             self._turn_queue(route.side())

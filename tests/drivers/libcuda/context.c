@@ -122,6 +122,7 @@ API cuDeviceGetAttribute(int *value, int attribute, int device)
     case 16: *value = 1; break;                  /* Multiprocessors. */
     case 75: *value = ARCHITECTURE / 10; break;
     case 76: *value = ARCHITECTURE % 10; break;
+    case 102: case 103: *value = 1; break;       /* Virtual memory, and its descriptors. */
     case 114: *value = 1; break;                 /* Timeline semaphores. */
     default: return NOT_SUPPORTED;
     }
@@ -174,7 +175,10 @@ API cuCtxDestroy_v2(handle context)
 {
     TRY(started());
     REQUIRE(is_context(context) && context != PRIMARY && users[context - PRIMARY], INVALID_CONTEXT);
+    TRY(cuCtxPushCurrent_v2(context));
+    handles_release_all();
     work_wait();
+    depth--;
     users[context - PRIMARY] = 0;
     depth -= context == stack[depth];
     return SUCCESS;

@@ -12,18 +12,10 @@
 
 #define EXTERNAL_ROUTE "vk-cuda"
 
-enum { MAX_LEVELS = 16 };
-
 struct import {
     struct exported_memory memory;
     bool dedicated;
     unsigned users; /* Its handle, and each mapping. */
-};
-
-struct chain {
-    struct import *import;
-    unsigned levels;
-    handle arrays[MAX_LEVELS];
 };
 
 struct imported_semaphore {
@@ -115,10 +107,10 @@ API cuExternalMemoryGetMappedMipmappedArray(handle *made, handle source, const s
     REQUIRE(!(whole->flags & ARRAY_LAYERED) || whole->depth, INVALID_VALUE);
     REQUIRE(!(whole->flags & ARRAY_CUBE) || (whole->width == whole->height && whole->depth == 6), INVALID_VALUE);
     REQUIRE(!import->dedicated || !place->offset, INVALID_VALUE);
-    REQUIRE(place->levels && place->levels <= MAX_LEVELS, INVALID_VALUE);
+    REQUIRE(place->levels && place->levels <= GL_MAX_LEVELS, INVALID_VALUE);
     REQUIRE(level_of(import, place, place->levels - 1).texels.data, INVALID_VALUE);
     struct chain *chain = malloc(sizeof *chain);
-    *chain = (struct chain){import, place->levels};
+    *chain = (struct chain){import, NULL, place->levels};
     for (unsigned level = 0; level < place->levels; level++) {
         struct array *array = malloc(sizeof *array);
         *array = level_of(import, place, level);
@@ -142,8 +134,9 @@ API cuMipmappedArrayGetLevel(handle *array, handle asked, unsigned level)
 API cuMipmappedArrayDestroy(handle doomed)
 {
     TRY(idle());
-    struct chain *chain = handle_remove(CHAIN, doomed);
-    REQUIRE(chain, INVALID_HANDLE);
+    struct chain *chain = handle_find(CHAIN, doomed);
+    REQUIRE(chain && chain->import, INVALID_HANDLE);
+    handle_remove(CHAIN, doomed);
     while (chain->levels)
         free(handle_remove(ARRAY, chain->arrays[--chain->levels]));
     import_release(chain->import);

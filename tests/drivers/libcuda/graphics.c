@@ -165,6 +165,8 @@ static void forget_handles(struct resource *resource)
             handle_remove(MEMORY, entry->handle);
         else if (entry->kind == ARRAY && ((struct array *)entry->object)->resource == resource)
             free(handle_remove(ARRAY, entry->handle));
+        else if (entry->kind == CHAIN && ((struct chain *)entry->object)->resource == resource)
+            free(handle_remove(CHAIN, entry->handle));
     }
 }
 
@@ -271,5 +273,19 @@ API cuGraphicsSubResourceGetMappedArray(handle *found, handle asked, unsigned in
     struct array *array = malloc(sizeof *array);
     *array = (struct array){descriptor, texels, resource, level};
     *found = handle_add(ARRAY, array);
+    return SUCCESS;
+}
+
+API cuGraphicsResourceGetMappedMipmappedArray(handle *found, handle asked)
+{
+    struct resource *resource;
+    TRY(find(asked, &resource));
+    REQUIRE(resource->mapped, misuse(NOT_MAPPED));
+    REQUIRE(!resource->original.is_buffer, misuse(NOT_MAPPED_AS_ARRAY));
+    REQUIRE(resource->original.is_volume || resource->levels->size.depth == 1, NOT_SUPPORTED);
+    struct chain chain = {NULL, resource, resource->original.level_count};
+    for (unsigned level = 0; level < chain.levels; level++)
+        TRY(cuGraphicsSubResourceGetMappedArray(&chain.arrays[level], asked, 0, level));
+    *found = handle_add(CHAIN, memcpy(malloc(sizeof chain), &chain, sizeof chain));
     return SUCCESS;
 }

@@ -1,3 +1,4 @@
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "stand_in.h"
@@ -6,10 +7,11 @@ struct entry *_Atomic entries;
 
 handle handle_add(enum kind kind, void *object)
 {
-    static handle last = 0x7000000000; /* Beyond 32 bits, so that a truncated one is unknown. */
+    static _Atomic handle last = 0x7000000000; /* Beyond 32 bits, so that a truncated one is unknown. */
     struct entry *entry = malloc(sizeof *entry);
     *entry = (struct entry){last += 16, current_context(), kind, object, entries};
-    entries = entry;
+    while (!atomic_compare_exchange_weak(&entries, &entry->next, entry))
+        continue;
     return entry->handle;
 }
 
@@ -40,6 +42,23 @@ void *handle_remove(enum kind kind, handle handle)
     *link = entry->next;
     free(entry);
     return object;
+}
+
+API cuSurfObjectDestroy(handle), cuTexObjectDestroy(handle), cuGraphicsUnregisterResource(handle),
+    cuMipmappedArrayDestroy(handle), cuMemFree_v2(handle), cuDestroyExternalMemory(handle);
+
+void handles_release_all(void)
+{
+    static const struct { enum kind kind; result (*release)(handle); } order[] = {
+        {SURFACE, cuSurfObjectDestroy},  {TEXTURE, cuTexObjectDestroy}, {RESOURCE, cuGraphicsUnregisterResource},
+        {CHAIN, cuMipmappedArrayDestroy}, {MEMORY, cuMemFree_v2},       {IMPORT, cuDestroyExternalMemory},
+    };
+    for (size_t n = 0; n < sizeof order / sizeof *order; n++)
+        for (struct entry *entry = entries; entry;) {
+            bool is_due = entry->kind == order[n].kind && entry->context == current_context();
+            handle name = entry->kind == MEMORY ? (handle)((struct memory *)entry->object)->data : entry->handle;
+            entry = is_due && !order[n].release(name) ? entries : entry->next;
+        }
 }
 
 /* How many objects are alive, for tests of leaks. The name also marks results as emulated. */

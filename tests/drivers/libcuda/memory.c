@@ -46,7 +46,7 @@ API cuMemFree_v2(handle address)
     TRY(idle());
     EACH(entry, MEMORY) {
         struct memory *memory = entry->object;
-        if ((handle)memory->data == address && !memory->resource) {
+        if ((handle)memory->data == address && !memory->resource && !memory->is_virtual) {
             if (memory->import)
                 import_release(memory->import);
             else

@@ -1,5 +1,5 @@
 /* A strict stand-in for libcuda.so.1 that shares real GL objects by copying, and maps what lavapipe
- * exports (see external.c). It has one device, and must be called from one thread at a time.
+ * exports (see external.c). It has one device. Threads may make objects at once, and nothing else.
  * Kernels run in the background, in the order of their launches whatever their stream. Any call
  * that moves or frees data waits for them.
  *
@@ -65,7 +65,7 @@ result ready_on(handle stream); /* As `ready`, and the stream exists. */
 /* handles.c. A handle is never given twice, so a stale one is always noticed. It is
  * known only in the context that made it. */
 enum kind { RESOURCE, ARRAY, MEMORY, SURFACE, TEXTURE, MODULE, FUNCTION, STREAM, EVENT,
-            IMPORT, CHAIN, SEMAPHORE };
+            IMPORT, CHAIN, SEMAPHORE, ALLOCATION, RANGE };
 
 struct entry {
     handle handle, context;
@@ -81,6 +81,7 @@ extern struct entry *_Atomic entries; /* Kernels read it. It shrinks only while 
 handle handle_add(enum kind kind, void *object);
 void *handle_find(enum kind kind, handle handle);
 void *handle_remove(enum kind kind, handle handle); /* Returns the object, or NULL. */
+void handles_release_all(void); /* What the current context has shared. */
 
 /* gl.c: what a graphics resource was registered from. */
 struct original {
@@ -113,6 +114,12 @@ bool resources_before_kernel(void); /* Whether any is mapped. */
 
 /* external.c */
 struct import;
+struct chain {
+    struct import *import; /* NULL for that of a mapped resource. */
+    struct resource *resource;
+    unsigned levels;
+    handle arrays[GL_MAX_LEVELS];
+};
 void import_release(struct import *import);
 
 /* memory.c */
@@ -121,6 +128,7 @@ struct memory {
     size_t size;
     struct resource *resource; /* NULL for an ordinary allocation. */
     struct import *import;     /* Likewise. */
+    bool is_virtual;
 };
 
 extern size_t lost_memory; /* On the device, where only cuMemGetInfo sees it. */

@@ -11,7 +11,12 @@ from pytest_gpuinterop.apis.gl import (
     GL,
     IMAGE_LOAD,
     IMAGE_STORE,
+    KEPT_DRAW,
+    KEPT_READ,
+    KEPT_VERTICES,
     READ_PIXELS,
+    RENDERBUFFER_DRAW,
+    RENDERBUFFER_READ,
     SAMPLE,
     UPLOAD,
     VERTEX,
@@ -42,6 +47,10 @@ def _only(method: Method, where: Callable[[Format, Target], bool]) -> Method:
     )
 
 
+def read_as_stored(method: Method) -> Method:
+    return _only(method, lambda fmt, target: fmt.name in _READ_AS_STORED)
+
+
 def _is_image_format(fmt: Format, target: Target) -> bool:
     return fmt.name in _IMAGE_FORMATS
 
@@ -50,14 +59,16 @@ GLES = Api(
     "gles",
     "opengl-es",
     "OpenGL ES",
-    writers=(UPLOAD, DRAW, CLEAR, _only(IMAGE_STORE, _is_image_format)),
+    writers=(UPLOAD, DRAW, CLEAR, _only(IMAGE_STORE, _is_image_format), KEPT_DRAW),
     readers=(
         _only(DOWNLOAD, lambda fmt, target: not target.is_image),  # ES cannot download a texture.
         SAMPLE,
-        _only(READ_PIXELS, lambda fmt, target: fmt.name in _READ_AS_STORED),
+        read_as_stored(READ_PIXELS),
         _only(IMAGE_LOAD, _is_image_format),
         VERTEX,
         Method("copy", applies=lambda fmt, target: fmt.is_compressed),
+        read_as_stored(KEPT_READ),
+        KEPT_VERTICES,
     ),
     holds=_holds,
     format_name=lambda fmt: "GL_BGRA8_EXT" if fmt == BGRA8 else fmt.gl if is_in_es(fmt) else None,
@@ -92,11 +103,13 @@ def _as_guest(
     )
 
 
-GL_ON_DMA_BUF = _as_guest(GL, (UPLOAD, DRAW, CLEAR), (DOWNLOAD, SAMPLE, READ_PIXELS))
+GL_ON_DMA_BUF = _as_guest(
+    GL, (UPLOAD, DRAW, CLEAR, RENDERBUFFER_DRAW), (DOWNLOAD, SAMPLE, READ_PIXELS, RENDERBUFFER_READ)
+)
 # OpenGL ES moves raw texels only with the type of an internal format, and here that is unknown.
 GLES_ON_DMA_BUF = _as_guest(
     GLES,
-    (DRAW, CLEAR),
+    (DRAW, CLEAR, RENDERBUFFER_DRAW),
     (SAMPLE,),
     replace(SAMPLE, name="external", applies=lambda fmt, target: not fmt.planes, only_shared=True),
     Method(
