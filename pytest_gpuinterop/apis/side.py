@@ -235,6 +235,10 @@ class RoamingSide(Side):
         """Make one that has the same objects. The first stays current."""
 
     @abstractmethod
+    def stranger(self) -> Side:
+        """A new side on the same device that has none of these objects. It is made current."""
+
+    @abstractmethod
     def switch_context(self) -> None:
         """Go on in the one that is not current."""
 

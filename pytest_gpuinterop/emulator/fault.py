@@ -14,6 +14,7 @@ QUIRKS = (
     "async-release",
     "other-vendor-first",
     "linear-imports",
+    "mip-chains",
     "nvidia",
     "slow-contexts",
 )

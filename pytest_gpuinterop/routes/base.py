@@ -245,6 +245,8 @@ class Promises:
     threads: bool = False  # Several threads may `adopt` at once.
     cleans_up: bool = False  # Destroying the guest's context releases its handles: see `abandon`.
     outlives_owner: bool = False  # See `from_lost_owner`.
+    other_homes: bool = False  # The peer shares with unrelated contexts of the home in turn,
+    homes_at_once: bool = False  # or with one on each of several threads.
     packs: bool = False  # See `share_beside`.
 
 

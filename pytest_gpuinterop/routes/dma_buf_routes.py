@@ -13,7 +13,13 @@ from pytest_gpuinterop.apis.gl.es import GL_ON_DMA_BUF, GLES_ON_DMA_BUF
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.apis.vulkan import VULKAN_ON_DMA_BUF
 from pytest_gpuinterop.formats import ALL_FORMATS, TARGETS, Format
-from pytest_gpuinterop.routes.base import ENCODING_VARIANTS, PLANAR, Variant, sampled_as
+from pytest_gpuinterop.routes.base import (
+    ENCODING_VARIANTS,
+    PLANAR,
+    Variant,
+    by_other_call,
+    sampled_as,
+)
 from pytest_gpuinterop.routes.dma_buf import DmaBufRoute
 from pytest_gpuinterop.routes.misuse import Misuse, misuses
 
@@ -74,6 +80,7 @@ class DmaBufCPURoute(DmaBufRoute):
     peers = (GLES_ON_DMA_BUF, GL_ON_DMA_BUF, VULKAN_ON_DMA_BUF)
     variants = (
         *ENCODING_VARIANTS,
+        by_other_call("2d"),
         *(each for item in _LAYOUTS.items() for each in _layout_variants(*item)),  # type: ignore[arg-type]
         Variant("odd", ("2d",), formats=PLANAR, fits=_has_chroma_planes),
     )
@@ -94,7 +101,7 @@ class DmaBufGLRoute(DmaBufRoute):
     name = "dmabuf-gl"
     home = GL
     peers = (GLES_ON_DMA_BUF, VULKAN_ON_DMA_BUF, CPU)
-    variants = DmaBufRoute.variants[:1]
+    variants = (DmaBufRoute.variants[0], by_other_call("2d"))
     setups = ("egl",)
     remedy = (
         "An export needs the GPU's DRM node: give this user or container access to /dev/dri, "

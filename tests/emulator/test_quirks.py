@@ -32,6 +32,7 @@ def quirks_noticed():
     noticed = {
         "late-frees": memory(route)["the heap"] - before > 2 << 20,
         "rounded-sizes": shared.peer.native.size % 4096 == 0,
+        "mip-chains": "cl_khr_mipmap_image" in route.side().extensions,
         "bgra": shared.peer.described[0] == "BGRA",
         "other-vendor-first": cl.get_platforms()[0] != route.side().device.platform,
         "linear-imports": open_route(VKCLRoute, Opening("")).make(CASE.spec).spec.linear,
@@ -55,3 +56,12 @@ def test_a_quirk_shows_when_it_is_on(quirks):
 def test_a_quirk_that_could_have_no_effect_is_refused(tmp_path, options, words):
     run = run_gpu(tmp_path, *options)
     assert (run.code, words in run.output) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("option", "status"),
+    [("--gpu-quirk=mip-chains", "pass"), ("--gpu-fault=cl-chain-refused", "refused")],
+)
+def test_a_driver_with_mipmapped_images_must_share_a_whole_chain(tmp_path, option, status):
+    run = run_gpu(tmp_path, "--gpu-emulate", option, "--gpu-case=cl-gl/scenario/whole-chain")
+    assert [*run.statuses.values()] == [status]

@@ -49,7 +49,7 @@ def _words(case):
 def _is_incidental(fault, case):
     """Whether the case mixes so much that a fault which does not name it may show in any way."""
     variant = case.id.rpartition("/")[2]
-    if variant.startswith(("sequence.", "cost.")):
+    if variant.startswith(("sequence.", "cost.", "leak.hand-overs.")):
         return not fault.cause_in(case.id)
     return variant in COMPRESSIBLE and not (variant in fault.cases and fault.cause_in(case.id))
 

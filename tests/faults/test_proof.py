@@ -8,7 +8,6 @@ import shutil
 from functools import cache
 
 import pytest
-from filelock import FileLock
 
 from pytest_gpuinterop.emulator.faults import FAULTS
 from pytest_gpuinterop.reports.faults import faults_of
@@ -20,18 +19,10 @@ from tests.support import RESULTS
 
 
 @pytest.fixture(scope="session")
-def sound_cases(tmp_path_factory, worker_id):
-    """A route's results with no fault switched on. One worker runs it for all."""
-    own = tmp_path_factory.getbasetemp()
-
+def sound_cases(sound_run):
     @cache
     def of_route(route):
-        folder = (own if worker_id == "master" else own.parent) / f"sound-{route}"
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():
-                folder.mkdir()
-                run_emulated(folder, route)
-        results = read_results(folder / RESULTS)
+        results = read_results(sound_run(route) / RESULTS)
         assert results.complete
         return {case.id: case for case in results.cases}
 

@@ -7,6 +7,8 @@ from itertools import product
 import pytest
 
 from pytest_gpuinterop.formats import ALL_FORMATS
+from tests.coverage.page import objections
+from tests.coverage.traces import judged_calls
 from tests.published import published
 from tests.rigs.known_faults import run_gated
 from tests.wine import rig
@@ -21,11 +23,13 @@ OUR_NAMES = {f"DXGI_FORMAT_{fmt.dxgi}": fmt.name for fmt in ALL_FORMATS.values()
 @pytest.mark.parametrize("route", rig.ROUTES)
 def test_the_default_level_keeps_to_its_baseline(request, route):
     slowly = "--gpu-timeout=300"  # One case of vk-vk starts a hundred processes.
-    options = (f"--gpu-route={route}", slowly)
+    options = (f"--gpu-route={route}", slowly, *["--gpu-trace=trace"] * (route in PEERS))
     run = run_gated(request, "wine", f"wine-{route}", lambda *gate: rig.run_gpu(*gate, *options))
     assert run.code == 0, run.output[-20_000:]
     assert "EMULATED" in run.output
     assert all(case.emulated for case in run.results.cases)
+    if route in PEERS:
+        assert objections(route, judged_calls(run.folder / "trace", run.results)) == []
 
 
 @pytest.mark.parametrize(("route", "peer"), PEERS.items())

@@ -57,8 +57,8 @@ class Context(ABC):
     @abstractmethod
     def make_current(self) -> None: ...
 
-    def sibling(self, version: tuple[int, int]) -> "Context":
-        """A new context in this one's share group, made current."""
+    def sibling(self, version: tuple[int, int], shares: bool = True) -> "Context":
+        """A new context like this one, by default in its share group, made current."""
         raise Unsupported("this context is not ours to share with")
 
     def leave_thread(self) -> None:

@@ -115,8 +115,10 @@ class EGLContext(Context):
             return str(egl("eglQueryDeviceStringEXT", device, _RENDER_NODE).decode())
         return ""
 
-    def sibling(self, version: tuple[int, int]) -> "EGLContext":
-        return EGLContext(self.display, version, self.profile, share=self._context)
+    def sibling(self, version: tuple[int, int], shares: bool = True) -> "EGLContext":
+        return EGLContext(
+            self.display, version, self.profile, None, self._context if shares else None
+        )
 
     @recording.step("gl.leave_thread")
     def leave_thread(self) -> None:

@@ -92,8 +92,8 @@ class GLFWContext(Context):
     def make_current(self) -> None:
         glfw.make_context_current(self._window)
 
-    def sibling(self, version: tuple[int, int]) -> "GLFWContext":
-        return GLFWContext(version, self.profile, share=self._window)
+    def sibling(self, version: tuple[int, int], shares: bool = True) -> "GLFWContext":
+        return GLFWContext(version, self.profile, share=self._window if shares else None)
 
     @recording.step("gl.leave_thread")
     def leave_thread(self) -> None:

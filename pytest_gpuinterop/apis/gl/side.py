@@ -155,6 +155,9 @@ class GLSide(GLDevice, StatefulSide, RoamingSide):
         finally:
             self.make_current()
 
+    def stranger(self) -> "GLSide":
+        return GLSide(self.context.sibling(self.version, shares=False))
+
     def switch_context(self) -> None:
         assert self._spare
         while self.kept:  # Contexts do not share them.

@@ -65,7 +65,9 @@ for _suffix in ("KHR", "NV"):
         f"clGetDeviceIDsFromD3D11{_suffix}": (*(c_void_p, c_uint) * 2, *_ENQUEUE),
     }
 _ERRORS = {code: name for name, code in vars(cl.status_code).items() if name.isupper()}
+_NOT_WRITTEN = 1 << 30
 _ERRORS |= {
+    _NOT_WRITTEN: "ERROR_CODE_NOT_WRITTEN",
     -1000: "INVALID_GL_SHAREGROUP_REFERENCE_KHR",
     -1006: "INVALID_D3D11_DEVICE_KHR",
     -1007: "INVALID_D3D11_RESOURCE_KHR",
@@ -100,13 +102,16 @@ def _loader() -> Any:
     return ctypes.CDLL(cl._cl.__file__)
 
 
+def address_of(name: str, platform: int) -> int | None:
+    find = _loader().clGetExtensionFunctionAddressForPlatform
+    find.restype, find.argtypes = c_void_p, (c_void_p, ctypes.c_char_p)
+    address: int | None = find(platform, name.encode())
+    return address
+
+
 @cache
 def _function(name: str, creates: bool, platform: int) -> Any:
-    address = None
-    if platform:
-        find = _loader().clGetExtensionFunctionAddressForPlatform
-        find.restype, find.argtypes = c_void_p, (c_void_p, ctypes.c_char_p)
-        address = find(platform, name.encode())
+    address = address_of(name, platform) if platform else None
     if not address and hasattr(_loader(), name):
         address = ctypes.cast(getattr(_loader(), name), c_void_p).value
     if not address:
@@ -124,7 +129,7 @@ def call(name: str, *arguments: Any, platform: int = 0) -> None:
 
 def create(name: str, *arguments: Any, platform: int = 0) -> int:
     """Call a function that returns a new object's handle."""
-    function, code = _function(name, True, platform), c_int()
+    function, code = _function(name, True, platform), c_int(_NOT_WRITTEN)
     handle: int | None = last_call.make(name, function, *arguments, ctypes.byref(code))
     if code.value:
         raise _error(name, code.value)

@@ -148,3 +148,17 @@ int fault_interrupt(const struct fault *fault)
         pthread_create(&thread, NULL, sleep_for_ever, NULL);
     return fault_is(fault, "error") ? fault->value : 0;
 }
+
+#ifndef _WIN32
+void fault_if_met(const struct fault *fault)
+{
+    static _Atomic int inside;
+    if (!fault)
+        return;
+    if (inside++)
+        fault_interrupt(fault);
+    if (gettid() != getpid())
+        usleep(100 * 1000);
+    inside--;
+}
+#endif

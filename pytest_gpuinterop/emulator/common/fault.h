@@ -34,5 +34,9 @@ long ask_wrapper(const char *function, long argument);
  * code of `error`, and 0 for every other effect and for NULL. */
 int fault_interrupt(const struct fault *fault);
 
+/* `fault_interrupt`, if another thread is in here too. Threads other than the first linger, so
+ * that luck plays no part. */
+void fault_if_met(const struct fault *fault);
+
 /* Apply an effect on data in place (see fault_data.c). Others, and NULL, change nothing. */
 void fault_distort(const struct fault *fault, const struct texels *texels);

@@ -80,6 +80,18 @@ bool transfer_differs(struct gl_object *object, int level, int face, const struc
     return differs;
 }
 
+uint64_t transfer_digest(struct gl_object *object, int level)
+{
+    struct texels like = texels_packed(NULL, object->format, object->levels[level]);
+    struct texels held = new_level(object, level, &like);
+    gl_object_read(object, level, 0, &held);
+    uint64_t digest = 1;
+    for (size_t i = 0; i < held.slice_pitch * held.size.depth; i++)
+        digest = digest * 257 + held.data[i];
+    free(held.data);
+    return digest;
+}
+
 static void misdirect(const struct fault *fault, const struct gl_object *object, int *level,
                       int *face, size_t faces)
 {

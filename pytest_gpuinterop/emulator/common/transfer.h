@@ -2,6 +2,8 @@
  * In each function `fault` may be NULL, and the caller applies `fault_interrupt` itself. */
 #pragma once
 
+#include <stdint.h>
+
 #include "fault.h"
 #include "gl_object.h"
 
@@ -20,6 +22,9 @@ struct gl_object *transfer_misbind(const struct fault *fault, struct gl_object *
 
 /* Whether GL holds other data. It tells a write from a read where a kernel's stores are unseen. */
 bool transfer_differs(struct gl_object *object, int level, int face, const struct texels *texels);
+
+/* A number that changes with the contents of a level. */
+uint64_t transfer_digest(struct gl_object *object, int level);
 
 /* `gl_object_read` and `gl_object_write`, with the effects on data and also `skip`, `other-level`
  * and `other-face` (`value` further on), and for a write `clear-next-level`. */

@@ -1,6 +1,5 @@
 /* clCreateFromGL*. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "watch.h"
 
@@ -111,24 +110,10 @@ static cl_mem allocate(struct shared *shared, cl_mem_object_type type, const str
     return image;
 }
 
-/* A fault of two calls at once. Other threads than the first linger, so that luck plays no part. */
-static void meet_other_threads(void)
-{
-    static _Atomic int inside;
-    const struct fault *fault = fault_at(ROUTE, "create-at-once", " ");
-    if (!fault)
-        return;
-    if (inside++)
-        fault_interrupt(fault);
-    if (gettid() != getpid())
-        usleep(100 * 1000);
-    inside--;
-}
-
 static cl_mem create(cl_context context, cl_mem_flags flags, const struct kind *kind, GLenum target,
                      int level, GLuint name, cl_int *error)
 {
-    meet_other_threads();
+    fault_if_met(fault_at(ROUTE, "create-at-once", " "));
     struct gl_group *group = context_group(context);
     if (!group)
         return fail(refusal("context", CL_INVALID_CONTEXT), error);
@@ -148,6 +133,8 @@ static cl_mem create(cl_context context, cl_mem_flags flags, const struct kind *
         .level = level,
         .face = is_face(target) ? target - GL_TEXTURE_CUBE_MAP_POSITIVE_X : 0,
     };
+    if (level < 0 && shared->object && has_quirk("mip-chains") && !fault_at(ROUTE, "whole-chain", " "))
+        level = shared->level = shared->object->base_level; /* The others cannot be reached. */
     cl_mem memory = NULL;
     cl_int code = check_object(shared->object, level);
     const struct fault *fault = code ? NULL : shared_fault(shared, "create", "");
@@ -157,6 +144,7 @@ static cl_mem create(cl_context context, cl_mem_flags flags, const struct kind *
         memory = allocate(shared, kind->memory_type, fault, &code);
     }
     if (memory) {
+        shared->unflushed = fault_is(fault, "no-flush") ? transfer_digest(shared->object, level) : 0;
         shared_add(shared, memory);
         order_add(shared);
     } else {

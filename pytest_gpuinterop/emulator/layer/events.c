@@ -39,7 +39,8 @@ static cl_event from_gl_sync(cl_context context, cl_GLsync fence, cl_int *error)
         return fail(CL_INVALID_GL_OBJECT, error);
     relies_on_gl_event = true;
     order_fence_passed((GLsync)fence);
-    cl_event event = next.clCreateUserEvent(context, error);
+    bool is_silent = fault_is(fault_at(ROUTE, "gl-event", " "), "leave-code");
+    cl_event event = next.clCreateUserEvent(context, is_silent ? NULL : error);
     if (event) {
         next.clSetUserEventStatus(event, CL_COMPLETE);
         event_label(event, CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR);

@@ -94,6 +94,9 @@ static cl_int acquire_one(const struct command *command, struct shared *shared,
     cl_int code = fault_interrupt(fault) ?: map(command, shared, flags, &texels, NULL);
     if (code)
         return code;
+    static const struct fault zeros = {.effect = "zero"};
+    if (shared->unflushed && shared->unflushed == transfer_digest(shared->object, shared->level))
+        fault = &zeros;
     if (!transfer_from_gl(fault, shared->object, shared->level, shared->face, &texels))
         code = CL_INVALID_GL_OBJECT;
     return unmap(command, shared, &texels, code);

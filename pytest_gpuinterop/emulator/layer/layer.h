@@ -86,6 +86,7 @@ struct shared {
     int level, face;
     bool acquired;
     unsigned acquisitions;
+    uint64_t unflushed; /* For a fault: the digest of what GL held when it was shared. */
     enum use use; /* Since it was last acquired. */
     const char *written_by; /* The last call to do so since then, or "none". */
 };

@@ -9,6 +9,7 @@ static const char *const added[] = {
     "cl_khr_gl_sharing",  "cl_khr_gl_event",           "cl_khr_gl_depth_images",
     "cl_khr_device_uuid", "cl_khr_external_memory",    "cl_khr_external_memory_opaque_fd",
     "cl_khr_semaphore",   "cl_khr_external_semaphore", "cl_khr_external_semaphore_opaque_fd",
+    "cl_khr_mipmap_image",
 };
 
 /* Whose extensions are asked for: a device's, or else a platform's. */
@@ -61,6 +62,8 @@ static bool is_offered(struct owner owner, const char *extension)
         return false;
     if (!strcmp(extension, "cl_khr_gl_event"))
         return offers_gl_event();
+    if (!strcmp(extension, "cl_khr_mipmap_image"))
+        return has_quirk("mip-chains");
     if (!strcmp(extension, "cl_khr_gl_depth_images"))
         return owner.device && has_depth_images(owner.device);
     return true;
@@ -70,7 +73,7 @@ static bool is_offered(struct owner owner, const char *extension)
 static bool is_replaced(const char *extension)
 {
     static const char *const starts[] = {"cl_khr_gl_", "cl_khr_external_", "cl_khr_semaphore",
-                                         "cl_khr_device_uuid"};
+                                         "cl_khr_device_uuid", "cl_khr_mipmap_"};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
         if (!strncmp(extension, starts[i], strlen(starts[i])))
             return true;
@@ -168,6 +171,8 @@ static void *get_function(const char *name)
 
 static void *get_platform_function(cl_platform_id platform, const char *name)
 {
+    if (fault_is(fault_at(ROUTE, "function", "name=%s", name), "hide"))
+        return NULL;
     return own_function(name) ?: next.clGetExtensionFunctionAddressForPlatform(platform, name);
 }
 

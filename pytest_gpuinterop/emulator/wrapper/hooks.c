@@ -65,6 +65,7 @@ static int level_among(const int *settings)
 
 static void *create_image(void *display, void *context, unsigned kind, void *name, const int *settings)
 {
+    fault_if_met(fault_at(NULL, "image-at-once", " "));
     if (kind == EGL_LINUX_DMA_BUF && settings && !context && !name)
         return import_dma_buf(display, settings);
     void *image = REAL(eglCreateImageKHR)(display, context, kind, name, settings);
@@ -94,6 +95,15 @@ static void image_target(GLenum target, void *image)
     struct storage *storage = storage_find((uintptr_t)image, false);
     if (storage && target == GL_TEXTURE_2D)
         attach("target", storage);
+}
+
+static void immutable_on_image(GLuint name, void *image, const GLint *settings)
+{
+    int code = fault_interrupt(fault_at(NULL, "image-storage", " "));
+    if (code)
+        raise_gl_error(code);
+    else
+        REAL(glEGLImageTargetTextureStorageEXT)(name, image, settings);
 }
 
 static void specify(GLenum target, GLint level, GLint format, GLsizei width, GLsizei height,
@@ -187,6 +197,7 @@ static void clear(GLenum aspect, GLint buffer, const GLfloat *colour)
  * wait for each other all the same, so those contents are put back. */
 static void before_wait(const char *step)
 {
+    LOCKED;
     GLsync fence = NULL;
     bool busy = false;
     for (struct texture *texture = textures; current && texture; texture = texture->next) {
@@ -222,6 +233,7 @@ const struct hook fault_hooks[] = {
     {"eglDestroyImageKHR", destroy_image},
     {"eglCreateSyncKHR", create_sync},
     {"glEGLImageTargetTexture2DOES", image_target},
+    {"glEGLImageTargetTextureStorageEXT", immutable_on_image},
     {"glTexImage2D", specify},
     {"glEGLImageTargetRenderbufferStorageOES", renderbuffer_on_image},
     {"glDeleteRenderbuffers", delete_renderbuffers},

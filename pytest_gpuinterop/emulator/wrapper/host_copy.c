@@ -18,7 +18,7 @@ static struct copy {
 
 static struct copy *copy_find(GLuint name)
 {
-    return current ? *LINK(copies, it->group == current->group && it->name == name) : NULL;
+    return current ? FIND(copies, it->group == current->group && it->name == name) : NULL;
 }
 
 static void drop(GLuint name)

@@ -8,7 +8,7 @@ unsigned eglTerminate(void *display);
 
 static void *last_display;
 static bool has_vertices, loses_upload;
-static GLint read_by_draw; /* The buffer that a draw has used since the last wait. */
+static __thread GLint read_by_draw; /* The buffer that a draw has used since the last wait. */
 static struct refilled {
     GLint name;
     struct refilled *next;
@@ -17,7 +17,7 @@ static struct refilled {
 /* Whether the whole buffer was written while a draw still had it. A driver may rename it then. */
 ASKED was_refilled(long name)
 {
-    return !!*LINK(refilled, it->name == name);
+    return !!FIND(refilled, it->name == name);
 }
 
 /* Whether a draw in immediate mode has not been submitted yet. */

@@ -134,6 +134,7 @@ static bool is_of(const struct proxy *proxy, GLuint name, bool is_renderbuffer)
 /* Its images keep what it held. */
 static void orphan(GLuint name, bool is_renderbuffer)
 {
+    LOCKED;
     for (struct proxy *each = proxies; each; each = each->next)
         if (is_of(each, name, is_renderbuffer)) {
             copy(each, true);
@@ -150,7 +151,7 @@ static void *image_of(void *display, void *context, GLuint texture)
 
 static void *image_of_proxy(void *display, void *context, const struct source *source, GLenum format)
 {
-    struct proxy *proxy = *LINK(proxies, is_of(it, source->name, source->target == GL_RENDERBUFFER) &&
+    struct proxy *proxy = FIND(proxies, is_of(it, source->name, source->target == GL_RENDERBUFFER) &&
                                          it->source.level == source->level && it->source.layer == source->layer);
     proxy = proxy ?: PREPEND(proxies, current->group, *source, new_texture(format, source, NULL));
     return image_of(display, context, proxy->name);
@@ -179,7 +180,7 @@ static void *create_image(void *display, void *context, unsigned kind, void *nam
 
 static unsigned destroy_image(void *display, void *handle)
 {
-    struct image *image = *LINK(images, it->handle == handle);
+    struct image *image = FIND(images, it->handle == handle);
     if (image && image->spare)
         NEXT(eglDestroyImageKHR)(display, image->spare);
     REMOVE(images, it->handle == handle);
@@ -190,7 +191,7 @@ static unsigned destroy_image(void *display, void *handle)
 
 static struct sibling *sibling_find(GLuint name)
 {
-    return current ? *LINK(siblings, it->group == current->group && it->name == name) : NULL;
+    return current ? FIND(siblings, it->group == current->group && it->name == name) : NULL;
 }
 
 const struct gl_format *sibling_format(GLuint name)
@@ -221,7 +222,7 @@ static void use(GLuint name, const char *scrambling)
 static void put_on_image(GLenum target, void *handle)
 {
     NEXT(glEGLImageTargetTexture2DOES)(target, handle);
-    struct image *image = *LINK(images, it->handle == handle);
+    struct image *image = FIND(images, it->handle == handle);
     if (image && target == GL_TEXTURE_2D)
         PREPEND(siblings, current->group, bound_texture(),
                 image->spare ? new_texture(0, NULL, image->spare) : 0, image->source);
@@ -281,6 +282,7 @@ static void delete_renderbuffers(GLsizei count, const GLuint *names)
 
 static void exchange(bool leaving)
 {
+    LOCKED;
     bool moved = false;
     for (struct proxy *each = proxies; current && each; each = each->next)
         if (each->group == current->group)

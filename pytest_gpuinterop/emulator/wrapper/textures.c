@@ -1,10 +1,17 @@
 /* Which textures are shared, and reaching their texels. */
+#include <pthread.h>
+
 #include "wrapper.h"
 
 __thread struct context *current;
 struct texture *textures;
 static struct context *contexts;
 static struct storage *storages;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+int lock_lists(void) { return pthread_mutex_lock(&lock); }
+void unlock_lists(int *unused) { pthread_mutex_unlock(&lock); }
 
 GLuint bound_texture(void)
 {
@@ -27,7 +34,7 @@ void context_add(void *handle, void *shares_with)
 
 struct context *context_find(void *handle)
 {
-    return *LINK(contexts, it->handle == handle);
+    return FIND(contexts, it->handle == handle);
 }
 
 void context_remove(void *handle)
@@ -47,7 +54,7 @@ struct storage *storage_add(uintptr_t handle, bool is_memory)
 
 struct storage *storage_find(uintptr_t handle, bool is_memory)
 {
-    return *LINK(storages, it->handle == handle && it->is_memory == is_memory);
+    return FIND(storages, it->handle == handle && it->is_memory == is_memory);
 }
 
 void storage_remove(uintptr_t handle, bool is_memory)
@@ -67,7 +74,7 @@ struct texture *texture_add(GLuint name, const char *role, struct storage *stora
 
 struct texture *texture_find(GLuint name)
 {
-    return *LINK(textures, it->group == current->group && it->name == name);
+    return FIND(textures, it->group == current->group && it->name == name);
 }
 
 void texture_remove(GLuint name)
@@ -77,7 +84,7 @@ void texture_remove(GLuint name)
 
 bool texture_is_alone(const struct texture *texture)
 {
-    return !*LINK(textures, it != texture && it->storage == texture->storage);
+    return !FIND(textures, it != texture && it->storage == texture->storage);
 }
 
 const char *route_of(const struct storage *storage)

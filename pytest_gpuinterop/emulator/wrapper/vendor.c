@@ -56,7 +56,8 @@ void *function_below(const struct hook *list, const char *name)
                                         host_copy_hooks, other_driver_hooks, fault_hooks};
     bool is_below = !list;
     for (size_t n = 0; n < sizeof lists / sizeof *lists; is_below |= lists[n++] == list) {
-        bool is_on = has_quirk("nvidia") || lists[n] == other_driver_hooks || lists[n] == fault_hooks;
+        bool is_nvidias = lists[n] == nvidia_hooks || lists[n] == part_hooks || lists[n] == host_copy_hooks;
+        bool is_on = !is_nvidias || has_quirk("nvidia");
         for (const struct hook *hook = lists[n]; is_on && is_below && hook->name; hook++)
             if (!strcmp(hook->name, name))
                 return hook->function;

@@ -11,6 +11,8 @@
  *   attach               the same, and alone and nth            those on data
  *   draw                 the same                               skip
  *   retarget             the same                               skip
+ *   image-storage        (none)                                 error
+ *   image-at-once        (two threads make images)              crash
  *   first-share          (once in each context)                 the leaks
  *
  * A role is source, target, renderbuffer or import. Effects on data need OpenGL 4.5. On any dma-buf route:
@@ -69,7 +71,7 @@ const struct gl_format *sibling_format(GLuint name);
 /* dma_buf.c */
 void *import_dma_buf(void *display, const int *settings);
 
-/* textures.c. One thread at a time may call. */
+/* textures.c */
 struct context {
     void *handle;
     unsigned group;
@@ -102,25 +104,38 @@ struct texture {
 extern __thread struct context *current;
 extern struct texture *textures;
 
+/* Until the end of the block. Every list is under this one lock, which a thread may take again. */
+int lock_lists(void);
+void unlock_lists(int *unused);
+#define LOCKED __attribute__((cleanup(unlock_lists))) int locked = lock_lists()
+
 #define PREPEND(list, ...)                                                                        \
     ({                                                                                            \
+        LOCKED;                                                                                   \
         __typeof__(list) added = malloc(sizeof *added);                                           \
         *added = (__typeof__(*added)){__VA_ARGS__, .next = list};                                 \
         list = added;                                                                             \
     })
 
-/* The link that points to the first `it` that fits, or to NULL. */
-#define LINK(list, fits)                                                                          \
+/* The first `it` that fits, or NULL. */
+#define FIND(list, fits)                                                                          \
     ({                                                                                            \
-        __typeof__(list) *link = &list, it;                                                       \
-        while ((it = *link) && !(fits))                                                           \
-            link = &it->next;                                                                     \
-        link;                                                                                     \
+        LOCKED;                                                                                   \
+        __typeof__(list) it = list;                                                               \
+        while (it && !(fits))                                                                     \
+            it = it->next;                                                                        \
+        it;                                                                                       \
     })
 
 #define REMOVE(list, fits)                                                                        \
-    for (__typeof__(list) *found, doomed; (doomed = *(found = LINK(list, fits))); free(doomed))   \
-    *found = doomed->next
+    ({                                                                                            \
+        LOCKED;                                                                                   \
+        for (__typeof__(list) *link = &list, it; (it = *link);)                                   \
+            if (fits)                                                                             \
+                *link = it->next, free(it);                                                       \
+            else                                                                                  \
+                link = &it->next;                                                                 \
+    })
 
 GLuint bound_texture(void);
 bool is_es(void);

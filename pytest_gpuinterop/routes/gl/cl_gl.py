@@ -12,7 +12,7 @@ from pytest_gpuinterop.apis.opencl import OPENCL
 from pytest_gpuinterop.apis.resource import Spec
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
-from pytest_gpuinterop.base.errors import Mismatch, Unsupported
+from pytest_gpuinterop.base.errors import Mismatch, Refused, Unsupported
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.routes import refusals
 from pytest_gpuinterop.routes.base import Promises, by_other_call, with_few_uses
@@ -26,7 +26,11 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.apis.opencl.registering import CLGLRegistrar
 
 _READ_WRITE, _USE_HOST_POINTER = 1, 8
-_OBJECT_TEXTURE_2D = 0x2001
+_OBJECT_TEXTURE_2D, _EVERY_LEVEL = 0x2001, -1
+_FUNCTIONS = {
+    "cl_khr_gl_sharing": "clGetGLContextInfoKHR",
+    "cl_khr_gl_event": "clCreateEventFromGLsyncKHR",
+}
 _NO_HIGHER_LEVELS = "CL_INVALID_OPERATION CL_INVALID_MIP_LEVEL"
 _DECLINES = (
     "CL_INVALID_IMAGE_FORMAT_DESCRIPTOR",
@@ -53,6 +57,25 @@ def _devices_query(route: "CLGLRoute") -> None:
     if not OPENCL.load("registering").is_listed_for(*asked):
         message = "the device that shares with the GL context is not among those named for it"
         raise Mismatch(Cause.WRONG_DESCRIPTOR, message)
+
+
+def _functions(route: "CLGLRoute") -> None:
+    """A portable program has only this way to an extension's function."""
+    side = route.registrar.side
+    for extension, name in _FUNCTIONS.items():
+        is_found = OPENCL.load("calls").address_of(name, side.device.platform.int_ptr)
+        if extension in side.extensions and not is_found:
+            raise Refused(f"OpenCL lists {extension}, and its platform gives no {name}")
+
+
+def _whole_chain(route: "CLGLRoute") -> None:
+    side, spec = route.registrar.side, Spec.default(PLAINEST.format, TARGETS["2d-mip0"])
+    side.require("cl_khr_mipmap_image")
+    source: Any
+    with closing(route.make(spec)) as source:
+        asked = (_READ_WRITE, source.target, _EVERY_LEVEL, source.name)
+        memory = OPENCL.load("registering").from_gl(side, "Texture", *asked)
+        side.adopt(spec, source.format, [memory]).close()  # That checks its size and format.
 
 
 def _buffer_size(route: "CLGLRoute") -> None:
@@ -158,11 +181,18 @@ class CLGLRoute(RegisteringRoute):
     syncs = ("finish", "implicit", "gl-event")
     tolerates_deletion = True
     promises = Promises(
-        "memory object", shares_twice=True, in_any_context=True, with_no_context=True, threads=True
+        "memory object",
+        shares_twice=True,
+        in_any_context=True,
+        with_no_context=True,
+        threads=True,
+        other_homes=True,
     )
     scenarios = {  # noqa: RUF012
         "object-info": _object_info,
         "devices-query": _devices_query,
+        "functions": _functions,
+        "whole-chain": _whole_chain,
         "buffer-size": _buffer_size,
         "declined-format": _declined_format,
         **_MISUSES,

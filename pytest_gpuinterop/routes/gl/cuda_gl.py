@@ -35,7 +35,7 @@ class CUDAGLRoute(RegisteringRoute):
     access_flags = draws_immediately = True
     syncs = ("implicit", "finish")
     scenarios = MISUSES
-    promises = Promises("graphics resource", cleans_up=True)
+    promises = Promises("graphics resource", cleans_up=True, other_homes=True)
     controls = staticmethod(of_undocumented_format)
 
     @classmethod

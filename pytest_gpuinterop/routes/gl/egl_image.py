@@ -92,6 +92,7 @@ class EGLImageRoute(RegisteringRoute):
         moves_views=True,
         cleans_up=True,
         outlives_owner=True,
+        homes_at_once=True,
     )
     home_side: "GLSide"
     registrar: "ImageRegistrar"

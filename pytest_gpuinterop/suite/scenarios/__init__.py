@@ -63,6 +63,8 @@ def _lives(route: type[SequencedRoute], peer: Api, spec: Spec) -> Iterator[Case]
             (promises.packs, "one-allocation", lifetime.one_allocation, replace(used, offset=True)),
             (promises.outlives_owner and owner_writes, "owner-gone", lifetime.owner_gone, spec),
             (promises.cleans_up and not owner_writes, "guest-gone", lifetime.guest_gone, used),
+            (promises.other_homes and owner_writes, "other-home", lifetime.other_home, used),
+            (promises.homes_at_once and owner_writes, "two-threads", lifetime.two_threads, used),
         )
         for name, run, fit in (row[1:] for row in rows if row[0]):
             words = f"{name}.{spec.target.name}.{writer.api.prefix}-to-{reader.api.prefix}"

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 
+from pytest_gpuinterop.apis.side import RoamingSide
 from pytest_gpuinterop.base import recording
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.errors import Mismatch, Refused, is_sticky
@@ -11,11 +13,20 @@ from pytest_gpuinterop.routes.base import BaseRoute, BaseShared, SequencedRoute
 from pytest_gpuinterop.suite.blame import Spoiled
 from pytest_gpuinterop.suite.case import HOST_WAITS, Case
 from pytest_gpuinterop.suite.contents import LevelContents, middle_of
-from pytest_gpuinterop.suite.exchange import Exchange, Write, fill_levels, owning, plainest
+from pytest_gpuinterop.suite.exchange import (
+    Exchange,
+    Write,
+    fill_levels,
+    owning,
+    plainest,
+    run_exchange,
+)
 from pytest_gpuinterop.suite.other_readers import check_by
+from pytest_gpuinterop.suite.sequences.overlap import at_once
 
 # Twins show a mix-up of objects, and different widths show a mix-up of their descriptions.
 _EXTRA_WIDTHS = (0, 0, 6, 0, 30)
+_EXCHANGES_AT_ONCE = 8
 
 
 def several_objects(route: BaseRoute, case: Case, seed: int) -> None:
@@ -114,3 +125,29 @@ def guest_gone(route: BaseRoute, case: Case, seed: int) -> None:
         other.abandon(shared)
         route.side().make_current()
         exchange.check(case.reader)
+
+
+def _beside_a_stranger(route: BaseRoute, case: Case, seeds: range) -> None:
+    assert isinstance(route.home_side, RoamingSide)
+    with owning(route.home_side.stranger()) as home, owning(type(route)(home)) as other:
+        for seed in seeds:
+            run_exchange(other, case, seed)
+
+
+def other_home(route: BaseRoute, case: Case, seed: int) -> None:
+    """The peer shares with one context of the home, with an unrelated one, and with the first."""
+    run_exchange(route, case, seed)
+    try:
+        _beside_a_stranger(route, case, range(seed + 1, seed + 2))
+    finally:
+        route.home_side.make_current()
+    run_exchange(route, case, seed + 2)
+
+
+def two_threads(route: BaseRoute, case: Case, seed: int) -> None:
+    """Each of two threads has contexts of its own, and shares again and again."""
+    seeds = (range(first, seed + 2 * _EXCHANGES_AT_ONCE, 2) for first in (seed, seed + 1))
+    try:
+        at_once([partial(_beside_a_stranger, route, case, each) for each in seeds])
+    finally:
+        route.home_side.make_current()

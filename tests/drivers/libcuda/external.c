@@ -2,6 +2,8 @@
  *
  *   step of vk-cuda  facts          effects of its own
  *   import           bytes
+ *   destroy                         zero
+ *   map-buffer                      ignore-offset
  *   map-array        format, offset ignore-offset
  *                    layered, chain narrow-layers
  *   wait, signal     kind           no-wait */
@@ -59,6 +61,8 @@ API cuDestroyExternalMemory(handle doomed)
     struct import *import = handle_find(IMPORT, doomed);
     REQUIRE(import, INVALID_HANDLE);
     REQUIRE(import->users == 1, INVALID_VALUE); /* The manual wants the mappings freed by hand. */
+    if (fault_is(fault_at(EXTERNAL_ROUTE, "destroy", " "), "zero"))
+        memset(import->memory.data, 0, import->memory.size);
     import_release(handle_remove(IMPORT, doomed));
     return SUCCESS;
 }
@@ -71,7 +75,8 @@ API cuExternalMemoryGetMappedBuffer(handle *address, handle source, const struct
     REQUIRE(span->size && span->offset + span->size <= import->memory.size, INVALID_VALUE);
     REQUIRE(!span->flags && is_zero(span->reserved, 16), INVALID_VALUE);
     struct memory *memory = malloc(sizeof *memory);
-    *memory = (struct memory){import->memory.data + span->offset, span->size, NULL, import};
+    bool at_start = fault_is(fault_at(EXTERNAL_ROUTE, "map-buffer", " "), "ignore-offset");
+    *memory = (struct memory){import->memory.data + (at_start ? 0 : span->offset), span->size, NULL, import};
     import->users++;
     handle_add(MEMORY, memory);
     *address = (handle)memory->data;

@@ -32,6 +32,14 @@ static result register_object(handle *registered, GLenum target, GLuint name, un
     /* The header does not say that flags combine. */
     REQUIRE(flags <= REGISTER_GATHER && !(flags & (flags - 1)), INVALID_VALUE);
     TRY(originals_settle());
+    static struct { handle context; struct gl_group *group; } first;
+    const struct fault *fault = fault_at(ROUTE, "other-gl-context", " ");
+    if (fault && first.context != current_context()) {
+        first = (__typeof__(first)){current_context(), gl_group_current()};
+        gl_object_hold(first.group, target, name); /* Or another group might get its address. */
+    }
+    if (fault && first.group != gl_group_current())
+        TRY(interrupt(fault));
     struct gl_object *object = gl_object_hold(gl_group_current(), target, name);
     REQUIRE(object, INVALID_VALUE);
     struct original original = {object, object->format, target == GL_ARRAY_BUFFER,

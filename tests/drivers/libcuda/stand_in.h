@@ -10,6 +10,7 @@
  *   init, get-devices
  *   register          transfer_facts, access, surface, use   use-bound, leave-bound, null-handle
  *   first-register    (once in each context)
+ *   other-gl-context  (than it first registered from)
  *   map, unmap        the same for each level, and thread    those of transfer.h; for unmap, no-wait
  *                     and stream (same or other), kernels,   and upload-overtakes
  *                     by (device-copy or other), drawn

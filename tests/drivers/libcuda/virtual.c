@@ -1,9 +1,5 @@
 /* Virtual memory. An allocation is a file whose first page marks it as the stand-in's.
- *
- *   step  route      facts   effects of its own
- *   map   cuda-cuda  origin  private-copy
- *
- * The origin is `created` or `imported`. */
+ * A fault of cuda-cuda can strike at the step `import`. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -26,7 +22,7 @@ struct properties {
 struct allocation {
     int file;
     size_t size;
-    bool is_exportable, is_imported;
+    bool is_exportable;
 };
 
 /* Ours are mapped whole, or not at all. */
@@ -89,10 +85,11 @@ API cuMemExportToShareableHandle(int *file, handle asked, int type, unsigned lon
 API cuMemImportFromShareableHandle(handle *made, intptr_t file, int type)
 {
     TRY(ready());
+    TRY(interrupt(fault_at("cuda-cuda", "import", " ")));
     size_t header[3];
     REQUIRE(type == DESCRIPTOR, NOT_SUPPORTED);
     REQUIRE(pread(file, header, sizeof header, 0) == sizeof header && header[2] == CUDA_MARK, INVALID_VALUE);
-    *made = add_allocation((struct allocation){fcntl(file, F_DUPFD_CLOEXEC, 0), header[0] - header[1], false, true});
+    *made = add_allocation((struct allocation){fcntl(file, F_DUPFD_CLOEXEC, 0), header[0] - header[1], false});
     return SUCCESS;
 }
 
@@ -140,10 +137,7 @@ API cuMemMap(handle address, size_t size, size_t offset, handle source, unsigned
     const struct allocation *allocation = handle_find(ALLOCATION, source);
     REQUIRE(allocation && !flags && size <= allocation->size, INVALID_VALUE);
     REQUIRE(!offset && size == allocation->size, NOT_SUPPORTED);
-    const struct fault *fault = fault_at("cuda-cuda", "map", "origin=%s", allocation->is_imported ? "imported" : "created");
-    TRY(interrupt(fault));
-    int sharing = fault_is(fault, "private-copy") ? MAP_PRIVATE : MAP_SHARED;
-    mmap((void *)address, size, PROT_READ | PROT_WRITE, sharing | MAP_FIXED, allocation->file, CUDA_HEADER_BYTES);
+    mmap((void *)address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, allocation->file, CUDA_HEADER_BYTES);
     ((struct range *)entry->object)->is_mapped = true;
     return SUCCESS;
 }
