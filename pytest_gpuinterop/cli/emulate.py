@@ -18,6 +18,7 @@ from pytest_gpuinterop.runner.drivers import DriverChoice, Given, read_choice
 
 MISUSED, NOTHING_CHECKED = 1, 5  # As pytest has them.
 _PASSED_ON = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
+_LONGEST_WAIT = 0.1  # Seconds.
 _FROM_THE_TERMINAL = 0x80  # SI_KERNEL. The command gets such a signal by itself.
 
 
@@ -85,6 +86,10 @@ def _run_to_its_end(command: list[str], environment: Mapping[str, str]) -> int:
     """Its exit status, or minus the signal that ended it. It inherits every open stream."""
     awaited = {signal.SIGCHLD, *(signal.Signals[name] for name in _PASSED_ON)}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # While it is ignored, there is no status.
+    strays: list[int] = []  # Those that one of numpy's threads got, where they are not blocked.
+    for number in awaited - {signal.SIGCHLD}:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda got, _: strays.append(got))
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     try:
         ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
@@ -92,9 +97,11 @@ def _run_to_its_end(command: list[str], environment: Mapping[str, str]) -> int:
             command[0], command, environment, setsigmask=mask, setsigdef=ignored_by_python
         )
         while not (ending := os.waitpid(child, os.WNOHANG))[0]:
-            got = signal.sigwaitinfo(awaited)
-            if got.si_signo != signal.SIGCHLD and got.si_code != _FROM_THE_TERMINAL:
+            got = signal.sigtimedwait(awaited, _LONGEST_WAIT)
+            if got and got.si_signo != signal.SIGCHLD and got.si_code != _FROM_THE_TERMINAL:
                 os.kill(child, got.si_signo)
+            while strays:
+                os.kill(child, strays.pop())
         while signal.sigtimedwait(awaited, 0):  # The command has dealt with these.
             pass
     except OSError as error:

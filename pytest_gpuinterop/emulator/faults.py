@@ -306,7 +306,7 @@ _ROWS = (
          Cause.STALE, "scenario/sequence.home-slow-read.home-write.buffer"),
     _Row("cl-crash-on-two-threads", "Sharing from two threads at once ends the process",
          "cl-gl", "create-at-once", "crash",
-         Cause.CRASH, "scenario/sequence.*share-at-once*"),
+         Cause.CRASH, "scenario/sequence.share-at-once.acquire"),
     _Row("cl-old-argument", "An argument that was set before an acquire points at old storage",
          "cl-gl", "old-argument format=rgba8 target=2d", "skip",
          Cause.STALE, "rgba8/2d/cl.kept-kernel-*/reused",

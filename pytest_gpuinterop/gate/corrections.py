@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from pytest_gpuinterop.base.causes import SYNCHRONISATION, Cause
-from pytest_gpuinterop.base.records import CaseRecord, is_own_route
+from pytest_gpuinterop.base.records import FAILING, CaseRecord, is_own_route
 from pytest_gpuinterop.gate.baseline import Baseline
 from pytest_gpuinterop.gate.baseline_file import Identity
 from pytest_gpuinterop.gate.releases import in_order
@@ -42,6 +42,11 @@ def _stopped_at_the_descriptor(baseline: Baseline, case: CaseRecord) -> bool:
     return cause == Cause.WRONG_DESCRIPTOR and not baseline.had_a_pass(
         case.route, case.format, case.target
     )
+
+
+def _has_known_failures(baseline: Baseline, case: CaseRecord) -> bool:
+    held = baseline.cases.items()
+    return any(it.status in FAILING and name.startswith(f"{case.route}/") for name, it in held)
 
 
 def _listed_as(case_id: str, status: str) -> Callable[[Baseline, CaseRecord], bool]:
@@ -239,6 +244,21 @@ CORRECTIONS = (
         was="pass",
         now="mismatch",
         diagnosis="^sharing took a texture from",
+    ),
+    Correction(
+        "0.6.0",
+        "tours and walks take more operations",
+        was="",
+        now="",
+        case=r"[^/]+/scenario/sequence\.(tour|walk)\.",
+    ),
+    Correction(
+        "0.6.0",
+        "pairs choose among more methods, so others meet the route's known faults",
+        was="",
+        now="",
+        case=r"[^/]+/scenario/sequence\.(?!steps\.)",
+        given=_has_known_failures,
     ),
 )
 

@@ -27,7 +27,7 @@ _PASTED_ID = re.compile(
     r"(?=$|[\s,;:])",
     re.ASCII | re.IGNORECASE,
 )
-_WHOLE_SEQUENCE = re.compile(r"/scenario/sequence\.[\w-]+\.\w")
+_WHOLE_SCENARIO = re.compile(r"/scenario/sequence\.[\w-]+\.\w|-to-\w+$")
 LONGEST_LINE = 4096
 _CONFLICT = re.compile(r"\s*(<{7}|\|{7}|>{7})")
 
@@ -111,7 +111,7 @@ class CaseList:
 
 def _is_whole(case_id: str) -> bool:
     """A scenario's id may be only a beginning, and a whole one may begin another."""
-    if "/scenario/" not in case_id or _WHOLE_SEQUENCE.search(case_id):
+    if "/scenario/" not in case_id or _WHOLE_SCENARIO.search(case_id):
         return True
     return case_id in arrivals()
 

@@ -27,7 +27,7 @@ def test_a_view_has_its_stored_format_and_its_flaw(importer):
 
 
 def test_the_optional_methods_are_called_or_refused(importer):
-    assert importer.side.memory_in_use() == {"odd memory": 7}
+    assert importer.side.memory_in_use() == {"odd memory in the other process": 7}
     assert importer.adapt(PLAINEST) == replace(PLAINEST, linear=True)
     with pytest.raises(NotImplementedError):
         importer.check_layout(PLAINEST, None)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -215,5 +216,7 @@ def test_the_listing_compared_with_is_not_overwritten(tmp_path):
 def test_a_listing_of_the_first_release_opens_whole(tmp_path, kind):
     stored = Path(__file__).parent / "data" / f"v1-listing.{kind}"
     again = gpuinterop(tmp_path, "formats", f"--from={stored}", f"--output={kind}")
-    assert again.out.splitlines() == stored.read_text().splitlines()
+    # That release had no costs, which come last.
+    without_costs = re.sub(r"(?m),(cost)?$" if kind == "csv" else ',\n *"cost": ""', "", again.out)
+    assert without_costs.splitlines() == stored.read_text().splitlines()
     assert gpuinterop(tmp_path, "formats", f"--from={stored}", f"--against={stored}").code == 0

@@ -217,14 +217,16 @@ def test_cases_leave_no_object_behind():
 
 @on_stand_in
 def test_a_launch_returns_while_its_kernel_runs():
+    from cuda.bindings import driver
+
     side = route().side()
     hold = ctypes.CDLL("libcuda.so.1").gpuinterop_hold_kernels
     side.kernels.load("keep_busy")  # Loading may wait.
     hold(True)
     try:
         side.kernels.launch("keep_busy", 1, 32, np.uint64(0), 1)
-        assert side.is_busy()
+        assert driver.cuStreamQuery(0)[0] == driver.CUresult.CUDA_ERROR_NOT_READY
     finally:
         hold(False)
     side.finish()
-    assert not side.is_busy()
+    assert driver.cuStreamQuery(0)[0] == driver.CUresult.CUDA_SUCCESS

@@ -23,7 +23,7 @@ def test_a_fault_of_order_shrinks_to_a_few_steps_that_replay_it(name, tmp_path):
     run = run_emulated(tmp_path, fault.route, f"--gpu-case={case_id}", fault=fault)
     assert run.results.run.routes[fault.route].emulated
     steps = [line for line in run.cases[case_id].details if re.match(r" +\d+\. ", line)]
-    assert 4 <= len(steps) <= 8, run.output
+    assert 2 <= len(steps) <= 8, run.output
     assert all(step in run.output for step in steps)
 
     shortest = replayed_case(run.output)

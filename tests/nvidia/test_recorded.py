@@ -18,7 +18,9 @@ NAMES = ("h100-vk-cuda", "h100-egl-image-es", "h200")
 def cases(name):
     path = Path(__file__).parent / "results" / f"{name}.jsonl.xz"
     with lzma.open(path) as file:
-        return parse_results(path, file).cases
+        found = parse_results(path, file).cases
+    # A walk is grouped by its steps, and today's are not those that ran.
+    return [case for case in found if "/sequence.walk." not in case.id]
 
 
 @cache
@@ -36,10 +38,10 @@ def test_egl_image_es_has_eight():
     found = [(it.example.id.partition("/")[2], len(it.cases)) for it in faults("h100-egl-image-es")]
     assert found == [
         ("r8/3d/gles.upload-to-gles2.sample", 25),
-        ("rgba8/2d-mip1/gles2.draw-to-gles.sample", 15),
+        ("rgba8/2d-mip1/gles2.draw-to-gles.sample", 14),
         ("srgb8/2d/gles.upload-to-gles2.sample", 4),
-        ("r8_snorm/2d/gles.upload-to-gles2.sample", 187),
-        ("r8/cube/gles.upload-to-gles2.sample", 59),
+        ("r8_snorm/2d/gles.upload-to-gles2.sample", 186),
+        ("r8/cube/gles.upload-to-gles2.sample", 58),
         ("r16/2d/gles2.upload-to-gles.sample", 6),
         ("r8/3d/gles.upload-to-gles2.sample/large", 3),
         ("scenario/misuse.no-such-level", 1),
@@ -66,8 +68,8 @@ def test_lost_data_comes_first_and_what_needs_no_sharing_last():
     causes = [it.causes[0] for it in faults("h200") if it.example.blame == "sharing"]
     assert (causes[0], causes[-3:]) == ("lost-write", ["wrong-error-code"] * 3)
     assert max(causes.index(it) for it in ("stale", "tiled")) < causes.index("refused")
-    assert {it.example.blame for it in faults("h200")[-4:]} == {"both", "opengl-es", "opencl"}
-    assert count_of(faults("h200")).endswith(", 4 of them with no sharing")
+    assert {it.example.blame for it in faults("h200")[-3:]} == {"both", "opengl-es", "opencl"}
+    assert count_of(faults("h200")).endswith(", 3 of them with no sharing")
 
 
 @pytest.mark.parametrize("name", NAMES)

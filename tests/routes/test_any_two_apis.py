@@ -71,7 +71,7 @@ def test_it_gets_cases_scenarios_reports_and_a_baseline_that_holds(run, tmp_path
     assert not [name for name in names if name.startswith("bc1") and "values" in name]
     assert not [name for name in names if name.endswith("/mutable")]
     assert {name[9:].split(".")[0] for name in names if name.startswith("scenario/")} == {
-        *("rounds", "several-objects", "large-image", "leak"),
+        *("rounds", "several-objects", "large-image", "leak", "cost"),
         *("delete-array-first", "cursor-decoy", "cursor-state"),
     }
     assert "array-cursor: open, SOFTWARE" in first.output

@@ -7,7 +7,7 @@ from tests.drivers.stand_in import stand_in_environment
 from tests.support import run_gpu
 
 ON_ES = {"cl-gles", "vk-gles", "egl-image-es"}
-ON_VULKAN = {"vk-vk", "vk-cl", "vk-cuda"}
+ON_VULKAN = {"cuda-cuda", "cuda-vk", "vk-vk", "vk-cl", "vk-cuda"}
 NO_DISPLAY = {"DISPLAY": None, "WAYLAND_DISPLAY": None}
 
 

@@ -66,6 +66,8 @@ def test_default_has_every_method_and_variant(route, levels):
             unused = set(methods) - {end.method for end in ends if end.api is api}
             assert not [m.name for m in unused if any(m.reaches(*each) for each in resources)]
     declared = {name for target in route.targets for name in variants_of(route, target)}
+    if not any(it.name == "indirect" for api in (route.home, *route.peers) for it in api.readers):
+        declared -= {"commands"}
     assert {case.spec.variant for case in default} == declared - {HUGE} | {""}
 
 

@@ -16,4 +16,4 @@ def test_every_shader_that_a_method_needs_is_shipped():
         for target in TARGETS.values()
         if method.name in ("sample", "image") and method.applies(fmt, target)
     }
-    assert needed | {"sampler2D"} == set(shaders.compiled()["shaders"])
+    assert needed | {"sampler2D", "load", "store", "uniform"} == set(shaders.compiled()["shaders"])
