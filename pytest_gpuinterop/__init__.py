@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from pytest_gpuinterop.fixtures.gl.routes import CLGLContext as CLGLContext
     from pytest_gpuinterop.fixtures.gl.routes import CUDAGLContext as CUDAGLContext
     from pytest_gpuinterop.fixtures.gl.routes import VKGLContext as VKGLContext
+    from pytest_gpuinterop.fixtures.own_memory import DmaBufImage as DmaBufImage
+    from pytest_gpuinterop.fixtures.own_memory import VulkanMemory as VulkanMemory
     from pytest_gpuinterop.formats import Format as Format
     from pytest_gpuinterop.formats import Kind as Kind
     from pytest_gpuinterop.formats import Shape as Shape
@@ -64,6 +66,7 @@ else:
         "fixtures.contexts": "RouteContext SharedObject",
         "fixtures.gl.context": "GLContext",
         "fixtures.gl.routes": "CLGLContext CUDAGLContext VKGLContext",
+        "fixtures.own_memory": "DmaBufImage VulkanMemory",
         "formats": "Format Kind Shape Target",
         "formats.codecs": "code_dtype",
         "oracle.rule": "Tolerance",

@@ -62,12 +62,10 @@ def test_each_fails_on_a_faulty_driver(run_tests, name, fault, outcome, diagnosi
     assert f"WrongTexels: {diagnosis}" in run.output
 
 
-@pytest.mark.parametrize(("name", "code"), [("particles", 0), ("renderer", 0), ("post_process", 5)])
-def test_each_runs_as_a_program(project, display, name, code):
-    """The command checks nothing of a program that shares only through CUDA."""
+@pytest.mark.parametrize("name", ["particles", "renderer", "post_process"])
+def test_each_runs_as_a_program(project, display, name):
     ran = show(project, display, name)
-    assert (ran.returncode, ran.stdout) == (code, "frames left: 0\n"), ran.stderr
-    assert ("nothing was checked" in ran.stderr) == (name == "post_process")
+    assert (ran.returncode, ran.stdout) == (0, "frames left: 0\n"), ran.stderr
 
 
 @pytest.mark.parametrize(

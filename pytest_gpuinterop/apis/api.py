@@ -1,6 +1,7 @@
 """How an API is declared. A declaration asks no driver, so cases are the same on every machine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -58,6 +59,9 @@ def holds_separate_texels(fmt: Format, target: Target) -> bool:
     return fmt.has_separate_texels if target.is_image else fmt.is_plain
 
 
+Lent = tuple[Any, tuple[int, ...], Any]  # A peer's `View`, and its arrays' shape and dtype.
+
+
 class Handles:
     """What a test gets of an API: a subclass's members join a route's context, or its home."""
 
@@ -69,6 +73,13 @@ class Handles:
     def _native(self, view: View, shape: tuple[int, ...], dtype: Any) -> object:
         """What `acquired` gives, for an object whose arrays have this shape and dtype."""
         return view.native
+
+    @contextmanager
+    def _lent(self, objects: Sequence[Lent], stream: Any) -> Iterator[list[Any]]:
+        """Around a test's `with acquired():` block, to which it gives each `_native`."""
+        if stream is not None:
+            raise TypeError("only a route whose peer is CUDA, in this process, takes a stream")
+        yield [self._native(*each) for each in objects]
 
     def _after_test(self) -> None:
         """Forget whatever would keep the side alive."""

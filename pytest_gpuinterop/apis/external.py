@@ -83,6 +83,7 @@ class ExternalMemory(NamedTuple):
     pitches: Callable[[], tuple[int, int]]
     handle_type: str = OPAQUE
     keyed_mutex: bool = False  # An importer's `acquire` and `release` must take it and give it up.
+    memory_type: int | None = None  # Vulkan's, where another device has chosen it.
     beside: Any = None  # The importer's view of another object in this memory, whose import to use.
 
 

@@ -68,6 +68,7 @@ class Spec:
     offset: bool = False  # The object does not start where its memory does.
     dedicated: bool = False  # The memory is for this object alone, even if it need not be.
     padded: bool = True  # A buffer has spare room after its end.
+    usage: int = 0  # Vulkan's flags, of an application's object. Otherwise it has every use.
     layout: str = GENERAL  # That in which an image is handed over: a key of `external.LAYOUTS`.
     # For a Direct3D resource that another API imports:
     handle: str = ""  # Its type in `apis.handles`. Empty is an NT handle.

@@ -155,6 +155,10 @@ class Side(ABC):
     def make_current(self) -> None:  # noqa: B027
         """Let this thread's next calls go to this side, in an API where that must be said."""
 
+    def set_aside(self) -> AbstractContextManager[None]:
+        """Around a fixture's transfer: whatever a test has set here that could steer it."""
+        return _NOTHING
+
     def leave_thread(self) -> None:  # noqa: B027
         """Leave this thread with no context. `make_current` undoes that, on any thread."""
 

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     environment, faults = _environment(args, drivers), faults_named(drivers.fault)
     fault = f", with the fault {', '.join(each.name for each in faults)}" if faults else ""
     with temporary_log() as log:
-        _say(f"OpenCL's sharing with OpenGL is emulated{fault}. No vendor's sharing code runs.")
+        _say(f"Sharing is emulated{fault}: OpenCL's, and CUDA's unless NVIDIA's driver is here.")
         status = _run_to_its_end(command, environment | {LOG_VARIABLE: str(log.path)})
         findings = log.read()
     # The emulator has said each already, but the program may have hidden its stderr.
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     if misuse:
         _say("FAILED: the program misused the sharing, which can break it on a GPU.")
     if not findings.used:
-        _say("The program made no OpenCL context that shares with OpenGL, so nothing was checked.")
+        _say("The program shared nothing through the emulator, so nothing was checked.")
     if status < 0:
         _end_by_signal(-status)
     return status or (MISUSED if misuse else 0 if findings.used else NOTHING_CHECKED)

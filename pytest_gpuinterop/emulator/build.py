@@ -28,6 +28,7 @@ _INSTALL = (
     "or name a compiler in CC"
 )
 
+LAYER, LIBCUDA = "libgpuinterop_layer.so", "libcuda.so.1"
 VULKAN_LAYER = "VK_LAYER_GPUINTEROP_emulator"
 WRAPPED = "GPUINTEROP_WRAPPED"  # The real driver's library.
 _FILES, _FOLDERS = "__EGL_VENDOR_LIBRARY_FILENAMES", "__EGL_VENDOR_LIBRARY_DIRS"
@@ -81,6 +82,22 @@ def _compile(arguments: list[str]) -> None:
 def _with(environ: Mapping[str, str], name: str, item: str) -> dict[str, str]:
     others = filter(None, environ.get(name, "").split(os.pathsep))
     return {name: os.pathsep.join(dict.fromkeys([*others, item]))}
+
+
+def opencl_layer() -> Path:
+    return shared_library(LAYER, SOURCES / "layer")
+
+
+def cuda_stand_in() -> Path:
+    """A libcuda.so.1. It watches GL's calls through the OpenCL layer. Raises `Unavailable`."""
+    paths = {
+        "PYTHON": os.path.realpath(sys.executable),
+        "HOST_KERNEL_SCRIPT": SOURCES / "cuda" / "host_kernel.py",
+        "WATCHER": opencl_layer(),
+    }
+    defines = [f"-D{name}={json.dumps(str(it), ensure_ascii=False)}" for name, it in paths.items()]
+    linking = [f"-Wl,-soname,{LIBCUDA}", "-Wl,-Bsymbolic"]
+    return shared_library(LIBCUDA, SOURCES / "cuda", [*defines, *linking])
 
 
 def vulkan_layer_environment(

@@ -191,6 +191,11 @@ class ExternalMemoryRoute(SequencedRoute):
                 self.exporter.side.finish()
             return self._import(source, cleanup)
 
+    def adopt_export(self, source: View, memory: ExternalMemory, cleanup: ExitStack) -> BasePair:
+        """Share an object of the exporter's that `make` did not give."""
+        self._memories[source] = memory
+        return self._import(source, cleanup)
+
     def _import(self, source: View, cleanup: ExitStack) -> BasePair:
         with declinable(), self.judging_refusals(source.spec):
             imported = self.importer.adopt(source.spec, self._memories[source], cleanup)
@@ -221,10 +226,8 @@ class ExternalMemoryRoute(SequencedRoute):
         with ExitStack() as cleanup:
             with declinable():
                 twin, memory = export(replace(source.spec, offset=False), cleanup, source)
-            self._memories[twin] = memory._replace(
-                new_handle=self._memories[source].new_handle, beside=imported
-            )
-            return self._import(twin, cleanup)
+            memory = memory._replace(new_handle=self._memories[source].new_handle, beside=imported)
+            return self.adopt_export(twin, memory, cleanup)
 
     def from_lost_owner(self, spec: Spec, fill: Callable[[View], None], cleanup: ExitStack) -> View:
         """A buffer is imported only afterwards. An image needs its exporter for the hand-over."""

@@ -6,10 +6,9 @@ import subprocess
 from pathlib import Path
 
 from pytest_gpuinterop.emulator.build import COMMON, SOURCES
-from tests.drivers.libcuda.host_kernel import unit_of
-from tests.drivers.stand_in import SOURCES as CUDA
+from pytest_gpuinterop.emulator.cuda.host_kernel import unit_of
 
-HERE = Path(__file__).parent
+HERE, CUDA = Path(__file__).parent, SOURCES / "cuda"
 COMPILER = "x86_64-w64-mingw32-gcc"
 HANDLES, LAYER, DRIVER = "gpuinterop_handles.dll", "gpuinterop_layer.dll", "nvcuda.dll"
 
@@ -44,7 +43,7 @@ def include_folder(rig):
 
 
 def digest():
-    found = (it for folder in (HERE, SOURCES, CUDA) for it in sorted(folder.rglob("*")))
+    found = (it for folder in (HERE, SOURCES) for it in sorted(folder.rglob("*")))
     files = [Path(__file__), _KERNELS, *(it for it in found if it.suffix in (".c", ".h", ".hpp"))]
     return hashlib.sha256(b"".join(it.read_bytes() for it in files)).hexdigest()
 

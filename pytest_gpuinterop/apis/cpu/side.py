@@ -72,6 +72,8 @@ class MappedView(View):
         return codecs.unpack(self.format, memory)
 
     def _move(self, plane: MemoryPlane, box: Box, memory: Array, write: bool) -> None:
+        if self.source.modifier != LINEAR:
+            raise Unsupported("the CPU reaches only a linear dma-buf")
         host = memory.view(np.uint8).reshape(1, box.height, -1)
         start = plane.offset + box.y * plane.pitch + box.x * codecs.texel_bytes(self.format)
         mapped = self._mappings[plane.descriptor]

@@ -1,10 +1,11 @@
 """CUDA, through the driver API."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_gpuinterop.apis.api import Api, Handles, Method, on_buffers, on_images
+from pytest_gpuinterop.apis.api import Api, Handles, Lent, Method, on_buffers, on_images
 from pytest_gpuinterop.apis.windows import IS_WINDOWS, system_library
 from pytest_gpuinterop.formats import Format
 from pytest_gpuinterop.oracle.rule import EXACT, Tolerance
@@ -56,15 +57,19 @@ class CUDAHandles(Handles):
         program: Program = self.side.compile(source)
         return program
 
-    def _native(self, view: Any, shape: tuple[int, ...], dtype: Any) -> Any:
-        from pytest_gpuinterop.apis.cuda.dlpack import DLPackExporter
-
-        if not view.spec.target.is_buffer:
-            return view.native
-        memory = (view.storage.memory()[0], shape, dtype)
-        array, side = view.binding.as_array(*memory), self.side
-        DLPackExporter(*memory, int(side.device), side.finish, lambda: view.attached).add_to(array)
-        return array
+    @contextmanager
+    def _lent(self, objects: Sequence[Lent], stream: Any) -> Iterator[list[Any]]:
+        natives, exporters, side = [], [], self.side
+        for view, shape, dtype in objects:
+            if not view.spec.target.is_buffer:
+                natives.append(view.native)
+                continue
+            memory = (view.storage.memory()[0], shape, dtype)
+            natives.append(view.binding.as_array(*memory))
+            exporters.append(CUDA.load("dlpack").DLPackExporter(*memory, side.device, side.finish))
+            exporters[-1].add_to(natives[-1])
+        with CUDA.load("lending").lent(side, exporters, stream):
+            yield natives
 
 
 def _libraries(uses: Callable[..., bool]) -> str:

@@ -110,12 +110,17 @@ class CUDAContext:
     def switch_queue(self) -> None:
         old = self.bindings.stream
         new = self.bindings.stream = STREAM if int(old) else obtain("cuStreamCreate", 0)
-        so_far = obtain("cuEventCreate", int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
-        call("cuEventRecord", so_far, old)
-        call("cuStreamWaitEvent", new, so_far, 0)
-        call("cuEventDestroy", so_far)
+        self.order(new, after=old)
         if int(old):
             call("cuStreamDestroy", old)
+
+    def order(self, stream: Any, after: Any) -> None:
+        """Make one stream wait for another's work so far. The host does not wait."""
+        if int(stream) != int(after):
+            so_far = obtain("cuEventCreate", int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+            call("cuEventRecord", so_far, after)
+            call("cuStreamWaitEvent", stream, so_far, 0)
+            call("cuEventDestroy", so_far)
 
     def compile(self, source: str | Path) -> Program:
         """Compile and load CUDA C++, given as text or as a file. It stays loaded until `close`."""

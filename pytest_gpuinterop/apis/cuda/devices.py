@@ -13,6 +13,7 @@ from pytest_gpuinterop.base.errors import DriverError, Unavailable, on_linux
 from pytest_gpuinterop.base.libraries import libraries
 
 _MOST_GL_DEVICES = 16
+_EMULATE = "install g++ and add --gpu-emulate"
 
 
 def start() -> None:
@@ -28,7 +29,7 @@ def start() -> None:
         container = "; start a container with --gpus all and NVIDIA_DRIVER_CAPABILITIES=all"
         raise Unavailable(
             "no CUDA driver library (libcuda.so.1 or nvcuda.dll) of CUDA 12 or later can be loaded",
-            "Install NVIDIA's driver" + on_linux(container),
+            "Install NVIDIA's driver" + on_linux(f"{container}. With no GPU, {_EMULATE}"),
         ) from None
 
 

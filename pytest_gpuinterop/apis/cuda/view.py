@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pytest_gpuinterop.apis.cuda import CUDA
 from pytest_gpuinterop.apis.cuda.calls import call, obtain
 from pytest_gpuinterop.apis.cuda.context import CUDAContext
 from pytest_gpuinterop.apis.cuda.storage import Storage, buffer_bytes
+from pytest_gpuinterop.apis.cuda.tensors import DeviceArray
 from pytest_gpuinterop.apis.resource import Box, Spec
 from pytest_gpuinterop.apis.side import View
 from pytest_gpuinterop.base.causes import Cause
@@ -20,6 +22,7 @@ from pytest_gpuinterop.formats import Format, codecs
 from pytest_gpuinterop.formats.codecs import Array
 
 _THREADS_PER_BLOCK = 256
+_MOST_AXES = 8  # As in strided.cu.
 
 
 class CUDAView(View):
@@ -68,6 +71,33 @@ class CUDAView(View):
             return self._codes_in(host)
 
         return collect
+
+    def move_tensor(self, tensor: DeviceArray, *, write: bool) -> None:
+        """Copy the shared level from a tensor of its size, or into one, on the device."""
+        self._require_attached()
+        box, fmt = self.spec.box(), self.format
+        laid_out = self._room_for(box)
+        if fmt.packing or fmt.order or laid_out.nbytes != tensor.nbytes:
+            raise TypeError(f"CUDA does not lay {fmt} out as its arrays are: use a numpy array")
+        self.side.finish()  # The test may have work on any stream.
+        packed = self._staging(tensor.nbytes) if tensor.strides else tensor.address
+        if tensor.strides and write:
+            self._move_strided(tensor, packed, pack=True)
+        self._on_device("device-copy", box, laid_out, packed, write=write)
+        if tensor.strides and not write:
+            self._move_strided(tensor, packed, pack=False)
+        self.side.finish()
+
+    def _move_strided(self, tensor: DeviceArray, packed: int, *, pack: bool) -> None:
+        count, spare = tensor.nbytes // tensor.dtype.itemsize, _MOST_AXES - len(tensor.shape)
+        if spare < 0:
+            raise ValueError(f"a tensor of more than {_MOST_AXES} axes must be contiguous")
+        numbers = [*tensor.shape, *[1] * spare, *tensor.strides, *[0] * spare, count]
+        layout = np.void(np.array([*numbers, tensor.dtype.itemsize], np.int64).tobytes())
+        threads = (-(-count // _THREADS_PER_BLOCK), _THREADS_PER_BLOCK)
+        ends = map(np.uint64, (tensor.address, packed))
+        program = self.side.compile(Path(__file__).with_name("strided.cu"))
+        program.launch("move_strided", *threads, *ends, layout, int(pack))
 
     def release_temporaries(self) -> None:
         if not self._temporaries:

@@ -1,7 +1,7 @@
 """OpenGL's half of a dma-buf route, through EGL, and the textures that it puts on an import."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -14,10 +14,13 @@ from pytest_gpuinterop.apis.dma_buf import (
     DmaBufImporter,
 )
 from pytest_gpuinterop.apis.gl.calls import delete, generate, gl
+from pytest_gpuinterop.apis.gl.context import ES
 from pytest_gpuinterop.apis.gl.dma_buf_calls import Display, description
 from pytest_gpuinterop.apis.gl.guest import (
     ON_RENDERBUFFER,
+    OWN_ES_CONTEXT,
     GuestContext,
+    TextureNames,
     renderbuffer_on_image,
     texture_storage,
 )
@@ -73,10 +76,9 @@ class PlanesView(View):
         self._external: _ExternalTexture | None = None
 
     @property
-    def native(self) -> list[int]:
-        """The textures' names."""
-        with self.side:
-            return [each.name for each in self._textures] or [self._as_external().name]
+    def native(self) -> TextureNames:
+        with self.side.set_aside():
+            return TextureNames(self._textures or [self._as_external()])
 
     def plane(self, index: int) -> View:
         return PlanesView(self.side, self.spec.plane(index), self._textures[index : index + 1])
@@ -230,9 +232,9 @@ class GLDmaBufImporter(_GLHalf, DmaBufImporter[View]):
     profile = "core"
 
     def __init__(self, device: str, home: Side) -> None:
-        self.side = _PlanarGuest(
-            home, partial(open_context, Opening("egl", device, profile=self.profile))
-        )
+        self._own = OWN_ES_CONTEXT.get() if self.profile == ES else None
+        new = partial(open_context, Opening("egl", device, profile=self.profile))
+        self.side = _PlanarGuest(home, self._own or new)
         self._knows_implicit = (
             isinstance(home, GLSide) and home.driver.device == self.side.driver.device
         )
@@ -268,6 +270,10 @@ class GLDmaBufImporter(_GLHalf, DmaBufImporter[View]):
         return self.display.new_image(description(spec, source), cleanup)
 
     def adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> PlanesView:
+        with self.side.set_aside() if self._own else nullcontext():
+            return self._adopt(spec, source, cleanup)
+
+    def _adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> PlanesView:
         if spec.encoding or (not spec.format.planes and self._listed(spec.format)[source.modifier]):
             view = PlanesView(self.side, spec, [], self._image(spec, source, cleanup))
         elif not spec.format.planes:

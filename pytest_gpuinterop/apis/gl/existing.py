@@ -1,6 +1,7 @@
 """An application's own context and objects, which stay its own, and which it may have changed."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +17,7 @@ from pytest_gpuinterop.apis.gl.calls import (
     target_constant,
 )
 from pytest_gpuinterop.apis.gl.context import (
+    ES,
     MINIMUM_VERSION,
     Context,
     Current,
@@ -43,6 +45,16 @@ _UNSIZED = {
 _EXTENTS = ("WIDTH", "HEIGHT", "DEPTH")
 
 
+def warn_of_pending_error() -> None:
+    """The test's own error must not be laid at our door."""
+    for code in take_errors():
+        warnings.warn(f"an earlier GL call of this test left error {code:#06x}", stacklevel=3)
+
+
+def current_is_es() -> bool:
+    return get_string(gl.GL_VERSION).startswith("OpenGL ES")
+
+
 class ForeignContext(Context):
     """The context that is current. `activate` is its toolkit's way to make it so again."""
 
@@ -51,12 +63,17 @@ class ForeignContext(Context):
         self.window = found.handles.binding
         take_errors()  # They come from before this test.
         version = get_string(gl.GL_VERSION)
-        number = re.match(r"(\d+)\.(\d+)", version)  # That of ES starts with words.
-        if not number or (int(number[1]), int(number[2])) < MINIMUM_VERSION["core"]:
-            remedy = "Ask its toolkit for desktop OpenGL 3.3 or later"
+        number, is_es = re.search(r"(\d+)\.(\d+)", version), current_is_es()
+        if (
+            not number
+            or (int(number[1]), int(number[2])) < MINIMUM_VERSION[ES if is_es else "core"]
+        ):
+            remedy = "Ask its toolkit for OpenGL 3.3, OpenGL ES 3.0 or a later one"
             raise Unavailable(f"the project's own context has the version {version}", remedy)
-        mask = query(gl.glGetIntegerv, gl.GL_CONTEXT_PROFILE_MASK)
-        self.profile = "core" if mask & gl.GL_CONTEXT_CORE_PROFILE_BIT else "compatibility"
+        self.profile = ES
+        if not is_es:
+            mask = query(gl.glGetIntegerv, gl.GL_CONTEXT_PROFILE_MASK)
+            self.profile = "core" if mask & gl.GL_CONTEXT_CORE_PROFILE_BIT else "compatibility"
 
     @property
     def has_framebuffer(self) -> bool:

@@ -1,7 +1,8 @@
 """OpenGL as a route's peer: a context that takes turns with the home, and its textures."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -11,7 +12,9 @@ import numpy as np
 from pytest_gpuinterop.apis.gl.calls import gl
 from pytest_gpuinterop.apis.gl.context import Context, current, release
 from pytest_gpuinterop.apis.gl.device import GLDevice
+from pytest_gpuinterop.apis.gl.existing import ForeignContext, ForeignSide, warn_of_pending_error
 from pytest_gpuinterop.apis.gl.side import GLSide
+from pytest_gpuinterop.apis.gl.state import neutral
 from pytest_gpuinterop.apis.gl.view import GLView, Storage
 from pytest_gpuinterop.apis.resource import OTHER_CALL, Box, Spec
 from pytest_gpuinterop.apis.side import ForwardingSide, ForwardingView, Side, View
@@ -20,6 +23,8 @@ from pytest_gpuinterop.formats import TARGETS, Format
 from pytest_gpuinterop.formats.codecs import Array
 
 ON_RENDERBUFFER = {"renderbuffer": ("draw", "readpixels")}  # How that method writes and reads.
+# What makes an application's OpenGL ES context current, to import dma-bufs in place of a new one.
+OWN_ES_CONTEXT: ContextVar[Callable[[], Context] | None] = ContextVar("own ES", default=None)
 TEXTURE_EXTENSIONS = ("GL_OES_EGL_image", "GL_EXT_EGL_image_storage")
 
 
@@ -46,6 +51,14 @@ def renderbuffer_on_image(side: GLSide, flat: Spec, image: int) -> "closing[GLVi
     return closing(view)
 
 
+class TextureNames(list[int]):
+    """The name of each plane's, layer's or face's texture, and the `target` to bind them to."""
+
+    def __init__(self, textures: Sequence[Any]) -> None:
+        super().__init__(texture.name for texture in textures)
+        self.target: int = textures[0].target
+
+
 @lru_cache(maxsize=4)
 def _flat_spec(fmt: Format, width: int, height: int) -> Spec:
     return Spec(fmt, TARGETS["2d"], (width, height, 1))
@@ -68,8 +81,8 @@ class GuestTextures(View):
         return self.layers[0].format
 
     @property
-    def native(self) -> list[int]:
-        return [layer.name for layer in self.layers]
+    def native(self) -> TextureNames:
+        return TextureNames(self.layers)
 
     def write(self, method: str, box: Box, data: Array) -> None:
         flat = _flat(box)
@@ -140,7 +153,8 @@ class Guest(ForwardingSide):
         self._home, self._depth = home, 0
         self._step_in()
         try:
-            self.gl = GLSide(open_context())
+            context = open_context()
+            self.gl = (ForeignSide if isinstance(context, ForeignContext) else GLSide)(context)
         finally:
             self._step_out()
         self.driver = self.gl.driver
@@ -168,6 +182,14 @@ class Guest(ForwardingSide):
         self._depth -= 1
         if not self._depth:
             self._step_out()
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        with self:
+            self.gl.context.make_current()
+            warn_of_pending_error()
+            with neutral():
+                yield
 
     def later(self, collect: Callable[[], Array]) -> Callable[[], Array]:
         def in_its_context() -> Array:

@@ -1,6 +1,8 @@
 """A logical device: its queue family, memory types, extension functions and shared semaphores."""
 
+from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 
 from pytest_gpuinterop.apis.handles import OPAQUE, importing
 from pytest_gpuinterop.apis.vulkan.calls import (
@@ -49,6 +51,14 @@ HANDLE_WORD = "Win32Handle" if IS_WINDOWS else "Fd"  # In the names of functions
 def handle_field(handle: int) -> dict[str, Handle]:
     """Of a structure that imports one."""
     return {"handle": vk.ffi.cast("void *", handle)} if IS_WINDOWS else {"fd": handle}
+
+
+def exported_handle(find: Callable[[str], Any], device: Handle, what: str, **fields: Handle) -> int:
+    info = struct(f"Vk{what}Get{HANDLE_WORD}InfoKHR", **fields)
+    made = output(
+        "void *" if IS_WINDOWS else "int", find(f"vkGet{what}{HANDLE_WORD}KHR"), device, info
+    )
+    return int(vk.ffi.cast("intptr_t", made))
 
 
 def _queue_family(physical: PhysicalDevice) -> int:
@@ -118,10 +128,7 @@ class LogicalDevice:
 
     def export(self, what: str, **fields: Handle) -> int:
         """A new handle of some "Memory" or a "Semaphore". The caller owns it."""
-        info = struct(f"Vk{what}Get{HANDLE_WORD}InfoKHR", **fields)
-        function = self.function(f"vkGet{what}{HANDLE_WORD}KHR")
-        made = output("void *" if IS_WINDOWS else "int", function, self.handle, info)
-        return int(vk.ffi.cast("intptr_t", made))
+        return exported_handle(self.function, self.handle, what, **fields)
 
     def close(self) -> None:
         vk.vkDestroyDevice(self.handle, vk.NULL)

@@ -42,7 +42,7 @@ def usage_flags(fmt: Format) -> dict[str, str]:
 
 
 @cache
-def _unfit_for(fmt: Format, usage: int) -> dict[str, str]:
+def unfit_for(fmt: Format, usage: int) -> dict[str, str]:
     reasons = {use: why_not(flag, usage, fmt.vk) for use, flag in usage_flags(fmt).items()}
     return {use: reason for use, reason in reasons.items() if reason}
 
@@ -135,7 +135,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
     ) -> tuple[VulkanView, ExternalMemory]:
         view = self.side.create(spec, external=True, beside=beside)
         cleanup.callback(view.close)
-        unfit = _unfit_for(spec.format, view.usage) if spec.target.is_image else {}
+        unfit = unfit_for(spec.format, view.usage) if spec.target.is_image else {}
         held = view.allocation
         place = (held.size, held.offset, held.dedicated)
         pitches = partial(_pitches, spec, held)

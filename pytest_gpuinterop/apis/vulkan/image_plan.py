@@ -132,6 +132,9 @@ def plan_image(
     what = f"{'linear ' if linear else ''}{spec.target.name} images of {spec.format.vk}"
     if plan is None:
         raise Unsupported(f"Vulkan does not claim to {verb} {what}")
+    if spec.usage:
+        flags = plan.kind.flags & ~vk.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT
+        plan = plan._replace(kind=plan.kind._replace(usage=spec.usage, flags=flags))
     return within_limits(plan, spec, what)
 
 

@@ -92,6 +92,8 @@ class Allocation:
         allowed, source = needs.memoryTypeBits, placement.imported
         if source and source.handle_type != handles.OPAQUE:
             allowed = self._fitting_types(source, allowed)
+        if source and source.memory_type is not None:
+            allowed, choices = 1 << source.memory_type, (0, 0)
         self.memory_type = self.device.memory_type(allowed, *choices)
         self._allocate(placement, chain, self.memory_type)
         getattr(vk, f"vkBind{kind}Memory")(device, self.handle, self.memory, self.offset)

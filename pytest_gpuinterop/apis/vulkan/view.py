@@ -270,6 +270,7 @@ class VulkanBuffer(VulkanView):
         self.usage = buffer_usage(self.features)
         if spec.variant == FEW_USES:
             self.usage = sum(getattr(vk, f"VK_BUFFER_USAGE_{use}_BIT") for use in _FEW_USES)
+        self.usage = spec.usage or self.usage
         self._stride = codecs.texel_bytes(self.format)
         self.size = spec.size[0] * self._stride
         exportable, dedicated_only = physical.buffer_export(self.usage)

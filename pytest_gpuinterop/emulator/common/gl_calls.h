@@ -19,7 +19,7 @@
     X(GetProgramInterfaceiv) X(GetProgramResourceiv) X(GetString) X(GetUniformiv)                 \
     X(GetVertexAttribiv) X(IsEnabled)
 
-/* Filled by the first `gl_group_open`. */
+/* Filled by `gl_window_find_calls`. */
 extern struct gl_calls {
 #define X(name) __typeof__(&gl##name) name;
     GL_CALLS(X)

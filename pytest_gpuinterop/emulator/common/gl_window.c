@@ -175,11 +175,17 @@ bool gl_window_create(const struct gl_context *other, struct gl_context *created
         .display = other->display,
         .handle = (in_egl ? create_in_egl : create_in_glx)(other->display, other->handle),
     };
+    gl_window_find_calls(other);
+    return created->handle;
+}
+
+void gl_window_find_calls(const struct gl_context *context)
+{
+    bool in_egl = context->binding == GL_BINDING_EGL;
 #define FIND(name) gl.name = (in_egl ? egl.GetProcAddress : glX.GetProcAddress)("gl" #name);
-    if (!gl.Finish) {
+    if (!gl.IsEnabled) {
         GL_CALLS(FIND)
     }
-    return created->handle;
 }
 
 static bool make_current(const struct gl_context *context)

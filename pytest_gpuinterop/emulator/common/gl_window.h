@@ -22,3 +22,5 @@ bool gl_window_switch(const struct gl_context *from, const struct gl_context *to
 void gl_window_destroy(const struct gl_context *context);
 /* Have `closed` called when an X display closes, after which its contexts must not be touched. */
 void gl_window_watch(const struct gl_context *context, int (*closed)(void *display, void *unused));
+/* Fill `gl`, unless that has been done. */
+void gl_window_find_calls(const struct gl_context *context);

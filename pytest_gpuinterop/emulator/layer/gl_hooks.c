@@ -181,7 +181,7 @@ RULE(clear_buffer)
 static bool can_be_asked(void)
 {
     const char *version = (const char *)gl.GetString(GL_VERSION);
-    return version && strcmp(version, "4.5") > 0 && version[0] <= '9'; /* Not "OpenGL ES". */
+    return version && strcmp(version, is_es() ? "OpenGL ES 3.2" : "4.5") > 0;
 }
 
 static word pass_on(size_t position, const char *name, void (*rule)(const struct call *),
@@ -213,6 +213,18 @@ CALLS(HOOK)
 #define ROW(name, rule) {"gl" #name, (gl_function)hook_##name},
 static const struct gl_hook hooks[] = {CALLS(ROW)};
 
+static bool cannot_watch(void)
+{
+    misuse_report("unwatched", "GL's calls cannot be followed, so their misuse goes unnoticed. "
+                               "That needs OpenGL 4.5 or OpenGL ES 3.2, Mesa and libglvnd");
+    return false;
+}
+
+bool watch_current_context(void)
+{
+    return (can_be_asked() && dispatch_install(hooks, HOOK_COUNT)) || cannot_watch();
+}
+
 void watch_gl(struct gl_group *group)
 {
     if (!is_watching())
@@ -221,13 +233,10 @@ void watch_gl(struct gl_group *group)
     /* With no context current, the group's own speaks for the application's. */
     struct gl_context current;
     bool watched = !gl_window_current(&current) || can_be_asked();
-    if (watched && (watched = gl_group_enter(group, NULL))) {
-        watched = can_be_asked() && dispatch_install(hooks, HOOK_COUNT);
+    if ((watched && gl_group_enter(group, NULL)) || cannot_watch()) {
+        watched = watch_current_context();
         gl_group_leave();
+        if (watched)
+            order_add_group(group);
     }
-    if (watched)
-        order_add_group(group);
-    else
-        misuse_report("unwatched", "GL's calls cannot be followed, so a missing glFinish or wait "
-                                   "goes unnoticed. That needs OpenGL 4.5, Mesa and libglvnd");
 }

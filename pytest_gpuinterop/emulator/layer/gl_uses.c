@@ -18,6 +18,7 @@ static const struct {
      GL_SAMPLER_2D_RECT_SHADOW}},
     {GL_TEXTURE_CUBE_MAP, GL_TEXTURE_BINDING_CUBE_MAP, SAMPLERS(CUBE), GL_SAMPLER_CUBE_SHADOW}},
     {GL_TEXTURE_BUFFER, GL_TEXTURE_BINDING_BUFFER, SAMPLERS(BUFFER)}},
+    {0x8D65, 0x8D67, {0x8D66}}, /* Of GL_OES_EGL_image_external. */
 };
 
 #define BINDING(name) {GL_##name, GL_##name##_BINDING}
@@ -43,6 +44,28 @@ GLint gl_integer(GLenum name)
     GLint value = 0;
     gl.GetIntegerv(name, &value);
     return value;
+}
+
+bool is_es(void)
+{
+    return *gl.GetString(GL_VERSION) == 'O';
+}
+
+/* OpenGL ES tells only of the active unit. */
+static GLint texture_in(GLuint unit, GLenum binding)
+{
+    GLint active = gl_integer(GL_ACTIVE_TEXTURE);
+    if (unit >= (GLuint)gl_integer(GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS))
+        return 0;
+    GLint name = 0;
+    if (!is_es()) {
+        gl.GetIntegeri_v(binding, unit, &name);
+        return name;
+    }
+    gl.ActiveTexture(GL_TEXTURE0 + unit);
+    name = gl_integer(binding);
+    gl.ActiveTexture(active);
+    return name;
 }
 
 /* 0 for an index beyond `limit`. */
@@ -167,8 +190,7 @@ static void use_uniform(const char *call, GLuint program, GLint index)
         GLint unit[2] = {0}; /* A bindless one holds two numbers. */
         gl.GetUniformiv(program, location + element, unit);
         if (sampled)
-            use_whole(call, GL_TEXTURE,
-                      indexed(sampled, *unit, GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS));
+            use_whole(call, GL_TEXTURE, texture_in(*unit, sampled));
         else
             order_gl_used(
                 call, (struct gl_use){GL_TEXTURE,
@@ -228,7 +250,7 @@ static void use_fixed_textures(const char *call)
 
 void use_in_draw(const char *call, bool reads_arrays)
 {
-    bool compatibility = gl_integer(GL_CONTEXT_PROFILE_MASK) & GL_CONTEXT_COMPATIBILITY_PROFILE_BIT;
+    bool compatibility = !is_es() && gl_integer(GL_CONTEXT_PROFILE_MASK) & GL_CONTEXT_COMPATIBILITY_PROFILE_BIT;
     if (compatibility && gl_integer(GL_LIST_MODE) == GL_COMPILE)
         return;
     GLuint program = gl_integer(GL_CURRENT_PROGRAM);
@@ -239,10 +261,10 @@ void use_in_draw(const char *call, bool reads_arrays)
     if (reads_arrays && (program || fixed))
         use_arrays(call, program, compatibility);
     if (gl_integer(GL_TRANSFORM_FEEDBACK_ACTIVE) && !gl_integer(GL_TRANSFORM_FEEDBACK_PAUSED))
-        for (GLint index = resource_count(program, GL_TRANSFORM_FEEDBACK_BUFFER); index--;)
+        for (GLint index = is_es() ? 1 : resource_count(program, GL_TRANSFORM_FEEDBACK_BUFFER); index--;)
             use_whole(call, GL_BUFFER,
                       indexed(GL_TRANSFORM_FEEDBACK_BUFFER_BINDING, index,
-                              GL_MAX_TRANSFORM_FEEDBACK_BUFFERS));
+                              GL_MAX_TRANSFORM_FEEDBACK_SEPARATE_ATTRIBS));
     if (!gl.IsEnabled(GL_RASTERIZER_DISCARD))
         use_draw_framebuffer(call, GL_COLOR_BUFFER_BIT |
                                        (gl.IsEnabled(GL_DEPTH_TEST) ? GL_DEPTH_BUFFER_BIT : 0) |

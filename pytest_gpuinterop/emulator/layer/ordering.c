@@ -194,6 +194,7 @@ void order_gl_used(const char *call, struct gl_use use)
 {
     if (!use.name)
         return;
+    lending_check(call, use);
     void *context = current_context();
     pthread_mutex_lock(&lock);
     EACH(groups, in) {
@@ -212,6 +213,7 @@ void order_gl_used(const char *call, struct gl_use use)
 
 void order_gl_deleted(GLenum kind, GLuint name)
 {
+    gpuinterop_take_back(kind, name);
     pthread_mutex_lock(&lock);
     EACH(groups, in) {
         if (!gl_group_is_current(in->group))
@@ -275,6 +277,7 @@ EXPORT void gpuinterop_end_test(void)
         if (!object->held_on_purpose)
             report_unreleased(object, "the test ends");
     pthread_mutex_unlock(&lock);
+    lending_end();
     misuse_forget_reports();
     relies_on_gl_event = false;
 }

@@ -45,6 +45,11 @@ void order_gl_fenced(GLsync fence);
 void order_fence_passed(GLsync fence);
 void order_fence_deleted(GLsync fence);
 
+/* lending.c */
+void gpuinterop_take_back(GLenum kind, GLuint name);
+void lending_check(const char *call, struct gl_use use);
+void lending_end(void);
+
 /* waits.c */
 void note_command(cl_command_queue queue, bool blocking, cl_uint wait_count);
 
@@ -64,9 +69,11 @@ gl_function dispatch_original(size_t position);
 /* gl_hooks.c */
 /* Follow the GL calls of a new sharing context's group, or say that they cannot be followed. */
 void watch_gl(struct gl_group *group);
+bool watch_current_context(void);
 
 /* gl_uses.c: each passes what a call uses, in the current state, to `order_gl_used`. */
 GLint gl_integer(GLenum name);
+bool is_es(void);
 void use_bound_texture(const char *call, GLenum target, int level);
 void use_bound_buffer(const char *call, GLenum target);
 /* `mask` is as for glClear. */

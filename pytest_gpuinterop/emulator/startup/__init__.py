@@ -1,1 +1,1 @@
-"""What changes a Python that shares through pyopencl."""
+"""What the emulator changes in a Python that shares through pyopencl or cuda.core."""

@@ -4,7 +4,11 @@ import importlib
 import os
 import sys
 
-importlib.import_module("pyopencl_on_egl").install(warn=True)
+_hooks, _opencl, _cuda = map(
+    importlib.import_module, ("after_import", "pyopencl_on_egl", "cuda_core_sources")
+)
+_hooks.when_imported(_opencl.MODULE, lambda tools: _opencl.change(tools, warn=True))
+_hooks.when_imported(_cuda.MODULE, _cuda.change)
 
 # Make way for the Python's own sitecustomize, if it has one.
 sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]

@@ -64,7 +64,7 @@ def _has_its_values(evidence: Evidence, order: list[int]) -> bool:
     return bool(evidence.close(candidates[:, order], middle).all(axis=-1).any())
 
 
-__all__ = ["UNEXPLAINED", "Diagnosis", "Suspect", "card_pictures", "diagnose"]
+__all__ = ["UNEXPLAINED", "Diagnosis", "Suspect", "card_pictures", "details", "diagnose"]
 
 # The narrower of two explanations that can both fit comes first.
 _EXPLANATIONS = (
@@ -118,7 +118,7 @@ def diagnose(
         return Diagnosis(
             findings[0].cause,
             f"{sentence} ({evidence.count} of {evidence.wrong.size} texels)",
-            _details(evidence, expected, actual),
+            details(rule, evidence.wrong, expected, actual),
             pictures.of_mismatch(rule.format, evidence.expected, evidence.seen, evidence.wrong),
             findings[1].cause if findings[1:] else None,
         )
@@ -153,24 +153,26 @@ def _two_explanations(
     return []
 
 
-def _details(evidence: Evidence, expected: Array, actual: Array) -> list[str]:
-    rule = evidence.rule
-    places = np.nonzero(evidence.wrong)
-    axes = 3 if len(evidence.wrong) > 1 else 2
+def details(rule: Rule, wrong: Array, expected: Array, actual: Array) -> list[str]:
+    """The first few wrong texels, and the box that has them all."""
+    axes, count, flat = 3 if len(wrong) > 1 else 2, int(wrong.sum()), wrong.reshape(-1)
 
     def numbers(texel: Array) -> str:
         form = "{:.7g}" if texel.dtype.kind == "f" else "{}"
         return "(" + ", ".join(form.format(n) for n in texel[: rule.channels].tolist()) + ")"
 
-    lines = []
-    for place in zip(*(along[:_TEXELS_SHOWN].tolist() for along in places), strict=True):
+    lines, index = [], -1
+    for _ in range(min(count, _TEXELS_SHOWN)):
+        index += 1 + int(flat[index + 1 :].argmax())
+        place = tuple(map(int, np.unravel_index(index, wrong.shape)))
         wrote = expected[place]
         if rule.typed:
             wrote = codecs.to_values(rule.format, wrote)
         lines.append(
             f"at {place[::-1][:axes]}: wrote {numbers(wrote)}, read {numbers(actual[place])}"
         )
-    if 1 < evidence.count < evidence.wrong.size:
+    if 1 < count < wrong.size:
+        places = [np.flatnonzero(wrong.any(others)) for others in ((1, 2), (0, 2), (0, 1))]
         spans = zip("xyz"[:axes], places[::-1], strict=False)
         lines.append("wrong within " + ", ".join(f"{n} {at.min()}..{at.max()}" for n, at in spans))
     return lines

@@ -62,3 +62,5 @@ void original_drop(const struct original *original)
     d3d_object_drop(original->object);
     free(original->object);
 }
+
+void original_lend(const struct original *original, bool to_cuda) {}

@@ -3,7 +3,7 @@
  *   step of vk-cuda  facts          effects of its own
  *   import           bytes
  *   destroy                         zero
- *   map-buffer                      ignore-offset
+ *   map-buffer       bytes          ignore-offset, shift
  *   map-array        format, offset ignore-offset
  *                    layered, chain narrow-layers
  *   wait, signal     kind           no-wait */
@@ -51,6 +51,7 @@ API cuImportExternalMemory(handle *made, const struct memory_handle *given)
     shared_file_imported(given->handle.file);
     struct import *import = malloc(sizeof *import);
     *import = (struct import){memory, given->flags & DEDICATED, 1};
+    note_sharing();
     *made = handle_add(IMPORT, import);
     return SUCCESS;
 }
@@ -75,8 +76,9 @@ API cuExternalMemoryGetMappedBuffer(handle *address, handle source, const struct
     REQUIRE(span->size && span->offset + span->size <= import->memory.size, INVALID_VALUE);
     REQUIRE(!span->flags && is_zero(span->reserved, 16), INVALID_VALUE);
     struct memory *memory = malloc(sizeof *memory);
-    bool at_start = fault_is(fault_at(EXTERNAL_ROUTE, "map-buffer", " "), "ignore-offset");
-    *memory = (struct memory){import->memory.data + (at_start ? 0 : span->offset), span->size, NULL, import};
+    const struct fault *fault = fault_at(EXTERNAL_ROUTE, "map-buffer", "bytes=%zu", import->memory.size);
+    long offset = fault_is(fault, "ignore-offset") ? 0 : span->offset + (fault_is(fault, "shift") ? fault->value : 0);
+    *memory = (struct memory){import->memory.data + offset, span->size, NULL, import};
     import->users++;
     handle_add(MEMORY, memory);
     *address = (handle)memory->data;

@@ -81,3 +81,20 @@ API cuEventElapsedTime_v2(float *milliseconds, handle first, handle second)
     *milliseconds = end->milliseconds - start->milliseconds;
     return SUCCESS;
 }
+
+API cuCtxGetStreamPriorityRange(int *least, int *greatest)
+{
+    if (least)
+        *least = 0;
+    if (greatest)
+        *greatest = 0;
+    return ready();
+}
+
+API cuStreamCreateWithPriority(handle *stream, unsigned flags, int priority) { return create(STREAM, stream, flags); }
+
+API cuStreamGetCtx(handle stream, handle *context)
+{
+    *context = current_context();
+    return ready_on(stream);
+}

@@ -46,6 +46,9 @@ static result check_device(int device)
     return device ? INVALID_DEVICE : SUCCESS;
 }
 
+/* cuda.core wants every function to exist, although it calls few. */
+static result not_supported(void) { return NOT_SUPPORTED; }
+
 API cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *status)
 {
     static void *self;
@@ -53,9 +56,9 @@ API cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t
     if (!self)
         self = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
     snprintf(versioned, sizeof versioned, "%s_v%d", name, strcmp(name, "cuCtxCreate") ? 2 : 4);
-    *function = dlsym(self, versioned) ?: dlsym(self, name);
+    *function = dlsym(self, versioned) ?: dlsym(self, name) ?: (void *)not_supported;
     if (status)
-        *status = !*function;
+        *status = 0;
     return SUCCESS;
 }
 
@@ -124,6 +127,7 @@ API cuDeviceGetAttribute(int *value, int attribute, int device)
     case 76: *value = ARCHITECTURE % 10; break;
     case 102: case 103: *value = 1; break;       /* Virtual memory, and its descriptors. */
     case 114: *value = 1; break;                 /* Timeline semaphores. */
+    case 115: *value = 0; break;                 /* Memory pools. */
     default: return NOT_SUPPORTED;
     }
     return SUCCESS;

@@ -33,6 +33,14 @@ using cudaTextureObject_t = unsigned long long;
 inline uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 inline void sincos(float angle, float *sine, float *cosine) { sincosf(angle, sine, cosine); }
+inline float rsqrtf(float value) { return 1 / sqrtf(value); }
+inline float __saturatef(float value) { return fminf(fmaxf(value, 0), 1); }
+inline float __fdividef(float value, float by) { return value / by; }
+#define __sinf sinf
+#define __cosf cosf
+#define __expf expf
+#define __logf logf
+#define __powf powf
 template <class A, class B> auto min(A a, B b) { return a < b ? a : b; }
 template <class A, class B> auto max(A a, B b) { return a > b ? a : b; }
 template <class T, class U> T atomicAdd(T *total, U more) { return std::exchange(*total, *total + more); }
@@ -41,14 +49,14 @@ namespace stand_in {
 
 inline const stand_in_launch *launch;
 
-template <class T> T load(cudaSurfaceObject_t surface, int shape, int x, int y, int z) {
+template <class T> T load(cudaSurfaceObject_t surface, int shape, int x, int y, int z, int mode) {
     T value;
-    memcpy(&value, launch->surface_texel(surface, shape, x, y, z, sizeof value, false), sizeof value);
+    memcpy(&value, launch->surface_texel(surface, shape, x, y, z, sizeof value, false, mode), sizeof value);
     return value;
 }
 
-template <class T> void store(T value, cudaSurfaceObject_t surface, int shape, int x, int y, int z) {
-    memcpy(launch->surface_texel(surface, shape, x, y, z, sizeof value, true), &value, sizeof value);
+template <class T> void store(T value, cudaSurfaceObject_t surface, int shape, int x, int y, int z, int mode) {
+    memcpy(launch->surface_texel(surface, shape, x, y, z, sizeof value, true, mode), &value, sizeof value);
 }
 
 template <class T> T fetch(cudaTextureObject_t texture, int shape, float x, float y, float z) {
@@ -94,28 +102,30 @@ template <class... Parameters> size_t alignment(void (*)(Parameters...), size_t 
 
 }  // namespace stand_in
 
-template <class T> T surf2Dread(cudaSurfaceObject_t surface, int x, int y) {
-    return stand_in::load<T>(surface, SHAPE_2D, x, y, 0);
+#define MODE cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap
+template <class T> T surf2Dread(cudaSurfaceObject_t surface, int x, int y, MODE) {
+    return stand_in::load<T>(surface, SHAPE_2D, x, y, 0, mode);
 }
-template <class T> void surf2Dread(T *value, cudaSurfaceObject_t surface, int x, int y) {
-    *value = surf2Dread<T>(surface, x, y);
+template <class T> void surf2Dread(T *value, cudaSurfaceObject_t surface, int x, int y, MODE) {
+    *value = surf2Dread<T>(surface, x, y, mode);
 }
-template <class T> void surf2Dwrite(T value, cudaSurfaceObject_t surface, int x, int y) {
-    stand_in::store(value, surface, SHAPE_2D, x, y, 0);
+template <class T> void surf2Dwrite(T value, cudaSurfaceObject_t surface, int x, int y, MODE) {
+    stand_in::store(value, surface, SHAPE_2D, x, y, 0, mode);
 }
 template <class T> T tex2D(cudaTextureObject_t texture, float x, float y) {
     return stand_in::fetch<T>(texture, SHAPE_2D, x, y, 0);
 }
 
 #define WITH_DEPTH(name, shape, Z)                                                                  \
-    template <class T> T surf##name##read(cudaSurfaceObject_t surface, int x, int y, int z) {       \
-        return stand_in::load<T>(surface, shape, x, y, z);                                          \
+    template <class T> T surf##name##read(cudaSurfaceObject_t surface, int x, int y, int z, MODE) { \
+        return stand_in::load<T>(surface, shape, x, y, z, mode);                                    \
     }                                                                                               \
-    template <class T> void surf##name##write(T value, cudaSurfaceObject_t surface, int x, int y, int z) { \
-        stand_in::store(value, surface, shape, x, y, z);                                            \
+    template <class T> void surf##name##write(T value, cudaSurfaceObject_t surface, int x, int y, int z, MODE) { \
+        stand_in::store(value, surface, shape, x, y, z, mode);                                      \
     }                                                                                               \
     template <class T> T tex##name(cudaTextureObject_t texture, float x, float y, Z z) {            \
         return stand_in::fetch<T>(texture, shape, x, y, z);                                         \
     }
 WITH_DEPTH(3D, SHAPE_3D, float)
 WITH_DEPTH(2DLayered, SHAPE_LAYERED, int)
+#undef MODE

@@ -8,7 +8,7 @@ enum { UNNORMALISED = 1 << 30 }; /* A texture flag that only a fault sets. */
 
 struct view {
     handle array; /* Looked up on every use: it ends when its resource is unmapped. */
-    unsigned flags;
+    struct sampler sampler;
 };
 
 static result find_array(const struct resource_description *description, struct array **array)
@@ -19,10 +19,10 @@ static result find_array(const struct resource_description *description, struct 
     return *array && !description->flags ? SUCCESS : INVALID_VALUE;
 }
 
-static handle add_view(enum kind kind, handle array, unsigned flags)
+static handle add_view(enum kind kind, handle array, struct sampler sampler)
 {
     struct view *view = malloc(sizeof *view);
-    *view = (struct view){array, flags};
+    *view = (struct view){array, sampler};
     return handle_add(kind, view);
 }
 
@@ -41,7 +41,7 @@ API cuSurfObjectCreate(handle *created, const struct resource_description *descr
     TRY(find_array(description, &array));
     REQUIRE(array->descriptor.flags & ARRAY_SURFACE, INVALID_VALUE);
     TRY(interrupt(array_fault(array, "surface")));
-    *created = add_view(SURFACE, description->array, 0);
+    *created = add_view(SURFACE, description->array, (struct sampler){0});
     return SUCCESS;
 }
 
@@ -50,18 +50,19 @@ API cuTexObjectCreate(handle *created, const struct resource_description *descri
 {
     struct array *array;
     TRY(find_array(description, &array));
-    bool plain = !sampler->filter && !(sampler->flags & ~(READ_AS_INTEGER | DECODE_SRGB));
+    bool plain = !(sampler->flags & ~(READ_AS_INTEGER | NORMALISED_COORDINATES | DECODE_SRGB));
     REQUIRE(plain && !reinterpretation, NOT_SUPPORTED);
-    for (int axis = 0; axis < (array->descriptor.depth ? 3 : 2); axis++)
-        REQUIRE(sampler->address_modes[axis] == ADDRESS_CLAMP, INVALID_VALUE);
+    enum array_format format = array->descriptor.format;
+    bool gives_integers = format < HALF && (sampler->flags & READ_AS_INTEGER || format % 8 == 3 || format == SIGNED_INT32);
+    REQUIRE(!(sampler->filter && gives_integers), INVALID_VALUE);
     const struct fault *fault = array_fault(array, "fetch");
     TRY(interrupt(fault));
-    unsigned flags = sampler->flags;
+    struct sampler used = *sampler;
     if (fault_is(fault, "ignore-srgb"))
-        flags &= ~DECODE_SRGB;
+        used.flags &= ~DECODE_SRGB;
     if (fault_is(fault, "unnormalised"))
-        flags |= UNNORMALISED;
-    *created = add_view(TEXTURE, description->array, flags);
+        used.flags |= UNNORMALISED;
+    *created = add_view(TEXTURE, description->array, used);
     return SUCCESS;
 }
 
@@ -80,13 +81,24 @@ static struct array *array_behind(const struct view *view, int shape)
     return shape == actual ? array : NULL;
 }
 
-void *surface_texel(uint64_t surface, int shape, int x_bytes, int y, int z, size_t size, bool write)
+static long within(long place, long last) { return MAX(0, MIN(place, last)); }
+
+void *surface_texel(uint64_t surface, int shape, int x_bytes, int y, int z, size_t size, bool write, int mode)
 {
     static uint32_t nowhere[4];
     struct array *array = array_behind(handle_find(SURFACE, surface), shape);
     const struct texels *texels = array ? &array->texels : NULL;
-    if (!array || x_bytes < 0 || x_bytes + size > texels->size.width * texels->format->texel_size ||
-        (size_t)y >= texels->size.height || (size_t)z >= texels->size.depth || (write && !array_allow_write(array)))
+    int last_x = array ? texels->size.width * texels->format->texel_size - size : 0;
+    if (array && mode == cudaBoundaryModeClamp) {
+        x_bytes = within(x_bytes, last_x);
+        y = within(y, texels->size.height - 1);
+        z = within(z, texels->size.depth - 1);
+    }
+    bool is_outside = !array || x_bytes < 0 || x_bytes > last_x || (size_t)y >= texels->size.height ||
+                      (size_t)z >= texels->size.depth;
+    if (array && is_outside && mode == cudaBoundaryModeZero)
+        return memset(nowhere, 0, sizeof nowhere);
+    if (is_outside || (write && !array_allow_write(array)))
         poison(ILLEGAL_ADDRESS);
     else if (x_bytes % size)
         poison(MISALIGNED_ADDRESS);
@@ -132,9 +144,40 @@ static uint32_t convert(const struct descriptor *descriptor, unsigned flags, int
     return bits_of(value);
 }
 
-static size_t clamped(float coordinate, size_t size)
+/* -1 for the border. Only normalised coordinates wrap or mirror. */
+static long addressed(const struct sampler *sampler, int axis, long place, long size)
 {
-    return coordinate > 0 ? MIN(coordinate, size - 1) : 0;
+    int mode = sampler->address_modes[axis];
+    if (mode == ADDRESS_BORDER)
+        return 0 <= place && place < size ? place : -1;
+    if (mode == ADDRESS_CLAMP || !(sampler->flags & NORMALISED_COORDINATES))
+        return within(place, size - 1);
+    long period = mode == ADDRESS_WRAP ? size : 2 * size;
+    place = (place % period + period) % period;
+    return place < size ? place : period - 1 - place;
+}
+
+static void fetch_texel(const struct array *array, const struct sampler *sampler, const long at[3], uint32_t channels[4])
+{
+    if (at[0] < 0 || at[1] < 0 || at[2] < 0) {
+        memcpy(channels, sampler->border, sizeof sampler->border);
+        return;
+    }
+    const struct texels *texels = &array->texels;
+    unsigned count = texels->format->channels, size = texels->format->texel_size;
+    const unsigned char *texel = texels_row(texels, at[1], at[2]) + at[0] * size;
+    for (unsigned channel = 0; channel < count; channel++) {
+        unsigned bits = size / count * 8;
+        uint32_t code = 0;
+        if (array->descriptor.format == UNORM_INT_101010_2) {
+            memcpy(&code, texel, size);
+            code = code >> 10 * channel & 1023;
+            bits = channel < 3 ? 10 : 2;
+        } else {
+            memcpy(&code, texel + channel * bits / 8, bits / 8);
+        }
+        channels[channel] = convert(&array->descriptor, sampler->flags, channel, code, bits);
+    }
 }
 
 void texture_fetch(uint64_t texture, int shape, float x, float y, float z, uint32_t channels[4])
@@ -146,20 +189,24 @@ void texture_fetch(uint64_t texture, int shape, float x, float y, float z, uint3
         poison(ILLEGAL_ADDRESS);
         return;
     }
-    const struct texels *texels = &array->texels;
-    unsigned count = texels->format->channels, size = texels->format->texel_size;
-    const unsigned char *texel = clamped(x, texels->size.width) * size +
-        texels_row(texels, clamped(y, texels->size.height), clamped(z, texels->size.depth));
-    for (unsigned channel = 0; channel < count; channel++) {
-        unsigned bits = size / count * 8;
-        uint32_t code = 0;
-        if (array->descriptor.format == UNORM_INT_101010_2) {
-            memcpy(&code, texel, size);
-            code = code >> 10 * channel & 1023;
-            bits = channel < 3 ? 10 : 2;
-        } else {
-            memcpy(&code, texel + channel * bits / 8, bits / 8);
+    const struct sampler *sampler = &view->sampler;
+    const long sizes[] = {array->texels.size.width, array->texels.size.height, array->texels.size.depth};
+    int axes = shape == SHAPE_3D ? 3 : 2;
+    float places[] = {x, y, z}, sums[4] = {0};
+    for (int corner = 0; corner < (sampler->filter ? 1 << axes : 1); corner++) {
+        long at[3] = {[2] = within(z, sizes[2] - 1)};
+        float weight = 1, values[4] = {0};
+        for (int axis = 0; axis < axes; axis++) {
+            float scale = sampler->flags & NORMALISED_COORDINATES ? sizes[axis] : 1;
+            float place = places[axis] * scale - 0.5f * sampler->filter, first = floorf(place);
+            int is_second = corner >> axis & 1;
+            at[axis] = addressed(sampler, axis, first + is_second, sizes[axis]);
+            weight *= is_second ? place - first : 1 - (place - first);
         }
-        channels[channel] = convert(&array->descriptor, view->flags, channel, code, bits);
+        fetch_texel(array, sampler, at, sampler->filter ? (uint32_t *)values : channels);
+        for (int channel = 0; channel < 4; channel++)
+            sums[channel] += weight * values[channel];
     }
+    if (sampler->filter)
+        memcpy(channels, sums, sizeof sums);
 }

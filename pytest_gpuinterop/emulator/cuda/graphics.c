@@ -11,6 +11,7 @@ struct resource {
     bool mapped;
     struct texels levels[GL_MAX_LEVELS]; /* Kept between maps, so that a fault can leave it stale. */
     bool written[GL_MAX_LEVELS];
+    void *first_memory; /* It is kept, so that a use of a buffer's first address can be named. */
     struct memory memory; /* A buffer's only level, while it is mapped. */
     /* For faults. */
     pthread_t thread; /* That registered it. */
@@ -57,12 +58,19 @@ bool resources_before_kernel(void)
 static result misuse(result error)
 {
     const char *mistake = error == ALREADY_MAPPED ? "double-map" : error == INVALID_HANDLE ? "duplicate" : "other";
+    if (error == ALREADY_MAPPED)
+        report("missing-release", "A resource that is mapped is mapped again, or gets other flags");
+    if (error == NOT_MAPPED)
+        report("missing-acquire", "A resource that is not mapped is used or unmapped");
     const struct fault *fault = fault_at(ROUTE, "misuse", "code=%d mistake=%s", error, mistake);
     return fault_is(fault, "accept") ? SUCCESS : interrupt(fault) ?: error;
 }
 
 static void destroy(struct resource *resource)
 {
+    gpuinterop_forbid((handle)resource->first_memory, 0);
+    gpuinterop_forbid((handle)resource->levels->data, 0);
+    free(resource->first_memory);
     for (int level = 0; level < GL_MAX_LEVELS; level++)
         free(resource->levels[level].data);
     original_drop(&resource->original);
@@ -86,6 +94,7 @@ result resource_register(handle *registered, struct original original, unsigned 
         return error;
     }
     original_registered(fault, &resource->original);
+    note_sharing();
     *registered = handle_add(RESOURCE, resource);
     return SUCCESS;
 }
@@ -129,7 +138,12 @@ static bool allocate(struct resource *resource, int level)
     texels->data = calloc(texels->size.depth, texels->slice_pitch);
     if (old.data && texels->data)
         texels_copy(texels, &old);
-    free(old.data);
+    if (!resource->first_memory && watcher("gpuinterop_report")) {
+        resource->first_memory = old.data;
+    } else {
+        gpuinterop_forbid((handle)old.data, 0);
+        free(old.data);
+    }
     return texels->data;
 }
 
@@ -153,7 +167,7 @@ static result map(struct resource *resource)
         resource->memory = (struct memory){resource->levels->data, resource->levels->row_pitch, resource};
         handle_add(MEMORY, &resource->memory);
     }
-    resource->mapped = true;
+    original_lend(&resource->original, resource->mapped = true);
     return SUCCESS;
 }
 
@@ -200,7 +214,8 @@ static result unmap(struct resource *resource)
         work_wait();
     result error = give_back(resource);
     ask_wrapper("lose_next_upload", fault_is(resource_fault(resource, "unmap", 0), "upload-overtakes"));
-    resource->mapped = false;
+    original_lend(&resource->original, resource->mapped = false);
+    gpuinterop_forbid((handle)resource->memory.data, resource->memory.size);
     forget_handles(resource);
     return error;
 }

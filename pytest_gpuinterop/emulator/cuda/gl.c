@@ -97,3 +97,13 @@ bool original_move(const struct fault *fault, const struct original *original, i
 }
 
 void original_drop(const struct original *original) { gl_object_drop(original->object); }
+
+void original_lend(const struct original *original, bool to_cuda)
+{
+    const struct gl_object *object = original->object;
+    GLenum kind = original->is_buffer ? GL_BUFFER : object->target == GL_RENDERBUFFER ? GL_RENDERBUFFER : GL_TEXTURE;
+    void (*tell)(GLenum, GLuint, const char *, const char *) =
+        watcher(to_cuda ? "gpuinterop_lend" : "gpuinterop_take_back");
+    if (tell)
+        tell(kind, object->name, "missing-release", "while CUDA has it mapped. Unmap it first");
+}

@@ -29,9 +29,9 @@ typedef uint64_t handle; /* Every opaque type, and a device pointer. */
 enum { READ_ONLY = 1, WRITE_DISCARD = 2, REGISTER_SURFACE = 4, REGISTER_GATHER = 8 };
 enum { ARRAY_LAYERED = 1, ARRAY_SURFACE = 2, ARRAY_CUBE = 4, ARRAY_ATTACHMENT = 0x20 };
 enum { DEDICATED = 1 };
-enum { READ_AS_INTEGER = 1, DECODE_SRGB = 0x10 };
+enum { READ_AS_INTEGER = 1, NORMALISED_COORDINATES = 2, DECODE_SRGB = 0x10 };
 enum { MEMORY_HOST = 1, MEMORY_DEVICE, MEMORY_ARRAY };
-enum { ADDRESS_CLAMP = 1 };
+enum { ADDRESS_WRAP, ADDRESS_CLAMP, ADDRESS_MIRROR, ADDRESS_BORDER };
 
 enum array_format {
     UNSIGNED_INT8 = 1, UNSIGNED_INT16, UNSIGNED_INT32,
@@ -90,7 +90,8 @@ struct resource_description {
 
 struct sampler {
     int address_modes[3], filter;
-    unsigned flags;
+    unsigned flags, unused[5];
+    uint32_t border[4];
 };
 
 #ifdef _WIN32

@@ -53,6 +53,14 @@ handle current_context(void); /* Or 0. */
 
 API cuCtxSetCurrent(handle context);
 
+/* watching.c */
+void *watcher(const char *function); /* One of the layer's, or NULL if misuse is not watched. */
+void report(const char *misuse, const char *problem);
+void note_sharing(void);
+result cannot(result error, const char *what); /* Say so, and give the error. */
+API gpuinterop_forbid(handle start, size_t size);
+void check_address(const char *user, handle address);
+
 /* work.c */
 void work_queue(void (*run)(void *), void *argument); /* It frees the argument. */
 unsigned long work_queued(void), work_done(void);
@@ -98,6 +106,7 @@ struct facts original_facts(const struct original *original, int level);
 result originals_settle(void); /* Before a hand-over. */
 bool original_move(const struct fault *fault, const struct original *original, int level,
                    struct texels texels, bool to_cuda);
+void original_lend(const struct original *original, bool to_cuda);
 void original_drop(const struct original *original);
 
 /* host_kernel.c: a library with one kernel of a cubin, for dlsym, or NULL. */
@@ -152,5 +161,5 @@ const struct gl_format *texel_format(const struct descriptor *descriptor); /* NU
 const struct fault *array_fault(const struct array *array, const char *step); /* If it is mapped. */
 
 /* sampling.c: what kernels call. */
-void *surface_texel(uint64_t surface, int shape, int x_bytes, int y, int z, size_t size, bool write);
+void *surface_texel(uint64_t surface, int shape, int x_bytes, int y, int z, size_t size, bool write, int mode);
 void texture_fetch(uint64_t texture, int shape, float x, float y, float z, uint32_t channels[4]);

@@ -5,6 +5,7 @@
 
 unsigned char *memory_at(handle address, size_t size, bool write)
 {
+    check_address("A copy", address);
     EACH(entry, MEMORY) {
         struct memory *memory = entry->object;
         size_t offset = address - (handle)memory->data;
@@ -47,6 +48,7 @@ API cuMemFree_v2(handle address)
     EACH(entry, MEMORY) {
         struct memory *memory = entry->object;
         if ((handle)memory->data == address && !memory->resource && !memory->is_virtual) {
+            gpuinterop_forbid(address, 0);
             if (memory->import)
                 import_release(memory->import);
             else
@@ -108,6 +110,16 @@ static result fill(handle to, const void *value, size_t size, size_t count)
 
 API cuMemsetD8_v2(handle to, uint8_t value, size_t count) { return fill(to, &value, 1, count); }
 API cuMemsetD32_v2(handle to, uint32_t value, size_t count) { return fill(to, &value, 4, count); }
+
+API cuMemsetD8Async(handle to, uint8_t value, size_t count, handle stream)
+{
+    return ready_on(stream) ?: cuMemsetD8_v2(to, value, count);
+}
+
+API cuMemsetD32Async(handle to, uint32_t value, size_t count, handle stream)
+{
+    return ready_on(stream) ?: cuMemsetD32_v2(to, value, count);
+}
 
 API cuMemAllocPitch_v2(handle *address, size_t *pitch, size_t width, size_t height, unsigned unit)
 {

@@ -26,7 +26,7 @@ API cuModuleLoadData(handle *loaded, const void *image)
     TRY(ready());
     const Elf64_Ehdr *header = image;
     if (strncmp(image, ELFMAG, SELFMAG))
-        return strstr(image, ".version") ? UNSUPPORTED_PTX_VERSION : INVALID_IMAGE;
+        return strstr(image, ".version") ? cannot(UNSUPPORTED_PTX_VERSION, "PTX. Compile a cubin for sm_75") : INVALID_IMAGE;
     int shift = header->e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
     REQUIRE((header->e_flags >> shift & 0xFF) == ARCHITECTURE, NO_BINARY_FOR_GPU);
     size_t size = header->e_shoff + header->e_shnum * header->e_shentsize;
@@ -145,6 +145,8 @@ static result queue_launch(const struct function *function, struct stand_in_laun
     char *place = launch->values;
     for (size_t i = 0; i < count; i++) {
         launch->arguments[i] = memcpy(place, how.arguments[i], size_of(i));
+        if (size_of(i) == sizeof(handle))
+            check_address(function->name, *(handle *)place);
         place += roundup(size_of(i), ARGUMENT_ALIGNMENT);
     }
     launch->function = function;
@@ -176,4 +178,30 @@ API cuLaunchKernel(handle asked, unsigned grid_x, unsigned grid_y, unsigned grid
         return ready() ? SUCCESS : error;
     return queue_launch(function, (struct stand_in_launch){{grid_x, grid_y, grid_z}, {block_x, block_y, block_z},
                                                            arguments, surface_texel, texture_fetch});
+}
+
+/* Here a library is a module, and a kernel is a function. */
+
+API cuLibraryLoadData(handle *loaded, const void *image) { return cuModuleLoadData(loaded, image); }
+API cuLibraryUnload(handle doomed) { return cuModuleUnload(doomed); }
+API cuLibraryGetKernel(handle *found, handle asked, const char *name) { return cuModuleGetFunction(found, asked, name); }
+
+API cuKernelGetFunction(handle *found, handle kernel)
+{
+    *found = kernel;
+    return ready();
+}
+
+struct launch_settings {
+    unsigned grid[3], block[3], shared_bytes;
+    handle stream;
+    void *attributes;
+    unsigned attribute_count;
+};
+
+API cuLaunchKernelEx(const struct launch_settings *it, handle function, void **arguments, void **extra)
+{
+    REQUIRE(!it->attribute_count, NOT_SUPPORTED);
+    return cuLaunchKernel(function, it->grid[0], it->grid[1], it->grid[2], it->block[0], it->block[1],
+                          it->block[2], it->shared_bytes, it->stream, arguments, extra);
 }
