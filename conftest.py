@@ -18,6 +18,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow_setup(name): runs only in that tox environment")
+    config.addinivalue_line("markers", "further: another of a kind, which .ci/run leaves out")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -24,7 +24,7 @@ def code_in(page):
 
 def test_the_examples_pass_or_say_which_binding_they_need(display):
     run = run_examples("--gpu-emulate", "--gpu-route=cl-gl,cuda-gl", "-rs", ".", env=display)
-    assert " 36 passed, 5 skipped in" in run.last_line, run.output
+    assert " 37 passed, 5 skipped, 2 deselected in" in run.last_line, run.output
     assert "this pyopencl was built without GL" in run.output
 
 

@@ -5,6 +5,7 @@ import platform
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from glob import glob
 from pathlib import Path
 
@@ -30,6 +31,7 @@ _FILES = {
 _SYSTEM = Path("/")
 
 
+@cache  # The fixtures open a driver for each test.
 def with_libraries(driver: Driver, address: int = 0) -> Driver:
     """`address` lies in the driver's own library, which then comes first."""
     words = f"{driver.api} {driver.vendor} {driver.device} {driver.version} {holder_of(address)}"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pytest_gpuinterop.base.cost import Cost
 
-LEVELS = ("smoke", "default", "full")  # Each has the cases of those before it.
+LEVELS = ("smoke", "quick", "default", "full")  # Each has the cases of those before it.
 
 
 VERSION = 1

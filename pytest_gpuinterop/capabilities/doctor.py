@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from importlib import metadata
 from typing import Any, Literal
 
 from pytest_gpuinterop.apis.registry import PROBED, catalogue_of, declared
+from pytest_gpuinterop.base.causes import DRIVER_FAULTS
 from pytest_gpuinterop.base.child import (
     ChildDied,
     ChildFailed,
@@ -113,19 +115,42 @@ def try_routes(survey: Survey, device: str) -> tuple[list[Readiness], list[str]]
         )
     except ChildFailed as error:
         added, problems = [], [f"Other packages' routes are left out: the search {error}."]
-    jobs = [
-        partial(_open, survey, name, route, setup, device)
-        for name, route, setups in [*map(_described, filter(is_native, BUILTIN_ROUTES)), *added]
-        for setup in setups
-    ]
-    return side_by_side(jobs), problems
+    native = [*map(_described, filter(is_native, BUILTIN_ROUTES))]
+    trials = [(name, route, setup) for name, route, setups in native + added for setup in setups]
+    together = defaultdict(list)  # PyOpenGL serves one window system in a process.
+    for name, route, setup in trials:
+        is_ours = any(name == each[0] for each in native)
+        together[setup, is_ours or name].append((name, route, setup))
+    jobs = [partial(_open_each, survey, each, device) for each in together.values()]
+    found = {(it.route, it.window): it for each in side_by_side(jobs) for it in each}
+    return [found[name, setup] for name, _, setup in trials], problems
 
 
-def _open(survey: Survey, name: str, route: Locator, setup: str, device: str) -> Readiness:
+def _open_each(
+    survey: Survey, trials: list[tuple[str, Locator, str]], device: str
+) -> list[Readiness]:
+    """In one child. What goes wrong in a driver counts only if it does so in a fresh one."""
+    found, is_fresh = [], True
+    with closing(RestartingChild(survey.environment, survey.timeout)) as child:
+        for trial in trials:
+            readiness = _open(child, *trial, device)
+            if _is_trouble(readiness.outcome) and not is_fresh:
+                child.close()
+                readiness = _open(child, *trial, device)
+            if is_fresh := _is_trouble(readiness.outcome):
+                child.close()
+            found.append(readiness)
+    return found
+
+
+def _is_trouble(outcome: RouteRecord) -> bool:
+    return outcome.shares_nothing or outcome.kind in (*DRIVER_FAULTS, "error")
+
+
+def _open(child: RestartingChild, name: str, route: Locator, setup: str, device: str) -> Readiness:
     try:
-        with closing(RestartingChild(survey.environment, survey.timeout)) as child:
-            outcome = child.call(route_calls.open_on, route, setup, device)
-            failure = outcome.available and child.call(route_calls.try_sharing)
+        outcome = child.call(route_calls.open_on, route, setup, device)
+        failure = outcome.available and child.call(route_calls.try_sharing)
     except ChildFailed as error:
         outcome = record_of_lost_child(error)
         if isinstance(error, ChildDied):

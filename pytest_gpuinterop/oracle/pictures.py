@@ -17,6 +17,7 @@ _RIGHT = 32  # The grey of a texel that is right.
 _LEAST_RED = 128
 
 
+@np.errstate(all="ignore")  # Wrong data holds NaNs and overflows.
 def of_mismatch(fmt: Format, expected: Array, seen: Array, wrong: Array) -> dict[str, str]:
     """The data around the first wrong texel, and a map of the whole."""
     expected, seen, wrong = map(_layers_stacked, (expected, seen, wrong))

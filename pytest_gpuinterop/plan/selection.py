@@ -16,6 +16,7 @@ from pytest_gpuinterop.plan.settings import Settings
 from pytest_gpuinterop.routes import BUILTIN_ROUTES
 from pytest_gpuinterop.routes.base import BaseRoute, is_native
 from pytest_gpuinterop.suite.case import Case
+from pytest_gpuinterop.suite.covering import first_of_each_trait
 from pytest_gpuinterop.suite.matrix import cases, find_case
 
 Routes = Mapping[str, type[BaseRoute]]
@@ -81,7 +82,11 @@ def select_cases(
         else:
             stale.append(case_id)
     order = list(routes)  # One route at a time, so that its child can work ahead.
-    return sorted(chosen.values(), key=lambda it: (it.is_timed, order.index(it.route))), stale
+    first = first_of_each_trait(chosen.values())  # So that a broad fault shows early.
+    ordered = sorted(
+        chosen.values(), key=lambda it: (it.is_timed, first.get(it.id, 2), order.index(it.route))
+    )
+    return ordered, stale
 
 
 def case_with_id(routes: Routes, case_id: str) -> Case | None:

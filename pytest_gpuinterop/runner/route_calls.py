@@ -25,12 +25,14 @@ from pytest_gpuinterop.runner.kernel_log import USUAL_PATH, VARIABLE, KernelLog
 from pytest_gpuinterop.suite.blame import Spoiled, run_control
 from pytest_gpuinterop.suite.case import Case, limited_to
 from pytest_gpuinterop.suite.matrix import find_case
+from pytest_gpuinterop.suite.precedents import Precedents
 from pytest_gpuinterop.suite.verdict import run_case
 
 _IN_ID = ("id", "route", "format", "target")
 
 _route: BaseRoute
 _spoiled = False
+_precedents = Precedents()
 _trouble: Callable[[], list[str]] = list  # What the kernel has said of our GPUs since last asked.
 
 
@@ -82,7 +84,7 @@ def run(case_id: str, seed: int, timeout: float) -> dict[str, Any]:
     if _spoiled:  # It was sent ahead. The parent will send it again, to a fresh child.
         return {}
     trace.heading(case_id)
-    record = run_case(_route, _case(case_id), seed, timeout)
+    record = run_case(_route, _case(case_id), seed, timeout, _precedents)
     # It stops here after a GPU's trouble, so that the parent knows whose that was.
     _spoiled = record.sticky = record.sticky or bool(_trouble())
     return {name: value for name, value in vars(record).items() if value and name not in _IN_ID}

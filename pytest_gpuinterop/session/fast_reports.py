@@ -17,6 +17,8 @@ from pytest_gpuinterop.pytest_internals import INDIFFERENT_PLUGINS, OWN_PACKAGE,
 from pytest_gpuinterop.reports.summary import failure_text
 from pytest_gpuinterop.session.items import CaseItem
 
+WATCHED = "gpuinterop watched"  # Tells a worker whether anyone does so in the controller.
+
 _STEPS = ("runtest_setup", "runtest_call", "runtest_teardown", "runtest_makereport")
 _AROUND_THE_STEPS = (
     "runtest_protocol",
@@ -29,6 +31,7 @@ _AROUND_THE_STEPS = (
 _MARKS_THAT_DECIDE = ("skip", "skipif", "xfail")
 # What these packages do in the steps has no effect on a case.
 _UNAFFECTED = (OWN_PACKAGE, "pytest_gpuinterop", "pytest_timeout", "_hypothesis_pytestplugin")
+_PASSING_ON = ("pytest_timeout", "xdist.dsession", "xdist.remote", "__channelexec__")
 
 
 def _modules(config: pytest.Config, hooks: Iterable[str], *, wrappers: bool = True) -> set[str]:
@@ -50,12 +53,12 @@ def _someone_needs_the_steps(config: pytest.Config) -> bool:
     return bool(packages.difference(_UNAFFECTED) or config.getoption("--setup-show", False))
 
 
-def _someone_watches(config: pytest.Config) -> bool:
+def someone_watches(config: pytest.Config) -> bool:
     """Whether more than the report of a case's call matters to anyone, as it does to JUnit."""
     modules = _modules(config, _AROUND_THE_STEPS) | _modules(
         config, ["runtestloop"], wrappers=False
     )
-    strangers = modules.difference(INDIFFERENT_PLUGINS, ["pytest_timeout"])
+    strangers = modules.difference(INDIFFERENT_PLUGINS, _PASSING_ON)
     return (
         any(not module.startswith("pytest_gpuinterop.") for module in strangers)
         or _has_a_timer(config)
@@ -81,7 +84,7 @@ class FastReports:
 
     def __init__(self, run_steps: StepRunner) -> None:
         self._run_steps = run_steps
-        self._steps_needed = True
+        self._steps_needed = self._watched = True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -89,7 +92,9 @@ class FastReports:
         config = session.config
         self._hook = session.ihook
         self._steps_needed = _someone_needs_the_steps(config)
-        if self._steps_needed or _someone_watches(config):
+        controller = getattr(config, "workerinput", {})
+        self._watched = controller.get(WATCHED) or someone_watches(config)
+        if self._steps_needed or self._watched or controller:
             return None
         if session.testsfailed or config.getoption("--collect-only"):
             return None
@@ -98,7 +103,7 @@ class FastReports:
             return None
         for item, nextitem in zip_longest(session.items, session.items[1:]):
             if type(item) is type(nextitem) is CaseItem and not item.own_markers:
-                self._report(item, nextitem, watched=False)
+                self._report(item, nextitem)
             else:
                 config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
             if session.shouldfail:
@@ -115,11 +120,11 @@ class FastReports:
             return None
         if any(mark.name in _MARKS_THAT_DECIDE for mark in item.iter_markers()):
             return None
-        self._report(item, nextitem, watched=True)
+        self._report(item, nextitem)
         return True
 
-    def _report(self, item: CaseItem, nextitem: CaseItem, *, watched: bool) -> None:
-        hook, nodeid, location = self._hook, item.nodeid, item.location
+    def _report(self, item: CaseItem, nextitem: CaseItem) -> None:
+        hook, nodeid, location, watched = self._hook, item.nodeid, item.location, self._watched
         hook.pytest_runtest_logstart(nodeid=nodeid, location=location)
         start = time.time()
         record = item.run_early()

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable
+from itertools import takewhile
 from typing import Any
 
 import pytest
 
-from pytest_gpuinterop.base.records import CaseRecord, StepRecord
+from pytest_gpuinterop.base.records import CaseRecord, StepRecord, route_of
 from pytest_gpuinterop.options import SUITE
 from pytest_gpuinterop.plan.plan import ROUTES, Plan
 from pytest_gpuinterop.plan.settings import WRONG_DRIVER
@@ -191,7 +192,8 @@ class SuitePlugin:
         absent = {
             item for item in items if why_absent(item.case, self._run.routes[item.case.route])
         }
-        if not plan.settings.in_lock_step:
+        # Under -x, the routes whose cases come first get the processor.
+        if not (plan.settings.in_lock_step or config.getoption("maxfail")):
             present = (item for item in items if not (item.skipped_by_mark or item in absent))
             self._pool.start_software_routes([it.case for it in present if not it.case.is_timed])
         if absent:
@@ -218,6 +220,8 @@ class SuitePlugin:
             start = self._positions[item] + 1
             upcoming = item.session.items[start : start + _WORK_AHEAD]
         name, route = item.case.route, self._run.routes[item.case.route]
+        if route.uses_a_gpu:  # Its child must rest while another route's cases run.
+            upcoming = takewhile(lambda it: route_of(it.name) == name, upcoming)
         return [
             each.name
             for each in upcoming

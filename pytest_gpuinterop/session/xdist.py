@@ -14,6 +14,7 @@ from pytest_gpuinterop.plan.plan import Plan, RunEvent, Unreported
 from pytest_gpuinterop.pytest_internals import end_workers, forget_items
 from pytest_gpuinterop.results.own_records import without_group
 from pytest_gpuinterop.runner.case_queue import fatal
+from pytest_gpuinterop.session.fast_reports import WATCHED, someone_watches
 from pytest_gpuinterop.session.recorder import Recorder
 
 WORKER_KEY = "gpuinterop"
@@ -43,6 +44,7 @@ class WorkerLink:
 
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[WORKER_KEY] = self._plan.for_worker(next(self._indexes))
+        node.workerinput[WATCHED] = someone_watches(node.config)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if parcel := vars(report).pop(WORKER_KEY, None):

@@ -15,6 +15,7 @@ from pytest_gpuinterop.apis.resource import Spec, whole_samples
 from pytest_gpuinterop.formats import ALL_FORMATS, LEGACY_FORMATS, TARGETS, Format, Target
 from pytest_gpuinterop.routes.base import BaseRoute, Variant, shares
 from pytest_gpuinterop.suite.case import Case, End
+from pytest_gpuinterop.suite.covering import covering
 from pytest_gpuinterop.suite.scenarios import cost_cases, scenario_cases
 from pytest_gpuinterop.suite.sequences.cases import (
     cycle_cases,
@@ -361,6 +362,8 @@ def cases(route: type[BaseRoute], level: str) -> list[Case]:
     """The route's cases, format by format, and then its scenarios."""
     if level == "smoke":
         return [*_format_cases(route, level)]
+    if level == "quick":
+        return covering(cases(route, "default"), cases(route, "smoke"))
     scenarios = (
         *_scenarios(route).values(),
         *sequence_cases(route),

@@ -19,8 +19,10 @@ from pytest_gpuinterop.suite.case import HOST_WAITS, Case, limited_to
 from pytest_gpuinterop.suite.contents import WrongData, with_cards
 from pytest_gpuinterop.suite.exchange import run_with_modifiers
 from pytest_gpuinterop.suite.other_readers import asking_other_readers
+from pytest_gpuinterop.suite.precedents import Precedents, Verdict
 
 INTERMITTENT = "this is intermittent: the same case passed when it was run again"
+BY_PRECEDENT = "the blame is that of cases like it; run it alone for controls and pictures"
 
 _REPEATS = 3
 _SECONDS_FOR_REPEATS = 1.0  # So that they do not turn a slow failure into a timeout.
@@ -85,7 +87,7 @@ def _record_of(route: BaseRoute, case: Case, outcome: _Outcome) -> CaseRecord:
     elif error:
         record.diagnosis, (record.status, record.cause, record.kind) = str(error), verdict_on(error)
     if isinstance(error, WrongData):
-        record.details, record.pictures = error.diagnosis.details, error.diagnosis.pictures
+        record.details = [*error.diagnosis.details]
         record.second_cause = error.diagnosis.second_cause and error.diagnosis.second_cause.value
     return record
 
@@ -113,8 +115,8 @@ def _passes(route: BaseRoute, case: Case, seed: int, deadline: float) -> Iterato
 
 def _investigate(
     route: BaseRoute, case: Case, seed: int, record: CaseRecord, deadline: float
-) -> None:
-    """Find whether a failure repeats, whose it is, and what it looks like. Raises `Spoiled`."""
+) -> Verdict:
+    """Find whether a failure repeats, and whose it is. Raises `Spoiled`."""
     repeatable = is_steady = case.scenario is None or case.scenario.repeatable
     if repeatable and time.monotonic() < deadline and any(_passes(route, case, seed, deadline)):
         record.diagnosis, is_steady = f"{record.diagnosis}; {INTERMITTENT}", False
@@ -123,37 +125,63 @@ def _investigate(
     if repeatable and has_control and blame in ("sharing", "unknown"):
         waiting = case._replace(sync=HOST_WAITS)
         blame = SYNCHRONISATION if all(_passes(route, waiting, seed, deadline)) else blame
-    record.blame = blame
-    if is_steady and record.status == "mismatch" and blame != SYNCHRONISATION:
-        with asking_other_readers() as right_readers:
-            error = _again(route, case, seed)
-        if right_readers and isinstance(error, WrongData):
-            record.diagnosis, record.cause = str(error), error.cause.value
-            record.kind = error.cause.kind
-    if repeatable and record.pictures and time.monotonic() < deadline:
-        with with_cards():
-            error = _again(route, case, seed)
-        if isinstance(error, WrongData):
-            record.pictures = error.card_pictures() or record.pictures
+    record.blame, is_steady = blame, is_steady and blame != SYNCHRONISATION
+    return Verdict(blame, is_steady, is_steady and _ask_other_readers(route, case, seed, record))
 
 
-def _judge(route: BaseRoute, case: Case, seed: int) -> CaseRecord:
+def _ask_other_readers(route: BaseRoute, case: Case, seed: int, record: CaseRecord) -> bool:
+    if record.status != "mismatch":
+        return False
+    with asking_other_readers() as right_readers:
+        error = _again(route, case, seed)
+    if right_readers and isinstance(error, WrongData):
+        record.diagnosis, record.cause = str(error), error.cause.value
+        record.kind = error.cause.kind
+    return bool(right_readers)
+
+
+def _draw(route: BaseRoute, case: Case, seed: int, wrong: WrongData, again: bool) -> dict[str, str]:
+    with with_cards():
+        error = _again(route, case, seed) if again else None
+    return (isinstance(error, WrongData) and error.card_pictures()) or wrong.diagnosis.draw()
+
+
+def _judge(route: BaseRoute, case: Case, seed: int, precedents: Precedents) -> CaseRecord:
     deadline = time.monotonic() + _SECONDS_FOR_REPEATS
-    record = _record_of(route, case, _attempt(route, case, seed))
-    if record.status in ("refused", "mismatch") and not record.sticky:
-        try:
-            _investigate(route, case, seed, record, deadline)
-        except Spoiled:
-            record.sticky = True
+    outcome = _attempt(route, case, seed)
+    record = _record_of(route, case, outcome)
+    if record.status not in ("refused", "mismatch") or record.sticky:
+        return record
+    cause = record.cause  # Before other readers have had their say.
+    try:
+        if verdict := precedents.verdict_on(case, cause):
+            record.blame = verdict.blame
+            record.details.append(BY_PRECEDENT)
+            if verdict.is_the_readers or cause in (Cause.LOST_WRITE, Cause.STALE):
+                _ask_other_readers(route, case, seed, record)
+            return record
+        precedents.add(case, cause, _investigate(route, case, seed, record, deadline))
+        if isinstance(outcome.error, WrongData):
+            repeatable = case.scenario is None or case.scenario.repeatable
+            again = repeatable and time.monotonic() < deadline
+            record.pictures = _draw(route, case, seed, outcome.error, again)
+    except Spoiled:
+        record.sticky = True
     return record
 
 
-def run_case(route: BaseRoute, case: Case, seed: int, timeout: float = math.inf) -> CaseRecord:
+def run_case(
+    route: BaseRoute,
+    case: Case,
+    seed: int,
+    timeout: float = math.inf,
+    precedents: Precedents | None = None,
+) -> CaseRecord:
     """The case's record, less what the gate adds. A long scenario keeps within `timeout`."""
     start = time.perf_counter()
     try:
         with limited_to(timeout):
-            record = _judge(route, case, seed)
+            record = _judge(route, case, seed, precedents or Precedents())
     except Exception as error:
         record = CaseRecord.named(
             case.id,

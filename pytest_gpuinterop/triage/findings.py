@@ -43,7 +43,7 @@ def _symptoms(cases: list[CaseRecord]) -> list[str]:
 
 
 def _smallest_first(population: Population, cases: list[CaseRecord]) -> list[CaseRecord]:
-    """By the usual symptom and route, the most ordinary traits, and the smallest plain texel."""
+    """By the usual symptom and route, pictures, ordinary traits, and the smallest plain texel."""
     symptoms, routes = _symptoms(cases), Counter(case.route for case in cases)
     share = cache(lambda axis, trait: population.share({axis: [trait]}))
 
@@ -52,7 +52,7 @@ def _smallest_first(population: Population, cases: list[CaseRecord]) -> list[Cas
         usual = symptoms.index(symptom_of(case)), -routes[case.route], case.id.count("/")
         ordinary = prod(share(axis, traits[axis]) for axis in _OF_ORDINARINESS)
         bits = sum(fmt.bits) if fmt and fmt.is_plain else inf
-        return *usual, traits[Axis.DIRECTION], -ordinary, bits, case.id
+        return *usual, not case.pictures, traits[Axis.DIRECTION], -ordinary, bits, case.id
 
     return sorted(cases, key=size)
 

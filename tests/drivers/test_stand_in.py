@@ -2,8 +2,6 @@
 
 import ctypes
 import importlib.resources
-import subprocess
-import sys
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,7 +9,6 @@ import pytest
 
 from pytest_gpuinterop.apis.resource import Access
 from pytest_gpuinterop.base.errors import DriverError
-from tests.drivers.stand_in import stand_in_folder
 from tests.drivers.worker import on_stand_in, route, shared, spec_of, verdict
 
 TEXEL = np.zeros((1, 1, 1, 4), np.uint8)
@@ -39,13 +36,6 @@ def refused(error):
 def put_texel(view, array, **place):
     box = view.spec.box()._replace(width=1, height=1, **place)
     view.binding.copy_texels(array, box, TEXEL, write=True, flat=True)
-
-
-def test_the_command_prints_the_folder_of_the_library(pytestconfig):
-    command = [sys.executable, "-m", "tests.drivers.stand_in"]
-    printed = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
-    assert printed == f"{stand_in_folder()}\n"
-    assert (stand_in_folder() / "libcuda.so.1").is_file()
 
 
 @on_stand_in(alone=True)

@@ -48,8 +48,17 @@ def assert_reads_as_one(sound, faulty):
     assert [any(failed_before) for failed_before in faults if not all(failed_before)] == [False]
 
 
+def names():
+    """All but the first fault with each cause are marked, so that CI can leave them out."""
+    causes = set()
+    for name, fault in FAULTS.items():
+        if not fault.quirk:
+            yield pytest.param(name, marks=[pytest.mark.further] if fault.cause in causes else [])
+            causes.add(fault.cause)
+
+
 @pytest.mark.slow_setup("faults")
-@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if not fault.quirk])
+@pytest.mark.parametrize("name", names())
 def test_the_default_level_catches(name, sound_cases, tmp_path):
     fault = FAULTS[name]
     sound, starts = sound_cases(fault.route), within_reach(fault)

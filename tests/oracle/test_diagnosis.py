@@ -247,8 +247,8 @@ def test_what_is_unexplained_gets_its_extent_first_texels_and_pictures():
     assert found.sentence.endswith("no known fault explains it (30 of 2345 texels)")
     assert found.details[0].startswith("at (10, 3): wrote (")
     assert found.details[-1] == "wrong within x 10..19, y 3..5"
-    assert set(found.pictures) == {"expected", "actual", "difference"}
-    assert base64.b64decode(found.pictures["difference"]).startswith(b"\x89PNG")
+    assert set(found.draw()) == {"expected", "actual", "difference"}
+    assert base64.b64decode(found.draw()["difference"]).startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("name", ["r32ui", "rgba32i"])

@@ -23,10 +23,11 @@ def test_both_ways(interop_route, interop_format):
     there, back = texture.pattern(), texture.pattern()
     texture.home.write(there)
     with texture.acquired():
-        assert np.array_equal(texture.peer.read(), there)
+        np.testing.assert_equal(texture.peer.read(), there)
         texture.peer.write(back)
-    assert np.array_equal(texture.home.read(), back)
-    assert texture.shape == ((2, 3, 2) if interop_format.name == "bc1" else (6, 10, 4))
+    np.testing.assert_equal(texture.home.read(), back)
+    shapes = {"bc1": (2, 3, 2), "nv12": ((6, 10, 1), (3, 5, 2))}
+    assert texture.shape == shapes.get(interop_format.name, (6, 10, 4))
 
 
 def test_memory_is_in_the_formats_order(interop_route):
@@ -117,6 +118,6 @@ def test_it_has_fixtures(run, tmp_path):
     (tmp_path / "test_own.py").write_text(OWN_TESTS)
     result = run("test_own.py", "-rs", how=run_pytest)
     assert result.code == 0, result.output
-    assert "4 passed, 1 skipped" in result.last_line
+    assert " 5 passed in" in result.last_line
     assert "this format has planes" in result.output
     assert "4 tests: array-cursor (software)\n" in result.output

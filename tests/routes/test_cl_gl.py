@@ -38,6 +38,7 @@ def test_correct_but_unusual_behaviour_brings_no_new_failure(default_run, tmp_pa
     assert unusual.results.run.environment["GPUINTEROP_QUIRKS"] == quirks
     assert not unusual.results.problems
     changed = dict(unusual.statuses.items() - default_run.statuses.items())
+    assert changed.pop("cl-gl/scenario/whole-chain") == "pass"  # A quirk brings its extension.
     # A driver whose release is asynchronous cannot offer cl_khr_gl_event.
     assert all(re.search(r"\.(implicit|gl-event)", case_id) for case_id in changed)
     assert set(changed.values()) == {"unsupported"}
@@ -45,7 +46,8 @@ def test_correct_but_unusual_behaviour_brings_no_new_failure(default_run, tmp_pa
 
 def test_every_target_and_scenario_really_runs(default_run):
     cases = default_run.results.cases
-    assert {c.target for c in cases} - {c.target for c in cases if c.status == "pass"} == {"2d-ms"}
+    never = {c.target for c in cases} - {c.target for c in cases if c.status == "pass"}
+    assert never == {"2d-ms", "whole-chain"}  # Both need an extension.
     assert all(case.emulated for case in cases)
 
 

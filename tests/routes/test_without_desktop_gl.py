@@ -51,7 +51,7 @@ def test_a_device_that_assumes_linear_images_is_given_their_pitches(tmp_path):
 
 def test_they_are_clean_under_the_validation_layers(tmp_path):
     routes = ("vk-gles", *ON_VULKAN)
-    kinds = ("rgba8/*/*.copy", "scenario/rounds.finish*", "scenario/sequence.tour.2d")
+    kinds = ("rgba8/*/*.copy", "scenario/rounds.finish*", "scenario/sequence.tour.[2b][du]*")
     wanted = [f"{route}/{kind}" for route in routes for kind in kinds]
     options = ("--gpu-emulate", "-s", f"--gpu-case={','.join(wanted)},vk-vk/bc7/*")
     run = run_gpu(tmp_path, *options, env=VALIDATION | stand_in_environment())

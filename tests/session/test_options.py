@@ -63,7 +63,7 @@ def test_stray_tests_in_the_folder_are_not_collected_and_nothing_is_written(proj
         (f"--gpu-case={R8[:-1]}", f"The nearest is {R8}."),
         ("--gpu-case=fake/rg8/*/1x1", "only at a higher --gpu-level"),
         ("--gpu-target=buffer", "no case matches"),
-        ("--gpu-level=quick", "The choices are smoke, default, full."),
+        ("--gpu-level=fast", "The choices are smoke, quick, default, full."),
         ("--gpu-window=glx", "The choices are auto, egl, glfw, udmabuf, dma-heap, gbm."),
         ("--gpu-fault=cl-swap", "The nearest is cl-"),
         ("--gpu-timeout=nan", "seconds above 0"),

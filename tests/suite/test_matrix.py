@@ -29,8 +29,8 @@ def test_ids_are_unique_and_plain(levels):
 
 
 def test_each_level_includes_the_one_below(levels):
-    smoke, default, full = ({case.id for case in levels[level]} for level in LEVELS)
-    assert set() < smoke < default < full
+    smoke, quick, default, full = ({case.id for case in levels[level]} for level in LEVELS)
+    assert set() < smoke < quick < default < full
 
 
 def test_an_id_finds_its_case(route, levels):

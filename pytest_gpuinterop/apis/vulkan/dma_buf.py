@@ -119,7 +119,7 @@ class _Import(_Export):
             super().close()
 
 
-class DmaBufImage(VulkanImage):
+class ImageInDmaBuf(VulkanImage):
     """An image on `source`, or else a new one with `spec.modifier`."""
 
     other_family = 2**32 - 3  # VK_QUEUE_FAMILY_FOREIGN_EXT: the other side may be any device.
@@ -173,7 +173,7 @@ class DmaBufImage(VulkanImage):
         return DmaBuf(self.format, self.modifier, planes)
 
 
-class _VulkanHalf(DmaBufHalf[DmaBufImage]):
+class _VulkanHalf(DmaBufHalf[ImageInDmaBuf]):
     """What exporting and importing have in common."""
 
     is_implicit = False
@@ -194,15 +194,15 @@ class _VulkanHalf(DmaBufHalf[DmaBufImage]):
         listed = physical.modifiers(format_number(name)) if name else {}
         return [each for each in listed if plan_for(physical, str(name), each, imported, False)]
 
-    def _change_owner(self, views: Sequence[DmaBufImage], to_vulkan: bool) -> None:
+    def _change_owner(self, views: Sequence[ImageInDmaBuf], to_vulkan: bool) -> None:
         with self.side.queue.recording() as commands:
             for view in views:
                 view.change_owner(commands, to_vulkan)
 
-    def release(self, views: Sequence[DmaBufImage]) -> None:
+    def release(self, views: Sequence[ImageInDmaBuf]) -> None:
         self._change_owner(views, to_vulkan=False)
 
-    def acquire(self, views: Sequence[DmaBufImage]) -> None:
+    def acquire(self, views: Sequence[ImageInDmaBuf]) -> None:
         self._change_owner(views, to_vulkan=True)
 
     def _semaphore(self, exported: bool) -> Semaphore:
@@ -225,7 +225,7 @@ class _VulkanHalf(DmaBufHalf[DmaBufImage]):
             pass
 
 
-class VulkanExporter(_VulkanHalf, DmaBufExporter[DmaBufImage]):
+class VulkanExporter(_VulkanHalf, DmaBufExporter[ImageInDmaBuf]):
     """Vulkan as an exporter. It stands for an application that draws for a compositor."""
 
     def __init__(self, side: VulkanSide) -> None:
@@ -234,14 +234,14 @@ class VulkanExporter(_VulkanHalf, DmaBufExporter[DmaBufImage]):
     def exports(self, spec: Spec) -> Sequence[int]:
         return self._claimed(spec, imported=False)
 
-    def make(self, spec: Spec) -> DmaBufImage:
-        return DmaBufImage(self.side, spec)
+    def make(self, spec: Spec) -> ImageInDmaBuf:
+        return ImageInDmaBuf(self.side, spec)
 
-    def export(self, view: DmaBufImage, cleanup: ExitStack) -> DmaBuf:
+    def export(self, view: ImageInDmaBuf, cleanup: ExitStack) -> DmaBuf:
         return view.export(cleanup)
 
 
-class VulkanImporter(_VulkanHalf, DmaBufImporter[DmaBufImage]):
+class VulkanImporter(_VulkanHalf, DmaBufImporter[ImageInDmaBuf]):
     """Vulkan on an instance of its own."""
 
     def __init__(self, device: str, home: Side) -> None:
@@ -252,8 +252,8 @@ class VulkanImporter(_VulkanHalf, DmaBufImporter[DmaBufImage]):
     def imports(self, spec: Spec) -> Sequence[int]:
         return self._claimed(spec, imported=True)
 
-    def adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> DmaBufImage:
-        return cleanup.enter_context(closing(DmaBufImage(self.side, spec, source)))
+    def adopt(self, spec: Spec, source: DmaBuf, cleanup: ExitStack) -> ImageInDmaBuf:
+        return cleanup.enter_context(closing(ImageInDmaBuf(self.side, spec, source)))
 
 
 EXPORTER, IMPORTER = VulkanExporter, VulkanImporter

@@ -3,8 +3,9 @@
 An explanation is given only if it accounts for the wrong texels. If none does, that is the answer.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -99,7 +100,7 @@ class Diagnosis:
     cause: Cause
     sentence: str
     details: list[str] = field(default_factory=list)
-    pictures: dict[str, str] = field(default_factory=dict)
+    draw: Callable[[], dict[str, str]] = field(default=dict, compare=False)
     second_cause: Cause | None = None  # Where it takes two faults to explain the data.
 
 
@@ -119,7 +120,9 @@ def diagnose(
             findings[0].cause,
             f"{sentence} ({evidence.count} of {evidence.wrong.size} texels)",
             details(rule, evidence.wrong, expected, actual),
-            pictures.of_mismatch(rule.format, evidence.expected, evidence.seen, evidence.wrong),
+            partial(
+                pictures.of_mismatch, rule.format, evidence.expected, evidence.seen, evidence.wrong
+            ),
             findings[1].cause if findings[1:] else None,
         )
 

@@ -1,6 +1,7 @@
 """Explanations of a YUV image that gave the wrong colours when it was sampled as one."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -94,5 +95,5 @@ def diagnose(
         for y, x in np.argwhere(wrong)[:3]
     ]
     sentence = f"{finding.sentence} ({np.count_nonzero(wrong)} of {wrong.size} texels)"
-    drawn = pictures.of_mismatch(FORMATS["rgb8"], due, seen, wrong[None])
+    drawn = partial(pictures.of_mismatch, FORMATS["rgb8"], due, seen, wrong[None])
     return Diagnosis(finding.cause, sentence, details, drawn)
