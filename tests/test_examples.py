@@ -42,16 +42,15 @@ def test_the_examples_fail_on_a_faulty_driver(fault, example, diagnosis):
 
 
 def test_the_fixture_reference(tmp_path):
-    (tmp_path / "test_it.py").write_text("\n".join(code_in("fixtures.md")))
+    (tmp_path / "test_it.py").write_text("\n".join(code_in("fixtures.md") + code_in("costs.md")))
     run = run_pytest(tmp_path, "--gpu", "--gpu-emulate", "test_it.py", env=stand_in_environment())
     assert run.code == 0, run.output
     assert "skipped" not in run.last_line
 
 
 def test_the_worked_route_runs_in_the_suite_and_under_the_fixtures(tmp_path):
-    route, test, *_ = code_in("extending.md")
-    (tmp_path / "conftest.py").write_text(route)
-    (tmp_path / "test_it.py").write_text(test)
+    (tmp_path / "conftest.py").write_text(code_in("extending.md")[0])
+    (tmp_path / "test_it.py").write_text(code_in("extending.md")[1])
     run = run_gpu(tmp_path, "--gpu-route=mapped", "--gpu-format=rgba8,scenario", "test_it.py")
     assert run.code == 0, run.output
     assert run.statuses["mapped/rgba8/buffer/host.copy-to-gl.vertex"] == "pass"

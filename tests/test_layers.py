@@ -1,4 +1,4 @@
-"""Imports point down the list in docs/architecture.md, and never up."""
+"""Imports point down the list in docs/development/architecture.md, and never up."""
 
 import ast
 import re

@@ -94,7 +94,7 @@ _ROWS = (
          Cause.CHANNELS_PERMUTED, "rgba16/2d/gl.*"),
     _Row("cl-bgra-called-rgba", "The bytes are right, but kernels take them as BGRA",
          "cl-gl", "create format=rgba8 target=rectangle", f"hold-as-order {_CL_BGRA}",
-         Cause.CHANNELS_PERMUTED, "rgba8/rectangle/*cl.kernel* rgba8/rectangle/cl.fill-*"),
+         Cause.CHANNELS_PERMUTED, "rgba8/rectangle/*cl.*kernel* rgba8/rectangle/cl.fill-*"),
     _Row("cl-opaque-alpha", "Alpha returns to GL at its maximum",
          "cl-gl", "release format=rgba16ui target=renderbuffer", "fill-channel 3",
          Cause.CONSTANT_CHANNEL, "rgba16ui/renderbuffer/cl.*"),
@@ -229,7 +229,7 @@ _ROWS = (
          Cause.CHANNELS_PERMUTED, "rgba8/2d-mip0/gl2.blit-* rgba8/2d-mip0/gl2.resolve-*"),
     _Row("egl-renderbuffer-lost", "What is drawn to a renderbuffer on an image is not seen",
          "egl-image", "draw format=rgba8 role=renderbuffer", "skip",
-         Cause.LOST_WRITE, "rgba8/2d*/gl*.renderbuffer-*"),
+         Cause.LOST_WRITE, "rgba8/2d/gl2.renderbuffer-* rgba8/2d-mip0/gl2.renderbuffer-*"),
 
     # Levels, layers and faces
     _Row("cl-mipmapped-zeros", "Level 0 arrives as zeros if the texture has more levels",
@@ -280,7 +280,7 @@ _ROWS = (
          Cause.STALE, "scenario/rounds.finish.2d.gl-to-vk"),
     _Row("egl-fence-does-not-wait", "A fence passes while the other context still draws",
          "egl-image", "fence format=rgba8 width=259 role=target", "no-wait",
-         Cause.STALE, "scenario/rounds.fence.2d.gl2-to-gl", blame=SYNCHRONISATION),
+         Cause.STALE, "scenario/rounds.*fence.2d.gl2-to-gl", blame=SYNCHRONISATION),
 
     # Orders of operations
     _Row("cl-second-handle-lost", "Writes through an object's second handle never reach GL",
@@ -459,8 +459,8 @@ _ROWS = (
          "vk-cl", "release bytes=8 height=35", "skip",
          Cause.LOST_WRITE, "rgba16*/2d/cl.* !*/large"),
     _Row("vk-cuda-buffer-shifted", "A buffer in 16 KiB of memory is mapped 64 bytes too far on",
-         "vk-cuda", "map-buffer bytes=16384..17000", "shift 64",
-         Cause.SHIFTED, "rgba32ui/buffer/*"),
+         "vk-cuda", "map-buffer bytes=16400..17000", "shift 64",
+         Cause.SHIFTED, "rgba32ui/buffer/* !*/offset"),
     _Row("cuda-cuda-import-leak", "Each import leaks a file descriptor in the other process",
          "cuda-cuda", "import", "leak-descriptor",
          Cause.DESCRIPTOR_LEAK,
@@ -470,7 +470,7 @@ _ROWS = (
          Cause.DESCRIPTOR_LEAK,
          "scenario/leak.descriptors.* scenario/leak.handles scenario/leak.peer-contexts"),
 
-    # After fixes in the histories of Mesa, Intel's runtime and AMD's. docs/faults.md names them.
+    # After fixes in the histories of Mesa, Intel's runtime and AMD's, which the manual names.
     _Row("egl-immutable-refused", "An immutable texture cannot be put on an image",
          "egl-image", "image-storage", f"error {_INVALID_OPERATION}",
          Cause.REFUSED, "rgba8/*/gl2.*/other-call rgba8/*-to-gl2.*/other-call"),

@@ -84,7 +84,7 @@ def select_cases(
     order = list(routes)  # One route at a time, so that its child can work ahead.
     first = first_of_each_trait(chosen.values())  # So that a broad fault shows early.
     ordered = sorted(
-        chosen.values(), key=lambda it: (it.is_timed, first.get(it.id, 2), order.index(it.route))
+        chosen.values(), key=lambda it: (it.is_timed, it.id not in first, order.index(it.route))
     )
     return ordered, stale
 

@@ -58,18 +58,15 @@ def covering(cases: Iterable[Case], kept: Iterable[Case]) -> list[Case]:
     return chosen
 
 
-def first_of_each_trait(cases: Iterable[Case]) -> dict[str, bool]:
-    """Each route's first case with each format, target, method, variant and kind of scenario.
+def first_of_each_trait(cases: Iterable[Case]) -> set[str]:
+    """The ids of each route's first case with each format, target, method and variant.
 
-    It gives, by id, whether that is a scenario.
+    No scenario is among them: one that fails may leave the driver in a state that fails others.
     """
-    first: dict[Hashable, Case] = {}
-    for case in cases:
-        if case.scenario:
-            first.setdefault((case.route, case.target.partition(".")[0]), case)
-            continue
+    first: dict[Hashable, str] = {}
+    for case in (case for case in cases if not case.scenario):
         side = case.route, case.writer.at_home
         methods = case.writer.method.name, f"to-{case.reader.method.name}"
         for trait in (case.format, case.target, *methods, f"/{case.spec.variant}"):
-            first.setdefault((side, trait), case)
-    return {case.id: bool(case.scenario) for case in first.values()}
+            first.setdefault((side, trait), case.id)
+    return set(first.values())

@@ -32,7 +32,8 @@ class _Contents(NamedTuple):
 
 
 def _of_object(spec: Spec) -> Traits:
-    return (spec.format.name, *object_traits(spec.target.name, "mutable" if spec.mutable else ""))
+    variant = "mutable" if spec.mutable else "offset" if spec.offset else ""
+    return (spec.format.name, *object_traits(spec.target.name, variant))
 
 
 def _methods(route: type[BaseRoute], steps: Sequence[Step]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.coverage.extensions import usage
 from tests.coverage.reasons import rows_for
 
-PAGE = Path(__file__).parents[2] / "docs" / "coverage.md"
+PAGE = Path(__file__).parents[2] / "docs" / "development" / "coverage.md"
 
 
 def objections(route, trace):

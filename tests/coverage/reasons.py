@@ -29,6 +29,7 @@ REASONS = [
     ("egl-image-es dmabuf-gl", r"glEGLImageTargetTextureStorageEXT", "The importer is OpenGL ES"),
     ("vk-gles", r"GL_TILING_TYPES_EXT|GL_LINEAR_TILING_EXT",
      "OpenGL ES cannot be asked whether a 2D texture may be linear"),
+    ("vk-gl*", r"GL_LAYOUT_DEPTH_.*READ_ONLY.*", f"{_NOT_YET}: depth in read-only layouts"),
     ("vk-gl*", r".*3DMultisample.*", f"{_NOT_YET}: arrays of multisample textures"),
     ("vk-gl*", r"gl(Get)?SemaphoreParameter.*", "Its only parameter is for Direct3D 12's fences"),
     ("*", r"glIsSemaphoreEXT|eglGetSyncAttribKHR|EGL_SYNC_(PRIOR|CONDITION).*|clGetSemaphoreInfoKHR"

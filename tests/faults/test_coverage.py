@@ -19,4 +19,5 @@ def test_no_item_is_unexplained(route, sound_run, tmp_path):
         cases = f"--gpu-case={route}/*/in-*,{route}/scenario/rounds.semaphore.*"
         run = rig.run_gpu(tmp_path, cases, "--gpu-trace=trace")
         calls += judged_calls(tmp_path / "trace", run.results)
-    assert objections(route, calls) == []
+    found = objections(route, calls)
+    assert not found, "\n".join(found)

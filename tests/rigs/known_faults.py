@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 FOLDER = Path(__file__).with_name("expected")
-PAGE = Path(__file__).parents[2] / "docs" / "driver-faults.md"
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = [(DOCS / it).read_text() for it in ("driver-faults.md", "development/rig-faults.md")]
 _COST = re.compile(rb",cost=[^,\s]+")  # It is of the machine that measured it.
 
 
@@ -40,8 +41,8 @@ def lines_by_fault(path):
 
 
 def documented():
-    """The row of each fault on the manual's page, by name."""
-    rows = re.finditer(r"^\| `([\w-]+)` \|.*", PAGE.read_text(), re.MULTILINE)
+    """The row of each fault on the manual's pages, by name."""
+    rows = re.finditer(r"^\| `([\w-]+)` \|.*", "".join(PAGES), re.MULTILINE)
     return {row[1]: row[0] for row in rows}
 
 

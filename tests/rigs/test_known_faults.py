@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.rigs.known_faults import FOLDER, PAGE, documented, lines_by_fault
+from tests.rigs.known_faults import DOCS, FOLDER, PAGES, documented, lines_by_fault
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.txt")), ids=lambda path: path.name)
@@ -24,6 +24,6 @@ def test_a_faults_example_is_among_its_cases():
 
 
 def test_the_readme_counts_the_faults_in_sharing():
-    in_sharing = PAGE.read_text().partition("## Faults that need no sharing")[0]
+    in_sharing = "".join(page.partition("## Faults that need no sharing")[0] for page in PAGES)
     count = sum(row in in_sharing for row in documented().values())
-    assert f"[{count} faults in sharing]" in (PAGE.parents[1] / "README.md").read_text()
+    assert f"[{count} faults in sharing]" in (DOCS.parent / "README.md").read_text()

@@ -128,7 +128,7 @@ class VulkanSharer(Exporter[VulkanView, Handle], Importer[VulkanView, Handle]):
         return VulkanSide(partial(matching_device, other))
 
     def open_again(self) -> VulkanSide:
-        return VulkanSide(partial(matching_device, self.identity()), self.emulated)
+        return VulkanSide(partial(matching_device, self.identity()), self.side.instance.emulating)
 
     def export(
         self, spec: Spec, cleanup: ExitStack, beside: VulkanView | None = None

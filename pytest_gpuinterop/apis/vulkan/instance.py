@@ -285,6 +285,7 @@ class Instance:
 
     def __init__(self, emulating: bool = False) -> None:
         """`emulating` asks for the emulator's semaphores and UUID. See `can_emulate`."""
+        self.emulating = emulating
         self.is_emulated = emulating or VULKAN_LAYER in os.environ.get("VK_INSTANCE_LAYERS", "")
         layers = [array("char", VULKAN_LAYER.encode())] if emulating else []
         info = struct(

@@ -1,9 +1,10 @@
 """Several resources alive at once, and resources that outlive an object or a context."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from pytest_gpuinterop.apis.side import RoamingSide
 from pytest_gpuinterop.base import recording
@@ -127,7 +128,7 @@ def guest_gone(route: BaseRoute, case: Case, seed: int) -> None:
         exchange.check(case.reader)
 
 
-def _beside_a_stranger(route: BaseRoute, case: Case, seeds: range) -> None:
+def _beside_a_stranger(route: BaseRoute, case: Case, seeds: Iterable[int]) -> None:
     assert isinstance(route.home_side, RoamingSide)
     with owning(route.home_side.stranger()) as home, owning(type(route)(home)) as other:
         for seed in seeds:
@@ -138,7 +139,7 @@ def other_home(route: BaseRoute, case: Case, seed: int) -> None:
     """The peer shares with one context of the home, with an unrelated one, and with the first."""
     run_exchange(route, case, seed)
     try:
-        _beside_a_stranger(route, case, range(seed + 1, seed + 2))
+        _beside_a_stranger(route, case, [seed + 1])
     finally:
         route.home_side.make_current()
     run_exchange(route, case, seed + 2)
@@ -146,8 +147,23 @@ def other_home(route: BaseRoute, case: Case, seed: int) -> None:
 
 def two_threads(route: BaseRoute, case: Case, seed: int) -> None:
     """Each of two threads has contexts of its own, and shares again and again."""
-    seeds = (range(first, seed + 2 * _EXCHANGES_AT_ONCE, 2) for first in (seed, seed + 1))
+    done = [False, False]
+
+    def seeds(thread: int) -> Iterator[int]:
+        """The quicker thread goes on, or it might end before the other has its contexts."""
+        for number in count():
+            done[thread] = number >= _EXCHANGES_AT_ONCE
+            if all(done) or (done[thread] and recording.listener):
+                return
+            yield seed + 2 * number + thread
+
+    def share(thread: int) -> None:
+        try:
+            _beside_a_stranger(route, case, seeds(thread))
+        finally:
+            done[thread] = True
+
     try:
-        at_once([partial(_beside_a_stranger, route, case, each) for each in seeds])
+        at_once([partial(share, 0), partial(share, 1)])
     finally:
         route.home_side.make_current()
