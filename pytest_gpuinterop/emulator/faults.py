@@ -459,7 +459,7 @@ _ROWS = (
          "vk-cl", "release bytes=8 height=35", "skip",
          Cause.LOST_WRITE, "rgba16*/2d/cl.* !*/large"),
     _Row("vk-cuda-buffer-shifted", "A buffer in 16 KiB of memory is mapped 64 bytes too far on",
-         "vk-cuda", "map-buffer bytes=16400..17000", "shift 64",
+         "vk-cuda", "map-buffer bytes=16700..17000", "shift 64",
          Cause.SHIFTED, "rgba32ui/buffer/* !*/offset"),
     _Row("cuda-cuda-import-leak", "Each import leaks a file descriptor in the other process",
          "cuda-cuda", "import", "leak-descriptor",

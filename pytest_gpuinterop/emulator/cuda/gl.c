@@ -34,11 +34,9 @@ static result register_object(handle *registered, GLenum target, GLuint name, un
     TRY(originals_settle());
     static struct { handle context; struct gl_group *group; } first;
     const struct fault *fault = fault_at(ROUTE, "other-gl-context", " ");
-    if (fault && first.context != current_context()) {
-        first = (__typeof__(first)){current_context(), gl_group_current()};
-        gl_object_hold(first.group, target, name); /* Or another group might get its address. */
-    }
-    if (fault && first.group != gl_group_current())
+    if (fault && first.context != current_context())
+        first = (__typeof__(first)){current_context(), gl_group_retain(gl_group_current())};
+    if (fault && !gl_group_is_current(first.group))
         TRY(interrupt(fault));
     struct gl_object *object = gl_object_hold(gl_group_current(), target, name);
     REQUIRE(object, INVALID_VALUE);
