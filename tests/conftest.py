@@ -31,6 +31,8 @@ def pytest_configure(config):
     for name, paths in _SOFTWARE_DRIVERS.items():
         for path in filter(Path.exists, map(Path, paths)):
             os.environ.setdefault(name, str(path))
+    # With this, every run that a test starts would share one cache of pytest's.
+    os.environ.pop("TOX_ENV_DIR", None)
     # A shell ignores SIGINT for a background job, and every descendant would inherit that.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

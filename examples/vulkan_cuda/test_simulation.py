@@ -14,7 +14,8 @@ pytest.importorskip("vulkan")
 
 from simulation import Simulation
 
-COUNT = 4096
+BLOCKS, THREADS = 33, 128
+COUNT = BLOCKS * THREADS
 
 
 @pytest.fixture
@@ -39,5 +40,5 @@ def test_a_step_follows_each_reset(cuda, simulation):
     for value in (7, 1000):
         simulation.reset(value)
         with cells.acquired() as tensor:
-            program.launch("step", COUNT // 256, 256, tensor, COUNT)
+            program.launch("step", BLOCKS, THREADS, tensor, COUNT)
         assert_texels_equal(cells.home.read(), 3 * value + np.arange(COUNT, dtype=np.uint32))

@@ -28,7 +28,7 @@ def test_the_command_that_a_run_prints_writes_all_that_a_report_needs(tmp_path, 
     fault = "vk-blit-flipped"
     monkeypatch.setenv("MESA_SHADER_CACHE_DIR", str(Path.home() / ".cache" / "shaders"))
     cases = "--gpu-case=vk-gl/rgba8/2d-mip0/gl.*-to-vk.copy"
-    run = run_pytest(tmp_path, "--gpu", f"--gpu-fault={fault}", cases, env={"TOX_ENV_DIR": None})
+    run = run_pytest(tmp_path, "--gpu", f"--gpu-fault={fault}", cases)
     [name] = re.findall(r"gpuinterop bug (.+)", run.output)
     assert gpuinterop(tmp_path, "bug", name).code == 0
 
@@ -123,7 +123,7 @@ def test_the_printed_command_names_the_results_if_they_are_not_where_it_looks(tm
 
 def test_the_hints_in_order_report_the_whole_fault_and_keep_the_runs_files(tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\ngpu_results = r.jsonl\ngpu_html = r.html")
-    secret = {"TOX_ENV_DIR": None, "MESA_CACHE_URL": "https://bo:hunter2@cache.example"}
+    secret = {"MESA_CACHE_URL": "https://bo:hunter2@cache.example"}
     cases = "--gpu-case=vk-gl/rgba8/2d-mip0/gl.blit-to-*"
     options = ("--gpu-fault=vk-blit-flipped", "--gpu-machine=rig-7", "--gpu-level=full")
     run = run_pytest(tmp_path, "--gpu", *options, cases, env=secret)

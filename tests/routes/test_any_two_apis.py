@@ -119,5 +119,4 @@ def test_it_has_fixtures(run, tmp_path):
     result = run("test_own.py", "-rs", how=run_pytest)
     assert result.code == 0, result.output
     assert " 5 passed in" in result.last_line
-    assert "this format has planes" in result.output
-    assert "4 tests: array-cursor (software)\n" in result.output
+    assert "5 tests: array-cursor (software)\n" in result.output
