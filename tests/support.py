@@ -12,6 +12,7 @@ from pytest_gpuinterop.results.file import read_results
 RESULTS = "results.jsonl"
 _PATIENCE = 120  # Seconds. It only keeps a broken test from hanging.
 _LONGEST_RUN = 1200
+_QUICK_START = "-p no:hypothesispytest"  # It would import Hypothesis at the end of every run.
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Run:
 
 def start_pytest(folder, *arguments, env=None, **popen_options):
     """Start pytest in a process of its own. `env` adds to the environment; None removes a name."""
-    variables = {**os.environ, "PYTEST_ADDOPTS": None, "COLUMNS": "100", **(env or {})}
+    variables = {**os.environ, "PYTEST_ADDOPTS": _QUICK_START, "COLUMNS": "100", **(env or {})}
     return subprocess.Popen(
         [sys.executable, "-m", "pytest", *map(str, arguments)],
         cwd=folder,

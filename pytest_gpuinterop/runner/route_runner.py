@@ -157,13 +157,13 @@ class RouteRunner:
         finally:
             self._first.seed = usual
 
-    def rerun(self, cases: Iterable[Case], timeout: float) -> dict[str, str]:
+    def rerun(self, cases: Iterable[tuple[Case, float]]) -> dict[str, str]:
         """The statuses of a second run in a fresh child, as far as that can be afforded."""
         self.discard()
         self._queue = self._first
         statuses: dict[str, str] = {}
         with suppress(RouteLost):  # The first results stand.
-            for case in cases:
+            for case, timeout in cases:
                 limits_needed = 1 if case.id in self._hangs.ids else 0
                 if self._hangs.spare_limits >= limits_needed:
                     statuses[case.id] = self._run_again(case, timeout).status

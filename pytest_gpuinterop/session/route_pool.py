@@ -81,7 +81,7 @@ class RoutePool:
         self._run = run
         self._listener = listener
         self._lost: set[str] = set()
-        self._unexpected: dict[str, list[Case]] = defaultdict(list)
+        self._unexpected: dict[str, list[tuple[Case, float]]] = defaultdict(list)
         self._failed: dict[str, CaseRecord] = {}
         self._shrunk: set[tuple[str, str | None]] = set()
         self._timeout = plan.settings.timeout
@@ -154,7 +154,7 @@ class RoutePool:
         if record.fails_run:
             self._failed[case.id] = record
         if self._gate.unexpected(record) and not settled:
-            self._unexpected[case.route].append(case)
+            self._unexpected[case.route].append((case, self._timeout))
         if record.status in ("crash", "refused") and self._is_news(record):
             for remark in remarks_on_full_disks():
                 self._listener.hear(remark)
@@ -196,7 +196,7 @@ class RoutePool:
         for name, runner in self._runners.items():
             self._report_closing(name, runner.close())
             if reruns and self._unexpected[name] and name not in self._lost:
-                self._listener.hear(Rerun(runner.rerun(self._unexpected[name], self._timeout)))
+                self._listener.hear(Rerun(runner.rerun(self._unexpected[name])))
                 self._report_closing(name, runner.close())
 
     def abandon(self) -> None:

@@ -64,8 +64,17 @@ def test_a_format_that_hangs_costs_few_whole_time_limits_and_each_case_runs(proj
     hung = [case for case in run.results.cases if case.status == "timeout"]
     assert hung == [case for case in run.results.cases if case.format == "rg8"]
     assert sum("limit was short" not in case.diagnosis for case in hung) <= 7 < len(hung)
+    assert {case.rerun for case in hung} == {"timeout", None}
     assert sum(step == "rg8/2d" for _, step in project.steps) >= len(hung)
     assert (run.code, run.results.complete) == (1, True)
+
+
+def test_a_case_runs_again_with_its_own_time_limit(project):
+    project.misbehave({"r8/*": "dawdle"})
+    project.write("flakes.txt", "nothing\n")
+    hurry(project, R8)
+    run = project.gpu(only(R8, RG8), "--gpu-flakes=flakes.txt")
+    assert (run.cases[R8].status, run.cases[R8].rerun) == ("timeout", "timeout")
 
 
 def test_a_hang_on_one_target_is_not_taken_for_the_formats(project):
