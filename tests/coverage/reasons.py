@@ -23,7 +23,7 @@ REASONS = [
     ("cl-*", r"CL_GLX_DISPLAY_KHR", "It is used with `--gpu-window=glfw`"),
     ("cl-*", r".*_MULTISAMPLE.*|CL_GL_NUM_SAMPLES",
      "No OpenCL driver for CPUs has `cl_khr_gl_msaa_sharing`. The cases run where one does"),
-    ("cl-*", r".*INTEL", "It belongs to a vendor's extension"),
+    ("cl-* d3d11-cl", r".*INTEL", "It belongs to a vendor's extension"),
     ("*es", r"GL_TEXTURE_(1D.*|RECTANGLE)|gl(Texture|NamedBuffer)Storage.*|glTexStorageMem1DEXT",
      "OpenGL ES has no such target, and no direct state access"),
     ("egl-image-es dmabuf-gl", r"glEGLImageTargetTextureStorageEXT", "The importer is OpenGL ES"),
@@ -58,6 +58,18 @@ REASONS = [
     ("egl-*", r"EGL_NATIVE_PIXMAP_KHR", "A pixmap is the window system's, and no API's"),
     ("egl-image-es", r"EGL_GL_TEXTURE_(3D|ZOFFSET|CUBE).*",
      "llvmpipe declines these in OpenGL ES. The cases run where a driver does not"),
+    ("d3d11-cl", r"CL_(CONTEXT_D3D11_PREFER_SHARED_RESOURCES|MEM_D3D11_RESOURCE)_KHR", _QUERY),
+    ("d3d11-cl", r"CL_D3D11_DXGI_ADAPTER_KHR", "OpenCL's device is found from Direct3D's device"),
+    ("d3d11-cuda", r"CU_GRAPHICS_REGISTER_FLAGS_(READ_ONLY|WRITE_DISCARD)",
+     "cudaD3D11.h does not allow these, so the map's flags give the access"),
+    ("d3d11-cuda", r"cuGraphicsResourceGetMappedMipmappedArray",
+     f"{_NOT_YET}: a whole chain of Direct3D's mipmaps. Each level is mapped alone"),
+    ("d3d11-gl", r"wglDXObjectAccessNV|WGL_ACCESS_(READ_ONLY|WRITE_DISCARD)_NV",
+     f"{_NOT_YET}: WGL's read-only and discarding access"),
+    ("d3d11-gl", r"wglDXSetResourceShareHandleNV", "Only Direct3D 9 needs it"),
+    ("d3d11-gl", r"glImportMemoryWin32NameEXT", f"{_NOT_YET}: handles that are opened by name"),
+    ("d3d11-gl", r"GL_HANDLE_TYPE_OPAQUE_WIN32.*", "Those are Vulkan's handles, as on `vk-gl`"),
+    ("d3d11-gl", r"GL_DEVICE_NODE_MASK_EXT", "It is for linked adapters"),
 ]
 # fmt: on
 

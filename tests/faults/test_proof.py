@@ -58,7 +58,7 @@ def names():
 
 
 @pytest.mark.slow_setup("faults")
-@pytest.mark.parametrize("name", names())
+@pytest.mark.parametrize("name", list(names()))
 def test_the_default_level_catches(name, sound_cases, tmp_path):
     fault = FAULTS[name]
     sound, starts = sound_cases(fault.route), within_reach(fault)

@@ -46,7 +46,7 @@ def test_the_right_encoding_is_accepted(encoding):
     assert not yuv.wrong_texels(IMAGE, 8, encoding, sampled(IMAGE, encoding)).any()
 
 
-@pytest.mark.parametrize(("asked", "used"), permutations(yuv.ENCODINGS, 2))
+@pytest.mark.parametrize(("asked", "used"), list(permutations(yuv.ENCODINGS, 2)))
 def test_every_other_encoding_is_noticed_and_named(asked, used):
     values = sampled(IMAGE, used)
     assert yuv.wrong_texels(IMAGE, 8, asked, values).any()
