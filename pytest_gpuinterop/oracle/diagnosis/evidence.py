@@ -21,7 +21,7 @@ CHANNEL_NAMES = {
     "l": "luminance",
     "i": "intensity",
 }
-_FIRST_TRY = 64
+FIRST_TRY = 64  # Wrong texels. An explanation that fails on these is not tried on the rest.
 _FEWEST_TEXELS = 4
 
 
@@ -104,17 +104,23 @@ class Evidence:
 
     def close(self, predicted: Array, seen: Array, extra: float = 0) -> Array:
         """True for each channel that is as predicted, within the access's own tolerance."""
-        predicted, seen = np.asarray(predicted, np.float64), np.asarray(seen, np.float64)
-        near = np.abs(predicted - seen) <= self.rule.slack(predicted) + extra
-        alike: Array = near | (predicted == seen) | (np.isnan(predicted) & np.isnan(seen))
+        alike: Array = (predicted == seen) | (np.isnan(predicted) & np.isnan(seen))
+        if np.any(slack := self.rule.slack(np.asarray(predicted, np.float64)) + extra):
+            alike |= np.abs(np.subtract(predicted, seen, dtype=np.float64)) <= slack
         return alike
 
     def explained_by(self, convert: Callable[[Array], Array], extra: float = 0) -> bool:
         """Whether `convert` turns every wrong texel from what was written into what was read."""
         return all(
             self.close(convert(self.wrote[part]), self.read[part], extra).all()
-            for part in (slice(_FIRST_TRY), slice(None))
+            for part in (slice(FIRST_TRY), slice(None))
         )
+
+    def shows_at_wrong_texels(self, image: Array) -> bool:
+        """Whether every wrong texel was read as `image` has it."""
+        first = np.unravel_index(self.wrong.argmax(), self.wrong.shape)
+        fits = self.close(image[first][: self.rule.channels], self.seen[first]).all()
+        return bool(fits and self.shows(image)[self.wrong].all())
 
     def shows(self, image: Array) -> Array:
         """True for each texel that was read as `image` has it."""

@@ -42,7 +42,7 @@ def flipped(evidence: Evidence) -> Explanation | None:
         "the image is turned by 180 degrees": expected[:, ::-1, ::-1],
     }
     for sentence, image in images.items():
-        if evidence.has_bits(32) and evidence.shows(image)[evidence.wrong].all():
+        if evidence.has_bits(32) and evidence.shows_at_wrong_texels(image):
             return Explanation(Cause.ROWS_FLIPPED, sentence)
     return None
 

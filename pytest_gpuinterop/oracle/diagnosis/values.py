@@ -8,7 +8,7 @@ import numpy as np
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.formats import Format, Kind, codecs
 from pytest_gpuinterop.formats.codecs import Array
-from pytest_gpuinterop.oracle.diagnosis.evidence import Evidence, Explanation
+from pytest_gpuinterop.oracle.diagnosis.evidence import FIRST_TRY, Evidence, Explanation
 
 _ENOUGH_TO_SEE_CONSTANCY = 8
 
@@ -206,13 +206,18 @@ def _lies_on_grid(codes: Array, step: float) -> bool:
 
 
 def low_bits(evidence: Evidence) -> Explanation | None:
-    fmt = evidence.format
     if not evidence.has_bits(_ENOUGH_BITS):
         return None
-    wrote, read = evidence.wrote[evidence.differs], evidence.read[evidence.differs]
+    is_float = evidence.wrote.dtype.kind == "f"
+    if is_float and evidence.explained_by(lambda codes: codes.astype(np.float16)):
+        return Explanation(Cause.LOW_BITS_LOST, "values went through half precision")
+    return _low_bits_in(evidence, slice(FIRST_TRY)) and _low_bits_in(evidence, slice(None))
+
+
+def _low_bits_in(evidence: Evidence, part: slice) -> Explanation | None:
+    fmt, differs = evidence.format, evidence.differs[part]
+    wrote, read = evidence.wrote[part][differs], evidence.read[part][differs]
     if wrote.dtype.kind == "f":
-        if evidence.explained_by(lambda codes: codes.astype(np.float16)):
-            return Explanation(Cause.LOW_BITS_LOST, "values went through half precision")
         width = np.finfo(wrote.dtype).nmant + 2
         as_bits = f"u{wrote.itemsize}"
         wrote, read = wrote.view(as_bits), read.astype(wrote.dtype).view(as_bits)
