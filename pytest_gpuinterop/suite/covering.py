@@ -7,6 +7,7 @@ from pytest_gpuinterop.suite.case import Case
 
 _HEAVY_TEXELS = 1 << 17
 _ON_EACH_TARGET = ("rounds", "overwritten", "leak")  # Images and buffers take other paths there.
+_AT_STAKE = ("share", "home-write", "peer-write")
 
 
 def _of_format_case(case: Case) -> Iterator[Hashable]:
@@ -29,13 +30,19 @@ def _of_format_case(case: Case) -> Iterator[Hashable]:
 
 
 def _of_scenario(case: Case) -> Iterator[Hashable]:
-    """Its kind in each direction. Of the sequences, each operation as the first and the second."""
+    """Its kind in each direction. Of the sequences, each operation as the first and the second.
+
+    An operation can do most harm to what has just been shared or written, so each follows those.
+    Work in flight meets each write.
+    """
     kind, *words = case.target.split(".")
     if kind == "sequence":
         if words[0] == "tour":
             yield words[0], words[1] == "buffer"
         elif words[0] != "walk":
             yield from ((kind, place, word) for place, word in enumerate(words))
+            if words[0] in _AT_STAKE or ("slow" in words[0] and words[1].endswith("write")):
+                yield tuple(words)
     else:
         target = case.spec.target.name
         name = tuple(word for word in (kind, *words) if word != target and "-to-" not in word)

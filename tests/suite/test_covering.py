@@ -38,11 +38,20 @@ def test_quick_has_each_kind_of_scenario(route):
     assert quick == default
 
 
+def test_quick_has_each_operation_after_a_share_and_after_a_write():
+    starts = ("sequence.share.", "sequence.home-write.", "sequence.peer-write.")
+    quick, default = (
+        {case.target for case in cases(ROUTES["cl-gl"], level) if case.target.startswith(starts)}
+        for level in ("quick", "default")
+    )
+    assert quick == default > {"sequence.share.switch-thread"}
+
+
 def test_quick_has_a_listed_case_of_nine_faults_in_ten():
     """Others show in other sequences than the catalogue lists: see benchmarks/levels.py."""
     ids = {name: [case.id for case in cases(route, "quick")] for name, route in ROUTES.items()}
     reached = [not it.cases or any(map(it.cause_in, ids[it.route])) for it in FAULTS.values()]
-    assert sum(reached) >= 0.89 * len(reached)
+    assert sum(reached) >= 0.9 * len(reached)
 
 
 def test_each_format_target_and_route_comes_in_the_first_twentieth(tmp_path):
