@@ -303,7 +303,7 @@ _ROWS = (
          Cause.ZEROS, "scenario/sequence.delete.drop-view scenario/sequence.drop-view.delete"),
     _Row("egl-keeps-old-image", "A texture that is given another image keeps the one it had",
          "egl-image", "retarget role=target", "skip",
-         Cause.UNEXPLAINED, "scenario/sequence.share.move-view"),
+         Cause.STALE, "scenario/sequence.share.move-view"),
     _Row("cl-refill-unshares", "Refilling a buffer that a draw still uses ends its sharing",
          "cl-gl", "acquire target=buffer refilled=1", "skip",
          Cause.STALE, "scenario/sequence.home-slow-read.home-write.buffer"),

@@ -89,6 +89,12 @@ static void specify(GLenum target, GLint level, GLint format, GLsizei width, GLs
     NEXT(glTexImage2D)(target, level, format, width, height, border, layout, type, data);
 }
 
+static void give_image(GLenum target, void *image)
+{
+    drop(bound_texture());
+    NEXT(glEGLImageTargetTexture2DOES)(target, image);
+}
+
 static void attach(GLenum framebuffer, GLenum point, GLenum target, GLuint name, GLint level)
 {
     drop(name);
@@ -129,6 +135,7 @@ const struct hook host_copy_hooks[] = {
     {"glGetTexImage", download},
     {"glTexSubImage2D", upload},
     {"glTexImage2D", specify},
+    {"glEGLImageTargetTexture2DOES", give_image},
     {"glFramebufferTexture2D", attach},
     {"glBindImageTexture", bind_as_image},
     {"glTextureView", make_view},

@@ -50,6 +50,7 @@ class _Object:
     original: Any = None
     maker: Any = None  # The route whose `make` gave it.
     contents: Any = None
+    left_behind: Any = None  # The contents that its view had before it was moved.
     link: Any = None
     earlier: list[_Link] = field(default_factory=list)
     held: ExitStack | None = None
@@ -225,6 +226,8 @@ class SequenceRun:
             for name, other in self._objects.items()
             if other.contents and other is not it
         ]
+        if it.left_behind:
+            suspects.append(it.left_behind.as_suspect(Cause.STALE, "the former image was read"))
         use(view, it.contents, api, step, suspects)
 
     # Sharing
@@ -257,7 +260,7 @@ class SequenceRun:
         self._settle()
         old, it.link = it.link, None
         with closing(it.original) as original, closing(old.shared):
-            it.original = None
+            it.original, it.left_behind = None, it.contents
             it.original = it.maker.make(original.spec)
             self._fill(it)
             it.link = _Link(old.route, old.peer, old.route.adopt(it.original), it.contents)
