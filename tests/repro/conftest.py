@@ -15,7 +15,7 @@ from tests.cli.running import gpuinterop
 from tests.drivers.stand_in import stand_in_environment, stand_in_folder
 from tests.rigs.stacks import DMA_BUF
 
-EMULATED = ("cl-gl", "vk-cl", "vk-cuda")
+EMULATED = ("cl-gl", "vk-cl", "vk-cuda", "cuda-vk")
 
 
 def _installed(distribution, name):

@@ -31,7 +31,8 @@ def plainest_traits(case):
     """For a lean route. Most of its calls are those that the other routes make too."""
     if case.scenario:
         return {case.sync} if case.target.startswith("rounds") else set()
-    return {f"{case.writer}-to", f"to-{case.reader}"} if case.target == "2d" else set()
+    is_plain = case.target in ("2d", "buffer")
+    return {f"{case.writer}-to", f"to-{case.reader}"} if is_plain else set()
 
 
 def paired_traits(case):

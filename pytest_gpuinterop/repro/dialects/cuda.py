@@ -51,6 +51,8 @@ _OUTPUTS: dict[str, Sequence[tuple[str, str]]] = {
 }
 _MUST_NOT_BE_NULL = re.compile("cuGraphics")
 _TAKES_THE_DEVICE = re.compile("cuCtxCreate|cuDevicePrimaryCtx")
+# `localized` shares its bytes with a location's `id`, and older headers lack it.
+_NOT_WRITTEN = ("_", "reserved", "getPtr", "borderColor", "localized")
 
 
 def _host(address: int, size: int) -> Array:
@@ -185,16 +187,14 @@ class CUDADialect(Dialect):
             return [".resType = CU_RESOURCE_TYPE_ARRAY", f".res.array.hArray = {array}"]
         fields = []
         for name in dir(structure):
-            value = None
-            if not name.startswith(("_", "reserved", "getPtr", "borderColor")):
-                value = getattr(structure, name)
+            value = None if name.startswith(_NOT_WRITTEN) else getattr(structure, name)
             if name in ("srcHost", "dstHost") and value:
                 size = structure.WidthInBytes * structure.Height * getattr(structure, "Depth", 1)
                 fields.append(
                     f".{name} = {self.script.host(_host(value, size), name == 'srcHost')}"
                 )
-            elif name in ("arrayDesc", "location", "allocFlags"):
-                fields.append(f".{name} = {{ {', '.join(self._fields(value)) or 0} }}")
+            elif hasattr(value, "getPtr") and not hasattr(value, "__int__"):  # A structure.
+                fields += (f".{name}{inner}" for inner in self._fields(value))
             elif value and (text := self._argument(value)) != "0":
                 fields.append(f".{name} = {text}")
         return fields
