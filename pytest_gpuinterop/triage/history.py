@@ -16,7 +16,8 @@ from pytest_gpuinterop.base.errors import BadInput
 from pytest_gpuinterop.base.records import CaseRecord, Results, RouteRecord, is_own_route
 from pytest_gpuinterop.results.file import read_results
 from pytest_gpuinterop.results.journal import remarks_on_age
-from pytest_gpuinterop.triage.findings import Finding, findings_of
+from pytest_gpuinterop.triage.findings import Finding, extent, findings_of
+from pytest_gpuinterop.triage.traits import is_scenario
 
 # A cell is one of these, or a failure's number from FIRST_FAILURE on.
 UNKNOWN, PASSED, UNSUPPORTED, FIRST_FAILURE = range(4)
@@ -284,12 +285,20 @@ def _faults_of(
         by_spell[None] |= dict.fromkeys(columns, code)
     for when, code_of in by_spell.items():
         during = codes[when.first : when.last + 1] if when else codes
-        passing = (ids[column] for column in np.flatnonzero(during.max(axis=0) == PASSED))
-        failing = (
+        passing = [ids[column] for column in np.flatnonzero(during.max(axis=0) == PASSED)]
+        cases = [
             CaseRecord.named(ids[column], "mismatch", cause=causes[code])
             for column, code in code_of.items()
-        )
-        yield from (fault(found, code_of, when) for found in findings_of(failing, passing))
+        ]
+        yield from (fault(found, code_of, when) for found in _findings(cases, passing))
+
+
+def _findings(cases: list[CaseRecord], passing: list[str]) -> Iterator[Finding]:
+    """Support that is lost at one time is one fault, as it is one event in a comparison."""
+    yield from findings_of((case for case in cases if case.cause != LOST_SUPPORT), passing)
+    if lost := [case for case in cases if case.cause == LOST_SUPPORT]:
+        lost.sort(key=lambda case: (is_scenario(case.id), len(case.id), case.id))
+        yield Finding(lost, extent([case.id for case in lost], passing))
 
 
 def _spells(codes: list[int]) -> tuple[list[tuple[int, Spell]], int]:

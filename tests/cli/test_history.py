@@ -6,6 +6,8 @@ from dataclasses import replace
 import pytest
 
 from pytest_gpuinterop.results.file import write_results
+from pytest_gpuinterop.routes.gl.vk_gl import VKGLRoute
+from pytest_gpuinterop.suite.matrix import cases
 from pytest_gpuinterop.triage.history import Spell, find_faults, read_timeline
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, many, nights, route
@@ -53,6 +55,14 @@ def test_a_fault_that_hid_as_unsupported_is_not_called_mended(tmp_path):
     assert "ended, as unsupported: 2026-01-03" in text
     assert "ended: 2026-01-07" in text
     assert text.count("██··██·") == 2
+
+
+def test_support_that_is_lost_in_one_night_is_one_fault(tmp_path):
+    ids = [it.id for it in cases(VKGLRoute, "default") if not it.scenario]
+    lost = {it for it in ids if "gl.draw" in it or "/cube/" in it}
+    nights(tmp_path, {it: ".-" if it in lost else ".." for it in ids if it != A})
+    [fault] = find_faults(read_timeline(tmp_path))
+    assert (fault.cause, set(fault.ids)) == ("now-unsupported", lost)
 
 
 def test_many_cases_in_one_night_are_no_flake(tmp_path):

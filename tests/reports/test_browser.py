@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from pytest_gpuinterop.base.cost import Cost
 from pytest_gpuinterop.base.records import CaseRecord
 from pytest_gpuinterop.formats import FORMATS, TARGETS
 from pytest_gpuinterop.gate.baseline import Baseline
 from pytest_gpuinterop.gate.baseline_file import Expectation
 from pytest_gpuinterop.gate.rules import Gate
 from pytest_gpuinterop.reports import html
-from pytest_gpuinterop.results.file import read_results
+from pytest_gpuinterop.results.file import read_results, write_results
 from tests.cli.running import gpuinterop
 from tests.results.samples import HOSTILE, A, B, C, case, judged, nights, route
 
@@ -57,6 +58,24 @@ def test_the_history_draws_a_fault_over_the_runs_that_had_it(show, tmp_path):
     assert drawn == pytest.approx([2 / 8, 3 / 8], abs=0.01)
     fault.locator("summary").first.click()
     expect(fault.get_by_text("began: 2026-01-03 (build 3)")).to_be_visible()
+
+
+def test_the_history_does_not_tick_a_fault_that_hid_as_unsupported(show, tmp_path):
+    nights(tmp_path, {B: "cc--"})
+    page = show(gpuinterop(tmp_path, "history", tmp_path, "--output=html").out)
+    expect(page.locator("#fault-1 .tag")).to_have_text("? ended as unsupported")
+
+
+def test_the_history_plots_costs_beside_a_scale_or_says_why_not(show, tmp_path):
+    fields = {"vk-gl/scenario/cost.share": "small:10", "vk-vk/scenario/cost.share": "small:2+noisy"}
+    measured = {name: case(name, "pass", cost=Cost.of_field(it)) for name, it in fields.items()}
+    for night in "12":
+        write_results(tmp_path / f"{night}.jsonl", judged(measured))
+    page = show(gpuinterop(tmp_path, "history", tmp_path, "--output=html").out)
+    line, label = page.locator("polyline"), page.locator(".scale span").nth(2)
+    middles = [box["y"] + box["height"] / 2 for box in (line.bounding_box(), label.bounding_box())]
+    assert middles[0] == pytest.approx(middles[1], abs=2)
+    expect(page.get_by_text("No run has a ratio that is free of noise")).to_have_count(1)
 
 
 def test_a_real_runs_pictures_are_shown(show):
