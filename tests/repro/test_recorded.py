@@ -49,6 +49,7 @@ def test_a_refusal_ends_at_the_refused_call(recorded):
     [
         ("cl-context-leak", "cl-gl/scenario/leak.peer-contexts", "grew by"),
         ("cl-buffer-size-rounded", "cl-gl/scenario/buffer-size", "the driver says"),
+        ("cl-function-missing", "cl-gl/scenario/functions", "the driver says"),
         ("cl-fence-ignored", "cl-gl/scenario/rounds.gl-event.buffer.gl-to-cl", "are wrong"),
         ("egl-fast-clear", "egl-image/rgba8/2d/gl2.clear-to-gl.download/clears", "are wrong"),
     ],
@@ -70,5 +71,14 @@ def test_several_cases_run_in_turn(recorded):
     assert_ends(recorded.run(program, REPEAT="3"), 0, "PASS")
 
 
-def test_compressed_blocks_are_read_back(recorded):
-    assert_ends(recorded.run("vk-gl/bc5/2d/vk.copy-to-gl.download"), 0, "PASS")
+@pytest.mark.parametrize(
+    "case",
+    [
+        "vk-gl/bc5/2d/vk.copy-to-gl.download",
+        "vk-gl/scenario/sequence.walk.1",  # It has second contexts of both APIs, and closes them.
+        "cl-gl/scenario/leak.home-contexts",
+        "cl-gl/scenario/devices-query",
+    ],
+)
+def test_a_case_with_calls_of_its_own_passes(recorded, case):
+    assert_ends(recorded.run(case), 0, "PASS")

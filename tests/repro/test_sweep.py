@@ -22,7 +22,7 @@ EXIT_CODES = {"pass": 0, "unsupported": 125, "refused": 1, "mismatch": 1, "crash
 
 def single_traits(case):
     if case.scenario:
-        return {case.target.partition(".")[0]}
+        return {case.target if ".walk." in case.target else case.target.partition(".")[0]}
     family = (case.spec.format.kind, case.spec.format.is_depth, bool(case.spec.format.packing))
     return {family, case.target, case.spec.variant, f"{case.writer}-to", f"to-{case.reader}"}
 

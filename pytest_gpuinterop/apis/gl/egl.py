@@ -72,6 +72,7 @@ class EGLContext(Context):
         version: tuple[int, int],
         profile: str,
         size: tuple[int, int] | None = None,
+        *,
         share: int | None = None,
     ) -> None:
         self.display = display
@@ -116,9 +117,8 @@ class EGLContext(Context):
         return ""
 
     def sibling(self, version: tuple[int, int], shares: bool = True) -> "EGLContext":
-        return EGLContext(
-            self.display, version, self.profile, None, self._context if shares else None
-        )
+        share = self._context if shares else None
+        return EGLContext(self.display, version, self.profile, share=share)
 
     @recording.step("gl.leave_thread")
     def leave_thread(self) -> None:

@@ -50,6 +50,7 @@ class GLFWContext(Context):
         version: tuple[int, int],
         profile: str,
         size: tuple[int, int] | None = None,
+        *,
         share: Any = None,
     ) -> None:
         self.profile = profile

@@ -107,7 +107,7 @@ class CLHandles(Handles):
 
 
 def _libraries(uses: Callable[..., bool]) -> str:
-    if not uses("CL"):
+    if not uses("open_opencl"):
         return ""
     return system_library("opencl") if IS_WINDOWS else "-lOpenCL"
 

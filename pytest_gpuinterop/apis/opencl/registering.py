@@ -67,6 +67,7 @@ def device_behind(platform: cl.Platform, handles: _Handles) -> int | None:
     return current.value
 
 
+@recording.step("cl.listing_devices")
 def is_listed_for(device: cl.Device, handles: _Handles) -> bool:
     """Whether it is among all the devices that its platform names for a GL context."""
     found, platform = words([0] * _MOST_DEVICES), device.platform

@@ -77,6 +77,17 @@ class OpenCLDialect(Dialect):
         pair = ", ".join(f"CL_{part}" for part in described)
         self.need(f"need_format({self._of(context)}, {access}, {image}, {pair});")
 
+    def looked_up(self, name: str, is_found: bool) -> None:
+        address = f"clGetExtensionFunctionAddressForPlatform(cl_platform, {string(name)})"
+        self.script.check(f"expect_answer({address} != NULL, true);", is_found)
+
+    def listing_devices(self, run: Callable[[], bool], device: Any, handles: Any) -> bool:
+        number = self.script.add(f"expect_answer(is_listed_for({self.handle(handles[2])}), true);")
+        before, self.script.last_wrong = self.script.last_wrong, number  # The query may be refused.
+        if is_listed := run():
+            self.script.last_wrong = before
+        return is_listed
+
     def catch_up(self) -> None:
         for release, held in list(self._held.items()):
             if sys.getrefcount(held[0]) <= _OWN_REFERENCES:

@@ -107,7 +107,7 @@ class VulkanDialect(Dialect):
             places[2] = ".handle"
         words = [self._value(*pair, place) for pair, place in zip(pairs, places, strict=True)]
         if name == "vkCreateImage" and "DRM_FORMAT_MODIFIER" not in words[1]:
-            words[1] = f"claimed({words[1]})"
+            words[1] = f"claimed({self.handle(('gpu', words[0]))}, {words[1]})"
         variable = self._variable(name, prototype.args[-1].item, given[-1]) if gives else ""
         if name in _FITTING:
             script.add(f"{variable}.sType = VK_STRUCTURE_TYPE_{_FITTING[name]};")
@@ -135,12 +135,12 @@ class VulkanDialect(Dialect):
 
     def _open_device(self, make: Callable[[], Any], given: Any) -> Any:
         """The helper enables only the extensions that are used, so that more drivers can judge."""
-        variable, family = (
-            self.script.variable("device", "VkDevice"),
-            given[1].pQueueCreateInfos.queueFamilyIndex,
-        )
-        text = f"VK(open_device({self._instance}, {family}, &{variable}));"
-        result = self.script.make(text, make, variable)
+        script, family = self.script, given[1].pQueueCreateInfos.queueFamilyIndex
+        gpu = script.variable("gpu", "VkPhysicalDevice")
+        variable = script.variable("device", "VkDevice")
+        script.bind(("gpu", variable), gpu)  # It lasts only as long as this device's instance.
+        text = f"VK(open_device({gpu} = choose_gpu({self._instance}), {family}, &{variable}));"
+        result = script.make(text, make, variable)
         self._bind("vkCreateDevice", variable, given)
         return result
 

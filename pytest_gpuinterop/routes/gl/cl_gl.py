@@ -63,8 +63,12 @@ def _functions(route: "CLGLRoute") -> None:
     """A portable program has only this way to an extension's function."""
     side = route.registrar.side
     for extension, name in _FUNCTIONS.items():
-        is_found = OPENCL.load("calls").address_of(name, side.device.platform.int_ptr)
-        if extension in side.extensions and not is_found:
+        if extension not in side.extensions:
+            continue
+        is_found = bool(OPENCL.load("calls").address_of(name, side.device.platform.int_ptr))
+        recording.note("cl.need_extension", extension)
+        recording.note("cl.looked_up", name, is_found)
+        if not is_found:
             raise Refused(f"OpenCL lists {extension}, and its platform gives no {name}")
 
 
