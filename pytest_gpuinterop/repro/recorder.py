@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from functools import cache, partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,7 +12,7 @@ import numpy as np
 
 from pytest_gpuinterop.apis.api import DECLARED, Method
 from pytest_gpuinterop.apis.resource import Box
-from pytest_gpuinterop.apis.side import View
+from pytest_gpuinterop.apis.side import Opening, View
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base import trace
 from pytest_gpuinterop.base.causes import Cause
@@ -139,8 +140,8 @@ def _dialect_name(call: str) -> str:
 class CallRecorder:
     """The listener that writes a script. Most of its methods hear the notes of their name."""
 
-    def __init__(self, script: Script, peers: Sequence[str]) -> None:
-        self.script, self.peers = script, peers
+    def __init__(self, script: Script, peers: Sequence[str], opening: Opening) -> None:
+        self.script, self.peers, self._opening = script, peers, opening
         self.failures: list[tuple[DriverError, int]] = []  # Each with its statement.
         self._dialects: dict[str, Dialect] = {}
         self._last_call: tuple[str, int | None] = "", None
@@ -186,6 +187,13 @@ class CallRecorder:
     def left_out(self, run: Callable[[], Any], *_: object) -> Any:
         with self.script.pause():
             return run()
+
+    def on_a_twin(self, run: "partial[Any]", route: BaseRoute, *given: object) -> Any:
+        """Left out, and run on other contexts: the route's own would keep what it makes."""
+        with self.script.pause(), ExitStack() as opened:
+            opened.callback(route.home_side.make_current)
+            home = opened.enter_context(closing(route.open_home(self._opening)))
+            return run.func(opened.enter_context(closing(type(route)(home))), *given)
 
     def declinable(self, begins: bool) -> None:
         self.script.declinable += 1 if begins else -1
@@ -309,11 +317,11 @@ class CallRecorder:
 _recorder: CallRecorder
 
 
-def start(path: str, peers: Sequence[str]) -> None:
+def start(path: str, peers: Sequence[str], opening: Opening) -> None:
     """Call it before the route is opened."""
     global _recorder
     patterns.period = PERIOD
-    _recorder = CallRecorder(Script(Path(path)), peers)
+    _recorder = CallRecorder(Script(Path(path)), peers, opening)
     trace.send_to(_recorder)
 
 

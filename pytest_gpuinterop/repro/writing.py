@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pytest_gpuinterop.apis.cuda import PYCUDA
 from pytest_gpuinterop.apis.registry import api_title
+from pytest_gpuinterop.apis.side import Opening
 from pytest_gpuinterop.apis.windows import IS_WINDOWS
 from pytest_gpuinterop.base.causes import Cause
 from pytest_gpuinterop.base.child import Child, ChildDied, ChildFailed, ChildRaised, RestartingChild
@@ -78,7 +79,7 @@ def record(
         child.close()
         path.unlink(missing_ok=True)
         try:
-            child.call(recorder.start, str(path), peers)
+            child.call(recorder.start, str(path), peers, Opening(setup, drivers.device))
             answer: RouteRecord = child.call(
                 route_calls.open_on, Locator.of(route), setup, drivers.device
             )

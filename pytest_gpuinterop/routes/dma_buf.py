@@ -307,7 +307,7 @@ class DmaBufRoute(SequencedRoute):
         if reason := self._ignored_fences[peer]:
             raise Unsupported(reason)
 
-    @recording.step("left_out")
+    @recording.step("on_a_twin")
     def _what_ignores_fences(self, peer: Api) -> str:
         with closing(self.share(replace(PLAINEST, peer=peer.prefix))) as pair:
             descriptor, drawn = pair.dma_buf.planes[0].descriptor, {}

@@ -78,6 +78,7 @@ def test_several_cases_run_in_turn(recorded):
         "vk-gl/scenario/sequence.walk.1",  # It has second contexts of both APIs, and closes them.
         "cl-gl/scenario/leak.home-contexts",
         "cl-gl/scenario/devices-query",
+        "cuda-cuda/scenario/sequence.open-peer.share",
     ],
 )
 def test_a_case_with_calls_of_its_own_passes(recorded, case):

@@ -105,6 +105,12 @@ def test_recorded_verdicts_are_the_suites_over_dma_buf(tmp_path, route):
     assert_agree(DmaBufWorkshop(tmp_path), supported)
 
 
+@pytest.mark.slow_setup("repro")
+@pytest.mark.parametrize("route", ["dmabuf-gl", "dmabuf-vk"])
+def test_a_walk_over_dma_buf_uses_nothing_that_the_probe_of_fences_made(tmp_path, route):
+    assert_agree(DmaBufWorkshop(tmp_path), {f"{route}/scenario/sequence.walk.3": "pass"})
+
+
 @cache
 def default_ids(route):
     return [case.id for case in cases(ROUTES[route], "default")]

@@ -43,6 +43,7 @@ class VirtualStorage(Storage):
 
     def __init__(self, side: CUDAContext, spec: Spec, memory: ExternalMemory | None = None) -> None:
         self.binding, self._bytes = side.bindings, buffer_bytes(spec)
+        self._context = side.context
         self.offset = memory.offset if memory else _OFFSET if spec.offset else 0
         with ExitStack() as release, ExitStack() as once_mapped:
             if memory:
@@ -65,7 +66,11 @@ class VirtualStorage(Storage):
 
     def export(self) -> int:
         """A new descriptor, which the caller owns."""
-        return int(call("cuMemExportToShareableHandle", self._handle, _DESCRIPTOR, 0))
+        call("cuCtxPushCurrent", self._context)  # An importer in this process has its own current.
+        try:
+            return int(call("cuMemExportToShareableHandle", self._handle, _DESCRIPTOR, 0))
+        finally:
+            call("cuCtxPopCurrent")
 
     def array(self, index: int, level: int) -> Any:
         raise Unsupported("such memory holds only buffers")
