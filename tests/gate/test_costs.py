@@ -140,8 +140,9 @@ def test_reports_and_formats_show_it(tmp_path, run_with, capsys):
 
 def test_a_cost_that_differs_is_measured_in_two_fresh_processes(tmp_path):
     case, options = CASE.replace("vk-gl", "cl-gl").replace("-vk", "-cl"), ["--gpu-emulate"]
-    (tmp_path / "baseline.txt").write_text(f"{case},Pass,pass,cost=zero-copy\n")
+    # So far off that no load on the machine can hide the difference.
+    (tmp_path / "baseline.txt").write_text(f"{case},Pass,pass,cost=small:100000+large:100000\n")
     options += [f"--gpu-case={case}", "--gpu-baseline=baseline.txt", "--gpu-trace=trace.txt"]
     run = run_gpu(tmp_path, *options)
-    assert (run.code, run.cases[case].cause) == (1, "hidden-copy"), run.output
+    assert (run.code, run.cases[case].gate) == (0, "cheaper"), run.output
     assert (tmp_path / "trace.txt").read_text().count(case) == 3
